@@ -1,0 +1,1 @@
+"""A streaming compiler back end for LLVM bitcode."""

@@ -1,0 +1,1 @@
+"""The target interface and the passes that every target shares."""

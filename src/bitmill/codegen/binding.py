@@ -1,0 +1,38 @@
+"""Decide how code reaches a symbol: directly, or through the dynamic linker's tables."""
+
+from mypy_extensions import i64
+
+from bitmill.codegen.compiled import EXECUTABLE, OBJECT
+from bitmill.ir import module as ir
+from bitmill.ir.module import Global, Module
+
+
+def is_emitted(symbol: Global) -> bool:
+    """Whether the output holds a definition of the symbol."""
+    return symbol.defined and symbol.linkage != ir.AVAILABLE_EXTERNALLY
+
+
+def binds_locally(symbol: Global, output: i64) -> bool:
+    """Whether the symbol's distance from the code is known once the output is linked.
+
+    `dso_local` on a declaration is not trusted: bitcode made without -fPIC sets it even on `stdout`.
+    Executables and libraries that bitmill links itself are bound to their own definitions.
+    """
+    if symbol.kind == ir.IFUNC or symbol.linkage == ir.EXTERNAL_WEAK:
+        return False
+    if symbol.visibility == ir.HIDDEN or symbol.linkage in (ir.INTERNAL, ir.PRIVATE):
+        return True
+    return is_emitted(symbol) and (symbol.dso_local or output != OBJECT)
+
+
+def thread_local_model(symbol: Global, module: Module, output: i64) -> i64:
+    """Return the fastest access model that is right for the output."""
+    if output == EXECUTABLE or (output == OBJECT and _is_for_executable(module)):
+        return ir.LOCAL_EXEC if is_emitted(symbol) else ir.INITIAL_EXEC
+    if symbol.thread_local == ir.LOCAL_EXEC and output == OBJECT:
+        return ir.LOCAL_EXEC
+    return ir.INITIAL_EXEC if symbol.thread_local >= ir.INITIAL_EXEC else ir.GENERAL_DYNAMIC
+
+
+def _is_for_executable(module: Module) -> bool:
+    return module.flags.get(b"PIE Level", 0) != 0

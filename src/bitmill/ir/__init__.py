@@ -1,0 +1,1 @@
+"""Types, constants, instructions, functions and modules: data only."""

@@ -1,0 +1,44 @@
+"""The body of one function."""
+
+from typing import final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64, mypyc_attr
+
+from bitmill.ir.attributes import AttributeList
+from bitmill.ir.module import Global
+from bitmill.ir.values import Value
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Block:
+    """A basic block: phis first, one terminator last."""
+
+    def __init__(self) -> None:
+        self.instructions = vec[i64]()
+        self.successors = vec[i64]()  # in the terminator's order; one may repeat
+        self.weights = vec[i64]()  # `!prof` branch weights, one for each successor, or none
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Function:
+    """A decoded body, owned by whoever asked for it.
+
+    Value ids are dense and private to the function: the constants and globals that it uses are
+    entered in `values` beside its own instructions. Block 0 is the entry.
+    """
+
+    def __init__(self, symbol: Global) -> None:
+        self.symbol = symbol
+        self.attributes: AttributeList = symbol.attributes  # matches `parameters`
+        self.values = vec[Value]()
+        self.parameters = vec[i64]()
+        self.blocks = vec[Block]()
+        self.order = vec[i64]()  # the reachable blocks, each after its dominators
+
+    def add(self, value: Value) -> i64:
+        """Give a value its id."""
+        self.values = append(self.values, value)
+        return len(self.values) - 1

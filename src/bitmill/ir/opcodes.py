@@ -1,0 +1,178 @@
+"""What a value is, and what its fields mean.
+
+`a`, `b`, `c` and `args` always hold value ids, so a pass can visit operands without knowing the opcode.
+`imm`, `aux` and `numbers` never do. Branch targets are the block's `successors`.
+"""
+
+from typing import Final
+
+# Constants: instances of `Constant`, in no block.
+INTEGER: Final = 0  # up to 64 bits, or a pointer. imm: the value, sign-extended; i1 is 0 or 1
+BITS: Final = 1  # a float, a wider integer, or an array or vector of scalars. data: as in memory
+ZERO: Final = 2  # of an aggregate or vector type
+UNDEFINED: Final = 3  # undef or poison
+AGGREGATE: Final = 4  # parts: the elements
+SYMBOL: Final = 5  # a global's address. aux: its index in `Module.globals`, imm: a byte offset
+BLOCK_ADDRESS: Final = 6  # aux: the function's index in `Module.globals`, imm: the block
+EXPRESSION: Final = 7  # aux: an instruction opcode, parts: its operands, imm: its predicate
+INLINE_ASSEMBLY: Final = 8  # an `InlineAssembly`
+METADATA: Final = 9  # a metadata or token argument of an intrinsic
+RUNTIME_SYMBOL: Final = 10  # made by legalisation. data: the name of a library function
+LAST_CONSTANT: Final = RUNTIME_SYMBOL
+
+PARAMETER: Final = 11  # in no block. imm: its position
+RESULT: Final = 12  # in no block; made by legalisation. One of a `Call`'s `results`
+
+# a, b; flags
+ADD: Final = 13
+SUB: Final = 14
+MUL: Final = 15
+UDIV: Final = 16
+SDIV: Final = 17
+UREM: Final = 18
+SREM: Final = 19
+SHL: Final = 20
+LSHR: Final = 21
+ASHR: Final = 22
+AND: Final = 23
+OR: Final = 24
+XOR: Final = 25
+FADD: Final = 26
+FSUB: Final = 27
+FMUL: Final = 28
+FDIV: Final = 29
+FREM: Final = 30
+ICMP: Final = 31  # imm: the predicate
+FCMP: Final = 32  # imm: the predicate
+
+# a
+FNEG: Final = 33
+FREEZE: Final = 34
+TRUNC: Final = 35
+ZEXT: Final = 36
+SEXT: Final = 37
+FPTOUI: Final = 38
+FPTOSI: Final = 39
+UITOFP: Final = 40
+SITOFP: Final = 41
+FPTRUNC: Final = 42
+FPEXT: Final = 43
+PTRTOINT: Final = 44
+INTTOPTR: Final = 45
+BITCAST: Final = 46
+ADDRSPACECAST: Final = 47
+
+SELECT: Final = 48  # a ? b : c
+PHI: Final = 49  # args: the inputs, numbers: the block that each comes from
+GEP: Final = 50  # a: the base, args: the indices, subject: the source element type
+EXTRACT_VALUE: Final = 51  # a, numbers: the path
+INSERT_VALUE: Final = 52  # b into a, numbers: the path
+EXTRACT_ELEMENT: Final = 53  # lane b of a
+INSERT_ELEMENT: Final = 54  # b into lane c of a
+SHUFFLE: Final = 55  # a, b, numbers: the mask, with NONE for an undefined lane
+
+# Operations that only legalisation makes. Those below ADDRESS come from intrinsics or expansions.
+ADDRESS: Final = 56  # a + b * aux + imm; b is an i64 or NONE
+MUL_HIGH_UNSIGNED: Final = 57  # a, b: the upper half of the product
+MUL_HIGH_SIGNED: Final = 58
+OVERFLOWS: Final = 59  # a, b; i1. aux: ADD, SUB or MUL, imm: 1 if signed
+ROTATE_LEFT: Final = 60  # a, by b modulo the width
+ROTATE_RIGHT: Final = 61
+BYTE_SWAP: Final = 62  # a
+BIT_REVERSE: Final = 63
+POPULATION_COUNT: Final = 64
+LEADING_ZEROS: Final = 65  # a, imm: 1 if the result for zero does not matter
+TRAILING_ZEROS: Final = 66
+FABS: Final = 67  # a
+SQRT: Final = 68
+TARGET_OPERATION: Final = 69  # a, b, c. aux: a pure operation that only the target knows
+THREAD_LOCAL: Final = 70  # this thread's address of a variable. aux, imm: as for SYMBOL
+FRAME_ADDRESS: Final = 71  # of this function
+RETURN_ADDRESS: Final = 72
+TYPE_ID: Final = 73  # the landing pad selector for the type info a
+LAST_PURE: Final = TYPE_ID
+
+# Memory. imm: the alignment in bytes; flags: VOLATILE and the ordering.
+ALLOCA: Final = 74  # a: the count, subject: the type. Legal: a is a byte count, or NONE and aux is
+LOAD: Final = 75  # from a
+STORE: Final = 76  # b to a
+ATOMIC_RMW: Final = 77  # at a, with b. aux: the operation
+CMPXCHG: Final = 78  # at a, expecting b, writing c. Legal: strong, and gives only the old value
+FENCE: Final = 79
+VA_ARG: Final = 80  # a: the list
+CALL: Final = 81  # a `Call`
+LANDING_PAD: Final = 82  # a `Call` with no callee. args: the clauses (an array is a filter)
+
+# Effects that only legalisation makes.
+LIFETIME_START: Final = 83  # a: a fixed-size ALLOCA
+LIFETIME_END: Final = 84
+VA_START: Final = 85  # a: the list
+STACK_SAVE: Final = 86
+STACK_RESTORE: Final = 87  # a
+PREFETCH: Final = 88  # a. imm: the locality from 0 to 3, aux: 1 for a write
+TRAP: Final = 89  # imm: 1 if a debugger may continue after it
+TARGET_EFFECT: Final = 90  # as TARGET_OPERATION, but never moved or dropped
+
+# Terminators.
+RETURN: Final = 91  # args: the value, if any. Legal: its parts
+JUMP: Final = 92
+BRANCH: Final = 93  # on a. Successors: if true, if false
+SWITCH: Final = 94  # on a. args: the cases. Successors: the default, then one for each case
+INDIRECT_BRANCH: Final = 95  # to a
+INVOKE: Final = 96  # a `Call`. Successors: the normal one, the landing pad
+RESUME: Final = 97  # a
+UNREACHABLE: Final = 98
+FOREIGN: Final = 99  # readable but never compiled, such as `callbr`. aux: its record code
+FIRST_TERMINATOR: Final = RETURN
+
+# `Value.flags`
+NO_UNSIGNED_WRAP: Final = 1 << 0
+NO_SIGNED_WRAP: Final = 1 << 1
+EXACT: Final = 1 << 2
+DISJOINT: Final = 1 << 3  # an OR that is also an ADD
+NON_NEGATIVE: Final = 1 << 4  # a ZEXT or UITOFP that is also signed
+VOLATILE: Final = 1 << 5
+TAIL: Final = 1 << 6  # the callee does not touch the caller's frame
+MUST_TAIL: Final = 1 << 7
+CLEANUP: Final = 1 << 8  # of a landing pad
+SINGLE_THREAD: Final = 1 << 9  # the scope of an atomic operation
+ACQUIRE: Final = 1 << 10
+RELEASE: Final = 1 << 11
+SEQUENTIAL: Final = 1 << 12  # set together with ACQUIRE and RELEASE
+ATOMIC: Final = 1 << 13  # set for every ordering; CMPXCHG has the union of its two
+NO_NANS: Final = 1 << 14
+REASSOCIATE: Final = 1 << 15
+
+# Predicates, numbered as in bitcode. A float predicate is a set of the outcomes that make it true.
+FLOAT_EQUAL: Final = 1
+FLOAT_GREATER: Final = 2
+FLOAT_LESS: Final = 4
+FLOAT_UNORDERED: Final = 8
+FLOAT_ANY: Final = 15
+EQ: Final = 32
+NE: Final = 33
+UGT: Final = 34
+UGE: Final = 35
+ULT: Final = 36
+ULE: Final = 37
+SGT: Final = 38
+SGE: Final = 39
+SLT: Final = 40
+SLE: Final = 41
+
+# ATOMIC_RMW operations, numbered as in bitcode.
+RMW_XCHG: Final = 0
+RMW_ADD: Final = 1
+RMW_SUB: Final = 2
+RMW_AND: Final = 3
+RMW_NAND: Final = 4
+RMW_OR: Final = 5
+RMW_XOR: Final = 6
+RMW_MAX: Final = 7
+RMW_MIN: Final = 8
+RMW_UMAX: Final = 9
+RMW_UMIN: Final = 10
+RMW_FADD: Final = 11
+RMW_FSUB: Final = 12
+RMW_FMAX: Final = 13
+RMW_FMIN: Final = 14

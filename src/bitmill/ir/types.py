@@ -1,0 +1,79 @@
+"""LLVM's types, with their memory layout.
+
+The scalar types and the 128-bit vectors named here are singletons, and the reader interns the rest, so
+within a module `is` compares types. Every pointer is `PTR`: typed pointers lose their pointee on reading.
+"""
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
+
+VOID_KIND: Final = 0
+INTEGER_KIND: Final = 1
+POINTER_KIND: Final = 2
+FLOAT_KIND: Final = 3
+VECTOR_KIND: Final = 4
+ARRAY_KIND: Final = 5
+STRUCT_KIND: Final = 6
+FUNCTION_KIND: Final = 7
+OPAQUE_KIND: Final = 8  # no layout: label, metadata, token, and structs without a body
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Type:
+    """One type. Fields that do not apply to its kind are zero or empty."""
+
+    def __init__(self, kind: i64, bits: i64, size: i64, align: i64, name: bytes = b"") -> None:
+        self.kind = kind
+        self.bits = bits  # of a scalar or a whole vector
+        self.size = size  # the distance between array elements of this type, in bytes
+        self.align = align
+        self.name = name  # of a float, opaque or named struct type
+        self.count: i64 = 0  # elements of a vector or array
+        self.members: list[Type] = []  # the element; the fields; or the result, then the parameters
+        self.offsets = vec[i64]()  # of a struct's fields
+        self.packed = False
+        self.variadic = False
+        self.legal = False  # a register holds it on every target
+
+    @property
+    def element(self) -> "Type":
+        """The element type of a vector or array."""
+        return self.members[0]
+
+
+def _legal(kind: i64, bits: i64, size: i64, name: bytes = b"") -> Type:
+    scalar = Type(kind, bits, size, size, name)
+    scalar.legal = True
+    return scalar
+
+
+def _legal_vector(element: Type) -> Type:
+    vector = _legal(VECTOR_KIND, 128, 16)
+    vector.count = 128 // element.bits
+    vector.members = [element]
+    return vector
+
+
+VOID: Final = Type(VOID_KIND, 0, 0, 1, b"void")
+VOID.legal = True
+I1: Final = _legal(INTEGER_KIND, 1, 1)
+I8: Final = _legal(INTEGER_KIND, 8, 1)
+I16: Final = _legal(INTEGER_KIND, 16, 2)
+I32: Final = _legal(INTEGER_KIND, 32, 4)
+I64: Final = _legal(INTEGER_KIND, 64, 8)
+PTR: Final = _legal(POINTER_KIND, 64, 8)
+HALF: Final = _legal(FLOAT_KIND, 16, 2, b"half")
+BFLOAT: Final = _legal(FLOAT_KIND, 16, 2, b"bfloat")
+FLOAT: Final = _legal(FLOAT_KIND, 32, 4, b"float")
+DOUBLE: Final = _legal(FLOAT_KIND, 64, 8, b"double")
+X86_FP80: Final = _legal(FLOAT_KIND, 80, 16, b"x86_fp80")
+FP128: Final = _legal(FLOAT_KIND, 128, 16, b"fp128")
+V16I8: Final = _legal_vector(I8)
+V8I16: Final = _legal_vector(I16)
+V4I32: Final = _legal_vector(I32)
+V2I64: Final = _legal_vector(I64)
+V4F32: Final = _legal_vector(FLOAT)
+V2F64: Final = _legal_vector(DOUBLE)
