@@ -1,0 +1,24 @@
+"""What a caller may choose about code generation."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from bitmill.codegen.compiled import OBJECT
+
+SHRINK_WRAP_MODES: Final = ("separate", "whole", "none")
+
+
+@final
+class Options:
+    """The settings of one compilation."""
+
+    def __init__(
+        self, output: i64 = OBJECT, shrink_wrap: str = "separate", verify: bool = False, trace: str = ""
+    ) -> None:
+        if shrink_wrap not in SHRINK_WRAP_MODES:
+            raise ValueError(f"shrink_wrap must be one of {', '.join(SHRINK_WRAP_MODES)}")
+        self.output = output
+        self.shrink_wrap = shrink_wrap
+        self.verify = verify  # check each pass's work
+        self.trace = trace  # comma-separated: "time", and passes to dump as PASS or PASS:FUNCTION
