@@ -1,0 +1,1 @@
+"""The machines that bitmill compiles for: selection, ABI, frames and encoding."""

@@ -1,0 +1,1 @@
+"""x86-64 under the System V ABI."""
