@@ -1,0 +1,1 @@
+"""What the tests, the long suites and the benchmarks share: toolchains, builds and a cache."""

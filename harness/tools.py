@@ -1,0 +1,63 @@
+"""Call outside tools, and keep what they make in the ignored `.cache` folder.
+
+Only what bitmill has no part in is cached, so a stale entry can never hide a fault in bitmill.
+"""
+
+import hashlib
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = ROOT / ".cache"
+LLVM_VERSION = 22
+
+
+class ToolError(Exception):
+    """An outside tool failed. The message holds its command and its complaint."""
+
+
+def llvm(tool: str) -> str:
+    """Return the command for one of the reference LLVM's tools."""
+    return f"{tool}-{LLVM_VERSION}"
+
+
+def call(*command: str | Path, stdin: bytes = b"", cwd: Path | None = None) -> bytes:
+    """Run a tool that is expected to succeed, and return its standard output."""
+    done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd, check=False)
+    if done.returncode != 0:
+        words = shlex.join(str(word) for word in command)
+        raise ToolError(f"{words}: status {done.returncode}\n{done.stderr.decode(errors='replace')[-4000:]}")
+    return done.stdout
+
+
+def digest(*parts: object) -> str:
+    """Return a short name for `parts`. A path stands for the content of its file."""
+    state = hashlib.sha256()
+    for part in parts:
+        data = part.read_bytes() if isinstance(part, Path) else repr(part).encode()
+        state.update(len(data).to_bytes(8, "little") + data)
+    return state.hexdigest()[:16]
+
+
+def cached(name: str, make: Callable[[Path], object]) -> Path:
+    """Return the file or folder `name` in the cache. If it is missing, `make` writes it at the path given.
+
+    An entry appears whole or not at all, so runs may be interrupted, and may share the cache.
+    """
+    entry = CACHE / name
+    if not entry.exists():
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
+            draft = Path(scratch, entry.name)
+            make(draft)
+            if not entry.exists():
+                draft.rename(entry)
+    return entry
+
+
+def cached_text(text: str, suffix: str) -> Path:
+    """Return a file that holds `text`."""
+    return cached(f"text/{digest(text)}{suffix}", lambda path: path.write_text(text))

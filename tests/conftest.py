@@ -1,0 +1,26 @@
+"""Fixtures for every test that builds or runs code."""
+
+import pytest
+
+pytest.register_assert_rewrite("harness.build")
+
+from harness.build import Build  # noqa: E402
+from harness.targets import HOST, TARGETS  # noqa: E402
+
+
+@pytest.fixture(params=TARGETS)
+def target(request):
+    """Each target in turn. `-k x86_64` and `-k aarch64` select one."""
+    return TARGETS[request.param]
+
+
+@pytest.fixture
+def build(target, tmp_path):
+    """Builds for each target in turn."""
+    return Build(target, tmp_path)
+
+
+@pytest.fixture
+def host_build(tmp_path):
+    """Builds for this machine only."""
+    return Build(HOST, tmp_path)
