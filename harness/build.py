@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +63,9 @@ class Build:
         """Disassemble one function, as lines such as `push rbx` or `stp x29, x30, [sp, #-0x10]!`."""
         flags = ["--no-show-raw-insn", "--x86-asm-syntax=intel", f"--disassemble-symbols={function}"]
         listing = call(llvm("llvm-objdump"), *flags, binary).decode()
-        return [" ".join(line.split()) for line in re.findall(r"^ *[0-9a-f]+:\s+(.+)$", listing, re.M)]
+        return [
+            " ".join(line.split()) for line in re.findall(r"^ *[0-9a-f]+:\s+(.+)$", listing, re.MULTILINE)
+        ]
 
     def _fresh(self, name: str) -> Path:
         return self.folder / f"{next(self._serial)}-{name}"

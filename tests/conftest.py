@@ -4,8 +4,8 @@ import pytest
 
 pytest.register_assert_rewrite("harness.build")
 
-from harness.build import Build  # noqa: E402
-from harness.targets import HOST, TARGETS  # noqa: E402
+from harness.build import Build
+from harness.targets import HOST, TARGETS
 
 
 @pytest.fixture(params=TARGETS)
