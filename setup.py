@@ -1,0 +1,67 @@
+"""Compile the package with mypyc: one library, so that calls between modules can be inlined.
+
+`BITMILL_OPTIMIZE=0` or `1` builds sooner, without link-time optimisation, for work on bitmill itself.
+"""
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from mypyc.build import mypycify
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+PACKAGE = Path("src/bitmill")
+# What runs rarely, or mostly waits, stays Python. Everything else is compiled.
+COLD = (
+    "__init__.py",
+    "__main__.py",
+    "bitmill/errors.py",
+    "cli/*.py",
+    "report/*.py",
+    "runtime/*.py",
+    "stream/http*.py",
+    "view/*.py",
+)
+LEVEL = os.environ.get("BITMILL_OPTIMIZE", "3")
+CORES = len(os.sched_getaffinity(0))
+
+
+class ParallelBuild(build_ext):
+    """Compiles the files of one extension side by side, which setuptools does only for whole extensions."""
+
+    def build_extensions(self) -> None:
+        compile_files = self.compiler.compile
+        with ThreadPoolExecutor(CORES) as pool:
+
+            def compile_each(sources: list[str], **settings: object) -> list[str]:
+                return list(pool.map(lambda source: compile_files([source], **settings)[0], sources))
+
+            self.compiler.compile = compile_each
+            self.parallel = CORES
+            super().build_extensions()
+
+
+def native_extensions() -> list[Extension]:
+    """Translate the hot modules to C, and return the library and each module's stub."""
+    hot = sorted(str(path) for path in PACKAGE.rglob("*.py") if not any(map(path.match, COLD)))
+    extensions = mypycify(
+        ["--config-file=", "--follow-imports=silent", "--ignore-missing-imports", *hot],
+        opt_level=LEVEL,
+        debug_level="0",
+        multi_file=True,
+        group_name="bitmill.native",
+    )
+    library = extensions[0]
+    library.include_dirs.append("build/bitmill")
+    library.extra_compile_args = [flag for flag in library.extra_compile_args if flag != "-Werror"]
+    if LEVEL not in ("0", "1"):
+        library.extra_compile_args.append("-flto")
+        library.extra_link_args += [f"-flto={CORES}", f"-O{LEVEL}", "-g0"]
+    return extensions
+
+
+# Metadata, source distributions and editable installs need no C.
+builds = not {"bdist_wheel", "build_ext"}.isdisjoint(sys.argv)
+setup(ext_modules=native_extensions() if builds else [], cmdclass={"build_ext": ParallelBuild})

@@ -1,0 +1,1 @@
+"""Objects, shared libraries and executables, with their unwind and exception tables."""

@@ -1,0 +1,167 @@
+"""Gather a module's variables and its compiled functions into an image.
+
+The variables are laid out at once and each function as it comes, so that little is left for `finish`.
+The image depends only on the order of the functions.
+"""
+
+from typing import final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from bitmill.codegen import compiled
+from bitmill.codegen.binding import is_emitted
+from bitmill.codegen.compiled import CompiledFunction, Fragment
+from bitmill.elf import format as elf
+from bitmill.elf import sections
+from bitmill.elf.data import DataWriter
+from bitmill.elf.expressions import evaluate, signed
+from bitmill.elf.frames import FrameWriter
+from bitmill.elf.image import ABSOLUTE, COMMON, UNDEFINED, Image, Symbol
+from bitmill.elf.linkage import Linkage
+from bitmill.elf.machines import machine_for
+from bitmill.elf.sections import Section
+from bitmill.errors import InvalidInputError, UnsupportedError, printable
+from bitmill.ir import module as ir
+from bitmill.ir import types
+from bitmill.ir.module import Global, Module
+from bitmill.tables import NONE
+
+
+@final
+class ImageBuilder:
+    """Takes a module whose names are known, then its functions one by one."""
+
+    def __init__(self, module: Module, output: i64) -> None:
+        if module.assembly.strip():
+            raise UnsupportedError("module-level assembly is not supported")
+        self.module = module
+        self.image = Image(machine_for(module.triple), module.source_name)
+        self.linkage = Linkage(module, self.image, output)
+        self.image.section(sections.TEXT)
+        self.frames = FrameWriter(self.image)
+        self.data = DataWriter(self.linkage)
+        self.data.write_all()
+        self._cells: dict[int, int] = {}
+        # Where the parts of the function being added start.
+        self._own_symbols = vec[i64]([NONE, NONE])
+        self._own_offsets = vec[i64]([0, 0])
+
+    def add(self, function: CompiledFunction) -> None:
+        """Append a function's code, constants, exception table and unwind entry."""
+        value = self.module.globals[function.symbol]
+        group = self.linkage.group(value)
+        code = self.linkage.section(value, sections.TEXT)
+        start = code.align(max(function.code.alignment, value.alignment), self.image.machine.trap)
+        self._own_symbols[0] = code.symbol
+        self._own_offsets[0] = start
+        if function.constants.data:
+            constants = self.image.section(sections.READ_ONLY, group)
+            self._own_symbols[1] = constants.symbol
+            self._own_offsets[1] = constants.align(function.constants.alignment)
+            self._append(constants, function.constants, function)
+        self._append(code, function.code, function)
+        self.linkage.define(value, code.id, start, len(function.code.data), elf.STT_FUNC)
+        if self.linkage.labels:
+            self._define_labels(function, code, start)
+        if function.exception_table.data:
+            tables = self.image.section(sections.EXCEPTION_TABLES, group)
+            offset = tables.align(function.exception_table.alignment)
+            self._append(tables, function.exception_table, function)
+            self.frames.describe(code, start, function.unwind, self._personality(value), tables, offset)
+        else:
+            self.frames.describe(code, start, function.unwind, NONE, None, 0)
+
+    def _append(self, section: Section, fragment: Fragment, function: CompiledFunction) -> None:
+        start = section.size()
+        section.data.write(fragment.data)
+        fields = fragment.relocations
+        for index in range(i64(0), len(fields), compiled.RELOCATION_FIELDS):
+            kind = fields[index + 1]
+            target = fields[index + 2]
+            addend = fields[index + 3]
+            if target >= 0:
+                symbol = self.linkage.code_symbols[target]
+            elif target <= compiled.FIRST_RUNTIME_NAME:
+                symbol = self.image.named(function.runtime_names[compiled.FIRST_RUNTIME_NAME - target])
+            else:
+                symbol = self._own_symbols[compiled.OWN_CODE - target]
+                addend += self._own_offsets[compiled.OWN_CODE - target]
+            if kind < 0:
+                if kind == compiled.DISTANCE_TO_POINTER:
+                    symbol = self._cell(symbol)
+                kind = self.image.machine.distance
+            section.relocate(start + fields[index], kind, symbol, addend)
+
+    def _cell(self, target: i64) -> i64:
+        """Return the symbol of a word that holds another symbol's address."""
+        if target not in self._cells:
+            section = self.image.section(sections.RELOCATED_READ_ONLY)
+            offset = section.align(elf.WORD_SIZE)
+            section.relocate(offset, self.image.machine.pointer, target, 0)
+            elf.put64(section.data, 0)
+            cell = Symbol(b".LDW.ref." + self.image.symbols[target].name, elf.STB_LOCAL, elf.STT_OBJECT)
+            cell.define(section.id, offset, elf.WORD_SIZE, elf.STT_OBJECT)
+            self._cells[target] = self.image.add_symbol(cell)
+        return self._cells[target]
+
+    def _personality(self, function: Global) -> i64:
+        if function.personality is not None:
+            routine = evaluate(function.personality, self.linkage)
+            if routine.plus != NONE and routine.minus == NONE and routine.number == 0:
+                return self._cell(routine.plus)
+        raise InvalidInputError(
+            f"function {printable(function.name)} has landing pads but no personality routine"
+        )
+
+    def _define_labels(self, function: CompiledFunction, code: Section, start: i64) -> None:
+        """A block that no `indirectbr` reaches has no code of its own, and any address will do for it."""
+        for block, symbol in self.linkage.labels.get(function.symbol, {}).items():
+            self.image.symbols[symbol].define(
+                code.id, start + function.labels.get(block, 0), 0, elf.STT_NOTYPE
+            )
+
+    def finish(self) -> Image:
+        """Settle what depended on the functions' places, and return the image."""
+        self._define_aliases()
+        symbols = self.image.symbols
+        for index in self.linkage.twins:
+            original = symbols[self.linkage.symbols[index]]
+            twin = symbols[self.linkage.code_symbols[index]]
+            twin.define(original.section, original.value, 0, original.type)
+        self.data.resolve_differences()
+        for symbol in symbols:
+            if symbol.binding == elf.STB_LOCAL and symbol.section == UNDEFINED:
+                symbol.binding = elf.STB_GLOBAL  # never defined, so a reference to it fails to link
+        return self.image
+
+    def _define_aliases(self) -> None:
+        """Define aliases and ifuncs, each after the one that it names."""
+        waiting: dict[int, Global] = {}
+        for value in self.module.globals:
+            if (value.kind == ir.ALIAS or value.kind == ir.IFUNC) and is_emitted(value):
+                waiting[self.linkage.symbols[value.index]] = value
+        for first in list(waiting):
+            chain: list[Global] = []
+            symbol = first
+            while symbol in waiting:
+                alias = waiting.pop(symbol)
+                chain.append(alias)
+                symbol = NONE if alias.initializer is None else evaluate(alias.initializer, self.linkage).plus
+            for alias in reversed(chain):
+                self._define_alias(alias)
+
+    def _define_alias(self, alias: Global) -> None:
+        target = None if alias.initializer is None else evaluate(alias.initializer, self.linkage)
+        if target is not None and target.is_number() and alias.kind == ir.ALIAS:
+            self.linkage.define(alias, ABSOLUTE, signed(target.number, 64), 0, elf.STT_NOTYPE)
+            return
+        if target is not None and target.plus != NONE and target.minus == NONE:
+            base = self.image.symbols[target.plus]
+            if base.section != UNDEFINED and base.section != COMMON:
+                type: i64 = elf.STT_GNU_IFUNC if alias.kind == ir.IFUNC else base.type
+                size = base.size if alias.type.kind == types.FUNCTION_KIND else alias.type.size
+                value: i64 = signed(int(base.value) + target.number, 64)
+                self.linkage.define(alias, base.section, value, size, type)
+                return
+        raise InvalidInputError(f"{printable(alias.name)} must stand for a definition in this module")

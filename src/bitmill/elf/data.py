@@ -1,0 +1,272 @@
+"""Lay out a module's variables, which needs nothing from its function bodies.
+
+An initialiser is first flattened into the scalars and strings that are not zero, each with its offset.
+That list decides the section, and the gaps in it are never held in memory.
+"""
+
+from typing import Final, final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from bitmill.codegen.binding import is_emitted
+from bitmill.elf import format as elf
+from bitmill.elf import sections
+from bitmill.elf.expressions import Sum, evaluate, signed
+from bitmill.elf.image import COMMON
+from bitmill.elf.linkage import Linkage
+from bitmill.elf.sections import Section, SectionKind
+from bitmill.errors import Error, InvalidInputError, UnsupportedError, printable
+from bitmill.ir import module as ir
+from bitmill.ir import opcodes as op
+from bitmill.ir import types
+from bitmill.ir.module import Global
+from bitmill.ir.values import Constant
+from bitmill.tables import NONE
+
+MAX_PARTS: Final = 1 << 26  # in all initialisers together: shared constants can multiply without end
+_DEFAULT_PRIORITY: Final = 65535
+_LARGE_ALIGNMENT: Final = 16  # of a variable that states none and is larger than this, as in LLVM
+
+
+@final
+class Difference:
+    """A field that holds the distance between two symbols, one of which may not have its place yet."""
+
+    def __init__(self, section: Section, size: i64, value: Sum) -> None:
+        self.section = section
+        self.offset = section.size()
+        self.size = size
+        self.value = value
+
+
+@final
+class DataWriter:
+    """Writes variables, and the tables of constructors and destructors."""
+
+    def __init__(self, linkage: Linkage) -> None:
+        self.linkage = linkage
+        self.image = linkage.image
+        self.differences: list[Difference] = []
+        self._parts: list[Constant] = []
+        self._offsets = vec[i64]()
+        self._visited: i64 = 0
+        self._string_kinds: dict[int, SectionKind] = {}
+
+    def write_all(self) -> None:
+        """Define every variable."""
+        variables = [value for value in self.linkage.module.globals if value.kind == ir.VARIABLE]
+        for value in variables:
+            if value.linkage == ir.APPENDING and value.name == b"llvm.used":
+                self.linkage.retained = {part.aux for part in _elements(value) if part.op == op.SYMBOL}
+        for value in variables:
+            try:
+                if value.linkage == ir.APPENDING:
+                    self._write_list(value)
+                elif is_emitted(value) and value.section != b"llvm.metadata":
+                    self._write_variable(value)
+            except Error as error:
+                raise type(error)(f"in variable {printable(value.name)}: {error}") from None
+
+    def _write_list(self, value: Global) -> None:
+        if value.name == b"llvm.global_ctors":
+            self._write_calls(value, b".init_array", elf.SHT_INIT_ARRAY)
+        elif value.name == b"llvm.global_dtors":
+            self._write_calls(value, b".fini_array", elf.SHT_FINI_ARRAY)
+        elif not value.name.startswith(b"llvm."):
+            raise UnsupportedError("appending linkage")
+
+    def _write_calls(self, table: Global, name: bytes, type: i64) -> None:
+        """Each entry is a priority, a function, and perhaps a global whose fate it shares."""
+        for entry in _elements(table):
+            if len(entry.parts) < 2 or entry.parts[1].op != op.SYMBOL:
+                return
+            group: i64 = NONE
+            if len(entry.parts) > 2 and entry.parts[2].op == op.SYMBOL:
+                owner = self.linkage.module.globals[entry.parts[2].aux]
+                if not is_emitted(owner):
+                    continue
+                group = self.linkage.group(owner)
+            priority = entry.parts[0].imm
+            suffix = b".%05d" % priority if 0 <= priority < _DEFAULT_PRIORITY else b""
+            kind = self.image.kind(name + suffix, type, sections.WRITABLE, elf.WORD_SIZE)
+            section = self.image.section(kind, group)
+            section.align(elf.WORD_SIZE)
+            self._write_part(section, entry.parts[1])
+
+    def _write_variable(self, value: Global) -> None:
+        size = value.type.size
+        alignment = value.alignment
+        if not alignment:
+            alignment = max(value.type.align, _LARGE_ALIGNMENT if size > _LARGE_ALIGNMENT else 1)
+        type: i64 = elf.STT_TLS if value.thread_local else elf.STT_OBJECT
+        if value.linkage == ir.COMMON and self.linkage.is_object and not value.thread_local:
+            self.linkage.define(value, COMMON, alignment, max(size, 1), type)
+            return
+        self._flatten(value.initializer)
+        section = self.linkage.section(value, self._classify(value, alignment))
+        start = section.align(alignment)
+        for index in range(i64(len(self._parts))):
+            section.skip(start + self._offsets[index] - section.size())
+            self._write_part(section, self._parts[index])
+        section.skip(start + size - section.size())
+        self.linkage.define(value, section.id, start, size, type)
+
+    def _flatten(self, root: Constant | None) -> None:
+        self._parts = []
+        self._offsets = vec[i64]()
+        if root is None:
+            return
+        pending = [root]
+        offsets = [0]
+        while pending:
+            constant = pending.pop()
+            offset: i64 = offsets.pop()
+            type = constant.type
+            if _is_zero(constant):
+                continue
+            if constant.op != op.AGGREGATE or _is_bit_packed(type):
+                self._parts.append(constant)
+                self._offsets = append(self._offsets, offset)
+                continue
+            self._visited += len(constant.parts)
+            if self._visited > MAX_PARTS:
+                raise InvalidInputError(f"initialisers have more parts than the limit of {MAX_PARTS}")
+            for index in range(len(constant.parts) - 1, -1, -1):
+                part = constant.parts[index]
+                pending.append(part)
+                is_field = type.kind == types.STRUCT_KIND
+                offsets.append(offset + (type.offsets[index] if is_field else index * part.type.size))
+
+    def _classify(self, value: Global, alignment: i64) -> SectionKind:
+        if value.thread_local:
+            return sections.THREAD_DATA if self._parts else sections.THREAD_ZERO_DATA
+        if not value.constant:
+            return sections.DATA if self._parts else sections.ZERO_DATA
+        for part in self._parts:
+            if part.op != op.INTEGER and part.op != op.BITS:
+                return sections.RELOCATED_READ_ONLY
+        mergeable = value.unnamed_address and value.linkage == ir.PRIVATE and not value.section
+        if (
+            mergeable
+            and self.linkage.is_object
+            and len(self._parts) == 1
+            and _is_string(value, self._parts[0])
+        ):
+            return self._string_kind(value.type.element.size, alignment)
+        return sections.READ_ONLY
+
+    def _string_kind(self, width: i64, alignment: i64) -> SectionKind:
+        key = alignment * elf.WORD_SIZE + width
+        kind = self._string_kinds.get(key)
+        if kind is None:
+            name = b".rodata.str%d.%d" % (width, alignment)
+            flags = elf.SHF_ALLOC | elf.SHF_MERGE | elf.SHF_STRINGS
+            kind = self._string_kinds[key] = SectionKind(name, elf.SHT_PROGBITS, flags, width)
+        return kind
+
+    def _write_part(self, section: Section, part: Constant) -> None:
+        bits = part.type.bits
+        if part.op == op.BITS:
+            section.data.write(part.data)
+        elif part.op == op.INTEGER:
+            value = part.imm
+            while bits > 0:
+                section.data.append(value & (0xFF if bits >= 8 else (1 << bits) - 1))
+                value >>= 8
+                bits -= 8
+        elif part.op == op.SYMBOL and bits == 64:
+            section.relocate(
+                section.size(), self.image.machine.pointer, self.linkage.symbols[part.aux], part.imm
+            )
+            elf.put64(section.data, 0)
+        elif part.op == op.AGGREGATE:
+            _write_number(section, self._pack_lanes(part), bits)
+        else:
+            self._write_sum(section, evaluate(part, self.linkage), bits)
+
+    def _pack_lanes(self, vector: Constant) -> int:
+        width = int(vector.type.element.bits)
+        lanes = [evaluate(lane, self.linkage) for lane in vector.parts]
+        if not all(lane.is_number() for lane in lanes):
+            raise UnsupportedError(f"an address in a vector of {width}-bit lanes")
+        return sum(
+            [(lane.number & ((1 << width) - 1)) << (index * width) for index, lane in enumerate(lanes)]
+        )
+
+    def _write_sum(self, section: Section, value: Sum, bits: i64) -> None:
+        if value.is_number():
+            _write_number(section, value.number, bits)
+            return
+        size = bits >> 3
+        if bits & 7 or size not in self.image.machine.absolute or value.plus == NONE:
+            raise UnsupportedError(f"an address computed into {bits} bits")
+        if value.minus == NONE:
+            kind = self.image.machine.absolute[size]
+            section.relocate(section.size(), kind, value.plus, signed(value.number, bits))
+        else:
+            self.differences.append(Difference(section, size, value))
+        _write_number(section, 0, bits)
+
+    def resolve_differences(self) -> None:
+        """Fill in distances within a section, and leave to the linker those from the field's own section."""
+        for field in self.differences:
+            plus = self.image.symbols[field.value.plus]
+            minus = self.image.symbols[field.value.minus]
+            addend: i64 = signed(field.value.number, 8 * field.size)
+            if plus.section >= 0 and plus.section == minus.section and not self._may_move(field.value.plus):
+                field.section.patch(field.offset, field.size, plus.value - minus.value + addend)
+            elif minus.section == field.section.id:
+                kind = self.image.machine.relative[field.size]
+                field.section.relocate(
+                    field.offset, kind, field.value.plus, addend + field.offset - minus.value
+                )
+            else:
+                names = f"{printable(plus.name)} and {printable(minus.name)}"
+                raise UnsupportedError(
+                    f"an initialiser holds the distance between {names}, in different sections"
+                )
+
+    def _may_move(self, id: i64) -> bool:
+        """Whether the linker may use another copy of what a symbol names."""
+        symbol = self.image.symbols[id]
+        merged = self.image.sections[symbol.section].kind.flags & elf.SHF_MERGE != 0
+        return self.linkage.is_object and (merged or symbol.binding == elf.STB_WEAK)
+
+
+def _elements(array: Global) -> vec[Constant]:
+    return array.initializer.parts if array.initializer is not None else vec[Constant]()
+
+
+def _is_zero(constant: Constant) -> bool:
+    if constant.op == op.INTEGER:
+        return constant.imm == 0
+    if constant.op == op.BITS:
+        for byte in constant.data:
+            if byte:
+                return False
+        return True
+    return constant.op == op.ZERO or constant.op == op.UNDEFINED or constant.type.size == 0
+
+
+def _is_bit_packed(type: types.Type) -> bool:
+    return type.kind == types.VECTOR_KIND and type.element.bits != 8 * type.element.size
+
+
+def _is_string(value: Global, contents: Constant) -> bool:
+    """Whether an array of characters ends at its first zero."""
+    type = value.type
+    data = contents.data
+    if type.kind != types.ARRAY_KIND or type.element.kind != types.INTEGER_KIND or len(data) != type.size:
+        return False
+    width = type.element.size
+    if width == 1:
+        return data.find(b"\0") == len(data) - 1
+    if width > 4 or 0 < value.alignment < width:
+        return False
+    ends = [start for start in range(0, len(data), width) if not any(data[start : start + width])]
+    return ends == [len(data) - width]
+
+
+def _write_number(section: Section, number: int, bits: int) -> None:
+    section.data.write((number & ((1 << bits) - 1)).to_bytes((bits + 7) >> 3, "little"))

@@ -1,0 +1,103 @@
+"""The numbers and headers of 64-bit little-endian ELF, under the specification's names."""
+
+from typing import Final
+
+from librt.strings import BytesWriter, write_i64_le, write_u16_le, write_u32_le
+from mypy_extensions import i64, u16, u32
+
+IDENTITY: Final = b"\x7fELF\x02\x01\x01"  # magic, 64 bits, little-endian, version 1
+EV_CURRENT: Final = 1
+ELFOSABI_NONE: Final = 0
+ELFOSABI_GNU: Final = 3
+ET_REL: Final = 1
+ET_DYN: Final = 3
+EM_X86_64: Final = 62
+EM_AARCH64: Final = 183
+
+WORD_SIZE: Final = 8
+FILE_HEADER_SIZE: Final = 64
+PROGRAM_HEADER_SIZE: Final = 56
+SECTION_HEADER_SIZE: Final = 64
+SYMBOL_SIZE: Final = 24
+RELOCATION_SIZE: Final = 24
+
+SHN_UNDEF: Final = 0
+SHN_LORESERVE: Final = 0xFF00
+SHN_ABS: Final = 0xFFF1
+SHN_COMMON: Final = 0xFFF2
+SHN_XINDEX: Final = 0xFFFF
+
+SHT_NULL: Final = 0
+SHT_PROGBITS: Final = 1
+SHT_SYMTAB: Final = 2
+SHT_STRTAB: Final = 3
+SHT_RELA: Final = 4
+SHT_DYNAMIC: Final = 6
+SHT_NOTE: Final = 7
+SHT_NOBITS: Final = 8
+SHT_DYNSYM: Final = 11
+SHT_INIT_ARRAY: Final = 14
+SHT_FINI_ARRAY: Final = 15
+SHT_PREINIT_ARRAY: Final = 16
+SHT_GROUP: Final = 17
+SHT_SYMTAB_SHNDX: Final = 18
+SHT_GNU_HASH: Final = 0x6FFFFFF6
+SHT_GNU_VERDEF: Final = 0x6FFFFFFD
+SHT_GNU_VERNEED: Final = 0x6FFFFFFE
+SHT_GNU_VERSYM: Final = 0x6FFFFFFF
+
+SHF_WRITE: Final = 0x1
+SHF_ALLOC: Final = 0x2
+SHF_EXECINSTR: Final = 0x4
+SHF_MERGE: Final = 0x10
+SHF_STRINGS: Final = 0x20
+SHF_INFO_LINK: Final = 0x40
+SHF_GROUP: Final = 0x200
+SHF_TLS: Final = 0x400
+SHF_GNU_RETAIN: Final = 0x200000
+
+GRP_COMDAT: Final = 1
+
+STB_LOCAL: Final = 0
+STB_GLOBAL: Final = 1
+STB_WEAK: Final = 2
+
+STT_NOTYPE: Final = 0
+STT_OBJECT: Final = 1
+STT_FUNC: Final = 2
+STT_SECTION: Final = 3
+STT_FILE: Final = 4
+STT_TLS: Final = 6
+STT_GNU_IFUNC: Final = 10
+
+STV_DEFAULT: Final = 0
+STV_HIDDEN: Final = 2
+STV_PROTECTED: Final = 3
+
+
+def put16(out: BytesWriter, value: i64) -> None:
+    """Append the low 16 bits of a value."""
+    write_u16_le(out, u16(value & 0xFFFF))
+
+
+def put32(out: BytesWriter, value: i64) -> None:
+    """Append the low 32 bits of a value."""
+    write_u32_le(out, u32(value & 0xFFFFFFFF))
+
+
+def put64(out: BytesWriter, value: i64) -> None:
+    """Append a 64-bit value."""
+    write_i64_le(out, value)
+
+
+def put_relocation(out: BytesWriter, offset: i64, kind: i64, symbol: i64, addend: i64) -> None:
+    """Append an `Elf64_Rela`."""
+    put64(out, offset)
+    put32(out, kind)
+    put32(out, symbol)
+    put64(out, addend)
+
+
+def aligned(offset: i64, alignment: i64) -> i64:
+    """Round up to a multiple of a power of two."""
+    return (offset + alignment - 1) & -alignment

@@ -1,0 +1,106 @@
+"""Sections, symbols and groups: all that an output holds, before it takes the form of a file."""
+
+from typing import Final, final
+
+from mypy_extensions import i64, mypyc_attr
+
+from bitmill.elf import format as elf
+from bitmill.elf.machines import Machine
+from bitmill.elf.sections import Section, SectionKind
+from bitmill.tables import NONE
+
+# A symbol's section is an index in `Image.sections`, or one of these.
+UNDEFINED: Final = NONE
+ABSOLUTE: Final = -2
+COMMON: Final = -3  # the value is the alignment
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Symbol:
+    """A name for a place. One that is not `listed` enters the file only if a relocation uses it."""
+
+    def __init__(self, name: bytes, binding: i64, type: i64) -> None:
+        self.name = name
+        self.binding = binding
+        self.type = type
+        self.visibility: i64 = elf.STV_DEFAULT
+        self.section: i64 = UNDEFINED
+        self.value: i64 = 0
+        self.size: i64 = 0
+        self.listed = False
+        self.number: i64 = 0  # in the file's symbol table
+
+    def define(self, section: i64, value: i64, size: i64, type: i64) -> None:
+        """Give the symbol its place."""
+        self.section = section
+        self.value = value
+        self.size = size
+        self.type = type
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Group:
+    """Sections that the linker keeps or drops together."""
+
+    def __init__(self, name: bytes, deduplicates: bool) -> None:
+        self.name = name
+        self.deduplicates = deduplicates
+        self.signature: i64 = NONE  # the symbol that bears its name, if there is one
+        self.sections: dict[SectionKind, Section] = {}
+
+
+@final
+class Image:
+    """The contents of one output. Symbols, sections and groups refer to each other by index."""
+
+    def __init__(self, machine: Machine, source_name: bytes) -> None:
+        self.machine = machine
+        self.source_name = source_name
+        self.sections: list[Section] = []
+        self.symbols: list[Symbol] = []
+        self.groups: list[Group] = []
+        self.names: dict[bytes, int] = {}  # the symbols that are not local
+        self._ungrouped: dict[SectionKind, Section] = {}
+        self._kinds: dict[tuple[bytes, int, int, int], SectionKind] = {}
+
+    def add_symbol(self, symbol: Symbol) -> i64:
+        """Give a symbol its id."""
+        self.symbols.append(symbol)
+        return len(self.symbols) - 1
+
+    def named(self, name: bytes) -> i64:
+        """Return the id of the global symbol of this name, which starts out undefined."""
+        known = self.names.get(name)
+        if known is not None:
+            return known
+        created = self.add_symbol(Symbol(name, elf.STB_GLOBAL, elf.STT_NOTYPE))
+        self.names[name] = created
+        return created
+
+    def kind(self, name: bytes, type: i64, flags: i64, entry_size: i64 = 0) -> SectionKind:
+        """Return this image's one kind of section with these properties."""
+        key = (name, int(type), int(flags), int(entry_size))
+        kind = self._kinds.get(key)
+        if kind is None:
+            kind = self._kinds[key] = SectionKind(name, type, flags, entry_size)
+        return kind
+
+    def section(self, kind: SectionKind, group: i64 = NONE) -> Section:
+        """Return a group's section of this kind, or the ungrouped one, making it on first use."""
+        known = self._ungrouped if group == NONE else self.groups[group].sections
+        section = known.get(kind)
+        if section is None:
+            section = known[kind] = Section(kind)
+            section.id = len(self.sections)
+            section.group = group
+            start = Symbol(b"", elf.STB_LOCAL, elf.STT_SECTION)
+            start.section = section.id
+            section.symbol = self.add_symbol(start)
+            self.sections.append(section)
+        return section
+
+    def address(self, symbol: Symbol) -> i64:
+        """Return a symbol's value in the file: its address once sections have theirs."""
+        return symbol.value + (self.sections[symbol.section].address if symbol.section >= 0 else 0)

@@ -1,0 +1,156 @@
+"""Give each of a module's globals its symbol, its group and its section."""
+
+from typing import Final, final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from bitmill.codegen.binding import is_emitted
+from bitmill.codegen.compiled import OBJECT
+from bitmill.elf import format as elf
+from bitmill.elf.image import Group, Image, Symbol
+from bitmill.elf.sections import WRITABLE, Section, SectionKind
+from bitmill.errors import InvalidInputError, printable
+from bitmill.ir import module as ir
+from bitmill.ir.module import Comdat, Global, Module
+from bitmill.tables import NONE
+
+_VERBATIM: Final = b"\x01"  # starts a name that LLVM must not mangle
+_VISIBILITIES: Final = (elf.STV_DEFAULT, elf.STV_HIDDEN, elf.STV_PROTECTED)
+_ARRAY_TYPES: Final = {
+    b"init_array": elf.SHT_INIT_ARRAY,
+    b"fini_array": elf.SHT_FINI_ARRAY,
+    b"preinit_array": elf.SHT_PREINIT_ARRAY,
+}
+
+
+@final
+class Linkage:
+    """The map from a module's globals to an image's symbols."""
+
+    def __init__(self, module: Module, image: Image, output: i64) -> None:
+        self.module = module
+        self.image = image
+        self.is_object = output == OBJECT
+        self.symbols = vec[i64]()  # by global
+        self.code_symbols = vec[i64]()  # by global: what code refers to, which may be a local twin
+        self.twins = vec[i64]()  # the globals that have one
+        self.retained: set[int] = set()  # the globals that `llvm.used` names
+        self.labels: dict[int, dict[int, int]] = {}  # by function and block: symbols for block addresses
+        self._groups: dict[Comdat, int] = {}
+        may_be_shared = self.is_object and not module.flags.get(b"PIE Level", 0)
+        for value in module.globals:
+            symbol = self._declare(value)
+            self.symbols = append(self.symbols, symbol)
+            if may_be_shared and _needs_twin(value):
+                name = b".L" + image.symbols[symbol].name + b"$local"
+                symbol = image.add_symbol(Symbol(name, elf.STB_LOCAL, elf.STT_NOTYPE))
+                self.twins = append(self.twins, value.index)
+            self.code_symbols = append(self.code_symbols, symbol)
+
+    def _declare(self, value: Global) -> i64:
+        image = self.image
+        name = _symbol_name(value)
+        type: i64 = elf.STT_TLS if value.thread_local else elf.STT_NOTYPE
+        if value.linkage == ir.PRIVATE:
+            return image.add_symbol(Symbol(b".L" + name, elf.STB_LOCAL, type))
+        if value.linkage == ir.INTERNAL:
+            return image.add_symbol(Symbol(name, elf.STB_LOCAL, type))
+        count: i64 = len(image.symbols)
+        id = image.named(name)
+        if id < count and not is_emitted(value):
+            return id  # an `asm` label gave two globals one name: the definition describes the symbol
+        symbol = image.symbols[id]
+        symbol.type = type
+        symbol.visibility = _VISIBILITIES[value.visibility]
+        symbol.binding = elf.STB_WEAK if _is_weak(value) else elf.STB_GLOBAL
+        return id
+
+    def symbol(self, value: Global) -> Symbol:
+        """Return a global's symbol."""
+        return self.image.symbols[self.symbols[value.index]]
+
+    def define(self, value: Global, section: i64, offset: i64, size: i64, type: i64) -> None:
+        """Give a global its place."""
+        symbol = self.symbol(value)
+        if symbol.section != NONE:
+            raise InvalidInputError(f"symbol {printable(symbol.name)} is defined twice")
+        symbol.define(section, offset, size, type)
+        symbol.listed = value.linkage != ir.PRIVATE
+        comdat = value.comdat
+        if comdat is not None and self.is_object and comdat.name == value.name:
+            self.image.groups[self.group(value)].signature = self.symbols[value.index]
+
+    def label(self, function: i64, block: i64) -> i64:
+        """Return a symbol for a block's address, to be defined when its function has been compiled."""
+        labels = self.labels.setdefault(function, {})
+        if block not in labels:
+            name = b".Lblock%d.%d" % (function, block)
+            labels[block] = self.image.add_symbol(Symbol(name, elf.STB_LOCAL, elf.STT_NOTYPE))
+        return labels[block]
+
+    def group(self, value: Global) -> i64:
+        """Return the group of a global's sections. Only a later link has a use for groups."""
+        comdat = value.comdat
+        if comdat is None or not self.is_object:
+            return NONE
+        if comdat not in self._groups:
+            self._groups[comdat] = len(self.image.groups)
+            self.image.groups.append(Group(_checked(comdat.name), comdat.deduplicates))
+        return self._groups[comdat]
+
+    def section(self, value: Global, kind: SectionKind) -> Section:
+        """Return the section of a global whose contents are of this kind."""
+        if value.section:
+            kind = self._named_kind(_checked(value.section), kind)
+        if self.retained and value.index in self.retained:
+            kind = self.image.kind(kind.name, kind.type, kind.flags | elf.SHF_GNU_RETAIN, kind.entry_size)
+        return self.image.section(kind, self.group(value))
+
+    def _named_kind(self, name: bytes, contents: SectionKind) -> SectionKind:
+        """Linkers give meaning to some names, and expect the type and flags that go with them."""
+        family = name.split(b".")[1] if name.startswith(b".") else b""
+        type: i64 = elf.SHT_PROGBITS
+        flags = contents.flags
+        if family in _ARRAY_TYPES:
+            type = _ARRAY_TYPES[family]
+            flags = WRITABLE
+        elif family == b"note":
+            type = elf.SHT_NOTE
+        elif family in (b"bss", b"tbss"):
+            type = contents.type
+        elif family == b"text":
+            flags |= elf.SHF_EXECINSTR
+        elif family == b"data":
+            flags |= elf.SHF_WRITE
+        return self.image.kind(name, type, flags)
+
+
+def _symbol_name(value: Global) -> bytes:
+    name = _checked(value.name)
+    if name.startswith(_VERBATIM):
+        name = name[1:]
+    return name if name else b"__unnamed_%d" % value.index
+
+
+def _checked(name: bytes) -> bytes:
+    if b"\0" in name:
+        raise InvalidInputError(f"the name {printable(name)} holds a zero byte, which ELF cannot store")
+    return name
+
+
+def _is_weak(value: Global) -> bool:
+    return value.linkage in (ir.WEAK, ir.WEAK_ODR, ir.LINK_ONCE, ir.LINK_ONCE_ODR, ir.EXTERNAL_WEAK)
+
+
+def _needs_twin(value: Global) -> bool:
+    """A linker refuses direct references to what a shared library exports, however `dso_local` it is."""
+    return (
+        value.dso_local
+        and value.defined
+        and value.linkage == ir.EXTERNAL
+        and value.visibility == ir.DEFAULT_VISIBILITY
+        and value.kind != ir.IFUNC
+        and value.kind != ir.ALIAS
+        and value.comdat is None
+    )

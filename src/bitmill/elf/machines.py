@@ -1,0 +1,50 @@
+"""What the ELF writers must know about each machine."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from bitmill.elf import format as elf
+from bitmill.targets.aarch64 import relocations as aarch64
+from bitmill.targets.x86_64 import relocations as x86_64
+
+
+@final
+class Machine:
+    """One machine's numbers. Relocation kinds are keyed by the size of the field."""
+
+    def __init__(
+        self, number: i64, trap: i64, frame_basics: bytes, absolute: dict[int, int], relative: dict[int, int]
+    ) -> None:
+        self.number = number
+        self.trap = trap  # the byte that fills the gaps between functions
+        self.frame_basics = frame_basics  # a CIE's code factor, data factor and return column
+        self.absolute = absolute
+        self.relative = relative
+        self.distance: i64 = relative[4]
+        self.pointer: i64 = absolute[elf.WORD_SIZE]
+        self.entry_frame = b""  # the call frame instructions that hold at a function's entry
+
+
+X86_64: Final = Machine(
+    elf.EM_X86_64,
+    0xCC,  # int3
+    b"\x01\x78\x10",  # 1, -8, rip
+    {1: x86_64.R_X86_64_8, 2: x86_64.R_X86_64_16, 4: x86_64.R_X86_64_32, 8: x86_64.R_X86_64_64},
+    {1: x86_64.R_X86_64_PC8, 2: x86_64.R_X86_64_PC16, 4: x86_64.R_X86_64_PC32, 8: x86_64.R_X86_64_PC64},
+)
+X86_64.entry_frame = b"\x0c\x07\x08\x90\x01"  # def_cfa rsp+8; offset rip, cfa-8
+
+AARCH64: Final = Machine(
+    elf.EM_AARCH64,
+    0x00,  # udf
+    b"\x04\x78\x1e",  # 4, -8, x30
+    {2: aarch64.R_AARCH64_ABS16, 4: aarch64.R_AARCH64_ABS32, 8: aarch64.R_AARCH64_ABS64},
+    {2: aarch64.R_AARCH64_PREL16, 4: aarch64.R_AARCH64_PREL32, 8: aarch64.R_AARCH64_PREL64},
+)
+AARCH64.entry_frame = b"\x0c\x1f\x00"  # def_cfa sp+0
+
+
+def machine_for(triple: bytes) -> Machine:
+    """Return the machine of a triple that the code generator has accepted."""
+    return X86_64 if triple.startswith((b"x86_64", b"amd64")) else AARCH64
