@@ -1,0 +1,172 @@
+"""Walk a function once, in dominator order, and hand each instruction over with its operands made final."""
+
+from typing import Final, final
+
+from librt.vecs import append, pop, vec
+from mypy_extensions import i64
+
+from bitmill.codegen.legalise import calls, constants, control, memory, parts
+from bitmill.codegen.legalise.dispatch import Dispatcher
+from bitmill.codegen.legalise.promotion import promote_allocas
+from bitmill.codegen.legalise.rules import Rules
+from bitmill.errors import InvalidInputError, UnsupportedError
+from bitmill.ir import opcodes as op
+from bitmill.ir.function import Block, Function
+from bitmill.ir.module import Module
+from bitmill.ir.types import VOID
+from bitmill.ir.values import Constant, Value
+from bitmill.tables import NONE, filled
+
+_EMPTY: Final = vec[i64]()
+
+
+@final
+class Legaliser:
+    """Legalises the functions of one module."""
+
+    def __init__(self, module: Module, rules: Rules) -> None:
+        self._edit = Dispatcher(module, rules)
+        self._final = _EMPTY  # for each original value, what stands for it; NONE until that is known
+        self._exits = _EMPTY  # for each reachable original block, the block that now has its terminator
+        self._phis = _EMPTY  # the original phis and their blocks, in pairs
+        self._detours: dict[int, int] = {}  # for a block that invokes, the one added on its normal edge
+        self._built: dict[int, int] = {}  # the constants that the current block has computed
+
+    def run(self, function: Function) -> None:
+        """Rewrite a function in place."""
+        edit = self._edit
+        promote_allocas(function)
+        edit.start(function)
+        self._final = filled(NONE, len(function.values))
+        self._exits = filled(NONE, len(function.blocks))
+        self._phis = vec[i64]()
+        self._detours.clear()
+        order = function.order
+        function.order = vec[i64](capacity=len(order))
+        calls.enter(edit, self._final)
+        for index in order:
+            self._walk(function, index)
+        for position in range(0, len(self._phis), 2):
+            self._complete_phi(function, self._phis[position], self._phis[position + 1])
+        if len(edit.slots):
+            entry = function.blocks[0]
+            entry.instructions = vec[i64]([*edit.slots, *entry.instructions])
+        if edit.lifetimes_mislead:
+            memory.drop_lifetimes(edit)
+
+    def _walk(self, function: Function, index: i64) -> None:
+        edit = self._edit
+        edit.block = index
+        edit.in_entry = index == 0
+        function.order = append(function.order, index)
+        if self._built:
+            self._built.clear()
+        final = self._final
+        last: i64 = NONE
+        for id in function.blocks[index].instructions:
+            value = function.values[id]
+            if value.op == op.PHI:
+                final[id] = self._start_phi(id, value, index)
+                continue
+            if value.op != op.LANDING_PAD:
+                self._finalise_operands(value)
+            final[id] = edit.lower(id, value)
+            last = id
+        self._exits[index] = edit.block
+        edit.close_block()
+        if function.values[last].op == op.INVOKE and final[last] != last:
+            self._detour(function, last)
+
+    def _finalise_operands(self, value: Value) -> None:
+        if value.a != NONE:
+            value.a = self._resolve(value.a)
+        if value.b != NONE:
+            value.b = self._resolve(value.b)
+        if value.c != NONE:
+            value.c = self._resolve(value.c)
+        for position in range(len(value.args)):
+            value.args[position] = self._resolve(value.args[position])
+
+    def _resolve(self, id: i64) -> i64:
+        known = self._final[id]
+        return known if known != NONE else self._resolve_constant(id)
+
+    def _resolve_constant(self, id: i64) -> i64:
+        """Legalise a constant at its first use. One that needs instructions is computed again in each block."""
+        edit = self._edit
+        constant = edit.value(id)
+        if not isinstance(constant, Constant):
+            raise InvalidInputError("an instruction does not dominate its use")
+        if constants.is_legal(edit, constant):
+            self._final[id] = id
+            return id
+        if id in self._built:
+            return self._built[id]
+        placed = edit.placed()
+        block = edit.block
+        result = constants.lower(edit, constant)
+        if edit.block != block:
+            raise UnsupportedError("a constant expression that divides integers of more than 128 bits")
+        if edit.placed() == placed:
+            self._final[id] = result
+        else:
+            self._built[id] = result
+        return result
+
+    def _detour(self, function: Function, invoke: i64) -> None:
+        """Move the code that rebuilds an invoke's result into a new block on the normal edge."""
+        edit = self._edit
+        head = function.blocks[edit.block]
+        instructions = head.instructions
+        end = len(instructions)
+        while instructions[end - 1] != invoke:
+            end -= 1
+        if end == len(instructions):
+            return
+        detour = Block()
+        detour.instructions = append(instructions[end:], edit.add(Value(op.JUMP, VOID)))
+        detour.successors = head.successors[:1]
+        head.instructions = instructions[:end]
+        head.successors[0] = self._detours[edit.block] = len(function.blocks)
+        function.order = append(function.order, len(function.blocks))
+        function.blocks = append(function.blocks, detour)
+
+    def _start_phi(self, id: i64, phi: Value, block: i64) -> i64:
+        edit = self._edit
+        self._phis = append(append(self._phis, id), block)
+        if phi.type.legal:
+            return edit.keep(id)
+        return parts.assemble(edit, phi.type, control.new_phis(edit, phi.type))
+
+    def _complete_phi(self, function: Function, id: i64, block: i64) -> None:
+        """Make a phi's inputs final, now that all are known."""
+        edit = self._edit
+        phi = function.values[id]
+        pieces = None if phi.type.legal else parts.flatten(edit, self._final[id])
+        for position in range(len(phi.args)):
+            source = self._exits[phi.numbers[position]]
+            if source == NONE:
+                continue
+            if self._detours and source in self._detours:
+                detour = self._detours[source]
+                source = detour if function.blocks[detour].successors[0] == block else source
+            operand = phi.args[position]
+            known = self._final[operand]
+            if pieces is not None:
+                control.add_inputs(edit, pieces, self._inputs(function, operand, source), source)
+            else:
+                phi.args[position] = known if known != NONE else self._inputs(function, operand, source)[0]
+                phi.numbers[position] = source
+
+    def _inputs(self, function: Function, operand: i64, source: i64) -> list[i64]:
+        """Return the legal parts of a phi's input. Any code for them goes at the end of its source block."""
+        edit = self._edit
+        self._built.clear()
+        inputs = parts.flatten(edit, self._resolve(operand))
+        if edit.placed():
+            block = function.blocks[source]
+            instructions, terminator = pop(block.instructions)
+            for id in edit.take():
+                instructions = append(instructions, id)
+            block.instructions = append(instructions, terminator)
+        return inputs

@@ -1,0 +1,118 @@
+"""Expand float operations into compares, selects and bit masks, for scalars and vectors alike."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from bitmill.codegen.legalise import float_formats as formats
+from bitmill.codegen.legalise import operations, shapes
+from bitmill.codegen.legalise.editor import Editor
+from bitmill.codegen.legalise.numbers import bit, ones
+from bitmill.ir import opcodes as op
+from bitmill.ir.values import Value
+
+# The classes of `llvm.is.fpclass`, from bit 0: signalling NaN, quiet NaN, then the negative infinity, normals,
+# subnormals and zero, then the positive ones in the opposite order.
+_NEGATIVE_ZERO_CLASS: Final = 5
+_POSITIVE_ZERO_CLASS: Final = 6
+_SIGNED_CLASSES: Final = 4
+
+
+def works_on_bits(code: i64) -> bool:
+    """Whether an operation only looks at bits, so that it must not pass through another format."""
+    return code == op.FNEG or code == op.FABS or code == operations.COPY_SIGN or code == operations.IS_CLASS
+
+
+def expands(code: i64) -> bool:
+    """Whether `expand` takes an operation."""
+    return works_on_bits(code) or operations.COPY_SIGN <= code <= operations.SATURATING_FPTOUI
+
+
+def expand(edit: Editor, value: Value) -> i64:
+    """Expand an operation."""
+    code = value.op
+    if code == operations.MULTIPLY_ADD:
+        return edit.binary(op.FADD, edit.binary(op.FMUL, value.a, value.b), value.c)
+    if code == operations.CANONICALIZE:
+        return edit.immediate(op.FMUL, value.a, formats.power_of_two(shapes.scalar_of(value.type), 0))
+    if code == operations.IS_CLASS:
+        return _is_class(edit, value)
+    if works_on_bits(code):
+        return _change_sign(edit, value)
+    return _saturate(edit, value) if code >= operations.SATURATING_FPTOSI else _extreme(edit, value)
+
+
+def _change_sign(edit: Editor, value: Value) -> i64:
+    sign = formats.sign_bit(shapes.scalar_of(value.type))
+    if value.op == op.FNEG:
+        result = edit.immediate(op.XOR, edit.bits_of(value.a), sign)
+    else:
+        result = edit.immediate(op.AND, edit.bits_of(value.a), sign - 1)
+    if value.op == operations.COPY_SIGN:
+        result = edit.binary(op.OR, result, edit.immediate(op.AND, edit.bits_of(value.b), sign))
+    return edit.cast(op.BITCAST, result, value.type)
+
+
+def _is_nan(edit: Editor, number: i64) -> i64:
+    return edit.compare(op.FLOAT_UNORDERED, number, number)
+
+
+def _extreme(edit: Editor, value: Value) -> i64:
+    code = value.op
+    a = value.a
+    b = value.b
+    least = code == operations.MIN_NUMBER or code == operations.MINIMUM or code == operations.MINIMUM_NUMBER
+    result = edit.select(edit.compare(op.FLOAT_LESS if least else op.FLOAT_GREATER, b, a), b, a)
+    if code >= operations.MINIMUM:
+        merged = edit.binary(op.OR if least else op.AND, edit.bits_of(a), edit.bits_of(b))
+        result = edit.select(
+            edit.compare(op.FLOAT_EQUAL, a, b), edit.cast(op.BITCAST, merged, value.type), result
+        )
+    if value.flags & op.NO_NANS:
+        return result
+    # So far a NaN on either side gives `a`.
+    spreads = code == operations.MINIMUM or code == operations.MAXIMUM
+    return edit.select(_is_nan(edit, b if spreads else a), b, result)
+
+
+def _saturate(edit: Editor, value: Value) -> i64:
+    signed = value.op == operations.SATURATING_FPTOSI
+    type = value.type
+    source = shapes.scalar_of(edit.type(value.a))
+    magnitude_bits = int(shapes.scalar_of(type).bits) - int(signed)
+    limit = formats.power_of_two(source, magnitude_bits)
+    result = edit.cast(op.FPTOSI if signed else op.FPTOUI, value.a, type)
+    too_large = edit.test(op.FLOAT_GREATER | op.FLOAT_EQUAL, value.a, limit)
+    result = edit.select(too_large, edit.constant(type, ones(magnitude_bits)), result)
+    zero = edit.constant(type, 0)
+    if not signed:
+        return edit.select(edit.test(op.FLOAT_GREATER, value.a, 0), result, zero)
+    too_small = edit.test(op.FLOAT_LESS | op.FLOAT_EQUAL, value.a, limit | formats.sign_bit(source))
+    result = edit.select(too_small, edit.constant(type, bit(magnitude_bits)), result)
+    return edit.select(_is_nan(edit, value.a), zero, result)
+
+
+def _is_class(edit: Editor, value: Value) -> i64:
+    """Each class is a range of bit patterns, of the magnitude alone if both signs are asked for."""
+    type = shapes.scalar_of(edit.type(value.a))
+    classes: int = value.imm
+    sign = formats.sign_bit(type)
+    infinity = formats.infinity(type)
+    bounds = [0, 1, formats.power_of_two(type, 1 - formats.bias(type)), infinity, infinity + 1]
+    bounds += [infinity | formats.quiet_bit(type), sign]
+    bits = edit.bits_of(value.a)
+    magnitude = edit.immediate(op.AND, bits, sign - 1)
+    result = edit.constant(value.type, 0)
+    for index in range(len(bounds) - 1):
+        if index < _SIGNED_CLASSES:
+            positive = classes >> (_POSITIVE_ZERO_CLASS + index) & 1
+            negative = classes >> (_NEGATIVE_ZERO_CLASS - index) & 1
+        else:
+            positive = negative = classes >> (index - _SIGNED_CLASSES) & 1
+        if positive or negative:
+            start = bounds[index] if positive else bounds[index] | sign
+            distance = edit.immediate(op.SUB, magnitude if positive and negative else bits, start)
+            result = edit.binary(
+                op.OR, result, edit.test(op.ULT, distance, bounds[index + 1] - bounds[index])
+            )
+    return result

@@ -1,0 +1,121 @@
+"""Take a value of any type apart into legal values, and put it together again.
+
+Types nest to a fixed depth here: an aggregate's leaves are scalars and vectors, a lane is a scalar, an odd
+integer lives in a round one, and that is words.
+"""
+
+from mypy_extensions import i64
+
+from bitmill.codegen.legalise import lanes, masks, shapes
+from bitmill.codegen.legalise.editor import Editor
+from bitmill.errors import UnsupportedError, printable
+from bitmill.ir import opcodes as op
+from bitmill.ir import types
+from bitmill.ir.types import Type
+from bitmill.ir.values import Value
+
+
+def part_types(edit: Editor, type: Type) -> list[Type]:
+    """Return the types of the parts of an illegal type, which may have parts in turn."""
+    if shapes.is_aggregate(type):
+        return edit.leaves(type).types
+    if shapes.is_vector(type):
+        shapes.check_parts(type.count)
+        if not lanes.in_registers(type):
+            return [type.element] * type.count
+        register = lanes.usual_register(type)
+        return [register] * lanes.register_count(type, register)
+    if type.kind != types.INTEGER_KIND:
+        raise UnsupportedError(f"a value of type {printable(type.name)}")
+    shapes.check_parts(type.bits // shapes.WORD_BITS)
+    if shapes.is_wide(type):
+        return [types.I64] * (type.bits // shapes.WORD_BITS)
+    return [shapes.integer_type(shapes.round_width(type.bits))]
+
+
+def legal_types(edit: Editor, type: Type) -> list[Type]:
+    """Return the types of what `flatten` gives."""
+    if type.legal:
+        return [type]
+    flat = [legal for part in part_types(edit, type) for legal in legal_types(edit, part)]
+    shapes.check_parts(len(flat))
+    return flat
+
+
+def flatten(edit: Editor, id: i64) -> list[i64]:
+    """Return the legal values that make up a value. Only a mask of an unusual lane width needs any code."""
+    type = edit.type(id)
+    if type.legal:
+        return [id]
+    if lanes.is_mask(type):
+        return masks.registers(edit, id, lanes.usual_register(type))
+    return [legal for part in edit.parts(id) for legal in flatten(edit, part)]
+
+
+def assemble(edit: Editor, type: Type, flat: list[i64]) -> i64:
+    """Undo `flatten`."""
+    return _assemble(edit, type, flat[::-1])
+
+
+def _assemble(edit: Editor, type: Type, stack: list[i64]) -> i64:
+    if type.legal:
+        return stack.pop()
+    return edit.bundle(type, [_assemble(edit, part, stack) for part in part_types(edit, type)])
+
+
+def freeze(edit: Editor, id: i64) -> i64:
+    """Pin down whatever is undefined in a value. A register's content is fixed already."""
+    value = edit.value(id)
+    if value.op == op.UNDEFINED:
+        return edit.constant(value.type, 0)
+    if value.type.legal:
+        return id
+    return edit.bundle(value.type, [freeze(edit, part) for part in edit.parts(id)])
+
+
+def select(edit: Editor, id: i64, value: Value) -> i64:
+    """Legalise a SELECT with a scalar condition."""
+    condition = edit.value(value.a)
+    if condition.op == op.INTEGER or value.b == value.c:
+        return value.b if condition.imm else value.c
+    if value.type.legal:
+        return edit.keep(id)
+    first = flatten(edit, value.b)
+    second = flatten(edit, value.c)
+    chosen = [edit.select(value.a, first[index], second[index]) for index in range(len(first))]
+    return assemble(edit, value.type, chosen)
+
+
+def extract_value(edit: Editor, value: Value) -> i64:
+    """Legalise an EXTRACT_VALUE."""
+    start, end = _member_range(edit, value)
+    leaves = edit.value(value.a).args
+    if not shapes.is_aggregate(value.type):
+        return leaves[start]
+    return edit.bundle(value.type, [leaves[index] for index in range(start, end)])
+
+
+def insert_value(edit: Editor, value: Value) -> i64:
+    """Legalise an INSERT_VALUE."""
+    start, end = _member_range(edit, value)
+    leaves = edit.parts(value.a)
+    return edit.bundle(value.type, leaves[:start] + leaves_of(edit, value.b) + leaves[end:])
+
+
+def leaves_of(edit: Editor, id: i64) -> list[i64]:
+    """Return the scalars and vectors of an aggregate, or any other value alone."""
+    return edit.parts(id) if shapes.is_aggregate(edit.type(id)) else [id]
+
+
+def _member_range(edit: Editor, value: Value) -> tuple[i64, i64]:
+    type = edit.type(value.a)
+    leaves = edit.leaves(type)
+    offset: i64 = 0
+    for index in value.numbers:
+        if type.kind == types.STRUCT_KIND:
+            offset += type.offsets[index]
+            type = type.members[index]
+        else:
+            type = type.element
+            offset += index * type.size
+    return leaves.position(offset), leaves.position(offset + type.size)

@@ -1,0 +1,82 @@
+"""What AArch64 does natively, and how LLVM passes unusual types under the AAPCS64."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from bitmill.codegen.legalise import calls, lanes, shapes
+from bitmill.codegen.legalise.editor import Editor
+from bitmill.codegen.legalise.numbers import is_power_of_two, next_power_of_two
+from bitmill.codegen.legalise.rules import Rules
+from bitmill.codegen.legalise.scalar_unit import ScalarUnit
+from bitmill.ir import opcodes as op
+from bitmill.ir import types
+from bitmill.ir.types import Type
+from bitmill.ir.values import Value
+
+# The fields of a `va_list`. An offset counts up to zero, from the top of its save area.
+_STACK: Final = 0
+_GENERAL_TOP: Final = 8
+_VECTOR_TOP: Final = 16
+_GENERAL_OFFSET: Final = 24
+_VECTOR_OFFSET: Final = 28
+_VA_LIST_BYTES: Final = 32
+
+_RESULT_REGISTERS: Final = 8  # of each kind
+
+
+@final
+class AArch64Rules(Rules):
+    """The rules of ARMv8.0 with Advanced SIMD."""
+
+    def __init__(self) -> None:
+        super().__init__(ScalarUnit(), _VA_LIST_BYTES, b"l")
+
+    def is_native(self, edit: Editor, value: Value) -> bool:
+        if value.op == op.ATOMIC_RMW:
+            return value.aux <= op.RMW_UMIN
+        return value.op != op.POPULATION_COUNT
+
+    def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
+        general = type.kind <= types.POINTER_KIND
+        field = _GENERAL_OFFSET if general else _VECTOR_OFFSET
+        step = max(type.size, shapes.WORD_BYTES) if general else shapes.REGISTER_BYTES
+        start = edit.immediate(
+            op.AND, edit.immediate(op.ADD, edit.load(types.I32, va_list, field), step - 1), -step
+        )
+        fits = edit.test(op.SLT, start, 0)
+        edit.store(edit.select(fits, edit.immediate(op.ADD, start, step), start), va_list, field)
+        top = edit.load(types.PTR, va_list, _GENERAL_TOP if general else _VECTOR_TOP)
+        saved = edit.binary(op.ADD, top, edit.resize(start, types.I64, True))
+        return edit.select(fits, saved, calls.next_on_stack(edit, edit.offset(va_list, _STACK), type, fits))
+
+    def vector_carrier(self, edit: Editor, type: Type, convention: i64) -> Type | None:
+        """Vectors of 64 and 128 bits have registers. Integer lanes grow to fill one; other vectors gain lanes."""
+        element = type.element
+        if element.bits > shapes.WORD_BITS:
+            return None
+        is_integer = element.kind == types.INTEGER_KIND
+        if is_integer and type.count > 1 and is_power_of_two(type.count):
+            bits = max(shapes.round_width(element.bits), shapes.WORD_BITS // type.count)
+            if bits * type.count <= shapes.REGISTER_BITS:
+                return shapes.vector_type(shapes.integer_type(bits), type.count)
+        if not element.legal or element is types.I1:
+            return None
+        if type.bits > shapes.REGISTER_BITS:
+            return type if lanes.in_registers(type) and is_power_of_two(type.count) else None
+        count = next_power_of_two(type.count)
+        if is_integer and 1 < count < shapes.WORD_BITS // element.bits:
+            return None
+        return shapes.vector_type(element, max(count, shapes.WORD_BITS // element.bits))
+
+    def grouped_parts(self, type: Type, parts: i64) -> i64:
+        if type.kind == types.INTEGER_KIND:
+            return 2 if parts > 1 else 0
+        if type.kind != types.ARRAY_KIND or parts == 0:
+            return 0
+        leaves = shapes.Leaves(type).types
+        return parts if all(leaf is leaves[0] for leaf in leaves) else 0
+
+    def result_types(self, parts: list[Type]) -> list[Type] | None:
+        general = len([part for part in parts if part.kind <= types.POINTER_KIND])
+        return parts if max(general, len(parts) - general) <= _RESULT_REGISTERS else None

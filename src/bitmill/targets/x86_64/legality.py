@@ -1,0 +1,100 @@
+"""What x86-64 does natively, and how LLVM passes unusual types under the System V ABI."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from bitmill.codegen.legalise import calls, lanes, shapes
+from bitmill.codegen.legalise.editor import Editor
+from bitmill.codegen.legalise.numbers import is_power_of_two
+from bitmill.codegen.legalise.rules import Rules
+from bitmill.codegen.legalise.scalar_unit import ScalarUnit
+from bitmill.errors import UnsupportedError
+from bitmill.ir import opcodes as op
+from bitmill.ir import types
+from bitmill.ir.types import Type
+from bitmill.ir.values import FAST_CONVENTION, Value
+
+# The fields of a `va_list`, and where each kind of register ends in its save area.
+_GENERAL_OFFSET: Final = 0
+_VECTOR_OFFSET: Final = 4
+_OVERFLOW_AREA: Final = 8
+_SAVE_AREA: Final = 16
+_VA_LIST_BYTES: Final = 24
+_GENERAL_END: Final = 48
+_VECTOR_END: Final = 176
+
+_GENERAL_RESULTS: Final = 3
+_VECTOR_RESULTS: Final = 4
+_SCALAR_FLOAT_RESULTS: Final = 2  # further floats and doubles come back on the x87 stack
+_X87_RESULTS: Final = 2
+
+
+@final
+class X86Rules(Rules):
+    """The rules of the SSE2 baseline."""
+
+    def __init__(self) -> None:
+        super().__init__(ScalarUnit(), _VA_LIST_BYTES, b"f128")
+
+    def is_native(self, edit: Editor, value: Value) -> bool:
+        if value.op == op.ATOMIC_RMW:
+            return value.aux <= op.RMW_SUB
+        return value.op == op.POPULATION_COUNT and edit.has_feature(b"popcnt")
+
+    def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
+        overflow = edit.offset(va_list, _OVERFLOW_AREA)
+        if type is types.X86_FP80:
+            return calls.next_on_stack(edit, overflow, type, edit.constant(types.I1, 0))
+        general = type.kind <= types.POINTER_KIND
+        field = _GENERAL_OFFSET if general else _VECTOR_OFFSET
+        step = max(type.size, shapes.WORD_BYTES) if general else shapes.REGISTER_BYTES
+        used = edit.load(types.I32, va_list, field)
+        fits = edit.test(op.ULE, used, (_GENERAL_END if general else _VECTOR_END) - step)
+        edit.store(edit.select(fits, edit.immediate(op.ADD, used, step), used), va_list, field)
+        saved = edit.binary(op.ADD, edit.load(types.PTR, va_list, _SAVE_AREA), edit.resize(used, types.I64))
+        return edit.select(fits, saved, calls.next_on_stack(edit, overflow, type, fits))
+
+    def vector_carrier(self, edit: Editor, type: Type, convention: i64) -> Type | None:
+        element = type.element
+        if convention != FAST_CONVENTION and _uses_wider_registers(edit, type):
+            raise UnsupportedError("a vector argument or result that is passed in AVX registers")
+        if type.count == 1:
+            return None
+        if lanes.in_registers(type) and element is not types.I1:
+            if type.bits <= shapes.REGISTER_BITS:
+                return shapes.vector_type(element, shapes.REGISTER_BITS // element.bits)
+            return type if is_power_of_two(type.count) else None
+        # Lanes of an odd width grow until they fill one register.
+        if element.kind == types.INTEGER_KIND and is_power_of_two(type.count):
+            bits = shapes.REGISTER_BITS // type.count
+            if bits >= max(8, element.bits):
+                return shapes.register_type(shapes.integer_type(bits))
+        return None
+
+    def grouped_parts(self, type: Type, parts: i64) -> i64:
+        return parts if type.kind == types.INTEGER_KIND and type.bits == shapes.I128.bits else 0
+
+    def result_types(self, parts: list[Type]) -> list[Type] | None:
+        carriers: list[Type] = []
+        general = vector = x87 = 0
+        for part in parts:
+            spills = (part is types.FLOAT or part is types.DOUBLE) and vector >= _SCALAR_FLOAT_RESULTS
+            carriers.append(types.X86_FP80 if spills else part)
+            if carriers[-1] is types.X86_FP80:
+                x87 += 1
+            elif part.kind <= types.POINTER_KIND:
+                general += 1
+            else:
+                vector += 1
+        return (
+            carriers
+            if general <= _GENERAL_RESULTS and vector <= _VECTOR_RESULTS and x87 <= _X87_RESULTS
+            else None
+        )
+
+
+def _uses_wider_registers(edit: Editor, vector: Type) -> bool:
+    if vector.element is types.I1:
+        return vector.count > types.V16I8.count and edit.has_feature(b"avx")
+    return vector.bits > shapes.REGISTER_BITS and edit.has_feature(b"avx")
