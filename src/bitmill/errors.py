@@ -13,6 +13,10 @@ class UnsupportedError(Error):
     """The input is valid, but uses a construct that bitmill does not compile."""
 
 
+class LinkError(Error):
+    """A symbol or a shared library that the module needs cannot be found or used."""
+
+
 class TransferError(Error):
     """Bytes could not be read, fetched or written."""
 

@@ -97,9 +97,7 @@ class ImageBuilder:
         """Return the symbol of a word that holds another symbol's address."""
         if target not in self._cells:
             section = self.image.section(sections.RELOCATED_READ_ONLY)
-            offset = section.align(elf.WORD_SIZE)
-            section.relocate(offset, self.image.machine.pointer, target, 0)
-            elf.put64(section.data, 0)
+            offset = self.image.add_pointer(section, target)
             cell = Symbol(b".LDW.ref." + self.image.symbols[target].name, elf.STB_LOCAL, elf.STT_OBJECT)
             cell.define(section.id, offset, elf.WORD_SIZE, elf.STT_OBJECT)
             self._cells[target] = self.image.add_symbol(cell)

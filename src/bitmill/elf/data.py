@@ -90,9 +90,7 @@ class DataWriter:
             priority = entry.parts[0].imm
             suffix = b".%05d" % priority if 0 <= priority < _DEFAULT_PRIORITY else b""
             kind = self.image.kind(name + suffix, type, sections.WRITABLE, elf.WORD_SIZE)
-            section = self.image.section(kind, group)
-            section.align(elf.WORD_SIZE)
-            self._write_part(section, entry.parts[1])
+            self.image.add_pointer(self.image.section(kind, group), self.linkage.symbols[entry.parts[1].aux])
 
     def _write_variable(self, value: Global) -> None:
         size = value.type.size

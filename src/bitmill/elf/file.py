@@ -20,8 +20,8 @@ _IDENTITY_PADDING: Final = bytes(8)
 class StringTable:
     """A section of zero-terminated strings."""
 
-    def __init__(self, kind: SectionKind) -> None:
-        self.section = Section(kind)
+    def __init__(self, section: Section) -> None:
+        self.section = section
         self.section.data.append(0)
         self._known: dict[bytes, int] = {}
 
@@ -50,7 +50,7 @@ class File:
         self.image = image
         self.type = type
         self.sections: list[Section] = []
-        self.strings = StringTable(_STRINGS)
+        self.strings = StringTable(Section(_STRINGS))
         self.symbols = Section(_SYMBOLS)
         self.uses_gnu_features = False
         self.entry: i64 = 0
@@ -89,18 +89,20 @@ class File:
         self.add(self.strings.section)
         table.link = self.strings.section.number
 
+    def value(self, symbol: Symbol) -> i64:
+        """Return a symbol's address, or a thread-local's offset in its block."""
+        is_thread_local = symbol.type == elf.STT_TLS and symbol.section >= 0
+        return self.image.address(symbol) - (self.thread_base if is_thread_local else 0)
+
     def put_symbol(self, out: BytesWriter, symbol: Symbol, name: i64) -> None:
         """Append an `Elf64_Sym`."""
-        value = self.image.address(symbol)
-        if symbol.type == elf.STT_TLS and symbol.section >= 0:
-            value -= self.thread_base
-        elif symbol.type == elf.STT_GNU_IFUNC:
+        if symbol.type == elf.STT_GNU_IFUNC:
             self.uses_gnu_features = True
         elf.put32(out, name)
         out.append(symbol.binding << 4 | symbol.type)
         out.append(symbol.visibility)
         elf.put16(out, self._section_number(symbol))
-        elf.put64(out, value)
+        elf.put64(out, self.value(symbol))
         elf.put64(out, symbol.size)
 
     def _section_number(self, symbol: Symbol) -> i64:

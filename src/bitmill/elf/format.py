@@ -20,6 +20,7 @@ PROGRAM_HEADER_SIZE: Final = 56
 SECTION_HEADER_SIZE: Final = 64
 SYMBOL_SIZE: Final = 24
 RELOCATION_SIZE: Final = 24
+DYNAMIC_ENTRY_SIZE: Final = 16
 
 SHN_UNDEF: Final = 0
 SHN_LORESERVE: Final = 0xFF00
@@ -73,6 +74,52 @@ STT_GNU_IFUNC: Final = 10
 STV_DEFAULT: Final = 0
 STV_HIDDEN: Final = 2
 STV_PROTECTED: Final = 3
+
+PT_LOAD: Final = 1
+PT_DYNAMIC: Final = 2
+PT_INTERP: Final = 3
+PT_PHDR: Final = 6
+PT_TLS: Final = 7
+PT_GNU_EH_FRAME: Final = 0x6474E550
+PT_GNU_STACK: Final = 0x6474E551
+PT_GNU_RELRO: Final = 0x6474E552
+
+PF_X: Final = 1 << 0
+PF_W: Final = 1 << 1
+PF_R: Final = 1 << 2
+
+DT_NEEDED: Final = 1
+DT_STRTAB: Final = 5
+DT_SYMTAB: Final = 6
+DT_RELA: Final = 7
+DT_RELASZ: Final = 8
+DT_RELAENT: Final = 9
+DT_STRSZ: Final = 10
+DT_SYMENT: Final = 11
+DT_SONAME: Final = 14
+DT_DEBUG: Final = 21
+DT_INIT_ARRAY: Final = 25
+DT_FINI_ARRAY: Final = 26
+DT_INIT_ARRAYSZ: Final = 27
+DT_FINI_ARRAYSZ: Final = 28
+DT_FLAGS: Final = 30
+DT_PREINIT_ARRAY: Final = 32
+DT_PREINIT_ARRAYSZ: Final = 33
+DT_GNU_HASH: Final = 0x6FFFFEF5
+DT_VERSYM: Final = 0x6FFFFFF0
+DT_FLAGS_1: Final = 0x6FFFFFFB
+DT_VERNEED: Final = 0x6FFFFFFE
+DT_VERNEEDNUM: Final = 0x6FFFFFFF
+
+DF_BIND_NOW: Final = 0x8
+DF_STATIC_TLS: Final = 0x10
+DF_1_NOW: Final = 0x1
+DF_1_PIE: Final = 0x8000000
+
+VER_NEED_CURRENT: Final = 1
+VER_NDX_LOCAL: Final = 0
+VER_NDX_GLOBAL: Final = 1
+VERSYM_HIDDEN: Final = 0x8000
 
 
 def put16(out: BytesWriter, value: i64) -> None:

@@ -97,3 +97,10 @@ def function_entries(frames: Section) -> vec[i64]:
             entries = append(entries, offset)
         offset += FIELD_SIZE + frames.word(offset)
     return entries
+
+
+def function_start(frames: Section, entry: i64) -> i64:
+    """Return the address of an FDE's function, once the table has been relocated."""
+    field = entry + 2 * FIELD_SIZE
+    sign: i64 = 1 << 31
+    return frames.address + field + (frames.word(field) ^ sign) - sign

@@ -101,6 +101,13 @@ class Image:
             self.sections.append(section)
         return section
 
+    def add_pointer(self, section: Section, symbol: i64) -> i64:
+        """Append an aligned word that holds a symbol's address, and return its offset."""
+        offset = section.align(elf.WORD_SIZE)
+        section.relocate(offset, self.machine.pointer, symbol, 0)
+        elf.put64(section.data, 0)
+        return offset
+
     def address(self, symbol: Symbol) -> i64:
-        """Return a symbol's value in the file: its address once sections have theirs."""
+        """Return a symbol's address, or its offset while sections have no addresses."""
         return symbol.value + (self.sections[symbol.section].address if symbol.section >= 0 else 0)

@@ -5,7 +5,7 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bitmill.codegen.binding import is_emitted
+from bitmill.codegen.binding import binds_locally, is_emitted, is_for_executable
 from bitmill.codegen.compiled import OBJECT
 from bitmill.elf import format as elf
 from bitmill.elf.image import Group, Image, Symbol
@@ -38,11 +38,11 @@ class Linkage:
         self.retained: set[int] = set()  # the globals that `llvm.used` names
         self.labels: dict[int, dict[int, int]] = {}  # by function and block: symbols for block addresses
         self._groups: dict[Comdat, int] = {}
-        may_be_shared = self.is_object and not module.flags.get(b"PIE Level", 0)
+        may_be_shared = not is_for_executable(module, output)
         for value in module.globals:
             symbol = self._declare(value)
             self.symbols = append(self.symbols, symbol)
-            if may_be_shared and _needs_twin(value):
+            if may_be_shared and _needs_twin(value) and binds_locally(value, output):
                 name = b".L" + image.symbols[symbol].name + b"$local"
                 symbol = image.add_symbol(Symbol(name, elf.STB_LOCAL, elf.STT_NOTYPE))
                 self.twins = append(self.twins, value.index)

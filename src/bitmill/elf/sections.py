@@ -94,6 +94,12 @@ class Section:
         if in_file:
             self.holes = append(append(self.holes, len(self.data)), self.omitted)
 
+    def clear(self) -> None:
+        """Drop the bytes that reserved the section's room, so that the real ones can be written."""
+        self.data = BytesWriter()
+        self.omitted = 0
+        self.holes = vec[i64]()
+
     def relocate(self, offset: i64, kind: i64, symbol: i64, addend: i64) -> None:
         """Record a field that the linker fills in."""
         self.relocations = append(append(append(append(self.relocations, offset), kind), symbol), addend)

@@ -1,0 +1,1 @@
+"""Link one image against the system's shared libraries, for the system's dynamic loader."""

@@ -1,0 +1,70 @@
+"""What linking needs from a machine."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from bitmill.elf.sections import Section
+from bitmill.errors import UnsupportedError
+
+# What an entry of the global offset table holds.
+ADDRESS: Final = 0
+THREAD_OFFSET: Final = 1  # from the thread pointer
+THREAD_LOOKUP: Final = 2  # two words for the loader's lookup routine
+ENTRY_KINDS: Final = 3
+
+
+class LinkTarget:
+    """A machine's relocations and the few stubs that a linker writes itself."""
+
+    def __init__(self, name: str, loader: str, page_size: i64) -> None:
+        self.name = name
+        self.loader = loader
+        self.page_size = page_size  # the largest that its kernels use
+        self.calls: set[int] = set()  # the kinds that may go through a stub
+        self.thread_offsets: set[int] = set()  # the kinds whose value is relative to the thread pointer
+        # The kinds that refer to a table entry: what the entry holds, and the kind that reaches it.
+        self.indirect: dict[int, tuple[int, int]] = {}
+        # The loader's kinds.
+        self.relative: i64 = 0
+        self.resolved: i64 = 0  # the result of an ifunc's resolver
+        self.symbol_address: i64 = 0
+        self.thread_offset: i64 = 0
+        self.thread_lookup: tuple[int, ...] = ()  # for each word that has one
+        self.outermost_frame = b""  # call frame instructions that end a backtrace
+
+    def relax(self, section: Section, offset: i64, kind: i64) -> bool:
+        """Try to turn a load of a local address from its table entry into a computation of it."""
+        return False
+
+    def apply(self, section: Section, offset: i64, kind: i64, value: i64) -> None:
+        """Fill in a field that refers directly to `value`."""
+        raise NotImplementedError
+
+    def thread_pointer(self, size: i64, alignment: i64) -> i64:
+        """Return where the thread pointer lies, from the start of an executable's thread-local block."""
+        raise NotImplementedError
+
+    def write_jump(self, code: Section, table: i64, offset: i64) -> None:
+        """Append a jump to the address held at an offset from the symbol `table`."""
+        raise NotImplementedError
+
+    def write_forwarder(self, code: Section, callee: i64, handle: i64, position: i64, pads: bool) -> None:
+        """Append a tail call with `handle` as the argument at `position`, after a null one if `pads`."""
+        raise NotImplementedError
+
+    def write_entry(self, code: Section, main: i64, start_main: i64) -> None:
+        """Append a program's first instructions, which hand `main` and the stack to the C library."""
+        raise NotImplementedError
+
+
+def checked(value: i64, bits: i64) -> i64:
+    """Return a distance that fits a signed field."""
+    if value >> (bits - 1) != value >> 63:
+        raise UnsupportedError(f"the program is too large: a distance does not fit in {bits} bits")
+    return value
+
+
+def unknown_kind(kind: i64) -> UnsupportedError:
+    """Return the error for a field that cannot be filled in."""
+    return UnsupportedError(f"relocation type {kind} cannot be used in position-independent code")
