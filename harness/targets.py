@@ -24,6 +24,9 @@ class Target:
 
     name: str
 
+    def __str__(self) -> str:
+        return self.name
+
     @property
     def triple(self) -> str:
         return f"{self.name}-unknown-linux-gnu"

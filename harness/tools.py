@@ -1,6 +1,7 @@
 """Call outside tools, and keep what they make in the ignored `.cache` folder.
 
-Only what bitmill has no part in is cached, so a stale entry can never hide a fault in bitmill.
+bitmill itself always runs afresh. Whatever is kept about its output is named by that output's bytes, so a stale
+entry cannot hide a fault.
 """
 
 import hashlib
@@ -37,7 +38,8 @@ def digest(*parts: object) -> str:
     """Return a short name for `parts`. A path stands for the content of its file."""
     state = hashlib.sha256()
     for part in parts:
-        data = part.read_bytes() if isinstance(part, Path) else repr(part).encode()
+        content = part.read_bytes() if isinstance(part, Path) else part
+        data = content if isinstance(content, bytes) else repr(content).encode()
         state.update(len(data).to_bytes(8, "little") + data)
     return state.hexdigest()[:16]
 
