@@ -1,0 +1,1 @@
+"""Measure bitmill beside its peers. `python -m benchmarks --help` lists the topics."""
