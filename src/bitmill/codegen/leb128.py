@@ -1,0 +1,26 @@
+"""DWARF's variable-length integers."""
+
+from typing import Final
+
+from librt.strings import BytesWriter
+from mypy_extensions import i64
+
+_MORE: Final = 0x80
+_DIGIT: Final = 0x7F
+_SIGN: Final = 0x40
+
+
+def write_unsigned(out: BytesWriter, value: i64) -> None:
+    """Append a ULEB128."""
+    while value > _DIGIT:
+        out.append(value & _DIGIT | _MORE)
+        value >>= 7
+    out.append(value)
+
+
+def write_signed(out: BytesWriter, value: i64) -> None:
+    """Append an SLEB128."""
+    while not -_SIGN <= value < _SIGN:
+        out.append(value & _DIGIT | _MORE)
+        value >>= 7
+    out.append(value & _DIGIT)
