@@ -1,0 +1,204 @@
+"""Decide which variables cross calls in callee-saved registers, and where those are worth saving.
+
+A variable's *home* is the register in which it crosses calls. It need not be there at other times,
+so two variables compete for a home only at the calls that both cross. The variables that would be
+stored and reloaded most often choose first.
+
+A register is *paid for* in a part of the dominator tree if saving it once at the top costs less
+than the spills that it avoids below. The walk keeps values out of registers that are not paid for,
+which is what leaves call-free paths with nothing to save.
+"""
+
+from typing import Final, final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64, mypyc_attr
+
+from bitmill.codegen.allocate.survey import Survey
+from bitmill.codegen.machine import BANK, WIDTH, MachineFunction
+from bitmill.codegen.registers import INTEGER_BANK, VECTOR_BANK, bit, count, in_bank, lowest
+from bitmill.tables import NONE, descending, filled, zeros
+
+_SAVE_COST: Final = 2.05  # a store and a load; a tie goes to the spill, which needs no moves
+_SHARED_CALLS: Final = 0.3  # the share of its calls at which a variable may find its home taken
+_NEARLY_ALWAYS: Final = 0.95
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Homes:
+    """The plan."""
+
+    def __init__(self, function: MachineFunction, survey: Survey) -> None:
+        self.home = filled(NONE, len(function.kinds))  # by variable
+        self.granted = filled(NONE, len(survey.crossing))  # by crossing: the register to be in
+        self.paid = filled(0, len(function.blocks))  # by block
+
+
+@final
+@mypyc_attr(acyclic=True)
+class _Planner:
+    def __init__(self, function: MachineFunction, survey: Survey) -> None:
+        self.function = function
+        self.survey = survey
+        self.homes = Homes(function, survey)
+        self._taken = filled(0, len(survey.call_block))  # by call
+        self._needs = filled(0, len(function.blocks))
+        self._crowded = filled(0, len(function.blocks))  # needed for want of volatile registers
+        # By variable: how often it crosses a call, what a home would save, and a list of its crossings.
+        self._crossed = zeros(len(function.kinds))
+        self._gain = zeros(len(function.kinds))
+        self._last_crossing = filled(NONE, len(function.kinds))
+        self._earlier_crossing = filled(NONE, len(survey.crossing))
+        self._call_of = filled(0, len(survey.crossing))
+        # By rank, for the passes over the dominator tree.
+        self._parent = filled(0, len(function.order))
+        self._frequency = zeros(len(function.order))
+        self._call_rank = filled(0, len(survey.call_block))
+
+    def plan(self) -> None:
+        function = self.function
+        for rank in range(len(function.order)):
+            block = function.blocks[function.order[rank]]
+            self._frequency[rank] = block.frequency
+            self._parent[rank] = function.blocks[block.dominator].rank if rank else NONE
+            for call in range(self.survey.first_call[block.number], self.survey.end_call[block.number]):
+                self._call_rank[call] = rank
+        candidates = self._weigh()
+        for position in descending(vec[float]([self._gain[variable] for variable in candidates])):
+            self._house(candidates[position])
+        wanted = self._find_crowding()
+        for call in range(len(self._taken)):
+            self._needs[self._call_rank[call]] |= self._taken[call]
+            wanted |= self._taken[call]
+        while wanted:
+            self._pay_for(lowest(wanted))
+            wanted &= wanted - 1
+
+    def _weigh(self) -> vec[i64]:
+        survey = self.survey
+        candidates = vec[i64]()
+        for call in range(len(survey.call_block)):
+            frequency = self._frequency[self._call_rank[call]]
+            for crossing in range(survey.first_crossing[call], survey.first_crossing[call + 1]):
+                variable = survey.crossing[crossing]
+                if self._last_crossing[variable] == NONE:
+                    candidates = append(candidates, variable)
+                self._earlier_crossing[crossing] = self._last_crossing[variable]
+                self._last_crossing[variable] = crossing
+                self._call_of[crossing] = call
+                self._crossed[variable] += frequency
+        for variable in candidates:
+            crossed = self._crossed[variable]
+            self._gain[variable] = min(crossed, survey.reads[variable]) + min(
+                crossed, survey.writes[variable]
+            )
+        return candidates
+
+    def _house(self, variable: i64) -> None:
+        kind, registers = self.function.kinds[variable], self.function.registers
+        suitable = in_bank(registers.callee_saved, kind & BANK)
+        if kind & WIDTH > 8:
+            suitable &= ~registers.half_saved
+        if not suitable:
+            return
+        free = suitable
+        crossing = self._last_crossing[variable]
+        while crossing != NONE and free:
+            free &= ~self._taken[self._call_of[crossing]]
+            crossing = self._earlier_crossing[crossing]
+        home = lowest(free) if free else self._least_contested(variable, suitable)
+        if home == NONE:
+            return
+        self.homes.home[variable] = home
+        crossing = self._last_crossing[variable]
+        while crossing != NONE:
+            if not self._taken[self._call_of[crossing]] & bit(home):
+                self._taken[self._call_of[crossing]] |= bit(home)
+                self.homes.granted[crossing] = home
+            crossing = self._earlier_crossing[crossing]
+
+    def _least_contested(self, variable: i64, suitable: i64) -> i64:
+        best: i64 = NONE
+        least = _SHARED_CALLS * self._crossed[variable]
+        while suitable:
+            register = lowest(suitable)
+            suitable &= suitable - 1
+            lost = 0.0
+            crossing = self._last_crossing[variable]
+            while crossing != NONE and lost < least:
+                call = self._call_of[crossing]
+                if self._taken[call] & bit(register):
+                    lost += self._frequency[self._call_rank[call]]
+                crossing = self._earlier_crossing[crossing]
+            if lost < least:
+                best, least = register, lost
+        return best
+
+    def _find_crowding(self) -> i64:
+        """Note the callee-saved registers that blocks need because the volatile ones run out."""
+        function, survey = self.function, self.survey
+        integers = count(in_bank(function.registers.volatile, INTEGER_BANK))
+        vectors = count(in_bank(function.registers.volatile, VECTOR_BANK))
+        wanted: i64 = 0
+        for rank in range(len(function.order)):
+            number = function.order[rank]
+            crowded = self._first_saved(INTEGER_BANK, survey.integer_pressure[number] - integers)
+            crowded |= self._first_saved(VECTOR_BANK, survey.vector_pressure[number] - vectors)
+            self._crowded[rank] = crowded
+            self._needs[rank] = crowded
+            wanted |= crowded
+        return wanted
+
+    def _first_saved(self, bank: i64, number: i64) -> i64:
+        saved = rest = in_bank(self.function.registers.callee_saved, bank)
+        while number > 0 and rest:
+            rest &= rest - 1
+            number -= 1
+        return saved & ~rest
+
+    def _pay_for(self, register: i64) -> None:
+        survey, homes = self.survey, self.homes
+        top = self._find_regions(bit(register))
+        profit = zeros(len(top))
+        for rank in range(len(top)):
+            if self._crowded[rank] & bit(register):
+                profit[top[rank]] += _SAVE_COST * self._frequency[rank]
+        granted = vec[i64]()
+        for crossing in range(len(homes.granted)):
+            if homes.granted[crossing] == register:
+                granted = append(granted, crossing)
+                variable, rank = survey.crossing[crossing], self._call_rank[self._call_of[crossing]]
+                profit[top[rank]] += self._gain[variable] * self._frequency[rank] / self._crossed[variable]
+        for rank in range(len(top)):
+            if top[rank] != NONE and profit[top[rank]] >= _SAVE_COST * self._frequency[top[rank]]:
+                homes.paid[self.function.order[rank]] |= bit(register)
+        for crossing in granted:
+            if not homes.paid[survey.call_block[self._call_of[crossing]]] & bit(register):
+                homes.granted[crossing] = NONE
+
+    def _find_regions(self, register: i64) -> vec[i64]:
+        """Return, by rank, the dominator at which saving a register for each block is cheapest."""
+        size = len(self._parent)
+        top = filled(NONE, size)
+        below = zeros(size)  # the cost of saving in the subtrees instead
+        rank = size
+        while rank > 0:
+            rank -= 1
+            cost = below[rank]
+            if self._needs[rank] & register or cost >= _NEARLY_ALWAYS * self._frequency[rank]:
+                top[rank] = rank
+                cost = self._frequency[rank]
+            if rank:
+                below[self._parent[rank]] += cost
+        for rank in range(1, size):
+            if top[self._parent[rank]] != NONE:
+                top[rank] = top[self._parent[rank]]
+        return top
+
+
+def plan_homes(function: MachineFunction, survey: Survey) -> Homes:
+    """Plan the use of callee-saved registers."""
+    planner = _Planner(function, survey)
+    planner.plan()
+    return planner.homes

@@ -1,0 +1,374 @@
+"""Give every operand a register, in one forward walk over the blocks."""
+
+from typing import final
+
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
+
+from bitmill.codegen.allocate.choice import Chooser
+from bitmill.codegen.allocate.homes import Homes
+from bitmill.codegen.allocate.merges import Merger
+from bitmill.codegen.allocate.state import Snapshots, State
+from bitmill.codegen.allocate.survey import Survey
+from bitmill.codegen.machine import (
+    BANK,
+    CALL,
+    COMMUTES,
+    CONSTRAINED,
+    DEFINES,
+    DIES,
+    EARLY,
+    FIXED,
+    FOLDED,
+    FOLDS,
+    NEAR,
+    PAUSES,
+    PLAIN,
+    REBUILT,
+    REGISTER_FIELD,
+    REGISTER_SHIFT,
+    ROLE,
+    TIED,
+    WIDTH,
+    Instruction,
+    MachineBlock,
+    MachineFunction,
+    register_of,
+    variable_of,
+)
+from bitmill.codegen.registers import REGISTER_LIMIT, bit, count, in_bank, lowest
+from bitmill.tables import NONE, filled
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Walk:
+    """The walk. It leaves the state at both ends of each block for `edges` to reconcile."""
+
+    def __init__(self, function: MachineFunction, survey: Survey, homes: Homes) -> None:
+        self.function = function
+        self.survey = survey
+        self.homes = homes
+        self.state = State(function)
+        self.entries = Snapshots(len(function.blocks))
+        self.exits = Snapshots(len(function.blocks))
+        self.live = filled(NONE, len(function.kinds))
+        self._chooser = Chooser(self.state, survey, homes)
+        self._merger = Merger(self._chooser, self.exits, self.live)
+        self._call: i64 = 0
+        self._carried = filled(NONE, REGISTER_LIMIT)  # across the current call, by register
+
+    def run(self) -> None:
+        """Walk the function."""
+        for number in self.function.order:
+            self._visit_block(self.function.blocks[number])
+
+    def stamp_live(self, block: i64) -> i64:
+        """Stamp a block's live variables in `live`, and count them."""
+        live_in = self.survey.live_in
+        for entry in range(live_in.first[block], live_in.first[block + 1]):
+            self.live[live_in.items[entry]] = block
+        return live_in.first[block + 1] - live_in.first[block]
+
+    def _visit_block(self, block: MachineBlock) -> None:
+        state, chooser = self.state, self._chooser
+        self._enter(block)
+        chooser.ahead = block.instructions
+        chooser.position = 0
+        self._call = self.survey.end_call[block.number]
+        for instruction in block.instructions:
+            if instruction.care == PLAIN:
+                if instruction.end:
+                    self._visit(instruction, 0)
+            elif instruction.care == CONSTRAINED:
+                self._visit(instruction, self._clear_the_way(instruction))
+            else:
+                self._visit_call(instruction)
+                block.needs_frame = block.needs_frame or instruction.care == CALL
+            state.emit(instruction)
+            chooser.position += 1
+        block.instructions = state.code
+        block.used_registers = state.touched
+        state.save(self.exits, block.number)
+
+    def _enter(self, block: MachineBlock) -> None:
+        state, chooser, number = self.state, self._chooser, block.number
+        live_count = self.stamp_live(number)
+        chooser.cheap = self.function.registers.volatile | self.homes.paid[number]
+        chooser.contested = self.survey.contested[number]
+        if len(block.predecessors) == 1:
+            state.restore(self.exits, block.predecessors[0], self.live, number)
+            state.release(state.rebuilt & ~chooser.cheap)
+        elif len(block.predecessors) > 1:
+            self._merger.enter(block)
+            state.save(self.entries, number)
+        if block.loop != NONE:
+            chooser.contested |= self._merger.contested[block.loop]
+        state.code = vec[Instruction](capacity=len(block.instructions) + 2)
+        state.frequency = block.frequency
+        state.touched = block.live_registers = state.occupied
+        if count(state.dirty) < live_count:  # some variable relies on its slot
+            block.needs_frame = True
+
+    def _assign(self, instruction: Instruction, index: i64, register: i64) -> None:
+        operand = self.function.operands[index]
+        self.function.operands[index] = operand & ~REGISTER_FIELD | register << REGISTER_SHIFT
+        instruction.assign(operand & ROLE, register)
+
+    def _visit(self, instruction: Instruction, reserved: i64) -> None:
+        """Place an instruction's operands. Those that are not fixed stay out of `reserved`."""
+        state, function = self.state, self.function
+        index = instruction.first
+        if function.operands[index] & COMMUTES:
+            self._commute(instruction)
+        read: i64 = 0
+        dying: i64 = 0
+        missing = False
+        while index < instruction.end and not function.operands[index] & DEFINES:
+            operand = function.operands[index]
+            register = state.place[variable_of(operand)]
+            if operand & FIXED:
+                instruction.assign(operand & ROLE, register_of(operand))
+            elif register == NONE:
+                missing = True
+            else:
+                self._assign(instruction, index, register)
+            if register != NONE:
+                read |= bit(register)
+                if operand & DIES:
+                    dying |= bit(register)
+            index += 1
+        if missing:
+            before = state.occupied
+            dying |= self._load_missing(instruction, index, read | reserved)
+            read = self._registers_read(instruction, index) | read & before
+        state.release(dying)
+        if index < instruction.end:
+            self._define(instruction, index, read, reserved)
+
+    def _commute(self, instruction: Instruction) -> None:
+        """Put first the operand whose register the result can take, and second one that is in memory."""
+        operands, place = self.function.operands, self.state.place
+        first, second = operands[instruction.first], operands[instruction.first + 1]
+        first_place, second_place = place[variable_of(first)], place[variable_of(second)]
+        if second_place == NONE or not second & DIES:
+            return
+        result = variable_of(operands[instruction.end - 1])
+        wanted = self._chooser.favourite(result, bit(second_place)) != NONE
+        if first_place == NONE or not first & DIES or (wanted and self._chooser.usual[result] != first_place):
+            fixed_part: i64 = ROLE | COMMUTES | FOLDS
+            operands[instruction.first] = second & ~fixed_part | first & fixed_part
+            operands[instruction.first + 1] = first & ~fixed_part | second & fixed_part
+
+    def _load_missing(self, instruction: Instruction, end: i64, locked: i64) -> i64:
+        """Bring in the uses that are in no register. Return those of their registers that are free after."""
+        state, function = self.state, self.function
+        dying: i64 = 0
+        for index in range(instruction.first, end):
+            operand = function.operands[index]
+            variable = variable_of(operand)
+            if operand & FIXED:
+                continue
+            register = state.place[variable]
+            if register == NONE:
+                if operand & FOLDS and self._fold(instruction, index, locked):
+                    continue
+                register = self._chooser.choose(variable, locked)
+                state.load(variable, register)
+                state.bind(variable, register, False)
+                locked |= bit(register)
+                overwritten = end < instruction.end and function.operands[end] & TIED
+                if index == instruction.first and overwritten and operand & PAUSES:
+                    dying |= bit(register)
+            self._assign(instruction, index, register)
+            if operand & DIES:
+                dying |= bit(register)
+        return dying
+
+    def _fold(self, instruction: Instruction, index: i64, locked: i64) -> bool:
+        state = self.state
+        operand = self.function.operands[index]
+        variable = variable_of(operand)
+        kind = state.kinds[variable]
+        if instruction.size > kind & WIDTH:
+            return False
+        free = in_bank(self._chooser.cheap, kind & BANK) & ~state.occupied & ~locked
+        if free and not operand & DIES:
+            home = self.homes.home[variable]
+            if not operand & PAUSES or (home != NONE and free & bit(home)):
+                return False
+        recipe = self.function.recipes[variable]
+        if recipe is None:
+            instruction.slot = state.slot_of(variable)
+        elif recipe.is_load:
+            instruction.take_address(recipe.instruction)
+        else:
+            return False
+        self.function.operands[index] = operand | FOLDED
+        return True
+
+    def _registers_read(self, instruction: Instruction, end: i64) -> i64:
+        registers: i64 = 0
+        for index in range(instruction.first, end):
+            if not self.function.operands[index] & FOLDED:
+                registers |= bit(register_of(self.function.operands[index]))
+        return registers
+
+    def _define(self, instruction: Instruction, first: i64, read: i64, reserved: i64) -> None:
+        state, function, chooser = self.state, self.function, self._chooser
+        written: i64 = 0
+        unused: i64 = 0
+        tied = instruction.first
+        for index in range(first, instruction.end):
+            operand = function.operands[index]
+            variable = variable_of(operand)
+            if operand & FIXED:
+                register = register_of(operand)
+            elif operand & TIED:
+                register = self._tie(instruction, tied, variable, read | reserved | written, written)
+                tied += 1
+            elif operand & EARLY:
+                register = chooser.choose(variable, read | reserved | written)
+            else:
+                near = register_of(function.operands[instruction.first]) if operand & NEAR else NONE
+                register = chooser.choose(variable, reserved | written, near)
+            self._assign(instruction, index, register)
+            state.bind(variable, register, True)
+            written |= bit(register)
+            if operand & DIES:
+                unused |= bit(register)
+            elif chooser.usual[variable] == NONE and self.survey.definitions[variable] > 1:
+                chooser.usual[variable] = register
+        state.release(unused)
+
+    def _tie(self, instruction: Instruction, use: i64, variable: i64, barred: i64, written: i64) -> i64:
+        """Return a register that holds a use and may be overwritten."""
+        operand = self.function.operands[use]
+        source = register_of(operand)
+        if not (self.state.occupied | written) & bit(source) and not self._is_shared(instruction, use):
+            return source
+        register = self._chooser.choose(variable, barred)
+        self.state.move(variable_of(operand), register, source)
+        self._assign(instruction, use, register)
+        return register
+
+    def _is_shared(self, instruction: Instruction, use: i64) -> bool:
+        """Whether a sequence of instructions, which may read late, has the use's register twice."""
+        if instruction.care == PLAIN:
+            return False
+        operands = self.function.operands
+        for index in range(instruction.first, instruction.end):
+            is_other_use = index != use and not operands[index] & DEFINES
+            if is_other_use and variable_of(operands[index]) == variable_of(operands[use]):
+                return True
+        return False
+
+    def _clear_the_way(self, instruction: Instruction) -> i64:
+        """Empty the registers that an instruction demands, fill its fixed uses, and return the demands."""
+        state, operands = self.state, self.function.operands
+        destroyed = instruction.clobbers
+        reserved = destroyed
+        filled_already: i64 = 0
+        dying: i64 = 0
+        flexible: i64 = 0
+        for index in range(instruction.first, instruction.end):
+            operand = operands[index]
+            place = NONE if operand & DEFINES else state.place[variable_of(operand)]
+            if operand & FIXED:
+                reserved |= bit(register_of(operand))
+                if operand & DEFINES:
+                    destroyed |= bit(register_of(operand))
+                elif place == register_of(operand):
+                    filled_already |= bit(place)
+            elif place != NONE:
+                flexible |= bit(place)
+            if place != NONE and operand & (DIES | REBUILT):
+                dying |= bit(place)
+        may_stay = filled_already & ~flexible & (dying | ~destroyed)
+        self._vacate(reserved & state.occupied & ~may_stay, reserved)
+        for index in range(instruction.first, instruction.end):
+            operand = operands[index]
+            if operand & (FIXED | DEFINES) == FIXED and not filled_already & bit(register_of(operand)):
+                state.fetch(variable_of(operand), register_of(operand))
+        state.shuffle()
+        state.release(state.rebuilt & destroyed)
+        state.touched |= reserved
+        return reserved
+
+    def _vacate(self, registers: i64, barred: i64) -> None:
+        state = self.state
+        state.release(registers & state.rebuilt)
+        registers &= state.occupied
+        while registers:
+            source = lowest(registers)
+            registers &= registers - 1
+            variable, dirty = state.holder[source], state.dirty & bit(source) != 0
+            if not in_bank(self.function.registers.allocatable, source & BANK) & ~barred:
+                state.evict(source)
+                continue
+            target = self._chooser.choose(variable, barred)
+            state.move(variable, target, source)
+            state.release(bit(source))
+            state.bind(variable, target, dirty)
+
+    def _visit_call(self, instruction: Instruction) -> None:
+        """Place the arguments and everything that lives on, in one shuffle."""
+        state, operands = self.state, self.function.operands
+        dying: i64 = 0
+        arguments: i64 = 0
+        index = instruction.first
+        while index < instruction.end and not operands[index] & DEFINES:
+            operand = operands[index]
+            state.fetch(variable_of(operand), register_of(operand))
+            instruction.assign(operand & ROLE, register_of(operand))
+            arguments |= bit(register_of(operand))
+            if operand & DIES and state.place[variable_of(operand)] != NONE:
+                dying |= bit(state.place[variable_of(operand)])
+            index += 1
+        if instruction.care == CALL:
+            self._call -= 1
+            self._carry_across(state.occupied & ~dying & ~state.rebuilt, instruction.clobbers | arguments)
+        else:
+            state.shuffle()
+            state.release(state.occupied)
+        state.touched |= instruction.clobbers
+        if index < instruction.end:
+            self._define(instruction, index, 0, 0)
+
+    def _carry_across(self, living: i64, destroyed: i64) -> None:
+        state, survey, carried = self.state, self.survey, self._carried
+        claimed: i64 = 0
+        dirty: i64 = 0
+        for crossing in range(survey.first_crossing[self._call], survey.first_crossing[self._call + 1]):
+            home, variable = self.homes.granted[crossing], survey.crossing[crossing]
+            if home != NONE and state.place[variable] != NONE and not destroyed & bit(home):
+                carried[home] = variable
+                claimed |= bit(home)
+                living &= ~bit(state.place[variable])
+        spare = self._chooser.cheap & ~destroyed & ~claimed & ~living
+        while living:
+            source = lowest(living)
+            living &= living - 1
+            variable = state.holder[source]
+            safe = ~destroyed & ~claimed
+            if state.kinds[variable] & WIDTH > 8:
+                safe &= ~self.function.registers.half_saved
+            shelter = bit(source) & safe or in_bank(spare & safe, source & BANK)
+            if shelter:
+                carried[lowest(shelter)] = variable
+                claimed |= shelter & -shelter
+            elif state.dirty & bit(source):
+                state.store(source)
+        pending = claimed
+        while pending:
+            target = lowest(pending)
+            pending &= pending - 1
+            state.fetch(carried[target], target)
+            if state.dirty & bit(state.place[carried[target]]):
+                dirty |= bit(target)
+        state.shuffle()
+        state.release(state.occupied)
+        while claimed:
+            target = lowest(claimed)
+            claimed &= claimed - 1
+            state.bind(carried[target], target, dirty & bit(target) != 0)
