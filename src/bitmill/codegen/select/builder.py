@@ -1,0 +1,268 @@
+"""Hand out virtual registers for IR values, and collect machine instructions.
+
+An integer narrower than its register has unspecified upper bits, except that an i1 is exactly 0 or 1.
+"""
+
+from abc import abstractmethod
+from typing import cast
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from bitmill.codegen.compiled import FIRST_RUNTIME_NAME
+from bitmill.codegen.machine import (
+    CALL,
+    DEFINES,
+    NOTHING,
+    OBJECT_SLOT,
+    REBUILT,
+    Instruction,
+    MachineBlock,
+    MachineFunction,
+    Recipe,
+)
+from bitmill.codegen.registers import VECTOR_BANK
+from bitmill.codegen.select.usage import Usage, find_usage, has_effect
+from bitmill.codegen.slots import LARGEST_FRAME, STACK_ALIGNMENT
+from bitmill.ir import opcodes as op
+from bitmill.ir.function import Function
+from bitmill.ir.module import Module
+from bitmill.ir.types import FLOAT_KIND, I1, Type
+from bitmill.ir.values import Constant, Value
+from bitmill.tables import NONE, filled
+
+
+def kind_of(type: Type) -> i64:
+    """Return the kind of virtual register that holds a legal type."""
+    width = max(type.size, 4)
+    return VECTOR_BANK | width if type.kind >= FLOAT_KIND else width
+
+
+def is_fixed_object(value: Value) -> bool:
+    """Whether a value is the address of a stack slot."""
+    return value.op == op.ALLOCA and value.a == NONE and value.imm <= STACK_ALIGNMENT
+
+
+def fits_signed(value: i64, bits: i64) -> bool:
+    """Whether a number fits a signed field."""
+    rest = value >> (bits - 1)
+    return rest == 0 or rest == -1
+
+
+class Builder:
+    """The state of selection in one function.
+
+    Asking for a register may emit code (never code that changes the flags), so ask for all of an
+    instruction's registers before emitting it.
+    """
+
+    def __init__(self, module: Module, output: i64, function: Function, machine: MachineFunction) -> None:
+        self.module = module
+        self.output = output
+        self.function = function
+        self.values = function.values
+        self.machine = machine
+        self.usage: Usage = find_usage(function)
+        self.variables = filled(NONE, len(function.values))
+        self.block: MachineBlock = machine.blocks[0]  # the block being filled
+        self.source_block: i64 = 0  # the IR block being selected
+        self.epoch: i64 = 0  # of the IR instruction being selected
+        self.code = vec[Instruction]()  # `code[:length]` is what has been emitted
+        self.length: i64 = 0
+        self._slots: dict[int, int] = {}
+        self._literals: dict[bytes, int] = {}
+
+    @abstractmethod
+    def constant(self, value: Constant) -> i64:
+        """Return a virtual register that holds a constant: one with a recipe, where there is one."""
+
+    @abstractmethod
+    def integer(self, value: i64, size: i64) -> i64:
+        """Return a virtual register with a recipe for an integer."""
+
+    @abstractmethod
+    def slot_address(self, slot: i64, offset: i64) -> i64:
+        """Return a virtual register with a recipe for an address in the frame."""
+
+    @abstractmethod
+    def displaced(self, base: i64, offset: i64) -> i64:
+        """Emit the sum of a virtual register and a 32-bit offset."""
+
+    def register(self, identity: i64) -> i64:
+        """Return the virtual register of a value, and thereby ask for it to be computed."""
+        value = self.values[identity]
+        while self._is_alias(value):
+            identity = value.a
+            value = self.values[identity]
+        if value.op == op.ADDRESS and value.b == NONE and self._is_cheaper_again(identity, value):
+            base = self.values[value.a]
+            if not is_fixed_object(base):
+                return self.displaced(self._own_register(value.a, base), value.imm)
+            if self.variables[identity] == NONE:
+                self.variables[identity] = self.slot_address(self.slot(value.a), value.imm)
+        return self._own_register(identity, value)
+
+    def _own_register(self, identity: i64, value: Value) -> i64:
+        variable = self.variables[identity]
+        if variable != NONE:
+            return variable
+        if value.op == op.UNDEFINED and value.type is not I1:
+            variable = self.rebuilt(kind_of(value.type), Instruction(NOTHING, 0))
+        elif value.op == op.UNDEFINED:
+            variable = self.integer(0, 4)
+        elif value.op <= op.LAST_CONSTANT:
+            variable = self.constant(cast(Constant, value))
+            if self.machine.recipes[variable] is None:
+                return variable
+        elif is_fixed_object(value):
+            variable = self.slot_address(self.slot(identity), 0)
+        else:
+            variable = self.machine.new_variable(kind_of(value.type))
+        self.variables[identity] = variable
+        return variable
+
+    def _is_alias(self, value: Value) -> bool:
+        """Whether a value is just its operand's register."""
+        if value.op == op.TRUNC:
+            return value.type is not I1
+        if value.op == op.ZEXT:
+            return self.is_zero_extended(value.a)
+        return value.op == op.BITCAST and kind_of(value.type) == kind_of(self.values[value.a].type)
+
+    def _is_cheaper_again(self, identity: i64, address: Value) -> bool:
+        """Whether to redo an offset at each use, and not keep a register for it across blocks."""
+        base = self.values[address.a]
+        if not fits_signed(address.imm, 24) or self._is_alias(base):
+            return False
+        if is_fixed_object(base):
+            return True
+        return self.usage.block[identity] != self.source_block and self.usage.phi_uses[identity] == 0
+
+    def is_zero_extended(self, identity: i64) -> bool:
+        """Whether all of a narrow integer's upper bits are zero. Targets must make this so."""
+        value = self.values[identity]
+        code = value.op
+        if value.type is I1 or code == op.LOAD or code == op.ZEXT or code == op.LSHR:
+            return True
+        if value.type.bits == 32:
+            return op.ADD <= code <= op.XOR or code in (op.SEXT, op.SELECT, op.ROTATE_LEFT, op.ROTATE_RIGHT)
+        return code == op.AND and self.values[value.b].op == op.INTEGER
+
+    def result(self, identity: i64) -> i64:
+        """Return the virtual register that an instruction defines."""
+        return self._own_register(identity, self.values[identity])
+
+    def is_wanted(self, identity: i64) -> bool:
+        """Whether a user has asked for an instruction's result."""
+        variable = self.variables[identity]
+        return variable != NONE and self.machine.recipes[variable] is None
+
+    def is_private(self, identity: i64) -> bool:
+        """Whether a value has one use and is computed in the block being selected."""
+        return self.usage.uses[identity] == 1 and self.usage.block[identity] == self.source_block
+
+    def is_foldable_load(self, identity: i64) -> bool:
+        """Whether a value is a load that its only user may do instead."""
+        if self.usage.epoch[identity] != self.epoch or self.usage.uses[identity] != 1:
+            return False
+        value = self.values[identity]
+        return value.op == op.LOAD and not has_effect(value)
+
+    def is_foldable_address(self, identity: i64, address: Value) -> bool:
+        """Whether to fold an ADDRESS into a memory operand.
+
+        Not if that would keep its inputs live beside a result that is needed anyway.
+        """
+        usage = self.usage
+        if usage.block[identity] == self.source_block:
+            return usage.phi_uses[identity] == 0 or address.b != NONE
+        if address.b == NONE:
+            return usage.phi_uses[identity] == 0
+        return usage.address_uses[identity] == usage.uses[identity]
+
+    def slot(self, identity: i64) -> i64:
+        """Return the stack slot of a fixed-size ALLOCA. An over-aligned one gets room to be aligned in."""
+        if identity not in self._slots:
+            value = self.values[identity]
+            size = max(value.aux, 1) if 0 <= value.aux < LARGEST_FRAME else LARGEST_FRAME + 1
+            size += max(value.imm - STACK_ALIGNMENT, 0)
+            self._slots[identity] = self.machine.new_slot(OBJECT_SLOT, size, min(value.imm, STACK_ALIGNMENT))
+        return self._slots[identity]
+
+    def literal(self, data: bytes) -> i64:
+        """Return the offset of some bytes among the function's constants, aligned to their size."""
+        if data not in self._literals:
+            self._literals[data] = self.reserve_constants(len(data), len(data))
+            self.machine.literals[-len(data) :] = data
+        return self._literals[data]
+
+    def reserve_constants(self, size: i64, alignment: i64) -> i64:
+        """Return the offset of new space among the function's constants."""
+        literals, constants = self.machine.literals, self.machine.output.constants
+        constants.alignment = max(constants.alignment, alignment)
+        literals.extend(bytes(-len(literals) % alignment + size))
+        return len(literals) - size
+
+    def runtime_symbol(self, name: bytes) -> i64:
+        """Return the relocation target for a library symbol."""
+        names = self.machine.output.runtime_names
+        if name not in names:
+            names.append(name)
+        return FIRST_RUNTIME_NAME - names.index(name)
+
+    def temporary(self, kind: i64) -> i64:
+        """Return a new virtual register."""
+        return self.machine.new_variable(kind)
+
+    def rebuilt(self, kind: i64, instruction: Instruction, is_load: bool = False) -> i64:
+        """Return a new virtual register that an instruction rebuilds wherever it is needed."""
+        return self.machine.new_variable(kind, Recipe(instruction, is_load))
+
+    def emit(self, opcode: i64, size: i64) -> Instruction:
+        """Emit an instruction, to be given its operands."""
+        instruction = Instruction(opcode, size)
+        self.add(instruction)
+        return instruction
+
+    def add(self, instruction: Instruction) -> None:
+        """Emit an instruction that already exists."""
+        if self.length == len(self.code):
+            self.code = append(self.code, instruction)
+        else:
+            self.code[self.length] = instruction
+        self.length += 1
+
+    def use(self, instruction: Instruction, variable: i64, constraints: i64) -> None:
+        """Add an operand that is read."""
+        if self.machine.recipes[variable] is not None:
+            constraints |= REBUILT
+        self.machine.add_operand(instruction, variable, constraints)
+
+    def define(self, instruction: Instruction, variable: i64, constraints: i64) -> None:
+        """Add an operand that is written, after all that are read."""
+        self.machine.add_operand(instruction, variable, constraints | DEFINES)
+
+    def mark_call(self, instruction: Instruction, clobbers: i64) -> None:
+        """Give an instruction the effects of a call."""
+        instruction.care = CALL
+        instruction.clobbers = clobbers
+        self.machine.makes_calls = True
+
+    def pin_frame(self) -> None:
+        """Note that the current block reads or moves the stack pointer."""
+        self.machine.moves_stack = self.block.pins_frame = True
+
+    def need_frame_pointer(self) -> None:
+        """Note that the current block reads the frame pointer."""
+        self.machine.frame_pointer = self.block.needs_frame = True
+
+    def has_feature(self, name: bytes) -> bool:
+        """Whether the function may use an extension of the instruction set."""
+        features = self.function.attributes.function.strings.get(b"target-features", b"")
+        return b"+" + name + b"," in features + b","
+
+    def finish_block(self, exit: i64) -> None:
+        """Make what has been emitted, a terminator last, the code of `block`."""
+        self.block.instructions = self.code[: self.length]
+        self.block.exit = exit
+        self.length = 0
