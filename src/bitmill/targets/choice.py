@@ -1,0 +1,18 @@
+"""Pick the target that a module's triple names."""
+
+from mypy_extensions import i64
+
+from bitmill.codegen.target import Target
+from bitmill.errors import UnsupportedError, printable
+from bitmill.ir.module import Module
+from bitmill.targets.x86_64.target import X86Target
+
+
+def choose_target(module: Module, output: i64) -> Target:
+    """Return the module's target, or refuse the module."""
+    architecture, *rest = module.triple.split(b"-")
+    if b"linux" in rest and not rest[-1].endswith((b"x32", b"ilp32")) and architecture == b"x86_64":
+        return X86Target(module, output)
+    raise UnsupportedError(
+        f'the target "{printable(module.triple)}" is not supported: only x86_64-linux and aarch64-linux are'
+    )

@@ -1,0 +1,207 @@
+"""Route each legal instruction to its selection, and supply the pieces of branches and calls."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from bitmill.codegen.binding import binds_locally
+from bitmill.codegen.compiled import OWN_CONSTANTS
+from bitmill.codegen.machine import BASE, DST, EARLY, INDEX, WIDTH, B, Instruction
+from bitmill.codegen.select.builder import fits_signed, kind_of
+from bitmill.codegen.select.lowering import Lowering
+from bitmill.errors import UnsupportedError
+from bitmill.ir import attributes as attribute
+from bitmill.ir import opcodes as op
+from bitmill.ir.types import X86_FP80, Type
+from bitmill.ir.values import Call, Value
+from bitmill.tables import NONE
+from bitmill.targets.x86_64 import opcodes as x86
+from bitmill.targets.x86_64 import select_flags, select_integer, select_memory, select_stack, select_x87
+from bitmill.targets.x86_64.builder import Operand, X86Builder, in_slot, load_opcode
+from bitmill.targets.x86_64.registers import SYSTEM_V
+from bitmill.targets.x86_64.select_float import select_bitcast, select_float
+from bitmill.targets.x86_64.select_vector import select_vector
+
+_CANARY_OFFSET: Final = 0x28  # in the thread control block
+
+
+@final
+class X86Lowering(Lowering):
+    """Selects x86-64 instructions."""
+
+    def __init__(self, builder: X86Builder) -> None:
+        super().__init__(builder, SYSTEM_V)
+        self._builder = builder
+
+    def select(self, identity: i64, value: Value) -> None:
+        builder, code = self._builder, value.op
+        if code == op.LOAD:
+            select_memory.select_load(builder, identity, value)
+        elif code == op.STORE:
+            select_memory.select_store(builder, value)
+        elif code == op.ADDRESS:
+            select_integer.select_address(builder, identity, value)
+        elif code <= op.XOR:
+            self._select_arithmetic(identity, value)
+        elif code == op.ICMP or code == op.FCMP or code == op.OVERFLOWS:
+            select_flags.select_boolean(builder, identity, value)
+        elif code == op.ZEXT or code == op.SEXT:
+            select_integer.select_extension(builder, identity, value)
+        elif code == op.SELECT:
+            select_flags.select_choice(builder, identity, value)
+        elif code == op.TRUNC:
+            self.truncate_to_bit(builder.result(identity), builder.register(value.a))
+        elif code == op.BITCAST:
+            select_bitcast(builder, identity, value)
+        elif code <= op.FPEXT or code == op.FABS or code == op.SQRT:
+            select_float(builder, identity, value)
+        elif code <= op.SHUFFLE or code == op.TARGET_OPERATION or code == op.TARGET_EFFECT:
+            select_vector(builder, identity, value)
+        elif code <= op.TRAILING_ZEROS:
+            self._select_bit_operation(identity, value)
+        else:
+            self._select_system(identity, value)
+
+    def _select_arithmetic(self, identity: i64, value: Value) -> None:
+        builder, code = self._builder, value.op
+        if code == op.ADD:
+            select_integer.select_add(builder, identity, value)
+        elif code == op.SUB:
+            select_integer.select_subtract(builder, identity, value)
+        elif code == op.MUL:
+            select_integer.select_multiply(builder, identity, value)
+        elif code <= op.SREM:
+            select_integer.select_divide(builder, identity, value)
+        elif code <= op.ASHR:
+            select_integer.select_shift(builder, identity, value)
+        else:
+            select_integer.select_logic(builder, identity, value)
+
+    def _select_bit_operation(self, identity: i64, value: Value) -> None:
+        builder, code = self._builder, value.op
+        if code <= op.MUL_HIGH_SIGNED:
+            select_integer.select_multiply_high(builder, identity, value)
+        elif code <= op.ROTATE_RIGHT:
+            select_integer.select_shift(builder, identity, value)
+        elif code == op.BYTE_SWAP:
+            builder.modify(x86.BSWAP, value.type.size, builder.result(identity), builder.register(value.a))
+        else:
+            select_integer.select_bit_count(builder, identity, value)
+
+    def _select_system(self, identity: i64, value: Value) -> None:
+        builder, code = self._builder, value.op
+        if code == op.THREAD_LOCAL:
+            select_stack.select_thread_local(builder, identity, value)
+        elif code == op.ALLOCA:
+            select_stack.select_alloca(builder, identity, value)
+        elif code == op.ATOMIC_RMW:
+            select_memory.select_atomic_update(builder, identity, value)
+        elif code == op.CMPXCHG:
+            select_memory.select_compare_exchange(builder, identity, value)
+        elif code == op.FENCE:
+            select_memory.select_fence(builder, value)
+        elif code == op.PREFETCH:
+            select_memory.select_prefetch(builder, value)
+        elif code == op.VA_START:
+            select_stack.select_va_start(builder, value, self.parameters, self.register_area)
+        elif code == op.TRAP:
+            builder.raw(x86.INT3 if value.imm else x86.UD2)
+        elif code in (op.STACK_SAVE, op.STACK_RESTORE, op.FRAME_ADDRESS, op.RETURN_ADDRESS):
+            select_stack.select_frame_access(builder, identity, value)
+        else:
+            raise UnsupportedError(f"the instruction with record code {value.aux}")
+
+    def select_assembly(self, identity: i64, call: Call) -> None:
+        raise UnsupportedError("inline assembly")
+
+    def extend(self, identity: i64, signed: bool) -> i64:
+        return self._builder.extended(identity, signed)
+
+    def truncate_to_bit(self, result: i64, variable: i64) -> None:
+        self._builder.modify_by(x86.AND, 4, result, variable, 1)
+
+    def subtract(self, variable: i64, size: i64, constant: i64) -> i64:
+        builder = self._builder
+        if constant == 0:
+            return (
+                variable if size == 8 else builder.unary(x86.LOAD, 4, builder.temporary(4), Operand(variable))
+            )
+        if fits_signed(constant, 31):
+            return select_integer.add_constant(builder, size, builder.temporary(size), variable, -constant)
+        return builder.modify_by(x86.SUB, size, builder.temporary(size), variable, constant)
+
+    def _branch(self, condition: i64) -> None:
+        self._builder.emit(x86.BRANCH, 0).condition = condition
+
+    def branch_on(self, condition: i64) -> None:
+        self._branch(select_flags.set_flags(self._builder, condition))
+
+    def branch_on_comparison(self, variable: i64, size: i64, predicate: i64, constant: i64) -> None:
+        select_flags.compare_with(self._builder, Operand(variable), size, constant)
+        self._branch(select_flags.integer_condition(predicate))
+
+    def branch_on_membership(self, variable: i64, members: i64) -> None:
+        self._branch(select_flags.test_bit(self._builder, self._builder.integer(members, 8), variable, 8))
+
+    def _canary(self) -> i64:
+        canary = self._builder.temporary(8)
+        instruction = self._builder.emit(x86.LOAD_THREAD_WORD, 8)
+        instruction.imm = _CANARY_OFFSET
+        self._builder.define(instruction, canary, DST)
+        return canary
+
+    def store_guard(self, slot: i64) -> None:
+        self._builder.effect(x86.STORE, 8, self._canary(), in_slot(slot))
+
+    def branch_on_broken_guard(self, slot: i64) -> None:
+        self._builder.effect(x86.CMP, 8, self._canary(), in_slot(slot))
+        self._branch(x86.NOT_EQUAL)
+
+    def jump_through_table(self, variable: i64, table: i64) -> None:
+        builder = self._builder
+        start = builder.symbol_address(OWN_CONSTANTS, table)
+        instruction = builder.emit(x86.JUMP_TABLE, 8)
+        instruction.imm = table
+        builder.use(instruction, start, BASE)
+        builder.use(instruction, variable, INDEX)
+        builder.define(instruction, builder.temporary(8), DST | EARLY)
+
+    def jump_to_address(self, variable: i64) -> None:
+        self._builder.use(self._builder.emit(x86.JUMP_INDIRECT, 8), variable, B)
+
+    def trap(self) -> None:
+        self._builder.raw(x86.UD2)
+
+    def call_instruction(self, symbol: i64, tail: bool) -> Instruction:
+        if symbol == NONE:
+            return Instruction(x86.JUMP_INDIRECT if tail else x86.CALL_INDIRECT, 8)
+        instruction = Instruction(x86.TAIL_CALL if tail else x86.CALL, 8)
+        instruction.symbol = symbol
+        if symbol >= 0:
+            callee = self._builder.module.globals[symbol]
+            if callee.attributes.function.flags & attribute.NON_LAZY_BIND:
+                instruction.imm = 0 if binds_locally(callee, self._builder.output) else 1
+        return instruction
+
+    def return_instruction(self) -> Instruction:
+        instruction = Instruction(x86.RAW, 1)
+        instruction.imm = x86.RET
+        return instruction
+
+    def slot_contents(self, slot: i64, type: Type) -> i64:
+        kind = kind_of(type)
+        instruction = Instruction(load_opcode(kind), kind & WIDTH)
+        instruction.slot = slot
+        return self._builder.rebuilt(kind, instruction, True)
+
+    def store(self, variable: i64, size: i64, slot: i64, offset: i64) -> None:
+        select_stack.store_argument(self._builder, variable, size, slot, offset)
+
+    def copy_argument(self, pointer: i64, size: i64, offset: i64) -> None:
+        select_stack.copy_argument(self._builder, pointer, size, offset)
+
+    def push_x87(self, identity: i64) -> None:
+        select_x87.push(self._builder, identity)
+
+    def pop_x87(self, variable: i64) -> None:
+        select_x87.pop(self._builder, variable, X86_FP80)

@@ -1,0 +1,225 @@
+"""The x86-64 instructions that bitmill uses. Each opcode is its own encoding, packed in an integer.
+
+The ModRM byte takes its `reg` field from the opcode's digit, else from `dst`, else from `a`. Its `r/m`
+field is `b`, else the memory operand, else `dst`. An instruction that both reads and writes a register
+has it in `a` and in `dst`, tied.
+"""
+
+from typing import Final
+
+# The low byte is the opcode byte.
+MAP_SHIFT: Final = 8
+MAP_0F: Final = 1 << MAP_SHIFT
+MAP_0F38: Final = 2 << MAP_SHIFT
+MAP_0F3A: Final = 3 << MAP_SHIFT
+PREFIX_SHIFT: Final = 10
+P66: Final = 1 << PREFIX_SHIFT
+PF3: Final = 2 << PREFIX_SHIFT
+PF2: Final = 3 << PREFIX_SHIFT
+DIGIT_SHIFT: Final = 12
+HAS_DIGIT: Final = 1 << 15
+D0: Final = HAS_DIGIT | 0 << DIGIT_SHIFT
+D1: Final = HAS_DIGIT | 1 << DIGIT_SHIFT
+D2: Final = HAS_DIGIT | 2 << DIGIT_SHIFT
+D3: Final = HAS_DIGIT | 3 << DIGIT_SHIFT
+D4: Final = HAS_DIGIT | 4 << DIGIT_SHIFT
+D5: Final = HAS_DIGIT | 5 << DIGIT_SHIFT
+D6: Final = HAS_DIGIT | 6 << DIGIT_SHIFT
+D7: Final = HAS_DIGIT | 7 << DIGIT_SHIFT
+
+WIDE: Final = 1 << 16  # size 2 takes the operand-size prefix, and size 8 takes REX.W
+HAS_BYTE_FORM: Final = 1 << 17  # size 1 clears the opcode's lowest bit
+SIZED: Final = WIDE | HAS_BYTE_FORM
+SCALAR: Final = 1 << 18  # size 4 takes F3, and size 8 takes F2
+REX_W: Final = 1 << 19
+IMM8: Final = 1 << 20
+IMM: Final = 1 << 21  # as wide as the size, but at most 4 bytes
+HAS_SHORT_FORM: Final = 1 << 22  # opcode | 2 takes a sign-extended byte
+CONDITIONAL: Final = 1 << 23  # the condition is added to the opcode
+REVERSED: Final = 1 << 24  # `reg` is `a`, even beside a `dst`
+LOCK: Final = 1 << 25
+VEX: Final = 1 << 26  # `a` goes in the VEX prefix
+CLEARS_FIRST: Final = 1 << 27  # it would wait for the old contents of `dst`, so that is zeroed first
+READS_FLAGS: Final = 1 << 28
+KILLS_FLAGS: Final = 1 << 29  # no flags are live across it
+TESTS_RESULT: Final = 1 << 30  # it sets the zero and sign flags from `dst`
+SEQUENCE: Final = 1 << 31  # the encoder writes it by hand; the low byte is only a number
+
+# Moves.
+LOAD: Final = 0x8B | SIZED
+STORE: Final = 0x89 | SIZED
+STORE_IMMEDIATE: Final = 0xC7 | D0 | SIZED | IMM
+ZERO_EXTEND: Final = 0xB7 | MAP_0F | HAS_BYTE_FORM  # the size is the source's, as in the next three
+SIGN_EXTEND: Final = 0xBF | MAP_0F | HAS_BYTE_FORM
+SIGN_EXTEND_64: Final = SIGN_EXTEND | REX_W
+SIGN_EXTEND_DWORD: Final = 0x63 | REX_W
+LEA: Final = 0x8D | WIDE
+CMOV: Final = 0x40 | MAP_0F | WIDE | CONDITIONAL | READS_FLAGS
+SETCC: Final = 0x90 | MAP_0F | D0 | CONDITIONAL | READS_FLAGS
+
+# Arithmetic into a register. `into_memory` and `with_immediate` give the other forms.
+_ARITHMETIC: Final = SIZED | KILLS_FLAGS | TESTS_RESULT
+ADD: Final = 0x03 | _ARITHMETIC
+OR: Final = 0x0B | _ARITHMETIC
+ADC: Final = 0x13 | SIZED | READS_FLAGS
+SBB: Final = 0x1B | SIZED | READS_FLAGS
+AND: Final = 0x23 | _ARITHMETIC
+SUB: Final = 0x2B | _ARITHMETIC
+XOR: Final = 0x33 | _ARITHMETIC
+CMP: Final = 0x3B | SIZED | KILLS_FLAGS
+IMMEDIATE_GROUP: Final = 0x81 | HAS_DIGIT | IMM | HAS_SHORT_FORM
+TEST: Final = 0x85 | SIZED | KILLS_FLAGS
+TEST_IMMEDIATE: Final = 0xF7 | D0 | SIZED | IMM | KILLS_FLAGS
+INC: Final = 0xFF | D0 | _ARITHMETIC
+DEC: Final = 0xFF | D1 | _ARITHMETIC
+NOT: Final = 0xF7 | D2 | SIZED
+NEG: Final = 0xF7 | D3 | _ARITHMETIC
+MUL_WIDE: Final = 0xF7 | D4 | SIZED | KILLS_FLAGS
+IMUL_WIDE: Final = 0xF7 | D5 | SIZED | KILLS_FLAGS
+DIV: Final = 0xF7 | D6 | SIZED | KILLS_FLAGS
+IDIV: Final = 0xF7 | D7 | SIZED | KILLS_FLAGS
+IMUL: Final = 0xAF | MAP_0F | WIDE | KILLS_FLAGS
+IMUL_IMMEDIATE: Final = 0x69 | WIDE | IMM | HAS_SHORT_FORM | KILLS_FLAGS
+
+# Shifts by `cl`. `by_immediate` gives the other form.
+ROL: Final = 0xD3 | D0 | SIZED | KILLS_FLAGS
+ROR: Final = 0xD3 | D1 | SIZED | KILLS_FLAGS
+SHL: Final = 0xD3 | D4 | SIZED | KILLS_FLAGS
+SHR: Final = 0xD3 | D5 | SIZED | KILLS_FLAGS
+SAR: Final = 0xD3 | D7 | SIZED | KILLS_FLAGS
+SHIFT_BY_IMMEDIATE: Final = 0xC1 | IMM8
+SHIFT_BY_ONE: Final = 0xD1
+SHLX: Final = 0xF7 | MAP_0F38 | P66 | VEX | WIDE
+SARX: Final = 0xF7 | MAP_0F38 | PF3 | VEX | WIDE
+SHRX: Final = 0xF7 | MAP_0F38 | PF2 | VEX | WIDE
+BZHI: Final = 0xF5 | MAP_0F38 | VEX | WIDE | KILLS_FLAGS
+ANDN: Final = 0xF2 | MAP_0F38 | VEX | WIDE | KILLS_FLAGS
+
+# Bits.
+BT: Final = 0xA3 | MAP_0F | WIDE | KILLS_FLAGS
+BT_IMMEDIATE: Final = 0xBA | MAP_0F | D4 | WIDE | IMM8 | KILLS_FLAGS
+BSF: Final = 0xBC | MAP_0F | WIDE | KILLS_FLAGS
+BSR: Final = 0xBD | MAP_0F | WIDE | KILLS_FLAGS
+TZCNT: Final = BSF | PF3  # runs as BSF where the extension is missing
+LZCNT: Final = BSR | PF3
+POPCNT: Final = 0xB8 | MAP_0F | PF3 | WIDE | KILLS_FLAGS
+
+# Memory order.
+XCHG: Final = 0x87 | SIZED
+LOCK_XADD: Final = 0xC1 | MAP_0F | SIZED | LOCK | KILLS_FLAGS
+LOCK_CMPXCHG: Final = 0xB1 | MAP_0F | SIZED | LOCK | KILLS_FLAGS
+PREFETCHNTA: Final = 0x18 | MAP_0F | D0
+PREFETCHT0: Final = 0x18 | MAP_0F | D1
+PREFETCHT1: Final = 0x18 | MAP_0F | D2
+PREFETCHT2: Final = 0x18 | MAP_0F | D3
+
+# Control.
+CALL_INDIRECT: Final = 0xFF | D2 | KILLS_FLAGS
+JUMP_INDIRECT: Final = 0xFF | D4 | KILLS_FLAGS
+
+# Scalar floating point, and whole vector registers.
+LOAD_SCALAR: Final = 0x10 | MAP_0F | SCALAR
+STORE_SCALAR: Final = 0x11 | MAP_0F | SCALAR
+LOAD_UNALIGNED: Final = 0x10 | MAP_0F
+STORE_UNALIGNED: Final = 0x11 | MAP_0F
+MOVAPS: Final = 0x28 | MAP_0F
+MOVD_TO_VECTOR: Final = 0x6E | MAP_0F | P66 | WIDE
+MOVD_FROM_VECTOR: Final = 0x7E | MAP_0F | P66 | WIDE | REVERSED
+SQRT_SCALAR: Final = 0x51 | MAP_0F | SCALAR | CLEARS_FIRST
+ADD_SCALAR: Final = 0x58 | MAP_0F | SCALAR
+MUL_SCALAR: Final = 0x59 | MAP_0F | SCALAR
+CONVERT_SCALAR: Final = 0x5A | MAP_0F | SCALAR | CLEARS_FIRST  # the size is the source's
+SUB_SCALAR: Final = 0x5C | MAP_0F | SCALAR
+MIN_SCALAR: Final = 0x5D | MAP_0F | SCALAR
+DIV_SCALAR: Final = 0x5E | MAP_0F | SCALAR
+MAX_SCALAR: Final = 0x5F | MAP_0F | SCALAR
+UCOMISS: Final = 0x2E | MAP_0F | KILLS_FLAGS
+UCOMISD: Final = UCOMISS | P66
+CVTSI2SS: Final = 0x2A | MAP_0F | PF3 | WIDE | CLEARS_FIRST
+CVTSI2SD: Final = 0x2A | MAP_0F | PF2 | WIDE | CLEARS_FIRST
+TRUNCATE_SCALAR: Final = 0x2C | MAP_0F | SCALAR  # with REX_W for a 64-bit result
+ANDPS: Final = 0x54 | MAP_0F
+XORPS: Final = 0x57 | MAP_0F
+PCMPEQD: Final = 0x76 | MAP_0F | P66
+PINSRW: Final = 0xC4 | MAP_0F | P66 | IMM8
+
+# The x87 unit's memory forms.
+FLD_FLOAT: Final = 0xD9 | D0
+FLD_DOUBLE: Final = 0xDD | D0
+FLD_EXTENDED: Final = 0xDB | D5
+FILD_QWORD: Final = 0xDF | D5
+FSTP_FLOAT: Final = 0xD9 | D3
+FSTP_DOUBLE: Final = 0xDD | D3
+FSTP_EXTENDED: Final = 0xDB | D7
+FISTP_QWORD: Final = 0xDF | D7
+FLDCW: Final = 0xD9 | D5
+FNSTCW: Final = 0xD9 | D7
+
+# Instructions that take no ModRM byte, or whose form depends on their registers.
+RAW: Final = SEQUENCE | 0  # `imm` holds `size` bytes, first byte highest
+BRANCH: Final = SEQUENCE | 1 | READS_FLAGS
+LOAD_IMMEDIATE: Final = SEQUENCE | 2
+SUM: Final = SEQUENCE | 3 | KILLS_FLAGS  # dst = a + b, by `add` or `lea`
+SUM_IMMEDIATE: Final = SEQUENCE | 4 | KILLS_FLAGS
+BOOLEAN: Final = SEQUENCE | 5 | READS_FLAGS  # dst = the condition, as 0 or 1
+DIVIDE: Final = SEQUENCE | 6 | KILLS_FLAGS  # extends rax into rdx first. imm: 1 if signed
+BSWAP: Final = SEQUENCE | 7
+VECTOR_CMOV: Final = SEQUENCE | 8 | READS_FLAGS
+VECTOR_FILL: Final = SEQUENCE | 9  # imm: 0 or -1
+LOAD_GOT: Final = SEQUENCE | 10
+CALL: Final = SEQUENCE | 11 | KILLS_FLAGS  # imm: 1 to go through the GOT and not the PLT
+TAIL_CALL: Final = SEQUENCE | 12 | KILLS_FLAGS
+JUMP_TABLE: Final = SEQUENCE | 13 | KILLS_FLAGS
+LOAD_THREAD_WORD: Final = SEQUENCE | 14  # dst = fs:[imm]
+TLS_LOCAL_EXEC: Final = SEQUENCE | 15
+TLS_INITIAL_EXEC: Final = SEQUENCE | 16 | KILLS_FLAGS
+TLS_GENERAL_DYNAMIC: Final = SEQUENCE | 17 | KILLS_FLAGS  # imm: the target `__tls_get_addr`
+GROW_STACK: Final = SEQUENCE | 18 | KILLS_FLAGS  # dst = room for a bytes. imm: 1 to probe each page
+OPAQUE: Final = SEQUENCE | 19 | KILLS_FLAGS  # imm: its position in `MachineFunction.assembly`
+# The prologue and epilogue. `offset` is how far below the CFA the stack pointer is afterwards.
+PUSH: Final = SEQUENCE | 20
+POP: Final = SEQUENCE | 21
+SAVE: Final = SEQUENCE | 22
+RESTORE: Final = SEQUENCE | 23
+ADJUST_STACK: Final = SEQUENCE | 24  # by imm
+PROBE_STACK: Final = SEQUENCE | 25  # lower the stack by imm, touching each page
+LINK_FRAME: Final = SEQUENCE | 26  # rbp = rsp
+ALIGN_STACK: Final = SEQUENCE | 27  # to imm
+RESET_STACK: Final = SEQUENCE | 28  # from rbp
+
+# For RAW.
+RET: Final = 0xC3
+INT3: Final = 0xCC
+UD2: Final = 0x0F0B
+MFENCE: Final = 0x0FAEF0
+ENDBR64: Final = 0xF30F1EFA
+REP_MOVSB: Final = 0xF3A4
+FADDP: Final = 0xDEC1
+FMULP: Final = 0xDEC9
+FSUBP: Final = 0xDEE9  # st1 - st0
+FDIVP: Final = 0xDEF9
+FCHS: Final = 0xD9E0
+FABS: Final = 0xD9E1
+FSQRT: Final = 0xD9FA
+FUCOMIP: Final = 0xDFE9  # st0 against st1
+FPOP: Final = 0xDDD8
+
+# Conditions. Flipping the lowest bit negates one.
+OVERFLOW: Final = 0
+BELOW: Final = 2
+ABOVE_OR_EQUAL: Final = 3
+EQUAL: Final = 4
+NOT_EQUAL: Final = 5
+BELOW_OR_EQUAL: Final = 6
+ABOVE: Final = 7
+SIGN: Final = 8
+NO_SIGN: Final = 9
+PARITY: Final = 10
+NO_PARITY: Final = 11
+LESS: Final = 12
+GREATER_OR_EQUAL: Final = 13
+LESS_OR_EQUAL: Final = 14
+GREATER: Final = 15
+# These take two tests, and only BRANCH accepts them.
+EQUAL_AND_ORDERED: Final = 16
+UNEQUAL_OR_UNORDERED: Final = 17

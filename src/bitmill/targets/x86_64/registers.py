@@ -1,0 +1,71 @@
+"""The registers of x86-64, and their roles in the System V ABI."""
+
+from typing import Final
+
+from bitmill.codegen.registers import VECTOR_BANK, RegisterFile, bit, mask_of
+from bitmill.codegen.select.convention import Convention
+from bitmill.ir.values import C_CONVENTION, COLD_CONVENTION, FAST_CONVENTION, PRESERVE_MOST_CONVENTION
+
+RAX: Final = 0
+RCX: Final = 1
+RDX: Final = 2
+RBX: Final = 3
+RSP: Final = 4
+RBP: Final = 5
+RSI: Final = 6
+RDI: Final = 7
+R8: Final = 8
+R9: Final = 9
+R10: Final = 10
+R11: Final = 11
+R12: Final = 12
+R13: Final = 13
+R14: Final = 14
+R15: Final = 15
+XMM0: Final = VECTOR_BANK
+BANK_SIZE: Final = 16
+
+INTEGER_NAMES: Final = (
+    "rax",
+    "rcx",
+    "rdx",
+    "rbx",
+    "rsp",
+    "rbp",
+    "rsi",
+    "rdi",
+    *[f"r{n}" for n in range(8, 16)],
+)
+ALL_INTEGERS: Final = (1 << BANK_SIZE) - 1 & ~(1 << RSP)
+ALL_VECTORS: Final = (1 << BANK_SIZE) - 1 << XMM0
+CALLEE_SAVED: Final = mask_of([RBX, RBP, R12, R13, R14, R15])
+REGISTERS: Final = RegisterFile(ALL_INTEGERS | ALL_VECTORS, CALLEE_SAVED)
+
+# What functions of LLVM's other conventions preserve, apart from their results.
+PRESERVED_BY_MOST: Final = ALL_INTEGERS & ~bit(R11)
+PRESERVED_BY_COLD: Final = (ALL_INTEGERS | ALL_VECTORS) & ~bit(RAX)
+
+_DWARF_FIRST_VECTOR: Final = 17
+DWARF_COLUMNS: Final = bytes([0, 2, 1, 3, 7, 6, 4, 5, *range(8, 16)]).ljust(XMM0, b"\0") + bytes(
+    range(_DWARF_FIRST_VECTOR, _DWARF_FIRST_VECTOR + BANK_SIZE)
+)
+
+_SYSV_CONVENTION: Final = 78
+
+
+def _system_v() -> Convention:
+    convention = Convention()
+    convention.integer_arguments = bytes([RDI, RSI, RDX, RCX, R8, R9])
+    convention.vector_arguments = bytes(range(XMM0, XMM0 + 8))
+    convention.integer_results = bytes([RAX, RDX, RCX])
+    convention.vector_results = bytes(range(XMM0, XMM0 + 4))
+    convention.clobbers = REGISTERS.volatile
+    convention.nest = R10
+    convention.vector_count = RAX
+    convention.callee = R11
+    convention.preserving = bytes([COLD_CONVENTION, PRESERVE_MOST_CONVENTION])
+    convention.compatible = bytes([C_CONVENTION, FAST_CONVENTION, _SYSV_CONVENTION]) + convention.preserving
+    return convention
+
+
+SYSTEM_V: Final = _system_v()

@@ -1,0 +1,147 @@
+"""Select loads, stores and atomic operations."""
+
+from typing import cast
+
+from librt.strings import read_i32_le, read_i64_le
+from mypy_extensions import i64
+
+from bitmill.codegen.machine import CONSTRAINED, A, fixed
+from bitmill.codegen.registers import VECTOR_BANK
+from bitmill.codegen.select.builder import fits_signed, kind_of
+from bitmill.ir import opcodes as op
+from bitmill.ir.types import FLOAT_KIND, X86_FP80
+from bitmill.ir.values import Constant, Value
+from bitmill.tables import NONE
+from bitmill.targets.x86_64 import opcodes as x86
+from bitmill.targets.x86_64 import select_x87
+from bitmill.targets.x86_64.builder import Operand, X86Builder, load_opcode, store_opcode
+from bitmill.targets.x86_64.forms import into_memory, with_immediate
+from bitmill.targets.x86_64.registers import RAX
+from bitmill.targets.x86_64.select_integer import arithmetic_opcode
+
+
+def select_load(builder: X86Builder, identity: i64, value: Value) -> None:
+    """Select a LOAD. Any plain load is atomic and acquires."""
+    place, result, type = builder.address(value.a), builder.result(identity), value.type
+    if type.kind < FLOAT_KIND:
+        builder.unary(x86.LOAD if type.size >= 4 else x86.ZERO_EXTEND, type.size, result, place)
+    elif type.size == 2:
+        bits = builder.unary(x86.ZERO_EXTEND, 2, builder.temporary(4), place)
+        builder.unary(x86.MOVD_TO_VECTOR, 4, result, Operand(bits))
+    elif type is X86_FP80:  # only ten bytes may be read
+        low = builder.unary(x86.LOAD_SCALAR, 8, builder.temporary(VECTOR_BANK | 16), place)
+        place.offset += 8
+        builder.binary(x86.PINSRW, 2, result, low, place, False, 4)
+    else:
+        builder.unary(load_opcode(kind_of(type)), type.size, result, place)
+
+
+def select_store(builder: X86Builder, value: Value) -> None:
+    """Select a STORE."""
+    stored = builder.values[value.b]
+    size = stored.type.size
+    if value.flags & op.SEQUENTIAL:
+        variable = builder.register(value.b)
+        builder.binary(x86.XCHG, size, builder.temporary(8), variable, builder.address(value.a))
+    elif stored.op == op.UNDEFINED and not value.flags & op.VOLATILE:
+        return
+    elif builder.is_immediate(value.b):
+        builder.effect(x86.STORE_IMMEDIATE, size, NONE, builder.address(value.a), stored.imm)
+    elif stored.type.kind >= FLOAT_KIND:
+        _store_float(builder, value, stored)
+    elif value.flags or not _update_in_place(builder, value, stored):
+        variable = builder.register(value.b)
+        builder.effect(x86.STORE, size, variable, builder.address(value.a))
+
+
+def _store_float(builder: X86Builder, store: Value, stored: Value) -> None:
+    size = stored.type.size
+    if stored.op == op.BITS and (size == 4 or size == 8):
+        data = cast(Constant, stored).data
+        bits = i64(read_i32_le(data, 0)) if size == 4 else read_i64_le(data, 0)
+        if fits_signed(bits, 32):
+            builder.effect(x86.STORE_IMMEDIATE, size, NONE, builder.address(store.a), bits)
+            return
+    if stored.type is X86_FP80:  # only ten bytes may be written
+        select_x87.push(builder, store.b)
+        builder.effect(x86.FSTP_EXTENDED, size, NONE, builder.address(store.a))
+        return
+    variable = builder.register(store.b)
+    if size == 2:
+        variable = builder.vector_to_integer(builder.temporary(4), variable, 4)
+    builder.effect(store_opcode(builder.machine.kinds[variable]), size, variable, builder.address(store.a))
+
+
+def _update_in_place(builder: X86Builder, store: Value, stored: Value) -> bool:
+    """Select `*p = *p op x` as one instruction."""
+    if not builder.is_private(store.b):
+        return False
+    size = stored.type.size
+    if stored.op == op.ADDRESS:
+        if stored.b != NONE or not fits_signed(stored.imm, 32) or not _loads_from(builder, stored.a, store.a):
+            return False
+        builder.effect(with_immediate(x86.ADD), size, NONE, builder.address(store.a), stored.imm)
+        return True
+    opcode = arithmetic_opcode(stored.op)
+    if opcode == NONE:
+        return False
+    if _loads_from(builder, stored.a, store.a):
+        other = stored.b
+    elif stored.op != op.SUB and _loads_from(builder, stored.b, store.a):
+        other = stored.a
+    else:
+        return False
+    if not builder.is_immediate(other):
+        variable = builder.register(other)
+        builder.effect(into_memory(opcode), size, variable, builder.address(store.a))
+        return True
+    constant = builder.values[other].imm
+    if opcode == x86.ADD and (constant == 1 or constant == -1):
+        builder.effect(x86.INC if constant == 1 else x86.DEC, size, NONE, builder.address(store.a))
+    else:
+        builder.effect(with_immediate(opcode), size, NONE, builder.address(store.a), constant)
+    return True
+
+
+def _loads_from(builder: X86Builder, identity: i64, pointer: i64) -> bool:
+    return builder.is_foldable_load(identity) and builder.values[identity].a == pointer
+
+
+def select_atomic_update(builder: X86Builder, identity: i64, value: Value) -> None:
+    """Select an ATOMIC_RMW that exchanges, adds or subtracts."""
+    size, variable = value.type.size, builder.register(value.b)
+    if value.aux != op.RMW_XCHG and not builder.is_wanted(identity):
+        opcode = into_memory(x86.ADD if value.aux == op.RMW_ADD else x86.SUB) | x86.LOCK
+        builder.effect(opcode, size, variable, builder.address(value.a))
+        return
+    if value.aux == op.RMW_SUB:
+        variable = builder.modify(x86.NEG, 8, builder.temporary(8), variable)
+    opcode = x86.XCHG if value.aux == op.RMW_XCHG else x86.LOCK_XADD
+    builder.binary(opcode, size, builder.result(identity), variable, builder.address(value.a))
+
+
+def select_compare_exchange(builder: X86Builder, identity: i64, value: Value) -> None:
+    """Select a CMPXCHG."""
+    expected, replacement, place = (
+        builder.register(value.b),
+        builder.register(value.c),
+        builder.address(value.a),
+    )
+    instruction = builder.emit(x86.LOCK_CMPXCHG, value.type.size)
+    instruction.care = CONSTRAINED
+    builder.use(instruction, replacement, A)
+    builder.use(instruction, expected, fixed(RAX))
+    builder.attach(instruction, place)
+    builder.define(instruction, builder.result(identity), fixed(RAX))
+
+
+def select_fence(builder: X86Builder, value: Value) -> None:
+    """Select a FENCE. The machine keeps every order but that of a store before a load."""
+    if value.flags & op.SEQUENTIAL and not value.flags & op.SINGLE_THREAD:
+        builder.raw(x86.MFENCE)
+
+
+def select_prefetch(builder: X86Builder, value: Value) -> None:
+    """Select a PREFETCH."""
+    opcodes = (x86.PREFETCHNTA, x86.PREFETCHT2, x86.PREFETCHT1, x86.PREFETCHT0)
+    builder.effect(opcodes[value.imm & 3], 1, NONE, builder.address(value.a))

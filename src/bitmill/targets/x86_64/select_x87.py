@@ -1,0 +1,89 @@
+"""Select `x86_fp80` operations.
+
+Such a value lives in a vector register, as plain bits, and visits the x87 stack only for the length
+of one operation. That keeps a second kind of register file out of the allocator.
+"""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from bitmill.codegen.machine import WIDTH
+from bitmill.codegen.select.builder import kind_of
+from bitmill.ir import opcodes as op
+from bitmill.ir.types import DOUBLE, FLOAT, X86_FP80, Type
+from bitmill.ir.values import Value
+from bitmill.tables import NONE
+from bitmill.targets.x86_64 import opcodes as x86
+from bitmill.targets.x86_64.builder import X86Builder, in_slot, load_opcode, store_opcode
+
+_OPERATIONS: Final = {
+    op.FADD: x86.FADDP,
+    op.FSUB: x86.FSUBP,
+    op.FMUL: x86.FMULP,
+    op.FDIV: x86.FDIVP,
+    op.FNEG: x86.FCHS,
+    op.FABS: x86.FABS,
+    op.SQRT: x86.FSQRT,
+}
+_ROUND_TO_ZERO: Final = 0xC00  # in the control word
+# Offsets in the scratch slot.
+_OLD_CONTROL: Final = 16
+_NEW_CONTROL: Final = 20
+
+
+def select(builder: X86Builder, identity: i64, value: Value) -> None:
+    """Select arithmetic or a conversion."""
+    push(builder, value.a)
+    if value.b != NONE:
+        push(builder, value.b)
+    if value.op in _OPERATIONS:
+        builder.raw(_OPERATIONS[value.op])
+    if value.op != op.FPTOSI:
+        pop(builder, builder.result(identity), value.type)
+        return
+    scratch = builder.scratch_slot()
+    builder.effect(x86.FNSTCW, 2, NONE, in_slot(scratch, _OLD_CONTROL))
+    control = builder.unary(x86.ZERO_EXTEND, 2, builder.temporary(4), in_slot(scratch, _OLD_CONTROL))
+    control = builder.modify_by(x86.OR, 4, builder.temporary(4), control, _ROUND_TO_ZERO)
+    builder.effect(x86.STORE, 2, control, in_slot(scratch, _NEW_CONTROL))
+    builder.effect(x86.FLDCW, 2, NONE, in_slot(scratch, _NEW_CONTROL))
+    pop(builder, builder.result(identity), value.type)
+    builder.effect(x86.FLDCW, 2, NONE, in_slot(scratch, _OLD_CONTROL))
+
+
+def compare(builder: X86Builder, left: i64, right: i64) -> None:
+    """Set the flags as `ucomisd` would."""
+    push(builder, right)
+    push(builder, left)
+    builder.raw(x86.FUCOMIP)
+    builder.raw(x86.FPOP)
+
+
+def push(builder: X86Builder, identity: i64) -> None:
+    """Put a float or an i64 on the x87 stack."""
+    value = builder.values[identity]
+    if builder.is_foldable_load(identity):
+        place = builder.address(value.a)
+    else:
+        kind = kind_of(value.type)
+        place = in_slot(builder.scratch_slot())
+        builder.effect(store_opcode(kind), kind & WIDTH, builder.register(identity), place)
+    opcode = _by_type(value.type, x86.FLD_FLOAT, x86.FLD_DOUBLE, x86.FLD_EXTENDED, x86.FILD_QWORD)
+    builder.effect(opcode, value.type.size, NONE, place)
+
+
+def pop(builder: X86Builder, result: i64, type: Type) -> None:
+    """Take the top of the x87 stack, as a float or an i64."""
+    place = in_slot(builder.scratch_slot())
+    opcode = _by_type(type, x86.FSTP_FLOAT, x86.FSTP_DOUBLE, x86.FSTP_EXTENDED, x86.FISTP_QWORD)
+    builder.effect(opcode, type.size, NONE, place)
+    builder.unary(load_opcode(kind_of(type)), type.size, result, place)
+
+
+def _by_type(type: Type, single: i64, double: i64, extended: i64, integer: i64) -> i64:
+    if type is FLOAT:
+        return single
+    if type is DOUBLE:
+        return double
+    return extended if type is X86_FP80 else integer
