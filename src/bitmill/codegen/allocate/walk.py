@@ -119,7 +119,7 @@ class Walk:
         """Place an instruction's operands. Those that are not fixed stay out of `reserved`."""
         state, function = self.state, self.function
         index = instruction.first
-        if function.operands[index] & COMMUTES:
+        if index < instruction.end and function.operands[index] & COMMUTES:
             self._commute(instruction)
         read: i64 = 0
         dying: i64 = 0
