@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from harness.targets import Target
-from suites import csmith, programs, signatures, torture
+from suites import csmith, graphs, programs, signatures, torture
 from suites.case import Case
 
 SUITES: dict[str, Callable[[Target], list[Case]]] = {
     "torture": torture.cases,
     "csmith": csmith.cases,
     "signatures": signatures.cases,
+    "graphs": graphs.cases,
     "programs": programs.cases,
 }

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("harness.build")
+pytest.register_assert_rewrite("harness.build", "harness.stepper")
 
 from harness.build import Build
 from harness.targets import HOST, TARGETS
