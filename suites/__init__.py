@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from harness.targets import Target
-from suites import csmith, graphs, programs, signatures, torture
+from suites import csmith, graphs, operations, programs, signatures, torture
 from suites.case import Case
 
 SUITES: dict[str, Callable[[Target], list[Case]]] = {
@@ -11,5 +11,6 @@ SUITES: dict[str, Callable[[Target], list[Case]]] = {
     "csmith": csmith.cases,
     "signatures": signatures.cases,
     "graphs": graphs.cases,
+    "operations": operations.cases,
     "programs": programs.cases,
 }

@@ -9,6 +9,7 @@ from bitmill.codegen.legalise.numbers import bit, ones, repeated
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import I64
 from bitmill.ir.values import Value
+from bitmill.tables import NONE
 
 
 def lower(edit: Editor, id: i64, value: Value) -> i64:
@@ -18,7 +19,10 @@ def lower(edit: Editor, id: i64, value: Value) -> i64:
     if not is_machine_word(value.type):
         return _promote(edit, value)
     optional = value.op == op.POPULATION_COUNT or value.op == op.BIT_REVERSE
-    return expand(edit, value) if optional and not edit.rules.is_native(edit, value) else edit.keep(id)
+    if not optional or edit.rules.is_native(edit, value):
+        return edit.keep(id)
+    built = edit.rules.scalar_operation(edit, value)
+    return expand(edit, value) if built == NONE else built
 
 
 def _promote(edit: Editor, value: Value) -> i64:

@@ -27,7 +27,7 @@ def lower(edit: Editor, id: i64, value: Value) -> i64:
     type = value.type
     if formats.is_hardware(source) and formats.is_hardware(type):
         return edit.keep(id)
-    native = edit.rules.float_operation(edit, value)
+    native = edit.rules.scalar_operation(edit, value)
     if native != NONE:
         return native
     if source is BFLOAT:

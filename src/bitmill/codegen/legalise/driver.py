@@ -35,7 +35,7 @@ class Legaliser:
     def run(self, function: Function) -> None:
         """Rewrite a function in place."""
         edit = self._edit
-        promote_allocas(function)
+        promote_allocas(edit.module, function)
         edit.start(function)
         self._final = filled(NONE, len(function.values))
         self._exits = filled(NONE, len(function.blocks))

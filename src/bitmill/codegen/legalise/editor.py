@@ -1,6 +1,6 @@
 """Build instructions of any type at the current point of the walk; each is legalised as it is made."""
 
-from typing import Final
+from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
@@ -24,6 +24,16 @@ GROWTH_FACTOR: Final = 16
 _LIBRARY_CALL: Final = AttributeList(Attributes(attributes.NO_UNWIND), attributes.NO_ATTRIBUTES, [])
 
 
+@final
+class LaneFacts:
+    """What holds for every lane of a vector register; see `lane_facts`."""
+
+    def __init__(self, unsigned_bits: i64, signed_bits: i64, alike: bool) -> None:
+        self.unsigned_bits = unsigned_bits
+        self.signed_bits = signed_bits
+        self.alike = alike
+
+
 class Editor:
     """The function being legalised and the block being rebuilt. Every id that it returns is final."""
 
@@ -36,6 +46,7 @@ class Editor:
         self.slots = vec[i64]()  # fixed ALLOCAs that have yet to enter the entry block
         self.result_address: i64 = NONE  # the hidden pointer, if the function's result needs one
         self.lifetimes_mislead = False
+        self.lane_facts: dict[int, LaneFacts] = {}
         self._scratch: dict[int, int] = {}
         self._limit: i64 = 0
         self._kept = vec[i64]()
@@ -57,6 +68,7 @@ class Editor:
         self.lifetimes_mislead = False
         self._limit = len(function.values) * GROWTH_FACTOR + MAX_GROWTH
         self._count = 0
+        self.lane_facts.clear()
         if len(self.slots):
             self.slots = vec[i64]()
             self._scratch = {}
@@ -75,6 +87,11 @@ class Editor:
         """Whether a value is that legal integer constant."""
         value = self.value(id)
         return value.op == op.INTEGER and value.imm == number
+
+    def is_native(self, id: i64, opcode: i64) -> bool:
+        """Whether a value is the result of that instruction of the target."""
+        value = self.value(id)
+        return value.op == op.TARGET_OPERATION and value.aux == opcode
 
     def parts(self, id: i64) -> list[i64]:
         """Return the parts of an illegal value, or a legal value alone."""
@@ -114,6 +131,13 @@ class Editor:
     def emit(self, value: Value) -> i64:
         """Put a new, legal instruction next in the block."""
         return self.keep(self.add(value))
+
+    def native(self, opcode: i64, type: Type, a: i64, b: i64 = NONE, imm: i64 = 0, c: i64 = NONE) -> i64:
+        """Place a pure instruction of the target. It reads vector registers whatever their type."""
+        value = Value(op.TARGET_OPERATION, type, a, b, c)
+        value.aux = opcode
+        value.imm = imm
+        return self.emit(value)
 
     def make(self, value: Value) -> i64:
         """Legalise a new instruction."""

@@ -39,7 +39,7 @@ def lower(edit: Editor, id: i64, value: Value) -> i64:
         return edit.constant(types.I1, value.imm)
     if formats.is_hardware(type) and code <= op.SQRT and code != op.FREM:
         return edit.keep(id)
-    native = edit.rules.float_operation(edit, value)
+    native = edit.rules.scalar_operation(edit, value)
     if native != NONE:
         return native
     if formats.is_short(type) and not float_idioms.works_on_bits(code):

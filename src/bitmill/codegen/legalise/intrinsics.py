@@ -228,6 +228,4 @@ def _across_lanes(edit: Editor, call: Call, row: Row) -> i64:
     start = max(0, edit.value(last).imm)
     if row.detail == table.EXTRACT:
         return shuffles.take(edit, first, start, count)
-    end = start + edit.type(arguments[1]).count
-    picks = [count + lane - start if start <= lane < end else lane for lane in range(count)]
-    return edit.shuffle(first, picks, shuffles.take(edit, arguments[1], 0, count))
+    return shuffles.replace(edit, first, start, arguments[1])

@@ -44,6 +44,11 @@ def register_of(edit: Editor, vector: i64) -> Type:
     return value.type if value.type.legal else edit.type(value.args[0])
 
 
+def pairs(registers: list[i64]) -> list[tuple[i64, i64]]:
+    """Group registers two by two. One that is left over pairs with itself."""
+    return [(registers[n], registers[min(n + 1, len(registers) - 1)]) for n in range(0, len(registers), 2)]
+
+
 def pattern_of(edit: Editor, id: i64) -> int | None:
     """Return the bits of a legal constant, or None for any other value."""
     value = edit.value(id)

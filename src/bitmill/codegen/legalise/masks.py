@@ -2,7 +2,7 @@
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import integers, lanes, shapes
+from bitmill.codegen.legalise import integers, lane_facts, lanes, shapes
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.numbers import bit
 from bitmill.ir import opcodes as op
@@ -19,15 +19,19 @@ def resize_registers(edit: Editor, vector: i64, register: Type, signed: bool) ->
     if lanes.is_constant(edit, vector):
         resized = [edit.resize(lane, register.element, signed) for lane in lanes.split(edit, vector)]
         return edit.parts(lanes.join(edit, shapes.vector_type(register.element, type.count), resized))
-    unit = edit.rules.vectors
     is_mask = lanes.is_mask(type)
     if held.count < register.count:
-        return unit.truncate(edit, current, register, is_mask)
+        return edit.rules.vectors.truncate(edit, current, register, is_mask)
     while held is not register:
-        held = shapes.register_type(shapes.integer_type(2 * held.element.bits))
+        held = shapes.doubled_register(held)
         halves = range(lanes.register_count(type, held))
-        current = [unit.extend(edit, current[half // 2], half % 2 == 1, signed, is_mask) for half in halves]
+        current = [_extend(edit, current[half // 2], half % 2 == 1, signed, is_mask) for half in halves]
     return current
+
+
+def _extend(edit: Editor, register: i64, upper: bool, signed: bool, is_mask: bool) -> i64:
+    extended = edit.rules.vectors.extend(edit, register, upper, signed, is_mask)
+    return lane_facts.note_extension(edit, extended, register, signed)
 
 
 def registers(edit: Editor, mask: i64, register: Type) -> list[i64]:

@@ -66,8 +66,8 @@ class Rules:
         """Whether the selector takes a POPULATION_COUNT, BIT_REVERSE, UITOFP, FPTOUI or ATOMIC_RMW."""
         raise NotImplementedError
 
-    def float_operation(self, edit: Editor, value: Value) -> i64:
-        """Build a scalar float operation that would otherwise be expanded or call the library."""
+    def scalar_operation(self, edit: Editor, value: Value) -> i64:
+        """Build a scalar operation that would otherwise be expanded or call the library."""
         return NONE
 
     def intrinsic(self, edit: Editor, name: bytes, call: Call) -> i64:

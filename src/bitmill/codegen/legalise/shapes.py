@@ -84,6 +84,11 @@ def register_type(element: Type) -> Type:
     return _REGISTERS.get(element) or _REGISTERS[integer_type(element.bits)]
 
 
+def doubled_register(register: Type) -> Type:
+    """Return the legal vector whose integer lanes are twice as wide."""
+    return _REGISTERS[_INTEGERS[2 * register.element.bits]]
+
+
 def scalar_of(type: Type) -> Type:
     """Return a vector's element type, or a scalar type itself."""
     return type.element if is_vector(type) else type

@@ -2,7 +2,7 @@
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import lanes, masks, operations, shapes
+from bitmill.codegen.legalise import lane_facts, lanes, masks, operations, shapes
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import I1, I64, Type
@@ -19,6 +19,14 @@ def take(edit: Editor, vector: i64, start: i64, count: i64) -> i64:
     """Return some consecutive lanes; those past the end are undefined."""
     end = edit.type(vector).count
     return edit.shuffle(vector, [lane if lane < end else NONE for lane in range(start, start + count)])
+
+
+def replace(edit: Editor, vector: i64, start: i64, piece: i64) -> i64:
+    """Return a vector with some consecutive lanes taken from a shorter one."""
+    count = edit.type(vector).count
+    end = start + edit.type(piece).count
+    picks = [count + lane - start if start <= lane < end else lane for lane in range(count)]
+    return edit.shuffle(vector, picks, take(edit, piece, 0, count))
 
 
 def shuffle(edit: Editor, value: Value) -> i64:
@@ -79,7 +87,8 @@ def _permute(edit: Editor, first: i64, second: i64, picks: list[i64]) -> i64:
     if not lanes.is_constant(edit, first) or (second != NONE and not lanes.is_constant(edit, second)):
         native = edit.rules.vectors.shuffle(edit, first, second, picks)
         if native != NONE:
-            return native
+            is_splat = second == NONE and min(picks) == max(picks)
+            return lane_facts.note(edit, native, I64.bits, I64.bits, True) if is_splat else native
     return lanes.fill_register(edit, edit.type(first), [_lane(edit, first, second, pick) for pick in picks])
 
 

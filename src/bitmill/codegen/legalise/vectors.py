@@ -13,6 +13,7 @@ from bitmill.codegen.legalise import (
     float_idioms,
     folding,
     idioms,
+    lane_facts,
     lanes,
     masks,
     operations,
@@ -96,7 +97,7 @@ def _on_register(edit: Editor, value: Value, live: i64) -> i64:
             return simpler
     native = edit.rules.vectors.operation(edit, value)
     if native != NONE:
-        return native
+        return lane_facts.note_operation(edit, native, value)
     if operations.SIGNED_MINIMUM <= code <= operations.LAST_INTEGER_IDIOM:
         return idioms.expand(edit, value)
     if float_idioms.expands(code):

@@ -8,12 +8,14 @@ from bitmill.codegen.legalise import calls, lanes, shapes
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.numbers import is_power_of_two
 from bitmill.codegen.legalise.rules import Rules
-from bitmill.codegen.legalise.scalar_unit import ScalarUnit
 from bitmill.errors import UnsupportedError
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
-from bitmill.ir.values import FAST_CONVENTION, Value
+from bitmill.ir.values import FAST_CONVENTION, Call, Value
+from bitmill.tables import NONE
+from bitmill.targets.x86_64 import sse_intrinsics
+from bitmill.targets.x86_64.sse_unit import SseUnit
 
 # The fields of a `va_list`, and where each kind of register ends in its save area.
 _GENERAL_OFFSET: Final = 0
@@ -35,12 +37,16 @@ class X86Rules(Rules):
     """The rules of the SSE2 baseline."""
 
     def __init__(self) -> None:
-        super().__init__(ScalarUnit(), _VA_LIST_BYTES, b"f128")
+        super().__init__(SseUnit(), _VA_LIST_BYTES, b"f128")
 
     def is_native(self, edit: Editor, value: Value) -> bool:
         if value.op == op.ATOMIC_RMW:
             return value.aux <= op.RMW_SUB
         return value.op == op.POPULATION_COUNT and edit.has_feature(b"popcnt")
+
+    def intrinsic(self, edit: Editor, name: bytes, call: Call) -> i64:
+        family, _, member = name.partition(b".")
+        return sse_intrinsics.build(edit, member, call) if family == b"x86" else NONE
 
     def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
         overflow = edit.offset(va_list, _OVERFLOW_AREA)

@@ -1,30 +1,186 @@
-"""Select vector operations."""
+"""Select lane accesses, and the SSE2 instructions that `sse_unit` chose during legalisation."""
+
+from typing import Final, cast
 
 from mypy_extensions import i64
 
-from bitmill.errors import UnsupportedError
+from bitmill.codegen.machine import COPY, DST, FOLDS, NEAR, TIED, A
+from bitmill.codegen.registers import VECTOR_BANK
+from bitmill.codegen.select.convention import VECTOR_SIZE
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import FLOAT_KIND
-from bitmill.ir.values import Value
+from bitmill.ir.types import FLOAT_KIND, I8, I16, I64, Type
+from bitmill.ir.values import Constant, Value
+from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64.builder import X86Builder, in_slot, load_opcode, store_opcode
+from bitmill.targets.x86_64 import sse
+from bitmill.targets.x86_64.builder import Operand, X86Builder, operation_size
+from bitmill.targets.x86_64.forms import by_immediate
+
+_VECTOR: Final = VECTOR_BANK | VECTOR_SIZE
+_LOW_BYTE: Final = 0x00FF
+_HIGH_BYTE: Final = 0xFF00
 
 
 def select_vector(builder: X86Builder, identity: i64, value: Value) -> None:
     """Select a lane access, a TARGET_OPERATION or a TARGET_EFFECT."""
-    if value.op != op.EXTRACT_ELEMENT and value.op != op.INSERT_ELEMENT:
-        raise UnsupportedError("this vector operation")
-    scratch, result = builder.scratch_slot(), builder.result(identity)
-    element = builder.values[value.a].type.element
-    builder.effect(x86.STORE_UNALIGNED, 16, builder.register(value.a), in_slot(scratch))
-    if value.op == op.EXTRACT_ELEMENT:
-        narrow = element.kind < FLOAT_KIND and element.size < 4
-        opcode = x86.ZERO_EXTEND if narrow else load_opcode(builder.machine.kinds[result])
-        builder.unary(
-            opcode, element.size, result, in_slot(scratch, element.size * builder.values[value.b].imm)
+    if value.op == op.TARGET_OPERATION:
+        _select_operation(builder, builder.result(identity), value)
+    elif value.op == op.EXTRACT_ELEMENT:
+        _extract(builder, builder.result(identity), value)
+    elif value.op == op.INSERT_ELEMENT:
+        _insert(builder, builder.result(identity), value)
+    else:
+        builder.raw(value.aux)
+
+
+def _source(builder: X86Builder, identity: i64) -> Operand:
+    value = builder.values[identity]
+    if value.op == op.BITCAST and builder.is_private(identity):
+        identity = value.a
+    return builder.source(identity, VECTOR_SIZE)
+
+
+def _select_operation(builder: X86Builder, result: i64, value: Value) -> None:
+    opcode = value.aux | x86.REX_W if value.type is I64 else value.aux
+    left, right = value.a, value.b
+    if opcode & x86.HAS_DIGIT:
+        builder.modify(opcode, VECTOR_SIZE, result, builder.register(left), value.imm)
+    elif opcode & sse.NO_MEMORY:
+        first = NONE if right == NONE else builder.register(left)
+        _on_registers(
+            builder, opcode, result, first, builder.register(left if right == NONE else right), value.imm
         )
+    elif right == NONE:
+        builder.unary(opcode, VECTOR_SIZE, result, _source(builder, left), value.imm)
+    else:
+        commutes = opcode & sse.COMMUTES != 0
+        if commutes and builder.is_foldable_load(left) and builder.values[left].imm >= VECTOR_SIZE:
+            left, right = right, left
+        first = builder.register(left)
+        builder.binary(
+            opcode & sse.ENCODING, VECTOR_SIZE, result, first, _source(builder, right), commutes, value.imm
+        )
+
+
+def _on_registers(builder: X86Builder, opcode: i64, result: i64, left: i64, right: i64, imm: i64 = 0) -> i64:
+    """Emit an instruction that overwrites `left`, unless that is NONE."""
+    instruction = builder.emit(opcode & sse.ENCODING, VECTOR_SIZE)
+    instruction.imm = imm
+    if left != NONE:
+        builder.use(instruction, left, A)
+    builder.attach(instruction, Operand(right), 0 if opcode & sse.NO_MEMORY else FOLDS)
+    builder.define(instruction, result, DST if left == NONE else DST | TIED)
+    return result
+
+
+def _copy(builder: X86Builder, result: i64, variable: i64) -> i64:
+    copy = builder.emit(COPY, VECTOR_SIZE)
+    builder.use(copy, variable, A)
+    builder.define(copy, result, DST | NEAR)
+    return result
+
+
+def _extract(builder: X86Builder, result: i64, value: Value) -> None:
+    vector, lane, size = builder.register(value.a), builder.values[value.b].imm, value.type.size
+    is_float = value.type.kind == FLOAT_KIND
+    if lane and size <= I16.size:
+        in_high_byte = size == I8.size and lane % 2 == 1
+        pair = builder.temporary(4) if in_high_byte else result
+        _on_registers(builder, sse.PEXTRW, pair, NONE, vector, lane * size // I16.size)
+        if in_high_byte:
+            builder.modify(by_immediate(x86.SHR, I8.bits), 4, result, pair, I8.bits)
         return
-    lane = builder.register(value.b)
-    place = in_slot(scratch, element.size * builder.values[value.c].imm)
-    builder.effect(store_opcode(builder.machine.kinds[lane]), element.size, lane, place)
-    builder.unary(x86.LOAD_UNALIGNED, 16, result, in_slot(scratch))
+    if lane:
+        first = lane * size // 4
+        moved = result if is_float else builder.temporary(_VECTOR)
+        vector = builder.unary(
+            sse.PSHUFD, VECTOR_SIZE, moved, Operand(vector), sse.selector([first, first | 1, NONE, NONE])
+        )
+    if not is_float:
+        builder.vector_to_integer(result, vector, operation_size(value.type))
+    elif not lane:
+        _copy(builder, result, vector)
+
+
+def _first_lane(builder: X86Builder, result: i64, identity: i64) -> i64:
+    """Emit a vector that starts with a scalar. After an integer of 32 or 64 bits, the other lanes are zero."""
+    type = builder.values[identity].type
+    size = operation_size(type)
+    operand = builder.source(identity, size)
+    if type.kind != FLOAT_KIND:
+        return builder.unary(x86.MOVD_TO_VECTOR, size, result, operand)
+    if operand.variable == NONE:
+        return builder.unary(x86.LOAD_SCALAR, size, result, operand)
+    return _copy(builder, result, operand.variable)
+
+
+def _insert(builder: X86Builder, result: i64, value: Value) -> None:
+    """A run of insertions into nothing is built as a tree, and any other insertion by itself."""
+    type = value.type
+    scalars: list[i64] = [NONE] * type.count
+    link = value
+    for _ in range(type.count):
+        lane = builder.values[link.c].imm
+        if scalars[lane] == NONE:
+            scalars[lane] = link.b
+        if builder.values[link.a].op != op.INSERT_ELEMENT or not builder.is_private(link.a):
+            break
+        link = builder.values[link.a]
+    from_nothing = NONE not in scalars or builder.values[link.a].op == op.UNDEFINED
+    lane = builder.values[value.c].imm
+    if from_nothing and (type.element is not I16 or lane == 0):
+        _build(builder, result, scalars, 0, type.count)
+    elif type.element.size <= I16.size:
+        _insert_narrow(builder, result, value, lane)
+    elif lane == 0 and type.element.kind != FLOAT_KIND and _is_zero(builder.values[value.a]):
+        _first_lane(builder, result, value.b)
+    else:
+        scalar = _first_lane(builder, builder.temporary(_VECTOR), value.b)
+        _insert_wide(builder, result, builder.register(value.a), scalar, type, lane)
+
+
+def _is_zero(vector: Value) -> bool:
+    return vector.op == op.BITS and not any(cast(Constant, vector).data)
+
+
+def _build(builder: X86Builder, result: i64, scalars: list[i64], start: i64, count: i64) -> i64:
+    """Emit a vector that starts with `count` of the scalars, of which at least one is not NONE."""
+    if count == 1:
+        return _first_lane(builder, result, scalars[start])
+    half = count // 2
+    if max(scalars[start + half : start + count]) == NONE:
+        return _build(builder, result, scalars, start, half)
+    upper = lower = _build(builder, builder.temporary(_VECTOR), scalars, start + half, half)
+    if max(scalars[start : start + half]) != NONE:
+        lower = _build(builder, builder.temporary(_VECTOR), scalars, start, half)
+    return _on_registers(builder, sse.unpack(len(scalars) // half, False), result, lower, upper)
+
+
+def _insert_narrow(builder: X86Builder, result: i64, value: Value, lane: i64) -> None:
+    vector = builder.register(value.a)
+    if value.type.element is I16:
+        builder.binary(x86.PINSRW, I16.size, result, vector, builder.source(value.b, I16.size), False, lane)
+        return
+    byte = builder.extended(value.b, False)
+    if lane % 2:
+        byte = builder.modify(by_immediate(x86.SHL, I8.bits), 4, builder.temporary(4), byte, I8.bits)
+    pair = _on_registers(builder, sse.PEXTRW, builder.temporary(4), NONE, vector, lane // 2)
+    other = builder.modify_by(x86.AND, 4, builder.temporary(4), pair, _LOW_BYTE if lane % 2 else _HIGH_BYTE)
+    pair = builder.binary(x86.OR, 4, builder.temporary(4), other, Operand(byte), True)
+    builder.binary(x86.PINSRW, I16.size, result, vector, Operand(pair), False, lane // 2)
+
+
+def _insert_wide(builder: X86Builder, result: i64, vector: i64, scalar: i64, type: Type, lane: i64) -> None:
+    if type.count < sse.QUAD:
+        _on_registers(builder, sse.PUNPCKLQDQ if lane else sse.MOVSD_LANE, result, vector, scalar)
+    elif lane == 0:
+        _on_registers(builder, sse.MOVSS_LANE, result, vector, scalar)
+    else:
+        # Set the scalar beside the other lane of its half, then take that half from there.
+        beside = sse.selector([0, 0, lane ^ 1, lane ^ 1])
+        half = _on_registers(builder, sse.SHUFPS, builder.temporary(_VECTOR), scalar, vector, beside)
+        if lane == 1:
+            _on_registers(builder, sse.SHUFPS, result, half, vector, sse.selector([2, 0, 2, 3]))
+        else:
+            picks: list[i64] = [0, 1, 0, 2] if lane == 2 else [0, 1, 2, 0]
+            _on_registers(builder, sse.SHUFPS, result, vector, half, sse.selector(picks))

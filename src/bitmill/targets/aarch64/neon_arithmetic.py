@@ -1,0 +1,201 @@
+"""Lane-wise arithmetic in Advanced SIMD, and the scalar operations that use its registers."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from bitmill.codegen.legalise import float_formats, lanes, shapes
+from bitmill.codegen.legalise import operations as extra
+from bitmill.codegen.legalise.editor import Editor
+from bitmill.codegen.legalise.idioms import is_machine_word
+from bitmill.ir import opcodes as op
+from bitmill.ir.types import DOUBLE, FLOAT, HALF, I32, I64, V2I64, V4I32, V16I8
+from bitmill.ir.values import Value
+from bitmill.tables import NONE
+from bitmill.targets.aarch64 import neon
+
+_ANY_LANES: Final = {
+    op.ADD: neon.ADD,
+    op.SUB: neon.SUB,
+    op.FADD: neon.FADD,
+    op.FSUB: neon.FSUB,
+    op.FMUL: neon.FMUL,
+    op.FDIV: neon.FDIV,
+    op.FNEG: neon.FNEG,
+    op.FABS: neon.FABS,
+    op.SQRT: neon.FSQRT,
+    extra.ABSOLUTE: neon.ABS,
+    extra.SIGNED_SATURATING_ADD: neon.SQADD,
+    extra.SIGNED_SATURATING_SUB: neon.SQSUB,
+    extra.UNSIGNED_SATURATING_ADD: neon.SQADD | neon.UNSIGNED,
+    extra.UNSIGNED_SATURATING_SUB: neon.SQSUB | neon.UNSIGNED,
+}
+_SHORT_LANES: Final = {
+    op.MUL: neon.MUL,
+    op.LEADING_ZEROS: neon.CLZ,
+    extra.SIGNED_MINIMUM: neon.SMIN,
+    extra.SIGNED_MAXIMUM: neon.SMAX,
+    extra.UNSIGNED_MINIMUM: neon.SMIN | neon.UNSIGNED,
+    extra.UNSIGNED_MAXIMUM: neon.SMAX | neon.UNSIGNED,
+}
+# On vectors, and on scalars.
+_FLOATS: Final = {
+    extra.MIN_NUMBER: (neon.FMINNM, neon.SCALAR_FMINNM),
+    extra.MAX_NUMBER: (neon.FMAXNM, neon.SCALAR_FMAXNM),
+    extra.MINIMUM: (neon.FMIN, neon.SCALAR_FMIN),
+    extra.MAXIMUM: (neon.FMAX, neon.SCALAR_FMAX),
+    extra.FLOOR: (neon.FRINTM, neon.SCALAR_FRINTM),
+    extra.CEILING: (neon.FRINTP, neon.SCALAR_FRINTP),
+    extra.ROUND_TO_ZERO: (neon.FRINTZ, neon.SCALAR_FRINTZ),
+    extra.ROUND_AWAY: (neon.FRINTA, neon.SCALAR_FRINTA),
+    extra.ROUND_TO_EVEN: (neon.FRINTN, neon.SCALAR_FRINTN),
+    extra.ROUND_CURRENT: (neon.FRINTX, neon.SCALAR_FRINTX),
+    extra.ROUND_QUIETLY: (neon.FRINTI, neon.SCALAR_FRINTI),
+}
+# By whether the product, and the addend, are negated.
+_FUSED: Final = {
+    (False, False): neon.SCALAR_FMADD,
+    (True, False): neon.SCALAR_FMSUB,
+    (False, True): neon.SCALAR_FNMSUB,
+    (True, True): neon.SCALAR_FNMADD,
+}
+_LONG: Final = {op.ADD: neon.SADDL, op.SUB: neon.SSUBL, op.MUL: neon.SMULL}
+_VARIANT: Final = neon.FULL | neon.UNSIGNED  # which half is extended, and how
+
+
+def build(edit: Editor, value: Value) -> i64:
+    """Build an operation on one register, or return NONE."""
+    code = value.op
+    type = value.type
+    element = type.element
+    a = value.a
+    b = value.b
+    if code <= op.MUL:
+        merged = _merge_with_operands(edit, value)
+        if merged != NONE:
+            return merged
+    if code in _ANY_LANES:
+        return edit.native(neon.sized(_ANY_LANES[code], element), type, a, b)
+    if code in _SHORT_LANES and type is not V2I64:
+        return edit.native(neon.sized(_SHORT_LANES[code], element), type, a, b)
+    if code in _FLOATS:
+        return edit.native(neon.sized(_FLOATS[code][0], element), type, a, b)
+    if op.AND <= code <= op.XOR:
+        return _bitwise(edit, code, a, b)
+    if op.SHL <= code <= op.ASHR:
+        return _shift(edit, code, a, b)
+    if code == extra.MULTIPLY_ADD or code == extra.FUSED_MULTIPLY_ADD:
+        return edit.native(neon.sized(neon.FMLA, element), type, a, b, 0, value.c)
+    if code == extra.COPY_SIGN:
+        return edit.native(neon.BIT, type, b, edit.constant(type, float_formats.sign_bit(element)), 0, a)
+    if code == op.POPULATION_COUNT:
+        counts = edit.native(neon.CNT, V16I8, a)
+        while edit.type(counts) is not type:
+            word = neon.sized(neon.SADDLP | neon.UNSIGNED, edit.type(counts).element)
+            counts = edit.native(word, shapes.doubled_register(edit.type(counts)), counts)
+        return counts
+    if code == op.BIT_REVERSE:
+        return edit.native(neon.RBIT, type, a if type is V16I8 else edit.unary(op.BYTE_SWAP, a))
+    return NONE
+
+
+def _extension(edit: Editor, id: i64) -> i64:
+    """Return the variant by which a register extends half of another, or NONE."""
+    value = edit.value(id)
+    if value.op != op.TARGET_OPERATION or value.type is V16I8:
+        return NONE
+    plain = neon.shift_left(neon.SSHLL, shapes.integer_type(value.type.element.bits // 2), 0)
+    return value.aux & _VARIANT if value.aux & ~_VARIANT == plain else NONE
+
+
+def _merge_with_operands(edit: Editor, value: Value) -> i64:
+    """Find an instruction that does an ADD, SUB or MUL together with the making of its operands."""
+    code = value.op
+    type = value.type
+    if code == op.SUB and lanes.uniform(edit, value.a) == 0:
+        return edit.native(neon.sized(neon.NEG, type.element), type, value.b)
+    narrow = shapes.integer_type(type.element.bits // 2)
+    first = _extension(edit, value.a)
+    second = _extension(edit, value.b)
+    left = edit.value(value.a).a
+    right = edit.value(value.b).a
+    if first != NONE and first == second:
+        return edit.native(neon.sized(_LONG[code] | first, narrow), type, left, right)
+    if code == op.MUL:
+        return _multiply_words(edit, value.a, value.b) if type is V2I64 else NONE
+    if second != NONE:
+        return edit.native(
+            neon.sized((neon.SADDW if code == op.ADD else neon.SSUBW) | second, narrow), type, value.a, right
+        )
+    if first != NONE and code == op.ADD:
+        return edit.native(neon.sized(neon.SADDW | first, narrow), type, value.b, left)
+    return NONE
+
+
+def _multiply_words(edit: Editor, a: i64, b: i64) -> i64:
+    """Add the product of the lower halves to the two cross products, shifted up."""
+    crossed = edit.native(
+        neon.sized(neon.MUL, I32), V4I32, a, edit.native(neon.sized(neon.REV64, I32), V4I32, b)
+    )
+    cross = edit.native(neon.sized(neon.SADDLP | neon.UNSIGNED, I32), V2I64, crossed)
+    lower = [edit.native(neon.sized(neon.UZP1, I32), V4I32, one, one) for one in (a, b)]
+    word = neon.sized(neon.SMLAL | neon.UNSIGNED, I32)
+    return edit.native(word, V2I64, lower[0], lower[1], 0, edit.immediate(op.SHL, cross, I32.bits))
+
+
+def _bitwise(edit: Editor, code: i64, a: i64, b: i64) -> i64:
+    type = edit.type(a)
+    if code == op.XOR:
+        if lanes.uniform(edit, b) != -1:
+            return edit.native(neon.EOR, type, a, b)
+        return edit.value(a).a if edit.is_native(a, neon.NOT) else edit.native(neon.NOT, type, a)
+    for plain, inverted in ((a, b), (b, a)):
+        if edit.is_native(inverted, neon.NOT):
+            return edit.native(neon.BIC if code == op.AND else neon.ORN, type, plain, edit.value(inverted).a)
+    return edit.native(neon.AND if code == op.AND else neon.ORR, type, a, b)
+
+
+def _shift(edit: Editor, code: i64, a: i64, amounts: i64) -> i64:
+    type = edit.type(a)
+    amount = lanes.uniform(edit, amounts)
+    sign = 0 if code == op.ASHR else neon.UNSIGNED
+    if amount is None:
+        leftwards = amounts if code == op.SHL else edit.negate(amounts)
+        return edit.native(neon.sized(neon.SSHL | sign, type.element), type, a, leftwards)
+    if code == op.SHL:
+        return edit.native(neon.shift_left(neon.SHL, type.element, amount), type, a)
+    return edit.native(neon.shift_right(neon.SSHR | sign, type.element, amount), type, a)
+
+
+def build_scalar(edit: Editor, value: Value) -> i64:
+    """Build a scalar operation that has an instruction, or return NONE."""
+    code = value.op
+    type = value.type
+    source = edit.type(value.a)
+    if code == op.POPULATION_COUNT:
+        word = lanes.fill_register(edit, V2I64, [edit.resize(value.a, I64)])
+        total = edit.native(neon.ADDV & ~neon.FULL, V2I64, edit.native(neon.CNT & ~neon.FULL, V16I8, word))
+        return edit.resize(lanes.get(edit, total, 0), type)
+    if code == op.FPEXT or code == op.FPTRUNC:
+        known = source in (HALF, FLOAT, DOUBLE) and type in (HALF, FLOAT, DOUBLE)
+        return edit.native(neon.conversion(source, type), type, value.a) if known else NONE
+    if source is not FLOAT and source is not DOUBLE:
+        return NONE
+    if code in _FLOATS:
+        return edit.native(neon.scalar(_FLOATS[code][1], type), type, value.a, value.b)
+    if code == extra.MULTIPLY_ADD or code == extra.FUSED_MULTIPLY_ADD:
+        return _fused(edit, value)
+    if (code == extra.SATURATING_FPTOSI or code == extra.SATURATING_FPTOUI) and is_machine_word(type):
+        word = neon.SCALAR_FCVTZS if code == extra.SATURATING_FPTOSI else neon.SCALAR_FCVTZU
+        return edit.native(
+            neon.scalar(word, source) | (neon.WIDE_GENERAL if type is I64 else 0), type, value.a
+        )
+    return NONE
+
+
+def _fused(edit: Editor, value: Value) -> i64:
+    ids = [value.a, value.b, value.c]
+    negated = [edit.value(id).op == op.FNEG for id in ids]
+    a, b, c = [edit.value(ids[n]).a if negated[n] else ids[n] for n in range(len(ids))]
+    word = _FUSED[negated[0] != negated[1], negated[2]]
+    return edit.native(neon.scalar(word, value.type), value.type, a, b, neon.ADDEND, c)

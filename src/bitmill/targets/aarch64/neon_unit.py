@@ -1,0 +1,219 @@
+"""Build operations on vector registers from Advanced SIMD instructions."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from bitmill.codegen.legalise import lanes, operations, shapes
+from bitmill.codegen.legalise import picks as patterns
+from bitmill.codegen.legalise.editor import Editor
+from bitmill.codegen.legalise.numbers import bit
+from bitmill.codegen.legalise.rules import VectorUnit
+from bitmill.ir import opcodes as op
+from bitmill.ir.types import DOUBLE, FLOAT, FLOAT_KIND, I8, I32, I64, V2F64, V2I64, V4F32, V8I16, V16I8, Type
+from bitmill.ir.values import Value
+from bitmill.tables import NONE
+from bitmill.targets.aarch64 import neon, neon_arithmetic
+
+_COMPARISONS: Final = {
+    op.EQ: neon.CMEQ,
+    op.SGT: neon.CMGT,
+    op.SGE: neon.CMGE,
+    op.UGT: neon.CMGT | neon.UNSIGNED,
+    op.UGE: neon.CMGE | neon.UNSIGNED,
+    op.FLOAT_EQUAL: neon.FCMEQ,
+    op.FLOAT_GREATER: neon.FCMGT,
+    op.FLOAT_GREATER | op.FLOAT_EQUAL: neon.FCMGE,
+}
+_WITH_ZERO: Final = {
+    op.EQ: neon.CMEQ_ZERO,
+    op.SGT: neon.CMGT_ZERO,
+    op.SGE: neon.CMGE_ZERO,
+    op.SLT: neon.CMLT_ZERO,
+    op.SLE: neon.CMLE_ZERO,
+}
+_REDUCTIONS: Final = {
+    op.ADD: neon.ADDV,
+    operations.SIGNED_MINIMUM: neon.SMINV,
+    operations.SIGNED_MAXIMUM: neon.SMAXV,
+    operations.UNSIGNED_MINIMUM: neon.SMINV | neon.UNSIGNED,
+    operations.UNSIGNED_MAXIMUM: neon.SMAXV | neon.UNSIGNED,
+}
+_REVERSALS: Final = {2: neon.REV16, 4: neon.REV32, 8: neon.REV64}  # by the bytes in each group
+_OUT_OF_RANGE: Final = 0xFF  # as a table index
+
+
+@final
+class NeonUnit(VectorUnit):
+    """The vector unit that every AArch64 processor has."""
+
+    def operation(self, edit: Editor, value: Value) -> i64:
+        return neon_arithmetic.build(edit, value)
+
+    def compare(self, edit: Editor, predicate: i64, a: i64, b: i64) -> i64:
+        element = edit.type(a).element
+        mask = shapes.as_integers(edit.type(a))
+        if predicate in _WITH_ZERO and lanes.uniform(edit, b) == 0:
+            return edit.native(neon.sized(_WITH_ZERO[predicate], element), mask, a)
+        if predicate == op.NE and lanes.uniform(edit, b) == 0:
+            both = edit.value(a)
+            tested = (both.a, both.b) if edit.is_native(a, neon.AND) else (a, a)
+            return edit.native(neon.sized(neon.CMTST, element), mask, tested[0], tested[1])
+        for order, left, right in ((predicate, a, b), (operations.swapped(predicate), b, a)):
+            if order in _COMPARISONS:
+                return edit.native(neon.sized(_COMPARISONS[order], element), mask, left, right)
+        if predicate == op.NE or predicate & op.FLOAT_UNORDERED:
+            return edit.invert(self.compare(edit, operations.inverted(predicate), a, b))
+        less = self.compare(edit, op.FLOAT_LESS, a, b)
+        return edit.binary(op.OR, less, self.compare(edit, predicate & ~op.FLOAT_LESS, a, b))
+
+    def select(self, edit: Editor, mask: i64, a: i64, b: i64) -> i64:
+        type = edit.type(a)
+        if edit.is_native(mask, neon.NOT):
+            mask, a, b = edit.value(mask).a, b, a
+        if lanes.uniform(edit, b) == 0:
+            return edit.native(neon.AND, type, a, mask)
+        if lanes.uniform(edit, a) == 0:
+            return edit.native(neon.BIC, type, b, mask)
+        return edit.native(neon.BSL, type, a, b, 0, mask)
+
+    def extend(self, edit: Editor, register: i64, upper: bool, signed: bool, is_mask: bool) -> i64:
+        type = edit.type(register)
+        word = neon.SSHLL | (neon.FULL if upper else 0) | (0 if signed else neon.UNSIGNED)
+        return edit.native(neon.shift_left(word, type.element, 0), shapes.doubled_register(type), register)
+
+    def truncate(self, edit: Editor, registers: list[i64], type: Type, is_mask: bool) -> list[i64]:
+        while edit.type(registers[0]) is not type:
+            narrower = shapes.register_type(shapes.integer_type(edit.type(registers[0]).element.bits // 2))
+            registers = [_halve(edit, a, b, narrower) for a, b in lanes.pairs(registers)]
+        return registers
+
+    def convert(self, edit: Editor, value: Value) -> i64:
+        code = value.op
+        type = value.type
+        source = edit.type(value.a).element
+        registers = edit.parts(value.a)
+        if code == op.FPEXT:
+            word = neon.sized(neon.FCVTL, DOUBLE)
+            halves = range(lanes.register_count(type, V2F64))
+            return edit.bundle(
+                type, [edit.native(word | n % 2 * neon.FULL, V2F64, registers[n // 2]) for n in halves]
+            )
+        if code == op.FPTRUNC:
+            return edit.bundle(type, [_round_to_floats(edit, a, b) for a, b in lanes.pairs(registers)])
+        if source.bits == type.element.bits:
+            word = neon.FCVTZS if code <= op.FPTOSI else neon.SCVTF
+            word |= neon.UNSIGNED if code == op.FPTOUI or code == op.UITOFP else 0
+            word = neon.sized(word, source if code <= op.FPTOSI else type.element)
+            return edit.bundle(
+                type, [edit.native(word, lanes.usual_register(type), one) for one in registers]
+            )
+        if source is I32:
+            return edit.cast(code, edit.resize(value.a, shapes.as_integers(type), code == op.SITOFP), type)
+        if source is FLOAT:
+            return edit.cast(code, edit.cast(op.FPEXT, value.a, shapes.shaped_like(type, DOUBLE)), type)
+        if source is DOUBLE:
+            return edit.resize(edit.cast(code, value.a, shapes.shaped_like(type, I64)), type)
+        return NONE  # from I64 to FLOAT: by way of DOUBLE it would round twice
+
+    def shuffle(self, edit: Editor, a: i64, b: i64, picks: list[i64]) -> i64:
+        lanes_now: list[i64] | None = picks
+        while lanes_now is not None:
+            single = _one_instruction(edit, a, b, lanes_now)
+            if single == NONE and b != NONE:
+                single = _one_instruction(edit, b, a, patterns.exchanged(lanes_now))
+            if single != NONE:
+                return single
+            lanes_now = patterns.widened(lanes_now) if len(lanes_now) > V2I64.count else None
+        first = edit.native(neon.TBL, edit.type(a), a, _table_indices(edit, patterns.from_source(picks, 0)))
+        if b == NONE:
+            return first
+        return edit.native(
+            neon.TBX, edit.type(a), b, _table_indices(edit, patterns.from_source(picks, 1)), 0, first
+        )
+
+    def mask_bits(self, edit: Editor, mask: i64) -> i64:
+        """Give each lane its bit, and add them up. Sixteen bytes are first paired into 16-bit lanes."""
+        type = edit.type(mask)
+        weights = [edit.constant(type.element, bit(lane % I8.bits)) for lane in range(type.count)]
+        bits = edit.binary(op.AND, mask, lanes.fill_register(edit, type, weights))
+        if type is V16I8:
+            upper = edit.native(neon.source_lane(neon.EXT, 1, V8I16.count), type, bits, bits)
+            bits = edit.native(neon.ZIP1, V8I16, bits, upper)
+        return edit.resize(self.reduce(edit, op.ADD, bits), I32)
+
+    def reduce(self, edit: Editor, code: i64, vector: i64) -> i64:
+        type = edit.type(vector)
+        register = edit.parts(vector)[0]
+        if code not in _REDUCTIONS or (type.bits != shapes.REGISTER_BITS and type.bits != shapes.WORD_BITS):
+            return NONE
+        if type.count == 2:
+            total = edit.native(neon.sized(neon.ADDP, type.element), edit.type(register), register, register)
+            return lanes.get(edit, total, 0) if code == op.ADD else NONE
+        word = neon.sized(_REDUCTIONS[code], type.element) & ~(0 if type.legal else neon.FULL)
+        return lanes.get(edit, edit.native(word, edit.type(register), register), 0)
+
+
+def _halve(edit: Editor, a: i64, b: i64, type: Type) -> i64:
+    """Keep the lower half of each lane; or the upper, if that is what was shifted down into it."""
+    element = edit.type(a).element
+    halving = neon.shift_right(neon.SSHR | neon.UNSIGNED, element, type.element.bits)
+    if edit.is_native(a, halving) and edit.is_native(b, halving):
+        word = neon.sized(neon.UZP1 | neon.SECOND_HALF, type.element)
+        return edit.native(word, type, edit.value(a).a, edit.value(b).a)
+    return edit.native(neon.sized(neon.UZP1, type.element), type, a, b)
+
+
+def _round_to_floats(edit: Editor, a: i64, b: i64) -> i64:
+    word = neon.sized(neon.FCVTN, DOUBLE)
+    lower = edit.native(word, V4F32, a)
+    return edit.native(word | neon.FULL, V4F32, b, NONE, 0, lower)
+
+
+def _one_instruction(edit: Editor, a: i64, b: i64, picks: list[i64]) -> i64:
+    count: i64 = len(picks)
+    size = shapes.REGISTER_BYTES // count
+    element = shapes.integer_type(I8.bits * size)
+    type = edit.type(a)
+    alone = b == NONE
+    other = a if alone else b
+    if alone and len(patterns.distinct(picks)) == 1:
+        return _duplicate(edit, a, size, max(picks))
+    for half in range(2):
+        transposed = [lane - lane % 2 + half + lane % 2 * count for lane in range(count)]
+        for word, pattern in (
+            (neon.ZIP1, patterns.interleaved(count, half)),
+            (neon.UZP1, patterns.alternate(count, half)),
+            (neon.TRN1, transposed),
+        ):
+            if patterns.match(picks, pattern, alone):
+                return edit.native(neon.sized(word | half * neon.SECOND_HALF, element), type, a, other)
+    start = patterns.distance(picks) % count
+    if start and patterns.match(picks, patterns.consecutive(count, start), alone):
+        return edit.native(neon.source_lane(neon.EXT, size, start), type, a, other)
+    for group, word in _REVERSALS.items():
+        if group > size and patterns.match(picks, [lane ^ (group // size - 1) for lane in range(count)]):
+            return edit.native(neon.sized(word, element), type, a)
+    moved = [lane for lane in range(count) if picks[lane] != NONE and picks[lane] != lane]
+    if len(moved) != 1:
+        return NONE
+    pick = picks[moved[0]]
+    word = neon.source_lane(neon.lane(neon.INS, size, moved[0]), size, pick % count)
+    return edit.native(word, type, a if pick < count else b, NONE, 0, a)
+
+
+def _duplicate(edit: Editor, register: i64, size: i64, index: i64) -> i64:
+    source = edit.value(register)
+    element = source.type.element
+    inserted = source.op == op.INSERT_ELEMENT and element.size == size and edit.is_integer(source.c, index)
+    if inserted and element.kind != FLOAT_KIND:
+        return edit.native(neon.lane(neon.DUP_GENERAL, size, 0), source.type, source.b)
+    return edit.native(neon.lane(neon.DUP, size, index), source.type, register)
+
+
+def _table_indices(edit: Editor, picks: list[i64]) -> i64:
+    size = shapes.REGISTER_BYTES // len(picks)
+    indices = [
+        _OUT_OF_RANGE if pick == NONE else pick * size + byte for pick in picks for byte in range(size)
+    ]
+    return edit.from_pattern(V16I8, int.from_bytes(bytes(indices), "little"))

@@ -1,0 +1,178 @@
+"""The SSE and SSE2 instructions on whole vector registers, encoded as in `opcodes`.
+
+Each is a TARGET_OPERATION's `aux`. With two operands, or a name that ends in _BY, it overwrites the first.
+"""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from bitmill.tables import NONE
+from bitmill.targets.x86_64 import opcodes as x86
+
+# For selection alone.
+COMMUTES: Final = 1 << 40
+NO_MEMORY: Final = 1 << 41  # `r/m` must be a register
+ENCODING: Final = COMMUTES - 1
+
+_FLOATS: Final = x86.MAP_0F
+_DOUBLES: Final = x86.MAP_0F | x86.P66
+_FLOAT: Final = x86.MAP_0F | x86.PF3
+_DOUBLE: Final = x86.MAP_0F | x86.PF2
+_INTEGERS: Final = x86.MAP_0F | x86.P66
+_COMMUTING: Final = _INTEGERS | COMMUTES
+_BY: Final = _INTEGERS | x86.IMM8
+
+# Integer arithmetic.
+PADDB: Final = 0xFC | _COMMUTING
+PADDW: Final = 0xFD | _COMMUTING
+PADDD: Final = 0xFE | _COMMUTING
+PADDQ: Final = 0xD4 | _COMMUTING
+PSUBB: Final = 0xF8 | _INTEGERS
+PSUBW: Final = 0xF9 | _INTEGERS
+PSUBD: Final = 0xFA | _INTEGERS
+PSUBQ: Final = 0xFB | _INTEGERS
+PADDSB: Final = 0xEC | _COMMUTING
+PADDSW: Final = 0xED | _COMMUTING
+PADDUSB: Final = 0xDC | _COMMUTING
+PADDUSW: Final = 0xDD | _COMMUTING
+PSUBSB: Final = 0xE8 | _INTEGERS
+PSUBSW: Final = 0xE9 | _INTEGERS
+PSUBUSB: Final = 0xD8 | _INTEGERS
+PSUBUSW: Final = 0xD9 | _INTEGERS
+PMULLW: Final = 0xD5 | _COMMUTING
+PMULHW: Final = 0xE5 | _COMMUTING
+PMULHUW: Final = 0xE4 | _COMMUTING
+PMULUDQ: Final = 0xF4 | _COMMUTING
+PMADDWD: Final = 0xF5 | _COMMUTING
+PSADBW: Final = 0xF6 | _COMMUTING
+PAVGB: Final = 0xE0 | _COMMUTING
+PAVGW: Final = 0xE3 | _COMMUTING
+PMINUB: Final = 0xDA | _COMMUTING
+PMAXUB: Final = 0xDE | _COMMUTING
+PMINSW: Final = 0xEA | _COMMUTING
+PMAXSW: Final = 0xEE | _COMMUTING
+PAND: Final = 0xDB | _COMMUTING
+PANDN: Final = 0xDF | _INTEGERS
+POR: Final = 0xEB | _COMMUTING
+PXOR: Final = 0xEF | _COMMUTING
+PCMPEQB: Final = 0x74 | _COMMUTING
+PCMPEQW: Final = 0x75 | _COMMUTING
+PCMPEQD: Final = 0x76 | _COMMUTING
+PCMPGTB: Final = 0x64 | _INTEGERS
+PCMPGTW: Final = 0x65 | _INTEGERS
+PCMPGTD: Final = 0x66 | _INTEGERS
+
+# Shifts, by the low word of a register or by `imm`.
+PSLLW: Final = 0xF1 | _INTEGERS
+PSLLD: Final = 0xF2 | _INTEGERS
+PSLLQ: Final = 0xF3 | _INTEGERS
+PSRLW: Final = 0xD1 | _INTEGERS
+PSRLD: Final = 0xD2 | _INTEGERS
+PSRLQ: Final = 0xD3 | _INTEGERS
+PSRAW: Final = 0xE1 | _INTEGERS
+PSRAD: Final = 0xE2 | _INTEGERS
+PSLLW_BY: Final = 0x71 | _BY | x86.D6
+PSLLD_BY: Final = 0x72 | _BY | x86.D6
+PSLLQ_BY: Final = 0x73 | _BY | x86.D6
+PSLLDQ_BY: Final = 0x73 | _BY | x86.D7
+PSRLW_BY: Final = 0x71 | _BY | x86.D2
+PSRLD_BY: Final = 0x72 | _BY | x86.D2
+PSRLQ_BY: Final = 0x73 | _BY | x86.D2
+PSRLDQ_BY: Final = 0x73 | _BY | x86.D3
+PSRAW_BY: Final = 0x71 | _BY | x86.D4
+PSRAD_BY: Final = 0x72 | _BY | x86.D4
+
+# Moving lanes.
+PUNPCKLBW: Final = 0x60 | _INTEGERS
+PUNPCKLWD: Final = 0x61 | _INTEGERS
+PUNPCKLDQ: Final = 0x62 | _INTEGERS
+PUNPCKLQDQ: Final = 0x6C | _INTEGERS
+PUNPCKHBW: Final = 0x68 | _INTEGERS
+PUNPCKHWD: Final = 0x69 | _INTEGERS
+PUNPCKHDQ: Final = 0x6A | _INTEGERS
+PUNPCKHQDQ: Final = 0x6D | _INTEGERS
+PACKSSWB: Final = 0x63 | _INTEGERS
+PACKSSDW: Final = 0x6B | _INTEGERS
+PACKUSWB: Final = 0x67 | _INTEGERS
+PSHUFD: Final = 0x70 | _INTEGERS | x86.IMM8
+PSHUFLW: Final = 0x70 | _DOUBLE | x86.IMM8
+PSHUFHW: Final = 0x70 | _FLOAT | x86.IMM8
+SHUFPS: Final = 0xC6 | _FLOATS | x86.IMM8
+MOVSS_LANE: Final = 0x10 | _FLOAT | NO_MEMORY
+MOVSD_LANE: Final = 0x10 | _DOUBLE | NO_MEMORY
+PEXTRW: Final = 0xC5 | _INTEGERS | x86.IMM8 | NO_MEMORY
+PMOVMSKB: Final = 0xD7 | _INTEGERS | NO_MEMORY
+MOVMSKPS: Final = 0x50 | _FLOATS | NO_MEMORY
+MOVMSKPD: Final = 0x50 | _DOUBLES | NO_MEMORY
+
+# Float arithmetic.
+ADDPS: Final = 0x58 | _FLOATS | COMMUTES
+ADDPD: Final = 0x58 | _DOUBLES | COMMUTES
+SUBPS: Final = 0x5C | _FLOATS
+SUBPD: Final = 0x5C | _DOUBLES
+MULPS: Final = 0x59 | _FLOATS | COMMUTES
+MULPD: Final = 0x59 | _DOUBLES | COMMUTES
+DIVPS: Final = 0x5E | _FLOATS
+DIVPD: Final = 0x5E | _DOUBLES
+SQRTPS: Final = 0x51 | _FLOATS
+SQRTPD: Final = 0x51 | _DOUBLES
+RSQRTPS: Final = 0x52 | _FLOATS
+RCPPS: Final = 0x53 | _FLOATS
+MINPS: Final = 0x5D | _FLOATS
+MINPD: Final = 0x5D | _DOUBLES
+MINSS: Final = 0x5D | _FLOAT
+MINSD: Final = 0x5D | _DOUBLE
+MAXPS: Final = 0x5F | _FLOATS
+MAXPD: Final = 0x5F | _DOUBLES
+MAXSS: Final = 0x5F | _FLOAT
+MAXSD: Final = 0x5F | _DOUBLE
+CMPPS: Final = 0xC2 | _FLOATS | x86.IMM8
+CMPPD: Final = 0xC2 | _DOUBLES | x86.IMM8
+CMPSS: Final = 0xC2 | _FLOAT | x86.IMM8
+CMPSD: Final = 0xC2 | _DOUBLE | x86.IMM8
+
+# Conversions.
+CVTDQ2PS: Final = 0x5B | _FLOATS
+CVTDQ2PD: Final = 0xE6 | _FLOAT
+CVTPS2DQ: Final = 0x5B | _DOUBLES
+CVTTPS2DQ: Final = 0x5B | _FLOAT
+CVTPD2DQ: Final = 0xE6 | _DOUBLE
+CVTTPD2DQ: Final = 0xE6 | _DOUBLES
+CVTPS2PD: Final = 0x5A | _FLOATS
+CVTPD2PS: Final = 0x5A | _DOUBLES
+CVTSD2SS: Final = 0x5A | _DOUBLE
+CVTSS2SI: Final = 0x2D | _FLOAT
+CVTSD2SI: Final = 0x2D | _DOUBLE
+CVTTSS2SI: Final = 0x2C | _FLOAT
+CVTTSD2SI: Final = 0x2C | _DOUBLE
+
+# Without operands: the bytes of a TARGET_EFFECT.
+SFENCE: Final = 0x0FAEF8
+LFENCE: Final = 0x0FAEE8
+MFENCE: Final = x86.MFENCE
+PAUSE: Final = 0xF390
+
+QUAD: Final = 4  # the lanes that one immediate permutes
+
+
+def selector(picks: list[i64]) -> i64:
+    """Return the immediate that picks four lanes. One that is NONE stays in place."""
+    fields: i64 = 0
+    for lane in range(QUAD):
+        fields |= (lane if picks[lane] == NONE else picks[lane] % QUAD) << 2 * lane
+    return fields
+
+
+def unpack(lanes: i64, upper: bool) -> i64:
+    """Return the instruction that interleaves the lower or upper halves of registers with so many lanes."""
+    low, high = _UNPACK[lanes]
+    return high if upper else low
+
+
+_UNPACK: Final = {
+    16: (PUNPCKLBW, PUNPCKHBW),
+    8: (PUNPCKLWD, PUNPCKHWD),
+    4: (PUNPCKLDQ, PUNPCKHDQ),
+    2: (PUNPCKLQDQ, PUNPCKHQDQ),
+}
