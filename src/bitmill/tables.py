@@ -72,3 +72,11 @@ def descending(keys: vec[float]) -> vec[i64]:
         order, merged = merged, order
         run *= 2
     return order
+
+
+def grown(table: vec[i64], count: i64) -> vec[i64]:
+    """Return a copy of a table with twice `count` entries, of which the new ones are NONE."""
+    larger = filled(NONE, 2 * count)
+    for index in range(len(table)):
+        larger[index] = table[index]
+    return larger

@@ -8,6 +8,7 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.ir.attributes import AttributeList
 from bitmill.ir.module import Global
 from bitmill.ir.values import Value
+from bitmill.tables import NONE
 
 
 @final
@@ -19,6 +20,7 @@ class Block:
         self.instructions = vec[i64]()
         self.successors = vec[i64]()  # in the terminator's order; one may repeat
         self.weights = vec[i64]()  # `!prof` branch weights, one for each successor, or none
+        self.dominator: i64 = NONE  # the immediate one, as read; NONE for the entry and unreachable blocks
 
 
 @final
@@ -37,6 +39,7 @@ class Function:
         self.parameters = vec[i64]()
         self.blocks = vec[Block]()
         self.order = vec[i64]()  # the reachable blocks, each after its dominators
+        self.foreign = ""  # what in it bitmill cannot compile; only a tolerant reader lets that through
 
     def add(self, value: Value) -> i64:
         """Give a value its id."""

@@ -71,6 +71,7 @@ class Global:
         self.convention: i64 = 0
         self.attributes: AttributeList = EMPTY_LIST
         self.personality: Constant | None = None
+        self.foreign = ""  # what about it bitmill cannot compile; only a tolerant reader lets that through
 
 
 @final
@@ -84,4 +85,4 @@ class Module:
         self.source_name = b""
         self.assembly = b""
         self.globals: list[Global] = []
-        self.flags: dict[bytes, int] = {}  # the module flags that have integer values
+        self.flags: dict[bytes, int] = {}  # the module flags; 1 stands for any value but an integer

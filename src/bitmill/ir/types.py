@@ -36,12 +36,19 @@ class Type:
         self.offsets = vec[i64]()  # of a struct's fields
         self.packed = False
         self.variadic = False
+        self.sized = kind != VOID_KIND and kind < FUNCTION_KIND  # it can be in memory
         self.legal = False  # a register holds it on every target
+        self.foreign = ""  # what in it bitmill cannot compile, such as "a scalable vector"
 
     @property
     def element(self) -> "Type":
         """The element type of a vector or array."""
         return self.members[0]
+
+    @property
+    def scalar(self) -> "Type":
+        """The type of a vector's lanes, or else the type itself."""
+        return self.members[0] if self.kind == VECTOR_KIND else self
 
 
 def _legal(kind: i64, bits: i64, size: i64, name: bytes = b"") -> Type:
@@ -71,6 +78,9 @@ FLOAT: Final = _legal(FLOAT_KIND, 32, 4, b"float")
 DOUBLE: Final = _legal(FLOAT_KIND, 64, 8, b"double")
 X86_FP80: Final = _legal(FLOAT_KIND, 80, 16, b"x86_fp80")
 FP128: Final = _legal(FLOAT_KIND, 128, 16, b"fp128")
+LABEL: Final = Type(OPAQUE_KIND, 0, 0, 1, b"label")
+METADATA_TYPE: Final = Type(OPAQUE_KIND, 0, 0, 1, b"metadata")
+TOKEN: Final = Type(OPAQUE_KIND, 0, 0, 1, b"token")
 V16I8: Final = _legal_vector(I8)
 V8I16: Final = _legal_vector(I16)
 V4I32: Final = _legal_vector(I32)

@@ -47,6 +47,7 @@ class Constant(Value):
         self.imm = imm
         self.data = b""
         self.parts = vec[Constant]()
+        self.foreign = ""  # what in it bitmill cannot compile
 
 
 @final

@@ -1,0 +1,1 @@
+"""Bytes to blocks and records, and back: LLVM's bitstream and the packed format."""

@@ -1,0 +1,21 @@
+"""Choose the container from the input's first bytes."""
+
+from typing import Final
+
+from bitmill.container.bitcode import MAGIC, WRAPPER_MAGIC, BitcodeContainer
+from bitmill.container.records import Container
+from bitmill.stream.buffer import Buffer
+
+_DIAGNOSIS_BYTES: Final = 64
+
+
+def open_container(buffer: Buffer) -> Container | None:
+    """Return the input's container, or nothing if it takes more bytes to tell."""
+    start = buffer.slice(0, _DIAGNOSIS_BYTES)
+    if start.startswith((MAGIC, WRAPPER_MAGIC)):
+        return BitcodeContainer(buffer)
+    if len(start) < _DIAGNOSIS_BYTES and not buffer.closed:
+        return None
+    from bitmill.container.diagnosis import diagnose
+
+    raise diagnose(start)

@@ -1,0 +1,21 @@
+"""What input may not exceed. docs/limits.md states the same figures."""
+
+from typing import Final
+
+from bitmill.errors import InvalidInputError
+
+BLOCK_DEPTH: Final = 32
+ABBREVIATIONS: Final = 1024  # in force in one block
+ABBREVIATION_FIELDS: Final = 256
+INTEGER_BITS: Final = 1 << 16
+VECTOR_BITS: Final = 1 << 16
+TYPE_BYTES: Final = 1 << 56
+NESTING: Final = 1024  # of a type or a constant
+CONSTANT_PARTS: Final = 1 << 26  # of one constant, counting a shared part each time it appears
+PARAMETERS: Final = 1 << 16
+ATTRIBUTE_POSITIONS: Final = 1 << 24  # in all the attribute lists together
+
+
+def exceeded(what: str, limit: int) -> InvalidInputError:
+    """Return the error for input that is past a limit."""
+    return InvalidInputError(f"{what} is past bitmill's limit of {limit:,}")

@@ -1,0 +1,137 @@
+"""What both containers give the reader: blocks of records, in units that arrive whole."""
+
+from typing import Final, final
+
+from librt.strings import BytesWriter
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
+
+from bitmill.errors import InvalidInputError
+from bitmill.stream.buffer import Buffer
+from bitmill.tables import NONE, filled, grown
+
+# What `Records.next` returns in place of a record code.
+END_BLOCK: Final = -1
+SUB_BLOCK: Final = -2
+
+# What `Container.advance` returns.
+STARVED: Final = 0  # nothing was consumed; call again once the buffer holds `needed` bytes
+RECORD: Final = 1  # `records` holds a record of the module block, whose code is `code`
+BLOCK: Final = 2  # `records` is at the start of a block that is not a body, whose id is `code`
+BODY: Final = 3  # `body` is the next function body
+NAMES: Final = 4  # `names` has just been set
+MODULE_END: Final = 5
+INPUT_END: Final = 6
+
+
+class CutShortError(InvalidInputError):
+    """The input ended in the middle of a unit."""
+
+
+class Records:
+    """A cursor in nested blocks. Operands are 64-bit patterns, so the largest look negative."""
+
+    def __init__(self) -> None:
+        self.operands = filled(0, 64)  # of the current record, reused; only `count` are valid
+        self.count: i64 = 0
+        self.blob = b""  # of the latest record that had one
+        self.block: i64 = NONE  # the id of the latest sub-block
+
+    def next(self) -> i64:
+        """Read a record and return its code, or END_BLOCK, or SUB_BLOCK on entering one."""
+        raise NotImplementedError
+
+    def leave(self) -> None:
+        """Skip the rest of the innermost block. After SUB_BLOCK, that is the new block."""
+        raise NotImplementedError
+
+    def capacity(self) -> i64:
+        """Return an upper bound on the number of records to come, for judging declared counts."""
+        raise NotImplementedError
+
+    def next_record(self) -> i64:
+        """Read the block's next record, passing over sub-blocks. Return its code, or END_BLOCK."""
+        code = self.next()
+        while code == SUB_BLOCK:
+            self.leave()
+            code = self.next()
+        return code
+
+    def reserve(self, count: i64) -> None:
+        """Make room for a number of operands."""
+        if count > len(self.operands):
+            self.operands = grown(self.operands, count)
+
+    def at(self, index: i64) -> i64:
+        """Return an operand that the record must have."""
+        if index >= self.count:
+            raise InvalidInputError("a record has too few operands")
+        return self.operands[index]
+
+    def optional(self, index: i64) -> i64:
+        """Return an operand that defaults to zero."""
+        return self.operands[index] if index < self.count else 0
+
+    def copy(self) -> vec[i64]:
+        """Return the operands in a table of their own."""
+        return self.operands[: self.count]
+
+    def text(self) -> bytes:
+        """Return the operands as characters."""
+        return characters(self.operands, 0, self.count)
+
+
+def characters(operands: vec[i64], start: i64, end: i64) -> bytes:
+    """Return a range of operands as characters."""
+    text = BytesWriter()
+    for index in range(start, end):
+        text.append(operands[index] & 0xFF)
+    return text.getvalue()
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Body:
+    """The bookmark of one function body: all that decoding needs besides the module's header.
+
+    Bodies of a packed file come in chunks that share one `data`. They decode fastest in order, in one process.
+    """
+
+    def __init__(self, symbol: i64, data: bytes, position: i64) -> None:
+        self.symbol = symbol  # the function's index in `Module.globals`
+        self.data = data
+        self.position = position  # among the bodies that share `data`
+
+
+class Container:
+    """Cuts a growing buffer into units. It consumes a unit whole or not at all."""
+
+    def __init__(self, buffer: Buffer) -> None:
+        self.buffer = buffer
+        self.records = Records()
+        self.code: i64 = NONE
+        self.body = Body(NONE, b"", 0)
+        self.names: bytes | None = None  # the string table
+        self.needed: i64 = 0
+        self.tail_offset: i64 = NONE  # where the part of the input that holds the names starts
+        self.offset: i64 = 0  # of the latest unit
+
+    def advance(self) -> i64:
+        """Consume the next unit and say what it was."""
+        raise NotImplementedError
+
+    def open_body(self, body: Body) -> Records:
+        """Return a cursor at the first record of a body."""
+        raise NotImplementedError
+
+    def supply_tail(self, tail: bytes) -> None:
+        """Take the names from a copy of the input from `tail_offset` on."""
+
+    def lacks(self, size: i64) -> bool:
+        """Whether the buffer has yet to reach a size. It is an error if it never will."""
+        if size <= self.buffer.size:
+            return False
+        if self.buffer.closed:
+            raise CutShortError(f"the input is cut short: it ends after {self.buffer.size:,} bytes")
+        self.needed = size
+        return True

@@ -1,0 +1,1 @@
+"""Records to IR: the resumable module parser and the decoder of function bodies."""

@@ -1,0 +1,202 @@
+"""Constants that are made of others: aggregates and constant expressions."""
+
+from typing import Final, final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64, mypyc_attr
+
+from bitmill.container import codes
+from bitmill.container.records import Records
+from bitmill.errors import UnsupportedError
+from bitmill.ir import opcodes as op
+from bitmill.ir import types
+from bitmill.ir.types import Type
+from bitmill.ir.values import Constant
+from bitmill.reader import literals, rules
+from bitmill.reader.attribute_table import range_words
+from bitmill.reader.rules import require
+from bitmill.reader.type_table import TypeTable
+from bitmill.tables import NONE
+
+# For the records of fixed length: the operands that are value numbers, and the one that is a detail.
+_SHAPES: Final[dict[int, tuple[list[int], int]]] = {
+    codes.CONSTANT_BINARY: ([1, 2], 0),
+    codes.CONSTANT_CAST: ([2], 0),
+    codes.CONSTANT_UNARY: ([1], 0),
+    codes.CONSTANT_COMPARE: ([1, 2], 3),
+    codes.CONSTANT_SELECT: ([0, 1, 2], 0),
+    codes.CONSTANT_BLOCK_ADDRESS: ([1], 2),
+    codes.CONSTANT_LOCAL_EQUIVALENT: ([1], 0),
+    codes.CONSTANT_NO_CFI: ([1], 0),
+}
+_FOREIGN: Final = {
+    codes.CONSTANT_EXTRACT_ELEMENT: "a constant extractelement",
+    codes.CONSTANT_INSERT_ELEMENT: "a constant insertelement",
+    codes.CONSTANT_SHUFFLE: "a constant shufflevector",
+    codes.CONSTANT_RESIZING_SHUFFLE: "a constant shufflevector",
+    codes.CONSTANT_SIGNED_POINTER: "a ptrauth constant",
+    codes.CONSTANT_SIGNED_POINTER_2: "a ptrauth constant",
+}
+_MISTYPED: Final = "a constant expression has operands of the wrong type"
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Recipe:
+    """The record of a constant, kept until its parts have been built."""
+
+    def __init__(self, records: Records, code: i64, type: Type) -> None:
+        self.code = code
+        self.type = type
+        self.parts = vec[i64]()  # value numbers
+        self.detail: i64 = NONE  # an operator, a predicate, a block, or the number of a GEP's source type
+        if code == codes.CONSTANT_AGGREGATE:
+            self.parts = records.copy()
+        elif code in _SHAPES:
+            positions, detail = _SHAPES[code]
+            self.parts = vec[i64]([records.at(position) for position in positions])
+            self.detail = records.at(detail)
+        elif code not in _FOREIGN:
+            for position in range(_gep_operands(records, code) + 1, records.count, 2):
+                self.parts = append(self.parts, records.operands[position])
+            self.code = codes.CONSTANT_GEP
+            self.detail = records.at(0)
+
+
+def _gep_operands(records: Records, code: i64) -> i64:
+    """Return where the pairs of a type and a value start, in any of the five forms of the record."""
+    if code == codes.CONSTANT_OLD_GEP or code == codes.CONSTANT_OLD_INBOUNDS_GEP:
+        require(records.count & 1 == 1, "a constant getelementptr has no source type")
+        return 1
+    if code == codes.CONSTANT_GEP or code == codes.CONSTANT_OLD_RANGED_GEP:
+        return 2
+    if code == codes.CONSTANT_RANGED_GEP:
+        return 5 if records.at(2) <= 64 else 4 + range_words(records.at(3))
+    raise UnsupportedError(f"a constant with code {code}, from another version of LLVM, is not supported")
+
+
+def build(recipe: Recipe, parts: vec[Constant], table: TypeTable) -> Constant:
+    """Check the types of a constant's parts and return it, folded where it is an address."""
+    code, type = recipe.code, recipe.type
+    if code == codes.CONSTANT_AGGREGATE:
+        return _aggregate(type, parts)
+    if code == codes.CONSTANT_GEP:
+        return _gep(type, table.at(recipe.detail), parts)
+    if code == codes.CONSTANT_CAST:
+        return _cast(type, rules.cast_opcode(recipe.detail, parts[0].type, type), parts)
+    if code == codes.CONSTANT_BINARY:
+        require(parts[0].type is type and parts[1].type is type, _MISTYPED)
+        return _binary(type, rules.binary_opcode(recipe.detail, type), parts)
+    if code in _FOREIGN:
+        foreign = _expression(op.FOREIGN, type, parts)
+        foreign.foreign = _FOREIGN[code]
+        return foreign
+    if code in (codes.CONSTANT_UNARY, codes.CONSTANT_COMPARE, codes.CONSTANT_SELECT):
+        return _old_expression(recipe, parts, table)
+    target = parts[0]
+    require(target.op == op.SYMBOL and target.imm == 0 and target.type is type, _MISTYPED)
+    if code != codes.CONSTANT_BLOCK_ADDRESS:
+        return target
+    address = literals.typed(op.BLOCK_ADDRESS, type, recipe.detail)
+    address.aux = target.aux
+    return address
+
+
+def _composite(opcode: i64, type: Type, parts: vec[Constant]) -> Constant:
+    constant = literals.typed(opcode, type, 0)
+    constant.parts = parts
+    for part in parts:
+        require(part.op != op.INLINE_ASSEMBLY, "inline assembly is part of a constant")
+        if part.foreign:
+            constant.foreign = part.foreign
+    return constant
+
+
+def _expression(opcode: i64, type: Type, parts: vec[Constant]) -> Constant:
+    expression = _composite(op.EXPRESSION, type, parts)
+    expression.aux = opcode
+    return expression
+
+
+def _aggregate(type: Type, parts: vec[Constant]) -> Constant:
+    is_struct = type.kind == types.STRUCT_KIND
+    require(types.VECTOR_KIND <= type.kind <= types.STRUCT_KIND, "an aggregate constant has another type")
+    require(
+        len(parts) == (len(type.members) if is_struct else type.count), "an aggregate has the wrong length"
+    )
+    for index in range(len(parts)):
+        expected = type.members[index] if is_struct else type.element
+        require(parts[index].type is expected, "an aggregate has an element of the wrong type")
+    return _composite(op.AGGREGATE, type, parts)
+
+
+def _is_address(constant: Constant) -> bool:
+    is_word = constant.type is types.PTR or constant.type is types.I64
+    return is_word and (constant.op == op.SYMBOL or constant.op == op.INTEGER)
+
+
+def _moved(address: Constant, type: Type, distance: int) -> Constant:
+    sign = 1 << 63
+    moved = Constant(address.op, type, ((int(address.imm) + distance + sign) & (2 * sign - 1)) - sign)
+    moved.aux = address.aux
+    return moved
+
+
+def _cast(type: Type, opcode: i64, parts: vec[Constant]) -> Constant:
+    source = parts[0]
+    if source.type is type:
+        return source
+    if (type is types.PTR or type is types.I64) and _is_address(source):
+        return _moved(source, type, 0)
+    return _expression(opcode, type, parts)
+
+
+def _binary(type: Type, opcode: i64, parts: vec[Constant]) -> Constant:
+    left, right = parts[0], parts[1]
+    if (opcode == op.ADD or opcode == op.SUB) and _is_address(left) and right.op == op.INTEGER:
+        return _moved(left, type, int(right.imm) if opcode == op.ADD else -int(right.imm))
+    return _expression(opcode, type, parts)
+
+
+def _gep(type: Type, source: Type, parts: vec[Constant]) -> Constant:
+    require(len(parts) > 0 and type.scalar.kind == types.POINTER_KIND and source.sized, _MISTYPED)
+    require(parts[0].type.scalar is type.scalar, _MISTYPED)
+    lanes = rules.lanes(parts[0].type)
+    foldable = _is_address(parts[0]) and not source.foreign
+    offset = 0
+    inner = source
+    for position in range(1, len(parts)):
+        index = parts[position]
+        require(index.type.scalar.kind == types.INTEGER_KIND, _MISTYPED)
+        require(rules.lanes(index.type) in (0, rules.lanes(type)), _MISTYPED)
+        lanes = lanes or rules.lanes(index.type)
+        foldable = foldable and index.op == op.INTEGER and index.type is not types.I1
+        outer = inner
+        if position > 1:
+            inner = rules.indexed_type(outer, index)
+        if position > 1 and outer.kind == types.STRUCT_KIND:
+            offset += int(outer.offsets[rules.field_number(index)])
+        else:
+            offset += int(index.imm) * int(inner.size)
+    require(lanes == rules.lanes(type), _MISTYPED)
+    if foldable:
+        return _moved(parts[0], type, offset)
+    expression = _expression(op.GEP, type, parts)
+    expression.subject = source
+    expression.foreign = expression.foreign or source.foreign
+    return expression
+
+
+def _old_expression(recipe: Recipe, parts: vec[Constant], table: TypeTable) -> Constant:
+    type, first = recipe.type, parts[0].type
+    if recipe.code == codes.CONSTANT_UNARY:
+        require(first is type and type.scalar.kind == types.FLOAT_KIND, _MISTYPED)
+        return _expression(op.FNEG, type, parts)
+    if recipe.code == codes.CONSTANT_SELECT:
+        require(parts[1].type is type and parts[2].type is type, _MISTYPED)
+        rules.check_condition(first, type)
+        return _expression(op.SELECT, type, parts)
+    require(parts[1].type is first and type is table.shaped_like(first, types.I1), _MISTYPED)
+    comparison = _expression(rules.compare_opcode(recipe.detail, first), type, parts)
+    comparison.imm = recipe.detail
+    return comparison

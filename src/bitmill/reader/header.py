@@ -1,0 +1,149 @@
+"""Read everything that comes before the bodies, and hold the tables that bodies refer to."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from bitmill.container import codes
+from bitmill.container.records import END_BLOCK, Records
+from bitmill.errors import UnsupportedError, printable
+from bitmill.ir import module as ir
+from bitmill.ir.module import Module
+from bitmill.reader.attribute_table import AttributeTable
+from bitmill.reader.constant_table import ConstantTable
+from bitmill.reader.layout import DataLayout
+from bitmill.reader.metadata_table import MetadataTable
+from bitmill.reader.rules import require
+from bitmill.reader.symbols import SymbolReader
+from bitmill.reader.type_table import TypeTable
+from bitmill.tables import NONE
+
+_EPOCH: Final = 0
+_VERSION: Final = 2  # relative operands and a string table: LLVM 5 and later
+
+
+@final
+class Header:
+    """The module, and its types, attributes, constants and metadata by number."""
+
+    def __init__(self) -> None:
+        self.module = Module()
+        self.types = TypeTable()
+        self.attributes = AttributeTable()
+        self.constants = ConstantTable(self.types)
+        self.metadata = MetadataTable(self.constants)
+        self.symbols = SymbolReader(self.module, self.types, self.attributes, self.constants)
+        self.bundle_tags: list[bytes] = []
+        self.value_count: i64 = 0  # of the module, once it is complete
+        self.last_addressed: dict[int, int] = {}  # for a function, the last block whose address is taken
+        self.complete = False
+        self._version: i64 = NONE
+        self._types_built = False
+
+    def read_record(self, records: Records, code: i64) -> None:
+        """Read a record of the module block."""
+        if code == codes.MODULE_HASH or code == codes.MODULE_NAMES_OFFSET:
+            return
+        require(not self.complete, "the module's header continues after a function body")
+        if code in (codes.MODULE_VARIABLE, codes.MODULE_FUNCTION, codes.MODULE_ALIAS, codes.MODULE_IFUNC):
+            self._read_global(records, code)
+        elif code == codes.MODULE_COMDAT:
+            self.symbols.read_comdat(records)
+        elif code == codes.MODULE_VERSION:
+            self._version = records.at(0)
+            self._check_version()
+        elif code == codes.MODULE_DATA_LAYOUT:
+            require(not self._types_built, "the data layout comes too late")
+            self.module.data_layout = records.text()
+        elif code == codes.MODULE_TRIPLE:
+            self.module.triple = records.text()
+        elif code == codes.MODULE_ASSEMBLY:
+            self.module.assembly = records.text()
+        elif code == codes.MODULE_SOURCE_NAME:
+            self.module.source_name = records.text()
+        elif code == codes.MODULE_SECTION:
+            self.symbols.sections.append(records.text())
+
+    def read_block(self, records: Records, block: i64) -> None:
+        """Read a block that is not a body, if code generation needs it."""
+        if block == codes.IDENTIFICATION_BLOCK:
+            self._read_identification(records)
+        elif block in (codes.TYPE_BLOCK, codes.ATTRIBUTE_GROUP_BLOCK, codes.ATTRIBUTE_LIST_BLOCK):
+            require(not self._types_built, "types or attributes come after their first use")
+            if block == codes.TYPE_BLOCK:
+                self.types.read(records)
+            else:
+                self.attributes.read(records)
+        elif block in (codes.CONSTANTS_BLOCK, codes.METADATA_BLOCK, codes.BUNDLE_TAGS_BLOCK):
+            require(not self.complete, "the module's header continues after a function body")
+            if block == codes.CONSTANTS_BLOCK:
+                self._build_types()
+                self.constants.read(records)
+            elif block == codes.METADATA_BLOCK:
+                self.metadata.read(records, False)
+            else:
+                while records.next_record() != END_BLOCK:
+                    self.bundle_tags.append(records.text())
+
+    def finish(self) -> None:
+        """Tie up the references between the header's parts."""
+        self._build_types()
+        self.symbols.resolve()
+        self.module.flags = self.metadata.flags()
+        self.metadata.end_module()
+        self.value_count = self.constants.count
+        self.last_addressed = self.take_block_addresses()
+        self.complete = True
+
+    def take_block_addresses(self) -> dict[int, int]:
+        """Check the block addresses read since the last call, and return each function's last block."""
+        last: dict[int, int] = {}
+        while self.constants.block_addresses:
+            address = self.constants.block_addresses.pop()
+            function = self.module.globals[address.aux]
+            is_sound = function.kind == ir.FUNCTION and function.defined and address.imm > 0
+            require(is_sound, "a block address names no block that can be jumped to")
+            last[address.aux] = max(last.get(address.aux, 0), address.imm)
+        return last
+
+    def refuse_foreign(self) -> None:
+        """Raise if the layout or a global's definition is beyond what bitmill compiles."""
+        if not self.types.layout.native:
+            triple, layout = printable(self.module.triple), printable(self.module.data_layout)
+            raise UnsupportedError(f"the target '{triple}' with the data layout '{layout}' is not supported")
+        for symbol in self.module.globals:
+            if symbol.foreign and symbol.defined:
+                raise UnsupportedError(f"{symbol.foreign} is not supported, in '{printable(symbol.name)}'")
+
+    def _read_global(self, records: Records, code: i64) -> None:
+        self._build_types()
+        if code == codes.MODULE_FUNCTION:
+            self.symbols.read_function(records)
+        elif code == codes.MODULE_VARIABLE:
+            self.symbols.read_variable(records)
+        else:
+            self.symbols.read_alias(records, code)
+
+    def _build_types(self) -> None:
+        if not self._types_built:
+            self._check_version()
+            self._types_built = True
+            self.types.build(DataLayout(self.module.data_layout))
+            self.attributes.build(self.types)
+
+    def _check_version(self) -> None:
+        if self._version > _VERSION:
+            raise self._too_new()
+        if self._version != _VERSION:
+            raise UnsupportedError("the bitcode is older than LLVM 5: rewrite it with a current `opt`")
+
+    def _too_new(self) -> UnsupportedError:
+        producer = printable(self.module.producer)
+        return UnsupportedError(f"the bitcode, from '{producer}', is too new: bitmill reads LLVM 14 to 22")
+
+    def _read_identification(self, records: Records) -> None:
+        while (code := records.next_record()) != END_BLOCK:
+            if code == codes.IDENTIFICATION_PRODUCER:
+                self.module.producer = records.text()
+            elif code == codes.IDENTIFICATION_EPOCH and records.at(0) != _EPOCH:
+                raise self._too_new()

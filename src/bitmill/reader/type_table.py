@@ -1,0 +1,271 @@
+"""Build the module's types.
+
+The type block comes before the data layout, and with typed pointers a struct may be used before it is defined. So
+the records are kept, and built later, members first.
+"""
+
+from typing import Final, final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64, mypyc_attr
+
+from bitmill.container import codes, limits
+from bitmill.container.records import END_BLOCK, Records
+from bitmill.errors import InvalidInputError, printable
+from bitmill.ir import types
+from bitmill.ir.types import Type
+from bitmill.reader.layout import DataLayout
+from bitmill.tables import filled
+
+_SIMPLE: Final = {
+    codes.TYPE_VOID: types.VOID,
+    codes.TYPE_HALF: types.HALF,
+    codes.TYPE_BFLOAT: types.BFLOAT,
+    codes.TYPE_FLOAT: types.FLOAT,
+    codes.TYPE_DOUBLE: types.DOUBLE,
+    codes.TYPE_X86_FP80: types.X86_FP80,
+    codes.TYPE_FP128: types.FP128,
+    codes.TYPE_LABEL: types.LABEL,
+    codes.TYPE_METADATA: types.METADATA_TYPE,
+    codes.TYPE_TOKEN: types.TOKEN,
+}
+_INTEGERS: Final = (types.I1, types.I8, types.I16, types.I32, types.I64)
+_VECTORS: Final = (types.V16I8, types.V8I16, types.V4I32, types.V2I64, types.V4F32, types.V2F64)
+_AMX_BITS: Final = 8192
+_IN_PROGRESS: Final = -1
+
+
+@final
+@mypyc_attr(acyclic=True)
+class _Entry:
+    def __init__(self, code: i64, operands: vec[i64], name: bytes) -> None:
+        self.code = code
+        self.operands = operands
+        self.name = name
+        self.members = vec[i64]()
+        if code == codes.TYPE_ARRAY or code == codes.TYPE_VECTOR:
+            self.members = operands[1:2]
+        elif code in (codes.TYPE_STRUCT, codes.TYPE_NAMED_STRUCT, codes.TYPE_FUNCTION):
+            self.members = operands[1:]
+
+    def optional(self, index: i64) -> i64:
+        return self.operands[index] if index < len(self.operands) else 0
+
+
+@final
+class TypeTable:
+    """Types by number. Equal types are one object, except for named structs."""
+
+    def __init__(self) -> None:
+        self.types = vec[Type]()
+        self.layout = DataLayout(b"")
+        self._entries: list[_Entry] = []
+        self._integers = {integer.bits: integer for integer in _INTEGERS}
+        self._pointers = {0: types.PTR}
+        self._interned: dict[tuple[object, ...], Type] = {
+            (types.VECTOR_KIND, vector.count, vector.element, False): vector for vector in _VECTORS
+        }
+
+    def read(self, records: Records) -> None:
+        """Keep the records of a type block."""
+        name = b""
+        while (code := records.next_record()) != END_BLOCK:
+            if code == codes.TYPE_NAME:
+                name = records.text()
+            elif code in (codes.TYPE_NAMED_STRUCT, codes.TYPE_OPAQUE, codes.TYPE_TARGET):
+                self._entries.append(_Entry(code, records.copy(), name))
+                name = b""
+            elif code != codes.TYPE_COUNT:
+                self._entries.append(_Entry(code, records.copy(), b""))
+
+    def build(self, layout: DataLayout) -> None:
+        """Turn the records into types."""
+        self.layout = layout
+        count = len(self._entries)
+        self.types = vec[Type]([types.VOID] * count)
+        depths = filled(0, count)
+        stack = list(range(count - 1, -1, -1))
+        while stack:
+            number = stack[-1]
+            entry = self._entries[number]
+            if depths[number] == 0:
+                depths[number] = _IN_PROGRESS
+                stack.extend([member for member in entry.members if _is_unbuilt(member, depths)])
+                continue
+            stack.pop()
+            if depths[number] == _IN_PROGRESS:
+                depths[number] = 1 + max([depths[member] for member in entry.members], default=0)
+                if depths[number] > limits.NESTING:
+                    raise limits.exceeded("the nesting of a type", limits.NESTING)
+                self.types[number] = self._build(entry, [self.types[member] for member in entry.members])
+        self._entries = []
+
+    def at(self, number: i64) -> Type:
+        """Return the type that an operand names."""
+        if number < 0 or number >= len(self.types):
+            raise _undefined(number)
+        return self.types[number]
+
+    def integer(self, bits: i64) -> Type:
+        """Return an integer type."""
+        if bits not in self._integers:
+            if bits == 0:
+                raise InvalidInputError("an integer type has no bits")
+            if bits < 0 or bits > limits.INTEGER_BITS:
+                raise limits.exceeded("the width of an integer type", limits.INTEGER_BITS)
+            self._integers[bits] = _padded(types.INTEGER_KIND, bits, self.layout.integer_alignment(bits))
+        return self._integers[bits]
+
+    def pointer(self, space: i64) -> Type:
+        """Return the type of the pointers into an address space."""
+        if space not in self._pointers:
+            pointer = Type(types.POINTER_KIND, 64, 8, 8, b"ptr addrspace(%d)" % space)
+            pointer.foreign = f"address space {space}"
+            self._pointers[space] = pointer
+        return self._pointers[space]
+
+    def vector(self, count: i64, element: Type, scalable: bool) -> Type:
+        """Return a vector type. A scalable one has the name `vscale`."""
+        key = (types.VECTOR_KIND, count, element, scalable)
+        if key not in self._interned:
+            if count == 0 or not types.INTEGER_KIND <= element.kind <= types.FLOAT_KIND:
+                raise InvalidInputError("a vector type is malformed")
+            if count < 0 or count > limits.VECTOR_BITS // element.bits:
+                raise limits.exceeded("the number of bits in a vector type", limits.VECTOR_BITS)
+            bits = count * element.bits
+            vector = _padded(types.VECTOR_KIND, bits, self.layout.vector_alignment(bits))
+            vector.count = count
+            _adopt(vector, [element])
+            if scalable:
+                vector.name, vector.foreign = b"vscale", "a scalable vector"
+            self._interned[key] = vector
+        return self._interned[key]
+
+    def shaped_like(self, shape: Type, element: Type) -> Type:
+        """Return the element type, or a vector of it if `shape` is one."""
+        if shape.kind != types.VECTOR_KIND:
+            return element
+        return self.vector(shape.count, element, shape.name != b"")
+
+    def struct(self, members: list[Type], packed: bool) -> Type:
+        """Return a literal struct type."""
+        return self._intern((types.STRUCT_KIND, packed, *members), _struct(members, packed, b""))
+
+    def _intern(self, key: tuple[object, ...], candidate: Type) -> Type:
+        return self._interned.setdefault(key, candidate)
+
+    def _build(self, entry: _Entry, members: list[Type]) -> Type:
+        code, first = entry.code, entry.optional(0)
+        if code in _SIMPLE:
+            return _SIMPLE[code]
+        if code == codes.TYPE_INTEGER:
+            return self.integer(first)
+        if code == codes.TYPE_POINTER or code == codes.TYPE_TYPED_POINTER:
+            return self.pointer(first if code == codes.TYPE_POINTER else entry.optional(1))
+        if code == codes.TYPE_STRUCT:
+            return self.struct(members, first != 0)
+        if code == codes.TYPE_NAMED_STRUCT:
+            return _struct(members, first != 0, entry.name)
+        if code == codes.TYPE_OPAQUE:
+            return Type(types.OPAQUE_KIND, 0, 0, 1, entry.name)
+        if code not in (codes.TYPE_ARRAY, codes.TYPE_VECTOR, codes.TYPE_FUNCTION):
+            return _foreign(code, entry.name)
+        if not members:
+            raise InvalidInputError("a type record has too few operands")
+        if code == codes.TYPE_VECTOR:
+            return self.vector(first, members[0], entry.optional(2) != 0)
+        if code == codes.TYPE_ARRAY:
+            return self._intern((types.ARRAY_KIND, first, members[0]), _array(first, members[0]))
+        return self._intern((types.FUNCTION_KIND, first != 0, *members), _function(members, first != 0))
+
+
+def _undefined(number: i64) -> InvalidInputError:
+    return InvalidInputError(f"type {number} is not defined")
+
+
+def _is_unbuilt(number: i64, depths: vec[i64]) -> bool:
+    if number < 0 or number >= len(depths):
+        raise _undefined(number)
+    if depths[number] == _IN_PROGRESS:
+        raise InvalidInputError("a type contains itself")
+    return depths[number] == 0
+
+
+def _aligned(size: i64, alignment: i64) -> i64:
+    if size > limits.TYPE_BYTES:
+        raise limits.exceeded("the size of a type", limits.TYPE_BYTES)
+    return (size + alignment - 1) & -alignment
+
+
+def _padded(kind: i64, bits: i64, alignment: i64) -> Type:
+    return Type(kind, bits, _aligned((bits + 7) >> 3, alignment), alignment)
+
+
+def _adopt(outer: Type, members: list[Type]) -> Type:
+    outer.members = members
+    for member in members:
+        outer.sized = outer.sized and member.sized
+        outer.foreign = outer.foreign or member.foreign
+    return outer
+
+
+def _require_storable(member: Type) -> None:
+    if member.kind == types.FUNCTION_KIND or member in (
+        types.VOID,
+        types.LABEL,
+        types.METADATA_TYPE,
+        types.TOKEN,
+    ):
+        raise InvalidInputError("an aggregate type has a member that cannot be stored")
+
+
+def _array(count: i64, element: Type) -> Type:
+    _require_storable(element)
+    if count < 0 or count > limits.TYPE_BYTES // max(element.size, 1):
+        raise limits.exceeded("the size of a type", limits.TYPE_BYTES)
+    array = Type(types.ARRAY_KIND, 0, count * element.size, element.align)
+    array.count = count
+    return _adopt(array, [element])
+
+
+def _struct(members: list[Type], packed: bool, name: bytes) -> Type:
+    struct = Type(types.STRUCT_KIND, 0, 0, 1, name)
+    struct.packed = packed
+    for member in members:
+        _require_storable(member)
+        alignment: i64 = 1 if packed else member.align
+        offset = _aligned(struct.size, alignment)
+        struct.offsets = append(struct.offsets, offset)
+        struct.size = offset + member.size
+        struct.align = max(struct.align, alignment)
+    struct.size = _aligned(struct.size, struct.align)
+    return _adopt(struct, members)
+
+
+def _function(members: list[Type], variadic: bool) -> Type:
+    if len(members) > limits.PARAMETERS + 1:
+        raise limits.exceeded("the number of parameters", limits.PARAMETERS)
+    result = members[0]
+    if any(member.kind == types.FUNCTION_KIND for member in members) or types.VOID in members[1:]:
+        raise InvalidInputError("a function type is malformed")
+    if result is types.LABEL or result is types.METADATA_TYPE:
+        raise InvalidInputError("a function type is malformed")
+    function = Type(types.FUNCTION_KIND, 0, 0, 1)
+    function.variadic = variadic
+    return _adopt(function, members)
+
+
+def _foreign(code: i64, name: bytes) -> Type:
+    if code == codes.TYPE_PPC_FP128:
+        foreign = Type(types.FLOAT_KIND, 128, 16, 16, b"ppc_fp128")
+    elif code == codes.TYPE_X86_MMX:
+        foreign = Type(types.OPAQUE_KIND, 64, 8, 8, b"x86_mmx")
+    elif code == codes.TYPE_X86_AMX:
+        foreign = Type(types.OPAQUE_KIND, _AMX_BITS, _AMX_BITS // 8, 64, b"x86_amx")
+    elif code == codes.TYPE_TARGET:
+        foreign = Type(types.OPAQUE_KIND, 0, 0, 1, b'target("%s")' % name)
+    else:
+        foreign = Type(types.OPAQUE_KIND, 0, 0, 1, b"with code %d, from a newer LLVM," % code)
+    foreign.sized = True
+    foreign.foreign = f"the type {printable(foreign.name)}"
+    return foreign
