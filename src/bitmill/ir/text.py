@@ -1,0 +1,186 @@
+"""IR as text for people, in a notation close to LLVM's. Nothing reads it back."""
+
+import struct
+from typing import Final
+
+from bitmill.errors import printable
+from bitmill.ir import opcodes as op
+from bitmill.ir import types
+from bitmill.ir.function import Function
+from bitmill.ir.module import Module
+from bitmill.ir.types import Type
+from bitmill.ir.values import Call, Constant, InlineAssembly, Value
+from bitmill.tables import NONE
+
+# Types and constants nest deeply and share parts, so only this much of one is shown.
+_DEPTH: Final = 4
+_WIDTH: Final = 16
+_DATA_BYTES: Final = 64
+
+_LLVM_NAMES: Final = {
+    op.GEP: "getelementptr",
+    op.EXTRACT_VALUE: "extractvalue",
+    op.INSERT_VALUE: "insertvalue",
+    op.EXTRACT_ELEMENT: "extractelement",
+    op.INSERT_ELEMENT: "insertelement",
+    op.SHUFFLE: "shufflevector",
+    op.ATOMIC_RMW: "atomicrmw",
+    op.LANDING_PAD: "landingpad",
+    op.RETURN: "ret",
+    op.JUMP: "br",
+    op.BRANCH: "br",
+    op.INDIRECT_BRANCH: "indirectbr",
+}
+_INTEGER_PREDICATES: Final = "eq ne ugt uge ult ule sgt sge slt sle"
+_FLOAT_PREDICATES: Final = "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true"
+_FLAGS: Final = "nuw nsw exact disjoint nneg volatile tail musttail cleanup singlethread"
+_ORDER_AND_MATH_FLAGS: Final = "acquire release seq_cst atomic nnan reassoc"
+_FLOAT_FORMATS: Final = {b"half": "<e", b"float": "<f", b"double": "<d"}
+_names: Final[dict[int, str]] = {}
+
+
+def opcode_name(opcode: int) -> str:
+    """Return LLVM's name for an opcode, or ours for one that LLVM lacks."""
+    if not _names:
+        for name, number in vars(op).items():  # the opcodes come first in their module
+            if name.isupper() and isinstance(number, int):
+                _names.setdefault(number, name.lower())
+        _names.update(_LLVM_NAMES)
+    return _names[opcode]
+
+
+def predicate_name(predicate: int) -> str:
+    """Return LLVM's name for the predicate of a comparison."""
+    if predicate >= op.EQ:
+        return _INTEGER_PREDICATES.split()[predicate - op.EQ]
+    return _FLOAT_PREDICATES.split()[predicate]
+
+
+def flag_names(flags: int) -> list[str]:
+    """Return the names of the flags that are set."""
+    names = f"{_FLAGS} {_ORDER_AND_MATH_FLAGS}".split()
+    return [name for bit, name in enumerate(names) if flags >> bit & 1]
+
+
+def type_text(type: Type, depth: int = _DEPTH) -> str:
+    """Return a type as LLVM writes it."""
+    if type.kind == types.INTEGER_KIND:
+        return f"i{type.bits}"
+    if type.kind == types.VECTOR_KIND:
+        return f"<{'vscale x ' if type.name else ''}{type.count} x {type_text(type.element)}>"
+    if type.name:
+        return ("%" if type.kind == types.STRUCT_KIND else "") + printable(type.name)
+    if type.kind == types.POINTER_KIND or type.kind == types.OPAQUE_KIND:
+        return "ptr" if type.kind == types.POINTER_KIND else "opaque"
+    if depth == 0:
+        return "..."
+    members = _shortened([type_text(member, depth - 1) for member in type.members[: _WIDTH + 1]])
+    if type.kind == types.ARRAY_KIND:
+        return f"[{type.count} x {members[0]}]"
+    if type.kind == types.FUNCTION_KIND:
+        return f"{members[0]} ({', '.join(members[1:] + ['...'] * int(type.variadic))})"
+    fields = f"{{ {', '.join(members)} }}" if members else "{}"
+    return f"<{fields}>" if type.packed else fields
+
+
+def constant_text(constant: Constant, module: Module, depth: int = _DEPTH) -> str:
+    """Return a constant without its type."""
+    if isinstance(constant, InlineAssembly):
+        return f'asm "{printable(constant.template)}", "{printable(constant.constraints)}"'
+    if constant.op == op.INTEGER:
+        return "null" if constant.type.kind == types.POINTER_KIND and constant.imm == 0 else str(constant.imm)
+    if constant.op == op.BITS:
+        return _bits_text(constant)
+    if constant.op == op.SYMBOL:
+        return symbol_text(module, constant.aux) + (f"{constant.imm:+d}" if constant.imm != 0 else "")
+    if constant.op == op.BLOCK_ADDRESS:
+        return f"blockaddress({symbol_text(module, constant.aux)}, b{constant.imm})"
+    if constant.op == op.RUNTIME_SYMBOL or constant.op == op.METADATA:
+        return ("@" if constant.op == op.RUNTIME_SYMBOL else "!") + printable(constant.data)
+    if constant.op == op.ZERO or constant.op == op.UNDEFINED:
+        return "zeroinitializer" if constant.op == op.ZERO else "undef"
+    if depth == 0:
+        return "..."
+    parts = _shortened([constant_text(part, module, depth - 1) for part in constant.parts[: _WIDTH + 1]])
+    if constant.op == op.AGGREGATE:
+        return f"[{', '.join(parts)}]"
+    return f"{opcode_name(constant.aux)} ({', '.join(parts)})"
+
+
+def symbol_text(module: Module, index: int) -> str:
+    """Return a global's name, or its index if it has none."""
+    return "@" + (printable(module.globals[index].name) or str(index))
+
+
+def operand_text(id: int, function: Function, module: Module) -> str:
+    """Return how an instruction refers to a value."""
+    value = function.values[id]
+    return constant_text(value, module) if isinstance(value, Constant) else f"%{id}"
+
+
+def instruction_text(id: int, block: int, function: Function, module: Module) -> str:
+    """Return one instruction of a block."""
+    value = function.values[id]
+    words = [opcode_name(value.op), *flag_names(value.flags)]
+    if value.op == op.ICMP or value.op == op.FCMP:
+        words.append(predicate_name(value.imm))
+    results = [id] if value.type is not types.VOID else []
+    if isinstance(value, Call):
+        results += list(value.results)
+    if results:
+        words.append(", ".join([type_text(function.values[result].type) for result in results]))
+        words.insert(0, ", ".join([f"%{result}" for result in results]) + " =")
+    operands = _operand_texts(value, function, module) + _details(value)
+    if id == function.blocks[block].instructions[-1]:
+        operands += [f"b{successor}" for successor in function.blocks[block].successors]
+        if len(function.blocks[block].weights) > 0:
+            operands.append(f"weights {list(function.blocks[block].weights)}")
+    return " ".join([*words, ", ".join(operands)]).rstrip()
+
+
+def function_text(function: Function, module: Module) -> str:
+    """Return a function's reachable blocks, one instruction a line."""
+    parameters = ", ".join([f"{type_text(function.values[id].type)} %{id}" for id in function.parameters])
+    lines = [f"define {symbol_text(module, function.symbol.index)}({parameters}) {{"]
+    for block in sorted(function.order):
+        lines.append(f"b{block}:")
+        for id in function.blocks[block].instructions:
+            lines.append("  " + instruction_text(id, block, function, module))
+    return "\n".join([*lines, "}"])
+
+
+def _operand_texts(value: Value, function: Function, module: Module) -> list[str]:
+    fixed = [operand_text(id, function, module) for id in (value.a, value.b, value.c) if id != NONE]
+    further = [operand_text(id, function, module) for id in value.args]
+    if value.op == op.PHI:
+        return [f"[{text}, b{value.numbers[index]}]" for index, text in enumerate(further)]
+    if isinstance(value, Call) and fixed:
+        return [f"{fixed[0]}({', '.join(further)})"]
+    return fixed + further + ([str(list(value.numbers))] if len(value.numbers) > 0 else [])
+
+
+def _details(value: Value) -> list[str]:
+    details = []
+    if value.subject is not None and not isinstance(value, Call):
+        details.append(f"of {type_text(value.subject)}")
+    if value.aux != 0:
+        details.append(f"{'scale' if value.op == op.ADDRESS else 'aux'} {value.aux}")
+    if value.imm != 0 and value.op != op.ICMP and value.op != op.FCMP:
+        details.append(f"{'align' if op.ALLOCA <= value.op <= op.CMPXCHG else 'imm'} {value.imm}")
+    return details
+
+
+def _bits_text(constant: Constant) -> str:
+    type, data = constant.type, constant.data
+    if type.kind == types.FLOAT_KIND and type.name in _FLOAT_FORMATS:
+        return repr(struct.unpack_from(_FLOAT_FORMATS[type.name], data)[0])
+    if type.kind == types.INTEGER_KIND or type.kind == types.FLOAT_KIND:
+        return hex(int.from_bytes(data, "little"))
+    more = "..." if len(data) > _DATA_BYTES else ""
+    if type.kind == types.ARRAY_KIND and type.element is types.I8:
+        return f'c"{printable(data[:_DATA_BYTES])}"{more}'
+    return f"bytes({data[:_DATA_BYTES].hex(' ', -max(type.element.size, 1))}{more})"
+
+
+def _shortened(texts: list[str]) -> list[str]:
+    return texts if len(texts) <= _WIDTH else [*texts[:_WIDTH], "..."]
