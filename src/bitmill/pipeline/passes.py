@@ -32,7 +32,7 @@ class FunctionCompiler:
         self._legaliser = Legaliser(module, self._target.rules)
         self._shrink_wrap = SHRINK_WRAP_MODES.index(options.shrink_wrap)
         self._verify = options.verify
-        self.tracer = Tracer(self._target, options.trace)
+        self.tracer = Tracer(module, self._target, options.trace)
 
     def compile(self, function: Function) -> CompiledFunction:
         """Compile a function, which is used up."""

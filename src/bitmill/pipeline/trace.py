@@ -11,6 +11,7 @@ from bitmill.codegen.machine import MachineFunction
 from bitmill.codegen.target import Target
 from bitmill.errors import printable
 from bitmill.ir.function import Function
+from bitmill.ir.module import Module
 from bitmill.ir.text import function_text
 
 _ALL: Final = "all"
@@ -20,8 +21,9 @@ _ALL: Final = "all"
 class Tracer:
     """Follows a request such as "time,select,allocate:main". The pass `all` stands for each."""
 
-    def __init__(self, target: Target, request: str) -> None:
+    def __init__(self, module: Module, target: Target, request: str) -> None:
         words = [word.partition(":") for word in request.split(",") if word]
+        self._module = module
         self._target = target
         self._wanted = bool(words)
         self._timing = any(word[0] == "time" for word in words)
@@ -36,7 +38,7 @@ class Tracer:
         self._seconds[name] = self._seconds.get(name, 0.0) + time() - self._clock
         symbol = function.symbol.name
         if self._dumps and self._dumps & {(name, b""), (name, symbol), (_ALL, b""), (_ALL, symbol)}:
-            text = function_text(function) if code is None else dump_machine(code, self._target)
+            text = function_text(function, self._module) if code is None else dump_machine(code, self._target)
             print(f"; {printable(symbol)} after {name}\n{text}", file=sys.stderr)
         self._clock = time()
 
