@@ -15,6 +15,7 @@ from bitmill.codegen.simplify import simplify
 from bitmill.codegen.slots import pack_slots
 from bitmill.codegen.verify.allocation import verify_allocation
 from bitmill.codegen.verify.components import verify_components
+from bitmill.codegen.verify.legality import verify_legality
 from bitmill.errors import Error, VerificationError, printable
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
@@ -46,6 +47,8 @@ class FunctionCompiler:
         tracer.after("read", function, None)
         self._legaliser.run(function)
         tracer.after("legalise", function, None)
+        if self._verify:
+            verify_legality(function)
         code = select_instructions(target, function)
         tracer.after("select", function, code)
         find_loops(code)

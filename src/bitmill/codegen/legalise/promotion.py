@@ -16,7 +16,6 @@ from mypy_extensions import i64
 from bitmill.codegen.legalise.shapes import REGISTER_BYTES
 from bitmill.ir import attributes
 from bitmill.ir import opcodes as op
-from bitmill.ir.flow import flow_graph
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.ir.types import PTR, VOID, Type
@@ -84,7 +83,6 @@ class _Promoter:
         self.writers = _Lists(len(allocas))  # the blocks that store to a slot
         self.readers = _Lists(len(allocas))  # the blocks that load it before they store
         self.phis = _Lists(0)  # the new phis of a block; the `aux` of each is its slot
-        self.dominators = vec[i64]()
         self.current = vec[i64]()  # what each slot holds at this point of the walk
         self.undo = vec[i64]()  # slots and their earlier contents, in pairs
 
@@ -145,8 +143,7 @@ class _Promoter:
         """Make the phis, still without inputs."""
         count = len(self.function.blocks)
         self.phis = _Lists(count)
-        self.dominators = flow_graph(self.function).dominators
-        predecessors, frontiers = _flow(self.function, self.dominators)
+        predecessors, frontiers = _flow(self.function)
         writes = filled(NONE, count)  # each of these tables holds the last slot for which it was true
         live = filled(NONE, count)
         joins = filled(NONE, count)
@@ -168,7 +165,7 @@ class _Promoter:
         self.current = filled(NONE, len(self.allocas))
         children = _Lists(len(function.blocks))
         for block in function.order[1:]:
-            children.add(self.dominators[block], block)
+            children.add(function.blocks[block].dominator, block)
         pending = vec[i64]([0, 0])  # blocks, each with the length of `undo` after its dominator
         while len(pending):
             pending, depth = pop(pending)
@@ -224,7 +221,7 @@ class _Promoter:
                 link = self.phis.next[link]
 
 
-def _flow(function: Function, dominators: vec[i64]) -> tuple[_Lists, _Lists]:
+def _flow(function: Function) -> tuple[_Lists, _Lists]:
     """Return each block's predecessors and its dominance frontier."""
     blocks = function.blocks
     predecessors = _Lists(len(blocks))
@@ -236,9 +233,9 @@ def _flow(function: Function, dominators: vec[i64]) -> tuple[_Lists, _Lists]:
         link = predecessors.first[block]
         while link != NONE:
             runner = predecessors.items[link]
-            while runner != dominators[block] and not frontiers.starts_with(runner, block):
+            while runner != blocks[block].dominator and not frontiers.starts_with(runner, block):
                 frontiers.add(runner, block)
-                runner = dominators[runner]
+                runner = blocks[runner].dominator
             link = predecessors.next[link]
     return predecessors, frontiers
 

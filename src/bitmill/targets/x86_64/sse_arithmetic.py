@@ -128,7 +128,7 @@ def _multiply(edit: Editor, a: i64, b: i64) -> i64:
                 return edit.native(sse.PMADDWD, type, a, b)
     factor = lanes.uniform(edit, b) or 0
     for step, code in ((1, op.ADD), (-1, op.SUB)):
-        if is_power_of_two(factor - step):
+        if factor and is_power_of_two(factor - step):
             return edit.binary(code, edit.immediate(op.SHL, a, log2(factor - step)), a)
     if type is V16I8:
         return _multiply_bytes(edit, edit.cast(op.BITCAST, a, V8I16), edit.cast(op.BITCAST, b, V8I16))
