@@ -17,7 +17,7 @@ GCC_PACKAGE = "gcc_impl_linux-64=16.2.0"
 GCC_FLAGS = ("-O2", "-std=gnu17", "-fno-semantic-interposition", "-Wa,-mrelax-relocations=no")
 
 
-def compile_command(module: Path, output: Path, *flags: str) -> Command:
+def compile_command(module: str | Path, output: Path, *flags: str) -> Command:
     return [*BITMILL, "compile", module, "-o", output, *flags]
 
 

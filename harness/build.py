@@ -6,6 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import bitmill
+from bitmill.codegen.compiled import EXECUTABLE
+from bitmill.pipeline.driver import compiling
+from bitmill.pipeline.options import Options
+from bitmill.runtime.program import link_program
+from bitmill.stream.sink import write_output
 from harness import reference
 from harness.targets import Outcome, Target
 from harness.tools import LLVM_VERSION, call, llvm
@@ -29,6 +34,13 @@ class Build:
         """Compile bitcode with bitmill in verify mode."""
         output = self._fresh(f"{module.stem}.o")
         output.write_bytes(bitmill.compile(module, verify=True, **options))
+        return output
+
+    def executable(self, module: Path) -> Path:
+        """Compile and link a program as `bitmill run` does, but for either target."""
+        output = self._fresh(module.stem)
+        with compiling(module, Options(EXECUTABLE, verify=True), 1, None) as (_, image):
+            write_output(str(output), link_program(image, []), executable=True)
         return output
 
     def llc(self, module: Path, *flags: str) -> Path:

@@ -21,6 +21,10 @@ class TransferError(Error):
     """Bytes could not be read, fetched or written."""
 
 
+class WorkerError(Error):
+    """A worker process could not be started, or died."""
+
+
 class VerificationError(AssertionError):
     """Verify mode caught a pass breaking its guarantee: a bug in bitmill, never in the input."""
 

@@ -40,12 +40,28 @@ class ImageBuilder:
         self.linkage = Linkage(module, self.image, output)
         self.image.section(sections.TEXT)
         self.frames = FrameWriter(self.image)
+        self._note_protections()
         self.data = DataWriter(self.linkage)
         self.data.write_all()
         self._cells: dict[int, int] = {}
         # Where the parts of the function being added start.
         self._own_symbols = vec[i64]([NONE, NONE])
         self._own_offsets = vec[i64]([0, 0])
+
+    def _note_protections(self) -> None:
+        """The system enforces branch protection only on code that is marked as ready for it."""
+        machine = self.image.machine
+        bits = sum([1 << bit for bit, flag in enumerate(machine.protections) if self.module.flags.get(flag)])
+        if bits:
+            owner = b"GNU\0"
+            description = [machine.protection_property, 4, bits, 0]  # type, size, value and padding
+            note = self.image.section(sections.PROPERTIES)
+            note.align(elf.WORD_SIZE)
+            for word in [len(owner), 4 * len(description), elf.NT_GNU_PROPERTY_TYPE_0]:
+                elf.put32(note.data, word)
+            note.data.write(owner)
+            for word in description:
+                elf.put32(note.data, word)
 
     def add(self, function: CompiledFunction) -> None:
         """Append a function's code, constants, exception table and unwind entry."""

@@ -66,7 +66,7 @@ class DataWriter:
                 elif is_emitted(value) and value.section != b"llvm.metadata":
                     self._write_variable(value)
             except Error as error:
-                raise type(error)(f"in variable {printable(value.name)}: {error}") from None
+                raise type(error)(f"variable {printable(value.name)}: {error}") from None
 
     def _write_list(self, value: Global) -> None:
         if value.name == b"llvm.global_ctors":

@@ -50,7 +50,7 @@ class Linkage:
 
     def _declare(self, value: Global) -> i64:
         image = self.image
-        name = _symbol_name(value)
+        name = symbol_name(value)
         type: i64 = elf.STT_TLS if value.thread_local else elf.STT_NOTYPE
         if value.linkage == ir.PRIVATE:
             return image.add_symbol(Symbol(b".L" + name, elf.STB_LOCAL, type))
@@ -126,7 +126,8 @@ class Linkage:
         return self.image.kind(name, type, flags)
 
 
-def _symbol_name(value: Global) -> bytes:
+def symbol_name(value: Global) -> bytes:
+    """Return the name that linkers know a global by."""
     name = _checked(value.name)
     if name.startswith(_VERBATIM):
         name = name[1:]

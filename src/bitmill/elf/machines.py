@@ -14,8 +14,15 @@ class Machine:
     """One machine's numbers. Relocation kinds are keyed by the size of the field."""
 
     def __init__(
-        self, number: i64, trap: i64, frame_basics: bytes, absolute: dict[int, int], relative: dict[int, int]
+        self,
+        name: str,
+        number: i64,
+        trap: i64,
+        frame_basics: bytes,
+        absolute: dict[int, int],
+        relative: dict[int, int],
     ) -> None:
+        self.name = name
         self.number = number
         self.trap = trap  # the byte that fills the gaps between functions
         self.frame_basics = frame_basics  # a CIE's code factor, data factor and return column
@@ -24,9 +31,12 @@ class Machine:
         self.distance: i64 = relative[4]
         self.pointer: i64 = absolute[elf.WORD_SIZE]
         self.entry_frame = b""  # the call frame instructions that hold at a function's entry
+        self.protection_property: i64 = 0
+        self.protections: tuple[bytes, ...] = ()  # the module flag behind each bit of that property
 
 
 X86_64: Final = Machine(
+    "x86_64",
     elf.EM_X86_64,
     0xCC,  # int3
     b"\x01\x78\x10",  # 1, -8, rip
@@ -34,8 +44,11 @@ X86_64: Final = Machine(
     {1: x86_64.R_X86_64_PC8, 2: x86_64.R_X86_64_PC16, 4: x86_64.R_X86_64_PC32, 8: x86_64.R_X86_64_PC64},
 )
 X86_64.entry_frame = b"\x0c\x07\x08\x90\x01"  # def_cfa rsp+8; offset rip, cfa-8
+X86_64.protection_property = elf.GNU_PROPERTY_X86_FEATURE_1_AND
+X86_64.protections = (b"cf-protection-branch", b"cf-protection-return")
 
 AARCH64: Final = Machine(
+    "aarch64",
     elf.EM_AARCH64,
     0x00,  # udf
     b"\x04\x78\x1e",  # 4, -8, x30
@@ -43,6 +56,8 @@ AARCH64: Final = Machine(
     {2: aarch64.R_AARCH64_PREL16, 4: aarch64.R_AARCH64_PREL32, 8: aarch64.R_AARCH64_PREL64},
 )
 AARCH64.entry_frame = b"\x0c\x1f\x00"  # def_cfa sp+0
+AARCH64.protection_property = elf.GNU_PROPERTY_AARCH64_FEATURE_1_AND
+AARCH64.protections = (b"branch-target-enforcement", b"sign-return-address", b"guarded-control-stack")
 
 
 def machine_for(triple: bytes) -> Machine:

@@ -8,10 +8,8 @@ from mypy_extensions import i64, mypyc_attr, u8
 
 from bitmill.elf import format as elf
 from bitmill.errors import InvalidInputError, printable
+from bitmill.stream.sink import ZEROS
 from bitmill.tables import NONE
-
-ZEROS: Final = bytes(1 << 18)
-"""Long runs of zeros are left out of a section's data, and are written as repeats of this one piece."""
 
 MAX_FILE_SIZE: Final = 1 << 31  # what 32-bit distances reach
 MAX_ZERO_SIZE: Final = 1 << 46
@@ -39,6 +37,7 @@ ZERO_DATA: Final = SectionKind(b".bss", elf.SHT_NOBITS, WRITABLE)
 THREAD_DATA: Final = SectionKind(b".tdata", elf.SHT_PROGBITS, WRITABLE | elf.SHF_TLS)
 THREAD_ZERO_DATA: Final = SectionKind(b".tbss", elf.SHT_NOBITS, WRITABLE | elf.SHF_TLS)
 EXCEPTION_TABLES: Final = SectionKind(b".gcc_except_table", elf.SHT_PROGBITS, elf.SHF_ALLOC)
+PROPERTIES: Final = SectionKind(b".note.gnu.property", elf.SHT_NOTE, elf.SHF_ALLOC)
 FRAMES: Final = SectionKind(b".eh_frame", elf.SHT_PROGBITS, elf.SHF_ALLOC)
 
 

@@ -36,7 +36,7 @@ class AArch64Target(LinkTarget):
     """The AArch64 ELF ABI."""
 
     def __init__(self) -> None:
-        super().__init__("aarch64", "/lib/ld-linux-aarch64.so.1", 1 << 16)
+        super().__init__("/lib/ld-linux-aarch64.so.1", 1 << 16)
         page = kinds.R_AARCH64_ADR_PREL_PG_HI21
         load = kinds.R_AARCH64_LDST64_ABS_LO12_NC
         self.calls = {kinds.R_AARCH64_CALL26, kinds.R_AARCH64_JUMP26}
@@ -56,6 +56,7 @@ class AArch64Target(LinkTarget):
         self.symbol_address = kinds.R_AARCH64_GLOB_DAT
         self.thread_offset = kinds.R_AARCH64_TLS_TPREL
         self.thread_lookup = (kinds.R_AARCH64_TLSDESC,)
+        self.landing = b"\xdf\x24\x03\xd5"  # bti jc
         self.outermost_frame = b"\x07\x1e"  # undefined x30
 
     def apply(self, section: Section, offset: i64, kind: i64, value: i64) -> None:

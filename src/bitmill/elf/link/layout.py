@@ -36,7 +36,7 @@ _SEGMENTS: Final = (
     (_THREAD_DATA, _RELOCATED, elf.PF_R | elf.PF_W),
     (_DATA, _ZEROS, elf.PF_R | elf.PF_W),
 )
-_MOST_HEADERS: Final = 11
+_MOST_HEADERS: Final = 13
 _HEADERS_END: Final = elf.FILE_HEADER_SIZE + _MOST_HEADERS * elf.PROGRAM_HEADER_SIZE
 _ARRAYS: Final = {
     elf.SHT_PREINIT_ARRAY: b"preinit_array",
@@ -148,6 +148,10 @@ class Layout:
             self._add(
                 elf.PT_TLS, elf.PF_R, self.thread_start, stored, self.thread_size, self.thread_alignment
             )
+        for section in self._ranked[_READ_ONLY]:
+            if section.kind is sections.PROPERTIES:
+                self._add_section(elf.PT_NOTE, elf.PF_R, section)
+                self._add_section(elf.PT_GNU_PROPERTY, elf.PF_R, section)
         self._add(elf.PT_GNU_STACK, elf.PF_R | elf.PF_W, 0, 0, 0, 16)
         return b"".join(self._headers).ljust(size, b"\0")
 

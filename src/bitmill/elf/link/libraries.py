@@ -11,7 +11,7 @@ from librt.strings import read_i64_le, read_u16_le, read_u32_le
 from mypy_extensions import i64
 
 from bitmill.elf import format as elf
-from bitmill.elf.link.target import LinkTarget
+from bitmill.elf.machines import Machine
 from bitmill.errors import LinkError, printable
 
 C_LIBRARY: Final = "libc.so.6"
@@ -49,14 +49,14 @@ class Library:
 class Libraries:
     """The libraries that one link may use. The runtime ones are opened only if a symbol is still missing."""
 
-    def __init__(self, target: LinkTarget, machine: i64, requested: list[str]) -> None:
+    def __init__(self, machine: Machine, loader: str, requested: list[str]) -> None:
         self.machine = machine
-        triplet = f"{target.name}-linux-gnu"
+        triplet = f"{self.machine.name}-linux-gnu"
         self.folders = [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
         self.folders += [f"/lib/{triplet}", f"/usr/lib/{triplet}", "/lib64", "/usr/lib64", "/lib", "/usr/lib"]
         self.folders.append(f"/usr/{triplet}/lib")
-        self.needed = [self._require(name, target) for name in [*requested, C_LIBRARY]]
-        self._unopened = [os.path.basename(target.loader), *_RUNTIME_LIBRARIES]
+        self.needed = [self._require(name) for name in [*requested, C_LIBRARY]]
+        self._unopened = [os.path.basename(loader), *_RUNTIME_LIBRARIES]
         self._spare: list[Library] = []
 
     def provider(self, symbol: bytes, required: bool) -> Library | None:
@@ -80,14 +80,14 @@ class Libraries:
                 return True
         return False
 
-    def _require(self, name: str, target: LinkTarget) -> Library:
+    def _require(self, name: str) -> Library:
         if "/" in name:
             library = self._open(name, os.path.abspath(name))
         else:
             library = self._find(name if ".so" in name else f"lib{name}.so")
         if library is None:
             raise LinkError(
-                f"cannot find the shared library {printable(os.fsencode(name))} for {target.name}"
+                f"cannot find the shared library {printable(os.fsencode(name))} for {self.machine.name}"
             )
         return library
 
@@ -119,7 +119,7 @@ class Libraries:
             return None
         try:
             with open(path, "rb", buffering=0) as file:
-                tables = _read_tables(file.fileno(), self.machine)
+                tables = _read_tables(file.fileno(), self.machine.number)
             if elf.SHT_DYNSYM not in tables:
                 return None
             library = Library(os.fsencode(name) or _own_name(tables) or os.fsencode(os.path.basename(path)))

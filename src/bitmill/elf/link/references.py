@@ -52,7 +52,6 @@ class References:
         self.table = image.section(OFFSET_TABLE)
         self.table.align(elf.WORD_SIZE)
         self.stubs = image.section(STUBS)
-        self.stubs.align(16)
         self.tasks: list[LoaderTask] = []
         self.uses_static_threads = False
         self._entries = filled(NONE, len(image.symbols) * entries.ENTRY_KINDS)
@@ -134,6 +133,6 @@ class References:
 
     def _stub(self, id: i64) -> i64:
         if self._stubs[id] == NONE:
-            self._stubs[id] = self.stubs.size()
+            self._stubs[id] = self.target.start_stub(self.stubs, self.image.machine.trap)
             self.target.write_jump(self.stubs, self.table.symbol, self._entry(id, entries.ADDRESS))
         return self._stubs[id]

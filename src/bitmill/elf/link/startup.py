@@ -21,7 +21,6 @@ _FORWARDERS: Final = {
 }
 # Destructors run from the last to the first, and this comes before the others that have no priority.
 FINALISER: Final = SectionKind(b".fini_array", elf.SHT_FINI_ARRAY, sections.WRITABLE, elf.WORD_SIZE)
-_ALIGNMENT: Final = 16
 
 
 @final
@@ -57,7 +56,7 @@ class Startup:
             main = self.image.named(b"main")
             if self._is_missing(b"main"):
                 raise LinkError("the module has no main function")
-            start = self.code.align(_ALIGNMENT, self.image.machine.trap)
+            start = self.target.start_stub(self.code, self.image.machine.trap)
             self.target.write_entry(self.code, main, self.image.named(b"__libc_start_main"))
             self._end_function(entry, start, self.target.outermost_frame)
         return self.image.symbols[entry]
@@ -66,7 +65,7 @@ class Startup:
         return name in self.image.names and self.image.symbols[self.image.names[name]].section == UNDEFINED
 
     def _forward(self, symbol: i64, callee: bytes, position: i64, pads: bool) -> None:
-        start = self.code.align(_ALIGNMENT, self.image.machine.trap)
+        start = self.target.start_stub(self.code, self.image.machine.trap)
         handle = self.image.named(b"__dso_handle")
         self.target.write_forwarder(self.code, self.image.named(callee), handle, position, pads)
         self._end_function(symbol, start, b"")

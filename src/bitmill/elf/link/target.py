@@ -13,12 +13,13 @@ THREAD_OFFSET: Final = 1  # from the thread pointer
 THREAD_LOOKUP: Final = 2  # two words for the loader's lookup routine
 ENTRY_KINDS: Final = 3
 
+_STUB_ALIGNMENT: Final = 16
+
 
 class LinkTarget:
     """A machine's relocations and the few stubs that a linker writes itself."""
 
-    def __init__(self, name: str, loader: str, page_size: i64) -> None:
-        self.name = name
+    def __init__(self, loader: str, page_size: i64) -> None:
         self.loader = loader
         self.page_size = page_size  # the largest that its kernels use
         self.calls: set[int] = set()  # the kinds that may go through a stub
@@ -31,6 +32,7 @@ class LinkTarget:
         self.symbol_address: i64 = 0
         self.thread_offset: i64 = 0
         self.thread_lookup: tuple[int, ...] = ()  # for each word that has one
+        self.landing = b""  # the instruction that lets a protected indirect branch arrive
         self.outermost_frame = b""  # call frame instructions that end a backtrace
 
     def relax(self, section: Section, offset: i64, kind: i64) -> bool:
@@ -44,6 +46,12 @@ class LinkTarget:
     def thread_pointer(self, size: i64, alignment: i64) -> i64:
         """Return where the thread pointer lies, from the start of an executable's thread-local block."""
         raise NotImplementedError
+
+    def start_stub(self, code: Section, trap: i64) -> i64:
+        """Begin a piece of code whose address may be taken, and return its offset."""
+        start = code.align(_STUB_ALIGNMENT, trap)
+        code.data.write(self.landing)
+        return start
 
     def write_jump(self, code: Section, table: i64, offset: i64) -> None:
         """Append a jump to the address held at an offset from the symbol `table`."""

@@ -21,7 +21,7 @@ class X86_64Target(LinkTarget):
     """The System V psABI."""
 
     def __init__(self) -> None:
-        super().__init__("x86_64", "/lib64/ld-linux-x86-64.so.2", 1 << 12)
+        super().__init__("/lib64/ld-linux-x86-64.so.2", 1 << 12)
         self.calls = {kinds.R_X86_64_PLT32}
         self.thread_offsets = {kinds.R_X86_64_TPOFF32}
         self.indirect = {
@@ -36,6 +36,7 @@ class X86_64Target(LinkTarget):
         self.symbol_address = kinds.R_X86_64_GLOB_DAT
         self.thread_offset = kinds.R_X86_64_TPOFF64
         self.thread_lookup = (kinds.R_X86_64_DTPMOD64, kinds.R_X86_64_DTPOFF64)
+        self.landing = b"\xf3\x0f\x1e\xfa"  # endbr64
         self.outermost_frame = b"\x07\x10"  # undefined rip
 
     def relax(self, section: Section, offset: i64, kind: i64) -> bool:
@@ -60,7 +61,6 @@ class X86_64Target(LinkTarget):
 
     def write_jump(self, code: Section, table: i64, offset: i64) -> None:
         _refer(code, b"\xff\x25", kinds.R_X86_64_PC32, table, offset)  # jmp [rip + entry]
-        code.data.write(b"\xcc\xcc")
 
     def write_forwarder(self, code: Section, callee: i64, handle: i64, position: i64, pads: bool) -> None:
         if pads:

@@ -1,0 +1,1 @@
+"""The `bitmill` command: one module for each subcommand."""

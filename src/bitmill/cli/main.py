@@ -1,0 +1,92 @@
+"""Parse the command line, run one subcommand, and turn its errors into a line and an exit status.
+
+Start-up counts, so only the chosen subcommand's module is imported. It has `configure(parser)` and
+`execute(arguments)`, and imports the compiler only in the latter.
+"""
+
+import argparse
+import gc
+import os
+import sys
+from typing import NoReturn
+
+from bitmill import __version__
+from bitmill.errors import Error
+from bitmill.signals import signal
+
+COMMANDS = {
+    "compile": "compile a module to an object file or a shared library",
+    "run": "compile a program and run it, with no linker",
+}
+
+_FAILED = 1
+_HELP_WIDTH = 100
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
+
+
+def main() -> NoReturn:
+    """Run the command. It leaves without the interpreter's shutdown, which would only free memory."""
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would wait for compiled code
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    status = _execute(sys.argv[1:])
+    if sys.stderr is not None:
+        sys.stderr.flush()
+    os._exit(status)
+
+
+def _execute(words: list[str]) -> int:
+    if not words or words[0] not in COMMANDS:
+        _explain_usage(words)
+    name = words[0]
+    command = __import__(f"bitmill.cli.{name}", fromlist=["execute"])
+    parser = _parser(f"bitmill {name}", f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.")
+    command.configure(parser)
+    arguments = _parse(parser, words[1:])
+    try:
+        command.execute(arguments)
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except argparse.ArgumentError as error:
+        parser.error(str(error))
+    except Error as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(error.strerror or str(error))
+    except MemoryError:
+        return _fail("out of memory")
+    return 0
+
+
+def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """A command that has `passed_on` gets there all that follows `--`, untouched."""
+    if parser.get_default("passed_on") is None or "--" not in words:
+        return parser.parse_args(words)
+    end = words.index("--")
+    return parser.parse_args(words[:end], argparse.Namespace(passed_on=words[end + 1 :]))
+
+
+def _explain_usage(words: list[str]) -> NoReturn:
+    parser = _parser("bitmill", "Compile LLVM bitcode to x86-64 or AArch64 while it arrives, without LLVM.")
+    parser.epilog = "Exit status: 0 done, 1 bad or unsupported input or failed I/O, 2 bad usage."
+    parser.add_argument("--version", action="version", version=f"bitmill {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    parser.parse_args(words)
+    parser.error("the command must come first")
+
+
+def _parser(name: str, description: str) -> argparse.ArgumentParser:
+    def formatter(prog: str) -> argparse.HelpFormatter:  # asking the terminal for its width imports `shutil`
+        return argparse.HelpFormatter(prog, max_help_position=32, width=_HELP_WIDTH)
+
+    return argparse.ArgumentParser(
+        name, description=description, formatter_class=formatter, allow_abbrev=False
+    )
+
+
+def _fail(message: str) -> int:
+    if sys.stderr is not None:
+        print(f"bitmill: {message}", file=sys.stderr)
+    return _FAILED

@@ -1,0 +1,70 @@
+"""Compile for a command, showing on a terminal how far a long job has come."""
+
+import argparse
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NoReturn
+
+from bitmill.elf.image import Image
+from bitmill.pipeline.compilation import Compilation
+from bitmill.pipeline.driver import compiling
+from bitmill.pipeline.options import Options
+from bitmill.stream.source import Source
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+_QUIET_SECONDS = 0.5
+_REFRESH_SECONDS = 0.1
+_STANDARD_ERROR = 2
+
+
+class Progress:
+    """One line of bytes received and functions compiled, which appears late and is erased at the end."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _QUIET_SECONDS
+        self._bar: tqdm[NoReturn] | None = None
+
+    def watch(self, compilation: Compilation, source: Source) -> None:
+        """Draw the line if it is due."""
+        if time.monotonic() < self._due:
+            return
+        bar = self._bar = self._bar if self._bar is not None else _new_bar()
+        bar.total = source.size if source.size > 0 else None
+        bar.n = max(source.received(), compilation.parser.buffer.size)
+        count = f" of {compilation.parser.body_count:,}" if compilation.parser.named else ""
+        bar.set_postfix_str(f"{compilation.compiled:,}{count} functions compiled")
+        self._due = time.monotonic() + _REFRESH_SECONDS
+
+    def close(self) -> None:
+        """Erase the line."""
+        if self._bar is not None:
+            self._bar.close()
+
+
+def _new_bar() -> "tqdm[NoReturn]":
+    from tqdm import tqdm
+
+    tqdm.monitor_interval = 0  # which would start a thread
+    return tqdm(
+        unit="B", unit_scale=True, leave=False, bar_format="{n_fmt}B of {total_fmt}B received{postfix}"
+    )
+
+
+@contextmanager
+def compile_source(arguments: argparse.Namespace, options: Options, to_run: bool = False) -> Iterator[Image]:
+    """Compile the source that a command line names."""
+    progress = Progress()
+    watcher = progress.watch if os.isatty(_STANDARD_ERROR) and not options.trace else None
+    try:
+        with compiling(arguments.source, options, arguments.jobs, arguments.sha256, to_run, watcher) as (
+            _,
+            image,
+        ):
+            progress.close()
+            yield image
+    finally:
+        progress.close()

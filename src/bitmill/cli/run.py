@@ -1,0 +1,32 @@
+"""`bitmill run`."""
+
+import argparse
+
+from bitmill.cli.arguments import add_compile_options, add_source
+from bitmill.cli.progress import compile_source
+from bitmill.codegen.compiled import EXECUTABLE
+from bitmill.pipeline.options import Options
+from bitmill.runtime.program import become, link_program, require_host
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments."""
+    parser.usage = "%(prog)s SOURCE [OPTIONS] [-- ARGS...]"
+    parser.epilog = "The program is native code with all your rights: this is not a sandbox."
+    parser.set_defaults(passed_on=[])
+    add_source(parser)
+    add_compile_options(parser)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    """Compile, and replace this process with the program."""
+    options = Options(EXECUTABLE, arguments.shrink_wrap, arguments.verify, arguments.trace)
+    with compile_source(arguments, options, to_run=True) as image:
+        require_host(image)
+        program = link_program(image, arguments.libraries)
+    become(program, [_program_name(arguments.source), *arguments.passed_on])
+
+
+def _program_name(source: str) -> str:
+    """A URL may hold a password or a token, and any user can read a process's arguments."""
+    return source.partition("?")[0].rpartition("/")[2].rpartition("@")[2] if "://" in source else source

@@ -1,0 +1,200 @@
+"""The two loops round a compilation: one pulls from a source, the other is fed by its caller.
+
+This module is not compiled: between two functions, Python handles signals and lets other threads run.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from types import TracebackType
+from typing import Self
+
+from bitmill.codegen.compiled import OBJECT, SHARED_LIBRARY
+from bitmill.elf.image import Image
+from bitmill.elf.relocatable import write_object
+from bitmill.ir.module import Module
+from bitmill.pipeline.compilation import Compilation
+from bitmill.pipeline.options import Options
+from bitmill.stream.source import Input, Source, open_source
+from bitmill.tables import NONE
+
+Watcher = Callable[[Compilation, Source], None]
+
+_CHUNK_BYTES = 1 << 20
+_WATCH_MILLISECONDS = 100
+
+
+def compile(
+    source: Input,
+    *,
+    jobs: int = 1,
+    shared: bool = False,
+    libraries: Sequence[str] = (),
+    sha256: str | None = None,
+    shrink_wrap: str = "separate",
+    verify: bool = False,
+    trace: str = "",
+) -> bytes:
+    """Compile bitcode or a packed file, and return an ELF object.
+
+    source: a path, `-`, an http(s) URL, bytes or a binary file object.
+    jobs: how many worker processes to fork. 1 forks none, and 0 forks as many as pay, up to the usable cores.
+    shared: return a shared library, linked with the runtime libraries and with `libraries`.
+    sha256: the digest that the whole input must have.
+    shrink_wrap: "separate", "whole" or "none".
+    verify, trace: check each pass's work; print pass times or dumps.
+    """
+    options = output_options(shared, libraries, shrink_wrap, verify, trace)
+    with compiling(source, options, jobs, sha256) as (_, image):
+        return b"".join(write_image(image, options, libraries))
+
+
+@contextmanager
+def compiling(
+    source: Input,
+    options: Options,
+    jobs: int,
+    sha256: str | None,
+    to_run: bool = False,
+    watcher: Watcher | None = None,
+) -> Iterator[tuple[Module, Image]]:
+    """Compile a source. The workers end while the caller uses the result, and are gone afterwards."""
+    with closing(Compilation(options, jobs, sha256)) as compilation:
+        with closing(open_source(source, trusted_only=to_run and sha256 is None)) as opened:
+            image = _pull(compilation, opened, watcher)
+        yield compilation.parser.module, image
+
+
+def _pull(compilation: Compilation, source: Source, watcher: Watcher | None) -> Image:
+    """Compile all of a source, each function as soon as it has arrived."""
+    parser = compilation.parser
+    may_fetch_tail = True
+    while True:
+        if watcher is not None:
+            watcher(compilation, source)
+        if compilation.work():
+            source.drain()
+            if parser.buffer.closed or not compilation.may_use_workers or not source.ready():
+                continue
+        if parser.buffer.closed and not compilation.awaits_workers():
+            return compilation.finish()
+        if may_fetch_tail and parser.tail_offset != NONE:
+            may_fetch_tail = False
+            if tail := source.tail(parser.tail_offset):
+                compilation.supply_tail(tail)
+        else:
+            _take_input(compilation, source, None if watcher is None else _WATCH_MILLISECONDS)
+
+
+def _take_input(compilation: Compilation, source: Source, patience: int | None) -> None:
+    """Read if that need not wait, or if nothing else would be kept waiting."""
+    if compilation.parser.buffer.closed:
+        compilation.wait(patience)
+    elif source.ready():
+        _read(compilation, source)
+    elif compilation.work_ahead():
+        source.drain()
+    elif source.descriptor != NONE or (compilation.pool is not None and compilation.pool.has_backlog()):
+        compilation.wait(patience, source.descriptor)
+    else:
+        _read(compilation, source)
+
+
+def _read(compilation: Compilation, source: Source) -> None:
+    if chunk := source.read(_CHUNK_BYTES):
+        compilation.feed(chunk)
+    else:
+        compilation.end_input()
+
+
+def output_options(
+    shared: bool, libraries: Sequence[str], shrink_wrap: str, verify: bool, trace: str
+) -> Options:
+    """Return the options for an object or a shared library."""
+    if isinstance(libraries, str):
+        raise TypeError("libraries must be a list of names")
+    if libraries and not shared:
+        raise ValueError("only a shared library is linked with other libraries")
+    return Options(SHARED_LIBRARY if shared else OBJECT, shrink_wrap, verify, trace)
+
+
+def write_image(image: Image, options: Options, libraries: Sequence[str]) -> list[bytes]:
+    """Return the pieces of an object or a shared library."""
+    if options.output == OBJECT:
+        return write_object(image)
+    from bitmill.elf.link.linker import Linker
+
+    return Linker(
+        image, [os.fspath(name) for name in libraries], is_executable=False, interposable=True
+    ).write()
+
+
+class Compiler:
+    """Compiles input that the caller delivers, in chunks of any size. The options are those of `compile`."""
+
+    def __init__(
+        self,
+        *,
+        jobs: int = 1,
+        shared: bool = False,
+        libraries: Sequence[str] = (),
+        sha256: str | None = None,
+        shrink_wrap: str = "separate",
+        verify: bool = False,
+        trace: str = "",
+    ) -> None:
+        self._is_open = False
+        self._libraries = libraries
+        self._compilation = Compilation(
+            output_options(shared, libraries, shrink_wrap, verify, trace), jobs, sha256
+        )
+        self._is_open = True
+
+    @property
+    def functions_compiled(self) -> int:
+        """How many functions are done."""
+        return self._compilation.compiled
+
+    def feed(self, chunk: bytes | bytearray | memoryview) -> None:
+        """Take the next bytes, and compile the functions that they complete or hand them to workers."""
+        self._require_open()
+        data = memoryview(chunk).tobytes()
+        try:
+            self._compilation.feed(data)
+            while self._compilation.work():
+                pass
+        except BaseException:
+            self.close()
+            raise
+
+    def finish(self) -> bytes:
+        """End the input, and return the object or shared library."""
+        self._require_open()
+        compilation = self._compilation
+        with self:
+            compilation.end_input()
+            while (worked := compilation.work()) or compilation.awaits_workers():
+                if not worked:
+                    compilation.wait(None)
+            return b"".join(write_image(compilation.finish(), compilation.options, self._libraries))
+
+    def close(self) -> None:
+        """Abandon the compilation and end its workers. `finish` and any error do so too."""
+        if self._is_open:
+            self._is_open = False
+            self._compilation.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        self.close()
+
+    def _require_open(self) -> None:
+        if not self._is_open:
+            raise ValueError("this compiler has finished, failed or been closed")

@@ -1,0 +1,109 @@
+"""What crosses the pipes between a compilation and its workers: batches of bodies, and their code."""
+
+from typing import final
+
+from librt.strings import BytesWriter, read_i64_le, write_i64_le
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from bitmill.codegen.compiled import CompiledFunction, Fragment
+from bitmill.container.records import Body
+
+
+@final
+class _Fields:
+    """A cursor in a message, whose fields are 64-bit numbers and counted bytes."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._position: i64 = 0
+
+    def remain(self) -> bool:
+        return self._position < len(self._data)
+
+    def number(self) -> i64:
+        self._position += 8
+        return read_i64_le(self._data, self._position - 8)
+
+    def text(self) -> bytes:
+        size = self.number()
+        self._position += size
+        return self._data[self._position - size : self._position]
+
+
+def _put_text(out: BytesWriter, text: bytes) -> None:
+    write_i64_le(out, len(text))
+    out.write(text)
+
+
+def encode_bodies(bodies: list[Body]) -> bytes:
+    """Return the message for a batch. Data that neighbours share is sent once."""
+    out = BytesWriter()
+    data = b""
+    for body in bodies:
+        write_i64_le(out, body.symbol)
+        write_i64_le(out, body.position)
+        _put_text(out, b"" if body.data is data else body.data)
+        data = body.data
+    return out.getvalue()
+
+
+def decode_bodies(message: bytes) -> list[Body]:
+    """The inverse of `encode_bodies`."""
+    fields = _Fields(message)
+    bodies: list[Body] = []
+    data = b""
+    while fields.remain():
+        symbol = fields.number()
+        position = fields.number()
+        data = fields.text() or data
+        bodies.append(Body(symbol, data, position))
+    return bodies
+
+
+def encode_function(out: BytesWriter, function: CompiledFunction) -> None:
+    """Append a function to a message."""
+    write_i64_le(out, function.symbol)
+    for fragment in [function.code, function.constants, function.exception_table]:
+        _put_text(out, fragment.data)
+        write_i64_le(out, fragment.alignment)
+        write_i64_le(out, len(fragment.relocations))
+        for field in fragment.relocations:
+            write_i64_le(out, field)
+    _put_text(out, function.unwind)
+    write_i64_le(out, len(function.runtime_names))
+    for name in function.runtime_names:
+        _put_text(out, name)
+    write_i64_le(out, len(function.labels))
+    for block, offset in function.labels.items():
+        write_i64_le(out, block)
+        write_i64_le(out, offset)
+
+
+def decode_functions(message: bytes) -> list[CompiledFunction]:
+    """Return the functions that `encode_function` appended."""
+    fields = _Fields(message)
+    functions: list[CompiledFunction] = []
+    while fields.remain():
+        function = CompiledFunction(fields.number())
+        _decode_fragment(fields, function.code)
+        _decode_fragment(fields, function.constants)
+        _decode_fragment(fields, function.exception_table)
+        function.unwind = fields.text()
+        for _ in range(fields.number()):
+            function.runtime_names.append(fields.text())
+        for _ in range(fields.number()):
+            block = fields.number()
+            function.labels[block] = fields.number()
+        functions.append(function)
+    return functions
+
+
+def _decode_fragment(fields: _Fields, fragment: Fragment) -> None:
+    fragment.data = fields.text()
+    fragment.alignment = fields.number()
+    count = fields.number()
+    relocations = vec[i64](capacity=count)
+    for _ in range(count):
+        relocations = append(relocations, fields.number())
+    fragment.relocations = relocations

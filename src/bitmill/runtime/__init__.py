@@ -1,0 +1,1 @@
+"""Run and load compiled modules through the system's dynamic loader."""

@@ -1,0 +1,48 @@
+"""Link an image as an executable in memory, and become it."""
+
+import os
+from collections.abc import Sequence
+from typing import NoReturn
+
+from bitmill.elf.image import Image
+from bitmill.elf.link.linker import Linker, refuse_missing
+from bitmill.errors import UnsupportedError
+from bitmill.signals import signal
+from bitmill.stream.sink import write_pieces
+
+
+def link_program(image: Image, libraries: Sequence[str]) -> list[bytes]:
+    """Return the pieces of an executable, all of whose symbols exist."""
+    linker = Linker(image, list(libraries), is_executable=True, interposable=False)
+    refuse_missing(linker.missing)
+    return linker.write()
+
+
+def require_host(image: Image) -> None:
+    """Refuse code for another architecture."""
+    host = os.uname().machine
+    if image.machine.name != host:
+        raise UnsupportedError(
+            f"the module is for {image.machine.name}, and cannot run on this {host} machine"
+        )
+
+
+def memory_file(pieces: Sequence[bytes]) -> int:
+    """Return the descriptor of a file that has no name, and so can be left behind by nothing."""
+    descriptor = os.memfd_create("bitmill")
+    try:
+        write_pieces(descriptor, pieces, sparse=True)
+    except BaseException:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def become(program: Sequence[bytes], arguments: list[str]) -> NoReturn:
+    """Replace this process with a program, undoing what Python did to its signals and environment."""
+    descriptor = memory_file(program)
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    with open("/proc/self/environ", "rb") as original:
+        entries = [entry.partition(b"=") for entry in original.read().split(b"\0")]
+    os.execve(descriptor, arguments, {name: value for name, _, value in entries if name})
