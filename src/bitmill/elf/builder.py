@@ -17,7 +17,7 @@ from bitmill.elf import sections
 from bitmill.elf.data import DataWriter
 from bitmill.elf.expressions import evaluate, signed
 from bitmill.elf.frames import FrameWriter
-from bitmill.elf.image import ABSOLUTE, COMMON, UNDEFINED, Image, Symbol
+from bitmill.elf.image import ABSOLUTE, COMMON, UNDEFINED, Image
 from bitmill.elf.linkage import Linkage
 from bitmill.elf.machines import machine_for
 from bitmill.elf.sections import Section
@@ -114,9 +114,8 @@ class ImageBuilder:
         if target not in self._cells:
             section = self.image.section(sections.RELOCATED_READ_ONLY)
             offset = self.image.add_pointer(section, target)
-            cell = Symbol(b".LDW.ref." + self.image.symbols[target].name, elf.STB_LOCAL, elf.STT_OBJECT)
-            cell.define(section.id, offset, elf.WORD_SIZE, elf.STT_OBJECT)
-            self._cells[target] = self.image.add_symbol(cell)
+            cell = self._cells[target] = self.image.add_place()
+            self.image.symbols[cell].define(section.id, offset, 0, elf.STT_NOTYPE)
         return self._cells[target]
 
     def _personality(self, function: Global) -> i64:

@@ -220,7 +220,7 @@ class DataWriter:
                     field.offset, kind, field.value.plus, addend + field.offset - minus.value
                 )
             else:
-                names = f"{printable(plus.name)} and {printable(minus.name)}"
+                names = " and ".join([printable(symbol.name) or "a label" for symbol in (plus, minus)])
                 raise UnsupportedError(
                     f"an initialiser holds the distance between {names}, in different sections"
                 )

@@ -70,6 +70,10 @@ class Image:
         self.symbols.append(symbol)
         return len(self.symbols) - 1
 
+    def add_place(self) -> i64:
+        """Return a new symbol without a name. In a file, its section's symbol and an offset stand for it."""
+        return self.add_symbol(Symbol(b"", elf.STB_LOCAL, elf.STT_NOTYPE))
+
     def named(self, name: bytes) -> i64:
         """Return the id of the global symbol of this name, which starts out undefined."""
         known = self.names.get(name)
@@ -95,9 +99,8 @@ class Image:
             section = known[kind] = Section(kind)
             section.id = len(self.sections)
             section.group = group
-            start = Symbol(b"", elf.STB_LOCAL, elf.STT_SECTION)
-            start.section = section.id
-            section.symbol = self.add_symbol(start)
+            section.symbol = self.add_place()
+            self.symbols[section.symbol].define(section.id, 0, 0, elf.STT_SECTION)
             self.sections.append(section)
         return section
 

@@ -43,8 +43,7 @@ class Linkage:
             symbol = self._declare(value)
             self.symbols = append(self.symbols, symbol)
             if may_be_shared and _needs_twin(value) and binds_locally(value, output):
-                name = b".L" + image.symbols[symbol].name + b"$local"
-                symbol = image.add_symbol(Symbol(name, elf.STB_LOCAL, elf.STT_NOTYPE))
+                symbol = image.add_place()
                 self.twins = append(self.twins, value.index)
             self.code_symbols = append(self.code_symbols, symbol)
 
@@ -85,8 +84,9 @@ class Linkage:
         """Return a symbol for a block's address, to be defined when its function has been compiled."""
         labels = self.labels.setdefault(function, {})
         if block not in labels:
-            name = b".Lblock%d.%d" % (function, block)
-            labels[block] = self.image.add_symbol(Symbol(name, elf.STB_LOCAL, elf.STT_NOTYPE))
+            if not is_emitted(self.module.globals[function]):
+                raise InvalidInputError("a block address names a function that the module does not define")
+            labels[block] = self.image.add_place()
         return labels[block]
 
     def group(self, value: Global) -> i64:
@@ -153,5 +153,6 @@ def _needs_twin(value: Global) -> bool:
         and value.visibility == ir.DEFAULT_VISIBILITY
         and value.kind != ir.IFUNC
         and value.kind != ir.ALIAS
+        and not value.thread_local
         and value.comdat is None
     )

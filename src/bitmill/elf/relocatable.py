@@ -68,6 +68,10 @@ def _start_relocations(image: Image, section: Section) -> Section:
     table.info = section.number
     fields = section.relocations
     for index in range(i64(0), len(fields), RELOCATION_FIELDS):
+        symbol = image.symbols[fields[index + 2]]
+        if not symbol.name:
+            fields[index + 2] = image.sections[symbol.section].symbol
+            fields[index + 3] += symbol.value
         image.symbols[fields[index + 2]].listed = True
     return table
 

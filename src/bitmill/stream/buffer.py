@@ -1,8 +1,18 @@
 """The part of the input that has arrived and is still wanted."""
 
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64
+
+from bitmill.errors import InvalidInputError
+
+MAX_INPUT_BYTES: Final = 1 << 32
+
+
+def check_input_size(size: i64) -> None:
+    """Refuse input that is past the limit."""
+    if size > MAX_INPUT_BYTES:
+        raise InvalidInputError(f"the input's size is past bitmill's limit of {MAX_INPUT_BYTES:,}")
 
 
 @final
@@ -17,6 +27,7 @@ class Buffer:
 
     def append(self, chunk: bytes) -> None:
         """Add the next bytes of the input."""
+        check_input_size(self.size + len(chunk))
         self._data.extend(chunk)
         self.size += len(chunk)
 

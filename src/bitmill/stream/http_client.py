@@ -1,0 +1,127 @@
+"""Make one GET request: proxies, redirects, and the rules on which URLs may be used."""
+
+import ipaddress
+from urllib.parse import unquote, urljoin
+from urllib.request import getproxies, proxy_bypass
+
+import urllib3
+from urllib3.exceptions import HTTPError, IncompleteRead, LocationValueError
+from urllib3.util import Url, make_headers, parse_url
+
+from bitmill import __version__
+from bitmill.errors import TransferError, printable
+
+TIMEOUT_SECONDS = 15.0  # for a connection, and for each silence in a reply
+MAX_REDIRECTS = 10
+ENDED_EARLY = "the reply ended before its stated length"
+
+
+class Client:
+    """Requests for one resource. After a redirect, later ones go straight to where it led."""
+
+    def __init__(self, url: str, trusted_only: bool) -> None:
+        self._trusted_only = trusted_only
+        self._managers: dict[Url | None, urllib3.PoolManager] = {}
+        self._url = _parse(url, "the URL")
+        self._route(self._url)
+
+    def get(self, headers: dict[str, str]) -> urllib3.BaseHTTPResponse:
+        """Return the reply, with its body unread."""
+        url = self._url
+        for _ in range(MAX_REDIRECTS + 1):
+            reply = self._route(url).request(
+                "GET",
+                url._replace(auth=None, fragment=None).url,
+                headers=headers | _standing_headers(url),
+                redirect=False,
+                retries=False,
+                preload_content=False,
+                timeout=TIMEOUT_SECONDS,
+            )
+            location = reply.get_redirect_location()
+            if not location:
+                self._url = url
+                return reply
+            reply.close()
+            url = self._follow(url, location)
+        raise self.error(f"more than {MAX_REDIRECTS} redirects")
+
+    def error(self, cause: str) -> TransferError:
+        """Return an error that names the resource, without the password or token that its URL may hold."""
+        text = f"cannot fetch {self._url._replace(auth=None, query=None, fragment=None).url}: {cause}"
+        return TransferError(printable(text.encode(errors="replace")))
+
+    def close(self) -> None:
+        """Close idle connections."""
+        for manager in list(self._managers.values()):
+            manager.clear()
+
+    def _follow(self, url: Url, location: str) -> Url:
+        try:
+            target = _parse(urljoin(url.url, location), "the target of a redirect")
+        except ValueError:
+            raise self.error("the target of a redirect is malformed") from None
+        if url.scheme == "https" and target.scheme != "https":
+            raise self.error("it redirects from HTTPS to plain HTTP")
+        return target
+
+    def _route(self, url: Url) -> urllib3.PoolManager:
+        proxy = _proxy_for(url)
+        is_local = _is_loopback(url) and (proxy is None or _is_loopback(proxy))
+        if self._trusted_only and url.scheme == "http" and not is_local:
+            raise self.error("to run code from plain HTTP, give its SHA-256 (--sha256); or use HTTPS")
+        if proxy not in self._managers:
+            self._managers[proxy] = urllib3.PoolManager() if proxy is None else _through(proxy)
+        return self._managers[proxy]
+
+
+def describe(error: HTTPError | OSError) -> str:
+    """Return the innermost cause of a failure, in a few words."""
+    cause: BaseException = error
+    while inner := next((part for part in cause.args if isinstance(part, BaseException)), cause.__cause__):
+        cause = inner
+    if hasattr(cause, "verify_message"):
+        return f"bad certificate: {cause.verify_message}"
+    if isinstance(cause, IncompleteRead):
+        return ENDED_EARLY
+    return str(getattr(cause, "strerror", None) or cause)[:200]
+
+
+def _parse(text: str, what: str) -> Url:
+    try:
+        url = parse_url(text)
+    except LocationValueError:
+        raise TransferError(f"{what} is malformed") from None
+    if url.scheme not in ("http", "https") or not url.host:
+        raise TransferError(f"{what} must start with http:// or https:// and name a host")
+    return url
+
+
+def _credentials(url: Url) -> str | None:
+    return None if url.auth is None else unquote(url.auth, "latin-1")
+
+
+def _standing_headers(url: Url) -> dict[str, str]:
+    """Ranges count bytes as sent, so ask for no encoding. Credentials go only to the URL that holds them."""
+    agent = f"bitmill/{__version__}"
+    return make_headers(accept_encoding="identity", user_agent=agent, basic_auth=_credentials(url))
+
+
+def _proxy_for(url: Url) -> Url | None:
+    proxies = getproxies()
+    proxy = proxies.get(str(url.scheme)) or proxies.get("all")
+    if not proxy or proxy_bypass(str(url.netloc)):
+        return None
+    return _parse(proxy if "://" in proxy else f"http://{proxy}", "the proxy")
+
+
+def _through(proxy: Url) -> urllib3.ProxyManager:
+    headers = make_headers(proxy_basic_auth=_credentials(proxy))
+    return urllib3.ProxyManager(proxy._replace(auth=None).url, proxy_headers=headers)
+
+
+def _is_loopback(url: Url) -> bool:
+    try:
+        return url.host == "localhost" or ipaddress.ip_address(str(url.host).strip("[]")).is_loopback
+    except ValueError:
+        return False
