@@ -37,7 +37,9 @@ class Reply:
 class Server(ThreadingHTTPServer):
     """Gives its replies in turn, and repeats the last. All connections share one link."""
 
-    def __init__(self, replies: tuple[Reply, ...], megabits: float | None, tls: ssl.SSLContext | None) -> None:
+    def __init__(
+        self, replies: tuple[Reply, ...], megabits: float | None, tls: ssl.SSLContext | None
+    ) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         if tls is not None:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
@@ -93,7 +95,11 @@ class _Handler(BaseHTTPRequestHandler):
             body, headers["Content-Encoding"] = gzip.compress(body, mtime=0), "gzip"
         elif status == HTTPStatus.OK and reply.ranges and wanted and is_current:
             start = int(wanted[1])
-            status = HTTPStatus.PARTIAL_CONTENT if start < len(body) else HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
+            status = (
+                HTTPStatus.PARTIAL_CONTENT
+                if start < len(body)
+                else HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
+            )
             headers["Content-Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
             body = body[start:]
         if reply.chunked:
@@ -103,7 +109,9 @@ class _Handler(BaseHTTPRequestHandler):
         return status, headers, body
 
     def _send(self, reply: Reply, body: bytes) -> None:
-        stops = {offset for offset in (reply.reset_at, reply.hold_at) if offset is not None and offset < len(body)}
+        stops = {
+            offset for offset in (reply.reset_at, reply.hold_at) if offset is not None and offset < len(body)
+        }
         starts = sorted({*range(0, len(body), PIECE), *stops})
         for start, end in zip(starts, [*starts[1:], len(body)]):
             if start == reply.hold_at:
@@ -112,7 +120,9 @@ class _Handler(BaseHTTPRequestHandler):
                 self._reset()
                 return
             self.server.pace(end - start)
-            self.wfile.write(b"%x\r\n%s\r\n" % (end - start, body[start:end]) if reply.chunked else body[start:end])
+            self.wfile.write(
+                b"%x\r\n%s\r\n" % (end - start, body[start:end]) if reply.chunked else body[start:end]
+            )
             self.server.last_byte_time = time.perf_counter()
         if reply.chunked:
             self.wfile.write(b"0\r\n\r\n")
@@ -129,7 +139,9 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(*replies: Reply, megabits: float | None = None, tls: ssl.SSLContext | None = None) -> Iterator[Server]:
+def serving(
+    *replies: Reply, megabits: float | None = None, tls: ssl.SSLContext | None = None
+) -> Iterator[Server]:
     """Run a server for the length of a `with` block."""
     with Server(replies, megabits, tls) as server:
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()

@@ -22,7 +22,9 @@ PEER = "xz and llc -O0"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--megabits", type=float, nargs="+", default=[10, 100, 1000], help="the links' speeds")
+    parser.add_argument(
+        "--megabits", type=float, nargs="+", default=[10, 100, 1000], help="the links' speeds"
+    )
 
 
 def run(options: Namespace) -> None:
@@ -43,7 +45,9 @@ def run(options: Namespace) -> None:
                 remainders[row] = {name: rest for name, (_, rest) in times.items()} | {"local": local}
                 remainders[row] |= {f"{name} / local": rest / local for name, (_, rest) in times.items()}
     print_table("From the command's start to the finished object, in ms", totals, mean=False)
-    print_table("From the last byte to the exit, in ms, beside a local compile on one core", remainders, mean=False)
+    print_table(
+        "From the last byte to the exit, in ms, beside a local compile on one core", remainders, mean=False
+    )
 
 
 def _forms(module: Path) -> dict[str, Reply]:
@@ -57,8 +61,6 @@ def _forms(module: Path) -> dict[str, Reply]:
 def _compressed(module: Path) -> bytes:
     name = f"programs/{module.stem}-{digest(module)}.bc.xz"
     return cached(name, lambda output: output.write_bytes(call("xz", "-9e", "-c", module))).read_bytes()
-
-
 
 
 def _peer(url: str, output: Path) -> Command:

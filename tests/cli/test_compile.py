@@ -137,13 +137,17 @@ def test_version_and_help():
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_ends_the_workers_too(number, output):
     data = bitmill.pack(many_functions(150), bitcode=True)
-    words = [*COMMAND, "compile", "-", "-j", "2", "-o", output]
+    words = ["env", "--default-signal", *COMMAND, "compile", "-", "-j", "2", "-o", output]
     with subprocess.Popen(
-        words, stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        words,
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
     ) as process:
         process.stdin.write(data[:-100])
         process.stdin.flush()
-        workers = wait_for(lambda: Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split())
+        workers = wait_for(
+            lambda: Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        )
         process.send_signal(number)
         assert process.wait(30) == -number
         wait_for(lambda: all(map(is_gone, workers)))

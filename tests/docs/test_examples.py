@@ -17,7 +17,9 @@ README, USAGE, PYTHON = ROOT / "README.md", ROOT / "docs" / "usage.md", ROOT / "
 
 def blocks(language, *pages):
     pattern = rf"^```{language}\n(.*?)^```"
-    return [block for page in pages for block in re.findall(pattern, page.read_text(), re.MULTILINE | re.DOTALL)]
+    return [
+        block for page in pages for block in re.findall(pattern, page.read_text(), re.MULTILINE | re.DOTALL)
+    ]
 
 
 def promised(block):

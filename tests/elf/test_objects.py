@@ -148,7 +148,9 @@ def read_elf(*words):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_programs_behave_as_llvms_with_every_linker(build, name, flags):
     source, language = PROGRAMS[name]
-    module = build.bitcode(source, "-std=gnu++20" if language == "c++" else "-fcommon", *flags.split(), language=language)
+    module = build.bitcode(
+        source, "-std=gnu++20" if language == "c++" else "-fcommon", *flags.split(), language=language
+    )
     expected = build.run(build.llc(module), "-lstdc++", "-no-pie")
     assert expected.status == 0 and expected.stdout
     compiled = build.bitmill(module)
@@ -170,7 +172,9 @@ def test_programs_behave_the_same_from_inside_a_shared_library(build, name):
 
 
 def test_other_objects_override_weak_and_common_symbols(build):
-    other = build.native("int shared_common = 77; int overridden(void) { return 88; } int absent(void) { return 99; }")
+    other = build.native(
+        "int shared_common = 77; int overridden(void) { return 88; } int absent(void) { return 99; }"
+    )
     assert "77 88 2 99" in build.agree(build.bitcode(LINKAGE, "-fcommon"), other)
 
 
@@ -196,22 +200,35 @@ def test_the_linker_keeps_one_copy_of_a_group(build, lld):
 
 @pytest.mark.parametrize("lld", [False, True])
 def test_retained_variables_survive_garbage_collection(build, lld):
-    source = '__attribute__((used, retain)) static char mark[] = "keep me"; char lost[] = "drop me"; int main() {}'
+    source = (
+        '__attribute__((used, retain)) static char mark[] = "keep me"; char lost[] = "drop me"; int main() {}'
+    )
     program = build.link(build.bitmill(build.bitcode(source)), "-Wl,--gc-sections", lld=lld).read_bytes()
     assert b"keep me" in program and b"drop me" not in program
 
 
 def test_equal_strings_are_merged(build):
-    sources = ['const char *a(void) { return "twice over"; }', 'int puts(const char *); int main() { return puts("twice over"); }']
+    sources = [
+        'const char *a(void) { return "twice over"; }',
+        'int puts(const char *); int main() { return puts("twice over"); }',
+    ]
     objects = [build.bitmill(build.bitcode(source)) for source in sources]
     assert build.link(*objects).read_bytes().count(b"twice over") == 1
 
 
 def test_symbols_have_llvms_bindings_types_and_sizes(build):
     def symbols(path):
-        rows = re.findall(r"\d+: \w+ +(\d+) (\w+) +(\w+) +(\w+) +(\w+) (\w+)$", read_elf("-s", path), re.MULTILINE)
+        rows = re.findall(
+            r"\d+: \w+ +(\d+) (\w+) +(\w+) +(\w+) +(\w+) (\w+)$", read_elf("-s", path), re.MULTILINE
+        )
         return {
-            name: (kind, binding, visibility, place if place.isalpha() else "", size if "FUNC" not in kind else size != "0")
+            name: (
+                kind,
+                binding,
+                visibility,
+                place if place.isalpha() else "",
+                size if "FUNC" not in kind else size != "0",
+            )
             for size, kind, binding, visibility, place, name in rows
             if kind not in ("FILE", "SECTION", "IFUNC") and not name.startswith("_")
         }
@@ -256,7 +273,9 @@ def test_more_sections_than_sixteen_bits_count(host_build):
     count = 33_000
     lines = [f"$v{n} = comdat any\n@v{n} = linkonce_odr global i32 {n + 1}, comdat" for n in range(count)]
     module = host_build.bitcode("\n".join(lines), language="ll")
-    driver = host_build.native(f"extern int v0, v{count - 1}; int main() {{ return v{count - 1} - v0 != {count - 1}; }}")
+    driver = host_build.native(
+        f"extern int v0, v{count - 1}; int main() {{ return v{count - 1} - v0 != {count - 1}; }}"
+    )
     assert host_build.run(host_build.bitmill(module), driver, lld=True).status == 0
 
 
@@ -270,7 +289,10 @@ def test_odd_constants_have_llvms_bytes(build):
         @f = global i32 trunc (i64 sub (i64 ptrtoint (ptr @e to i64), i64 ptrtoint (ptr @f to i64)) to i32), section "odd"
     """
     module = build.bitcode(re.sub(r'"odd"', '"odd", align 16', text), language="ll")
-    ours, theirs = (read_elf("-x", "odd", build.link("-shared", "-Wl,-Bsymbolic", "-nostdlib", path)) for path in (build.bitmill(module), build.llc(module)))
+    ours, theirs = (
+        read_elf("-x", "odd", build.link("-shared", "-Wl,-Bsymbolic", "-nostdlib", path))
+        for path in (build.bitmill(module), build.llc(module))
+    )
     assert re.sub(r"0x\w+", "", ours) == re.sub(r"0x\w+", "", theirs)
 
 
@@ -278,7 +300,10 @@ def test_odd_constants_have_llvms_bytes(build):
     ("text", "message"),
     [
         ("@big = constant [3000000000 x i8] zeroinitializer", "variable big: .*limit of 2 GiB"),
-        ("@x = external global i8\n@y = global i64 xor (i64 ptrtoint (ptr @x to i64), i64 1)", "variable y: .*no relocation"),
+        (
+            "@x = external global i8\n@y = global i64 xor (i64 ptrtoint (ptr @x to i64), i64 1)",
+            "variable y: .*no relocation",
+        ),
         ('@"\\01a" = global i8 0\n@a = global i8 1', "a is defined twice"),
         ("@list = appending global [1 x i8] [i8 1]", "appending"),
     ],

@@ -58,7 +58,9 @@ def forms():
 def test_chunking_and_workers_never_change_the_object(forms, form, sizes, jobs, pulls):
     inputs, expected = forms
     data = inputs[form]
-    assert (bitmill.compile(Dribble(data, sizes), jobs=jobs) if pulls else fed(data, sizes, jobs=jobs)) == expected
+    assert (
+        bitmill.compile(Dribble(data, sizes), jobs=jobs) if pulls else fed(data, sizes, jobs=jobs)
+    ) == expected
 
 
 def test_single_bytes(forms):
@@ -117,7 +119,9 @@ def test_a_dead_worker_is_an_error():
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_the_first_error_in_module_order_is_the_one_raised(host_build, jobs):
-    filler = "".join(f"define i32 @f{n}(i32 %x) {{ %y = mul i32 %x, {n}\n ret i32 %y }}\n" for n in range(900))
+    filler = "".join(
+        f"define i32 @f{n}(i32 %x) {{ %y = mul i32 %x, {n}\n ret i32 %y }}\n" for n in range(900)
+    )
     refused = "define void @{}() {{ call void (...) @llvm.localescape()\n ret void }}\n"
     text = f"declare void @llvm.localescape(...)\n{refused.format('first')}{filler}{refused.format('second')}"
     data = bitmill.pack(host_build.bitcode(text, language="ll"), bitcode=True)

@@ -66,7 +66,12 @@ def test_pointers(lib):
 
     frozen = numpy.arange(4.0)
     frozen.flags.writeable = False
-    assert lib.sum(frozen, 4) == lib.sum(array.array("d", [1, 5]), 2) == lib.sum((ctypes.c_double * 1)(6), 1) == 6
+    assert (
+        lib.sum(frozen, 4)
+        == lib.sum(array.array("d", [1, 5]), 2)
+        == lib.sum((ctypes.c_double * 1)(6), 1)
+        == 6
+    )
     values = numpy.zeros((2, 2), numpy.int32)
     lib.fill(values, 4)
     assert values.tolist() == [[0, 1], [2, 3]]
@@ -131,7 +136,9 @@ def test_a_module_is_bound_to_its_own_definitions(lib):
 
 def test_each_load_is_a_new_library_and_keeps_no_descriptor():
     before = len(os.listdir("/proc/self/fd"))
-    libraries = [bitmill.load(reference.bitcode(HOST, f"int which(void) {{ return {n}; }}")) for n in range(5)]
+    libraries = [
+        bitmill.load(reference.bitcode(HOST, f"int which(void) {{ return {n}; }}")) for n in range(5)
+    ]
     assert [library.which() for library in libraries] == list(range(5))
     assert len(os.listdir("/proc/self/fd")) == before
 

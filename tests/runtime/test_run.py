@@ -62,9 +62,15 @@ def test_arguments_environment_streams_and_status(host_build):
     environment = {"PATH": "/nowhere", "ONLY": "a=b"} | {
         name: value for name, value in os.environ.items() if name == "PYTHONPATH"
     }
-    done = command("run", host_build.bitcode(ECHO), "--", "a b", "--", "-j", "", input=b"typed", env=environment)
+    done = command(
+        "run", host_build.bitcode(ECHO), "--", "a b", "--", "-j", "", input=b"typed", env=environment
+    )
     listed = "".join(f"{{{name}={value}}}" for name, value in environment.items())
-    assert (done.returncode, done.stdout.decode(), done.stderr) == (7, f"[a b][--][-j][]{listed}typed", b"complaint")
+    assert (done.returncode, done.stdout.decode(), done.stderr) == (
+        7,
+        f"[a b][--][-j][]{listed}typed",
+        b"complaint",
+    )
 
 
 def test_the_process_starts_clean(host_build):
@@ -129,7 +135,9 @@ def test_other_libraries_by_path_and_by_name(host_build, monkeypatch):
 def test_a_program_and_a_shared_library_see_the_same_variable(build):
     """GCC's programs hold a copy of the variable, and clang's default bitcode calls it `dso_local`."""
     library = build.bitmill(build.bitcode("int total = 1; int get(void) { return total; }"), shared=True)
-    (user := build.folder / "user.c").write_text("extern int total; int get(); int main() { total = 42; return get(); }")
+    (user := build.folder / "user.c").write_text(
+        "extern int total; int get(); int main() { total = 42; return get(); }"
+    )
     assert build.run(user, library, "-fno-pie", "-no-pie").status == 42
 
 

@@ -168,15 +168,24 @@ def test_a_stall_is_retried_and_then_given_up(monkeypatch):
     monkeypatch.setattr(http_client, "TIMEOUT_SECONDS", 0.2)
     with serving(Reply(data=NOISE, hold_at=5000), Reply(data=NOISE)) as server:
         assert download(server.url) == NOISE
-    with serving(Reply(data=NOISE, hold_at=0)) as server, pytest.raises(bitmill.TransferError, match="timed out"):
+    with (
+        serving(Reply(data=NOISE, hold_at=0)) as server,
+        pytest.raises(bitmill.TransferError, match="timed out"),
+    ):
         download(server.url)
 
 
 @pytest.mark.parametrize("ranges", [True, False])
 def test_wrong_lengths_are_errors(module, ranges):
-    with serving(Reply(data=module, ranges=ranges, length_error=10)) as server, pytest.raises(bitmill.TransferError):
+    with (
+        serving(Reply(data=module, ranges=ranges, length_error=10)) as server,
+        pytest.raises(bitmill.TransferError),
+    ):
         bitmill.compile(server.url)
-    with serving(Reply(data=module, ranges=ranges, length_error=-1000)) as server, pytest.raises(bitmill.Error):
+    with (
+        serving(Reply(data=module, ranges=ranges, length_error=-1000)) as server,
+        pytest.raises(bitmill.Error),
+    ):
         bitmill.compile(server.url)
 
 
