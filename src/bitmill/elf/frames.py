@@ -29,7 +29,6 @@ class FrameWriter:
     def __init__(self, image: Image) -> None:
         self.machine = image.machine
         self.section: Section = image.section(FRAMES)
-        self.section.align(elf.WORD_SIZE)
         self._common_entries: dict[int, int] = {}
 
     def describe(
@@ -80,7 +79,7 @@ class FrameWriter:
         return entry
 
     def _close(self, entry: i64) -> None:
-        end = self.section.align(FIELD_SIZE)  # a zero is DW_CFA_nop
+        end = self.section.align(elf.WORD_SIZE)  # a zero is DW_CFA_nop
         self.section.patch(entry, FIELD_SIZE, end - entry - FIELD_SIZE)
 
     def _point_to(self, symbol: i64, offset: i64) -> None:
