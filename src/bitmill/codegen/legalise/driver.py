@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from librt.vecs import append, pop, vec
+from librt.vecs import append, extend, pop, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.legalise import calls, constants, control, memory, parts
@@ -50,7 +50,7 @@ class Legaliser:
             self._complete_phi(function, self._phis[position], self._phis[position + 1])
         if len(edit.slots):
             entry = function.blocks[0]
-            entry.instructions = vec[i64]([*edit.slots, *entry.instructions])
+            entry.instructions = extend(edit.slots[:], entry.instructions)
         if edit.lifetimes_mislead:
             memory.drop_lifetimes(edit)
 

@@ -6,7 +6,8 @@ from mypy_extensions import i64
 
 from bitmill.codegen.legalise import calls, lanes, shapes
 from bitmill.codegen.legalise.editor import Editor
-from bitmill.codegen.legalise.numbers import is_power_of_two
+from bitmill.codegen.legalise.float_formats import is_short
+from bitmill.codegen.legalise.numbers import is_power_of_two, next_power_of_two
 from bitmill.codegen.legalise.rules import Rules
 from bitmill.errors import UnsupportedError
 from bitmill.ir import opcodes as op
@@ -68,9 +69,11 @@ class X86Rules(Rules):
         if type.count == 1:
             return None
         if lanes.in_registers(type) and element is not types.I1:
-            if type.bits <= shapes.REGISTER_BITS:
-                return shapes.vector_type(element, shapes.REGISTER_BITS // element.bits)
-            return type if is_power_of_two(type.count) else None
+            count = shapes.REGISTER_BITS // element.bits
+            if is_power_of_two(type.count):
+                return shapes.vector_type(element, max(count, type.count))
+            widens = next_power_of_two(type.count) == count or (is_short(element) and type.count < count)
+            return shapes.vector_type(element, count) if widens else None
         # Lanes of an odd width grow until they fill one register.
         if element.kind == types.INTEGER_KIND and is_power_of_two(type.count):
             bits = shapes.REGISTER_BITS // type.count
