@@ -5,7 +5,7 @@ virtual registers and their constraints; generic passes read only these. Its *fi
 `base`, `index`) name physical registers; the allocator fills in the field that an operand's role
 names, and encoders read only these.
 
-Condition flags never live across a block boundary, and any edge can be split.
+Until shrink-wrapping is done, any edge can be split and no condition flags live across one.
 """
 
 from typing import Final, final
@@ -42,11 +42,12 @@ ROLE: Final = 7
 DEFINES: Final = 1 << 3
 FIXED: Final = 1 << 4  # must be in the register that the operand names
 TIED: Final = 1 << 5  # the n-th tied definition takes the register of the n-th use
-NEAR: Final = 1 << 6  # a definition that is best placed in the register of the first use
+NEAR: Final = 1 << 6  # a definition best placed in the first use's register; a callee that may stay put
 EARLY: Final = 1 << 7  # a definition written before all uses are read
 COMMUTES: Final = 1 << 8  # a first use that may trade places with the second
 FOLDS: Final = 1 << 9  # a use that the instruction can read from memory instead
 REBUILT: Final = 1 << 10  # a use of a virtual register that has a recipe
+CONSTANT: Final = FOLDS  # on a definition: the instruction is a copy of a recipe
 # Found by the allocator.
 DIES: Final = 1 << 11  # the last use, or a definition that nothing uses
 PAUSES: Final = 1 << 12  # the last use before the next call or the end of the block
@@ -148,6 +149,20 @@ class Instruction:
         copy.take_address(self)
         return copy
 
+    def mentions(self, register: i64) -> bool:
+        """Whether a field other than `dst` names a register."""
+        return self.a == register or self.b == register or self.base == register or self.index == register
+
+    def does_the_same_as(self, other: "Instruction") -> bool:
+        """Whether two allocated instructions encode alike."""
+        return (
+            (self.op == other.op and self.dst == other.dst and self.a == other.a and self.b == other.b)
+            and (self.size == other.size and self.condition == other.condition and self.care == other.care)
+            and (self.imm == other.imm or self.op == SPILL)
+            and (self.base == other.base and self.slot == other.slot and self.symbol == other.symbol)
+            and (self.index == other.index and self.shift == other.shift and self.offset == other.offset)
+        )
+
     def take_address(self, recipe: "Instruction") -> None:
         """Refer to the same memory as a recipe."""
         self.slot = recipe.slot
@@ -221,6 +236,7 @@ class MachineBlock:
         self.needs_frame = False
         self.active: i64 = 0  # the prologue components that are set up, once shrink-wrapped
         self.active_on_entry: i64 = 0
+        self.passes_flags = False  # it has lost its ending to a shared block, which may read its flags
 
     @property
     def terminator(self) -> Instruction:

@@ -195,6 +195,7 @@ def _adapt(
             return adapters
     target = function.blocks[source.successors[port]]
     adapter = function.split_edge(source, port)
+    adapter.live_registers = target.live_registers
     adapter.active_on_entry = state
     adapter.active = target.active_on_entry
     adapter.insert_first(_transition(frame, state, adapter.active))

@@ -1,9 +1,9 @@
 """Tidy the flow graph once all code is in place.
 
-Drops instructions that encode to nothing, then blocks that hold nothing; replaces a jump to a short
-return or to a computed jump by a copy of it.
-Afterwards `order` has the surviving blocks, each split edge beside its source, and predecessor lists
-are stale.
+Drops instructions that encode to nothing, then blocks that hold nothing; lifts a lone move above the
+branch that leads to it; shares endings; and replaces a jump to a short return or to a computed jump by
+a copy of it. Afterwards `order` has the surviving blocks, each new one beside the one that it came
+from, and predecessor lists are stale.
 """
 
 from typing import Final
@@ -13,22 +13,29 @@ from mypy_extensions import i64
 
 from bitmill.codegen.machine import (
     BRANCHES,
+    CONSTANT,
     COPY,
+    DEFINES,
     JUMPS,
     LEAVES,
     LIFETIME_END,
     LIFETIME_START,
+    MOVE,
     NOTHING,
+    PLAIN,
     SETS_UP,
     Instruction,
     MachineBlock,
     MachineFunction,
 )
+from bitmill.codegen.registers import bit
+from bitmill.codegen.tails import share_tails
 from bitmill.tables import NONE, filled, group
 
 _SHORT_RETURN: Final = 2  # instructions that are no larger than a jump to them
 _HOT_RETURN: Final = 9  # instructions worth copying on a path that is often taken
 _OFTEN: Final = 0.2
+_LIKELY: Final = 0.3
 _SHORT_DISPATCH: Final = 20
 
 
@@ -39,6 +46,9 @@ def simplify(function: MachineFunction) -> None:
     if len(function.order) == 1:
         return
     _skip_empty_blocks(function)
+    lifted = _lift_moves(function)
+    if share_tails(function) or lifted:
+        _skip_empty_blocks(function)
     hottest = _hottest_predecessors(function)
     for number in function.order:
         block = function.blocks[number]
@@ -98,6 +108,57 @@ def _destination(function: MachineFunction, start: i64, forward: vec[i64]) -> i6
     return end
 
 
+def _lift_moves(function: MachineFunction) -> bool:
+    """Do a likely edge's only move before the comparison, if the other edge does not mind. It saves a jump."""
+    entrances = filled(0, len(function.blocks))
+    for number in function.order:
+        block = function.blocks[number]
+        if block.exit != JUMPS or len(block.instructions) > 1 or number == 0:
+            for successor in block.successors:
+                entrances[successor] += 1
+    lifted = False
+    for number in function.order:
+        block = function.blocks[number]
+        if block.exit == BRANCHES:
+            for position in range(2):
+                edge = function.blocks[block.successors[position]]
+                if entrances[edge.number] == 1 and _may_lift(function, block, position, edge):
+                    code = block.instructions
+                    start = max(len(code) - 2, 0)
+                    block.instructions = extend(append(code[:start], edge.instructions[0]), code[start:])
+                    edge.instructions = edge.instructions[1:]
+                    lifted = True
+                    break
+    return lifted
+
+
+def _may_lift(function: MachineFunction, block: MachineBlock, position: i64, edge: MachineBlock) -> bool:
+    if (
+        edge.exit != JUMPS
+        or len(edge.instructions) != 2
+        or block.weights[position] < _LIKELY * block.frequency
+    ):
+        return False
+    move = edge.instructions[0]
+    is_constant = (
+        move.end == move.first + 1 and move.slot == NONE and function.operands[move.first] & CONSTANT
+    )
+    if not (move.op == MOVE or move.op == COPY or is_constant):
+        return False
+    target = bit(move.dst)
+    if function.blocks[block.successors[1 - position]].live_registers & target:
+        return False
+    if not target & (function.registers.volatile & block.used_registers | block.active):
+        return False
+    for index in range(max(len(block.instructions) - 2, 0), len(block.instructions)):
+        passed = block.instructions[index]
+        if passed.care != PLAIN or passed.dst != NONE or passed.mentions(move.dst):
+            return False
+        if passed.end > passed.first and function.operands[passed.end - 1] & DEFINES:
+            return False
+    return edge.active_on_entry == block.active
+
+
 def _hottest_predecessors(function: MachineFunction) -> vec[i64]:
     hottest = filled(NONE, len(function.blocks))
     highest = vec[float]([0.0] * len(function.blocks))
@@ -129,6 +190,7 @@ def _append_copy(source: MachineBlock, block: MachineBlock) -> None:
     """The copy of a computed jump has no edges of its own: the original keeps them, and stays."""
     source.instructions = extend(source.instructions[: len(source.instructions) - 1], block.instructions)
     source.exit = block.exit
+    source.passes_flags = False
     block.frequency = max(block.frequency - source.frequency, 0.0)
     if block.exit == LEAVES:
         source.successors = vec[i64]()

@@ -15,6 +15,7 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.codegen.allocate.liveness import Liveness
 from bitmill.codegen.machine import (
     BANK,
+    CONSTANT,
     COPY,
     DEFINES,
     DST,
@@ -204,7 +205,7 @@ def _copy(function: MachineFunction, target: i64, source: i64) -> Instruction:
     recipe = function.recipes[source]
     if recipe is not None:
         instruction = recipe.instruction.instantiate()
-        function.add_operand(instruction, target, DST | DEFINES)
+        function.add_operand(instruction, target, DST | DEFINES | CONSTANT)
         return instruction
     instruction = Instruction(COPY, function.kinds[target] & WIDTH)
     function.add_operand(instruction, source, A)

@@ -31,6 +31,7 @@ class Homes:
 
     def __init__(self, function: MachineFunction, survey: Survey) -> None:
         self.home = filled(NONE, len(function.kinds))  # by variable
+        self.crossed = zeros(len(function.kinds))  # how often it crosses a call
         self.granted = filled(NONE, len(survey.crossing))  # by crossing: the register to be in
         self.paid = filled(0, len(function.blocks))  # by block
 
@@ -46,7 +47,7 @@ class _Planner:
         self._needs = filled(0, len(function.blocks))
         self._crowded = filled(0, len(function.blocks))  # needed for want of volatile registers
         # By variable: how often it crosses a call, what a home would save, and a list of its crossings.
-        self._crossed = zeros(len(function.kinds))
+        self._crossed = self.homes.crossed
         self._gain = zeros(len(function.kinds))
         self._last_crossing = filled(NONE, len(function.kinds))
         self._earlier_crossing = filled(NONE, len(survey.crossing))

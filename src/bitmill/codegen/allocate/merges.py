@@ -30,6 +30,7 @@ _LOOKAHEAD: Final = 16  # instructions
 _MOSTLY: Final = 0.75  # of the paths into a join
 _WARM: Final = 0.2  # a block's frequency against its loop's header, from which its pressure counts
 _FEWEST_CARRIED: Final = 4
+_CALL_COST: Final = 1.5  # a reload after a call costs more than a use, which can often read memory itself
 
 
 @final
@@ -212,7 +213,7 @@ class Merger:
             weight -= 0.5 * self._inflow
         else:
             weight += 0.5 * self._inflow
-        return weight if self._has_cheap_home(variable) else weight - calls
+        return weight if self._has_cheap_home(variable) else weight - _CALL_COST * calls
 
     def _has_cheap_home(self, variable: i64) -> bool:
         home = self.chooser.homes.home[variable]

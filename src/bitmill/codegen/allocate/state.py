@@ -10,6 +10,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.machine import (
+    CONSTANT,
     DEFINES,
     DST,
     MOVE,
@@ -92,6 +93,13 @@ class State:
             self.store(register)
         self.release(bit(register))
 
+    def relocate(self, source: i64, target: i64) -> None:
+        """Move a variable to a free register."""
+        variable, dirty = self.holder[source], self.dirty & bit(source) != 0
+        self.move(variable, target, source)
+        self.release(bit(source))
+        self.bind(variable, target, dirty)
+
     def store(self, register: i64) -> None:
         """Write a register's variable to its slot."""
         variable = self.holder[register]
@@ -114,7 +122,9 @@ class State:
             instruction.slot = self.slot_of(variable)
         else:
             instruction = recipe.instruction.instantiate()
-            self.function.add_operand(instruction, variable, DST | DEFINES | register << REGISTER_SHIFT)
+            self.function.add_operand(
+                instruction, variable, DST | DEFINES | CONSTANT | register << REGISTER_SHIFT
+            )
         instruction.dst = register
         self.touched |= bit(register)
         self.emit(instruction)

@@ -1,6 +1,6 @@
 """Give every operand a register, in one forward walk over the blocks."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
@@ -39,6 +39,8 @@ from bitmill.codegen.machine import (
 from bitmill.codegen.registers import REGISTER_LIMIT, bit, count, in_bank, lowest
 from bitmill.tables import NONE, filled
 
+_LIKELY: Final = 0.7
+
 
 @final
 @mypyc_attr(acyclic=True)
@@ -56,7 +58,10 @@ class Walk:
         self._chooser = Chooser(self.state, survey, homes)
         self._merger = Merger(self._chooser, self.exits, self.live)
         self._call: i64 = 0
-        self._carried = filled(NONE, REGISTER_LIMIT)  # across the current call, by register
+        # What crosses the current call: by register, the dirty ones, and those that must first be moved.
+        self._carried = filled(NONE, REGISTER_LIMIT)
+        self._carried_dirty: i64 = 0
+        self._arriving: i64 = 0
 
     def run(self) -> None:
         """Walk the function."""
@@ -87,6 +92,8 @@ class Walk:
                 block.needs_frame = block.needs_frame or instruction.care == CALL
             state.emit(instruction)
             chooser.position += 1
+            if chooser.position == 1 and len(block.successors) > 1 and len(block.instructions) > 1:
+                self._go_home_early(block)
         block.instructions = state.code
         block.used_registers = state.touched
         state.save(self.exits, block.number)
@@ -109,6 +116,24 @@ class Walk:
         state.touched = block.live_registers = state.occupied
         if count(state.dirty) < live_count:  # some variable relies on its slot
             block.needs_frame = True
+
+    def _go_home_early(self, block: MachineBlock) -> None:
+        """Where homes are paid for just above a fork, move into them once, and not in every branch."""
+        state, homes, number = self.state, self.homes, block.number
+        fresh = homes.paid[number] & ~state.occupied
+        if number:
+            fresh &= ~homes.paid[block.dominator]
+        if not fresh or self.survey.first_call[number] != self.survey.end_call[number]:
+            return
+        registers = state.occupied & ~state.rebuilt
+        while registers:
+            source = lowest(registers)
+            registers &= registers - 1
+            variable = state.holder[source]
+            home = homes.home[variable]
+            if home != NONE and fresh & bit(home) and homes.crossed[variable] >= _LIKELY * block.frequency:
+                state.relocate(source, home)
+                fresh &= ~bit(home)
 
     def _assign(self, instruction: Instruction, index: i64, register: i64) -> None:
         operand = self.function.operands[index]
@@ -302,73 +327,80 @@ class Walk:
         while registers:
             source = lowest(registers)
             registers &= registers - 1
-            variable, dirty = state.holder[source], state.dirty & bit(source) != 0
             if not in_bank(self.function.registers.allocatable, source & BANK) & ~barred:
                 state.evict(source)
-                continue
-            target = self._chooser.choose(variable, barred)
-            state.move(variable, target, source)
-            state.release(bit(source))
-            state.bind(variable, target, dirty)
+            else:
+                state.relocate(source, self._chooser.choose(state.holder[source], barred))
 
     def _visit_call(self, instruction: Instruction) -> None:
         """Place the arguments and everything that lives on, in one shuffle."""
         state, operands = self.state, self.function.operands
         dying: i64 = 0
         arguments: i64 = 0
-        index = instruction.first
-        while index < instruction.end and not operands[index] & DEFINES:
-            operand = operands[index]
-            state.fetch(variable_of(operand), register_of(operand))
-            instruction.assign(operand & ROLE, register_of(operand))
+        end = instruction.first
+        while end < instruction.end and not operands[end] & DEFINES:
+            operand = operands[end]
             arguments |= bit(register_of(operand))
             if operand & DIES and state.place[variable_of(operand)] != NONE:
                 dying |= bit(state.place[variable_of(operand)])
-            index += 1
+            end += 1
+        carried: i64 = 0
+        kept = self.function.registers.volatile & ~arguments  # registers that the shuffle leaves alone
         if instruction.care == CALL:
             self._call -= 1
-            self._carry_across(state.occupied & ~dying & ~state.rebuilt, instruction.clobbers | arguments)
-        else:
-            state.shuffle()
-            state.release(state.occupied)
+            living = state.occupied & ~dying & ~state.rebuilt
+            carried = self._plan_crossing(living, instruction.clobbers | arguments)
+            kept = ~(arguments | self._arriving)
+        for index in range(instruction.first, end):
+            operand = operands[index]
+            register = state.place[variable_of(operand)]
+            if not operand & NEAR or register == NONE or not kept & bit(register):
+                register = register_of(operand)
+                state.fetch(variable_of(operand), register)
+            self._assign(instruction, index, register)
+        state.shuffle()
+        state.release(state.occupied)
+        while carried:
+            register = lowest(carried)
+            carried &= carried - 1
+            state.bind(self._carried[register], register, self._carried_dirty & bit(register) != 0)
         state.touched |= instruction.clobbers
-        if index < instruction.end:
-            self._define(instruction, index, 0, 0)
+        if end < instruction.end:
+            self._define(instruction, end, 0, 0)
 
-    def _carry_across(self, living: i64, destroyed: i64) -> None:
-        state, survey, carried = self.state, self.survey, self._carried
+    def _plan_crossing(self, living: i64, destroyed: i64) -> i64:
+        """Store or fetch to safety each register that lives on. Return the registers that carry them."""
+        state, survey = self.state, self.survey
         claimed: i64 = 0
-        dirty: i64 = 0
+        self._arriving = self._carried_dirty = 0
         for crossing in range(survey.first_crossing[self._call], survey.first_crossing[self._call + 1]):
-            home, variable = self.homes.granted[crossing], survey.crossing[crossing]
-            if home != NONE and state.place[variable] != NONE and not destroyed & bit(home):
-                carried[home] = variable
-                claimed |= bit(home)
-                living &= ~bit(state.place[variable])
-        spare = self._chooser.cheap & ~destroyed & ~claimed & ~living
+            home = self.homes.granted[crossing]
+            if home != NONE and not destroyed & bit(home):
+                source = state.place[survey.crossing[crossing]]
+                if source != NONE:
+                    claimed |= self._carry(source, home)
+                    living &= ~bit(source)
+        spare = self._chooser.cheap & ~living
         while living:
             source = lowest(living)
             living &= living - 1
-            variable = state.holder[source]
             safe = ~destroyed & ~claimed
-            if state.kinds[variable] & WIDTH > 8:
+            if state.kinds[state.holder[source]] & WIDTH > 8:
                 safe &= ~self.function.registers.half_saved
-            shelter = bit(source) & safe or in_bank(spare & safe, source & BANK)
-            if shelter:
-                carried[lowest(shelter)] = variable
-                claimed |= shelter & -shelter
+            if safe & bit(source):
+                claimed |= self._carry(source, source)
+            elif in_bank(spare & safe, source & BANK):
+                claimed |= self._carry(source, lowest(in_bank(spare & safe, source & BANK)))
             elif state.dirty & bit(source):
                 state.store(source)
-        pending = claimed
-        while pending:
-            target = lowest(pending)
-            pending &= pending - 1
-            state.fetch(carried[target], target)
-            if state.dirty & bit(state.place[carried[target]]):
-                dirty |= bit(target)
-        state.shuffle()
-        state.release(state.occupied)
-        while claimed:
-            target = lowest(claimed)
-            claimed &= claimed - 1
-            state.bind(carried[target], target, dirty & bit(target) != 0)
+        return claimed
+
+    def _carry(self, source: i64, target: i64) -> i64:
+        state = self.state
+        self._carried[target] = state.holder[source]
+        if state.dirty & bit(source):
+            self._carried_dirty |= bit(target)
+        if source != target:
+            self._arriving |= bit(target)
+            state.fetch(state.holder[source], target)
+        return bit(target)

@@ -190,7 +190,9 @@ class Calls:
             )
         symbol = self._direct_callee(builder.values[call.a])
         if symbol == NONE:
-            operands = append(append(operands, builder.register(call.a)), B | fixed(convention.callee))
+            operands = append(
+                append(operands, builder.register(call.a)), B | machine.NEAR | fixed(convention.callee)
+            )
         instruction = self.lowering.call_instruction(symbol, tail)
         builder.add(instruction)
         for index in range(0, len(operands), 2):

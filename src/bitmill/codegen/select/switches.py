@@ -87,6 +87,7 @@ class _Switch:
         self.profiled = profiled
         self.variable: i64 = NONE
         self.size: i64 = 0
+        self.is_extended = False  # with zeros, to 64 bits
 
     def search(self, clusters: list[_Cluster], default_weight: float) -> None:
         pending: list[tuple[MachineBlock, list[_Cluster], float]] = [
@@ -160,6 +161,8 @@ class _Switch:
             self._dispatch(cluster, index, low, cluster.ranges[0].target if gap == NONE else gap, gap_weight)
 
     def _rebased(self, low: int) -> i64:
+        if low == 0 and self.is_extended:
+            return self.variable
         return self.lowering.subtract(self.variable, self.size, low)
 
     def _check_bounds(self, index: i64, highest: int) -> None:
@@ -246,6 +249,7 @@ def select_switch(lowering: Lowering, edges: EdgeMaker, block: Block, value: Val
             ranges.append(_Cluster(case, case, target, weight))
     impossible = builder.values[builder.function.blocks[default].instructions[0]].op == op.UNREACHABLE
     switch = _Switch(lowering, NONE if impossible else edges.entrance(default), profiled)
+    switch.is_extended = bits != 32 or builder.is_zero_extended(value.a)
     switch.size = 8 if bits == 64 else 4
     switch.variable = builder.register(value.a) if bits >= 32 else lowering.extend(value.a, False)
     default_weight = float(block.weights[0] + 1) if profiled else 1.0

@@ -3,7 +3,6 @@
 from typing import Final, final
 
 from librt.strings import BytesWriter
-from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.codegen import machine
@@ -17,6 +16,7 @@ from bitmill.tables import NONE
 from bitmill.targets.x86_64 import branches, linkage
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import load_opcode, store_opcode
+from bitmill.targets.x86_64.flags import Flags
 from bitmill.targets.x86_64.forms import with_immediate
 from bitmill.targets.x86_64.frame import X86Frame
 from bitmill.targets.x86_64.frame_code import FrameCoder
@@ -27,7 +27,10 @@ _MOVE_IMMEDIATE: Final = 0xB8
 _BSWAP: Final = 0xC8 | x86.MAP_0F
 _EXTEND_ACCUMULATOR: Final = 0x99  # cdq, or cqo
 _NO_TRACK: Final = 0x3E
-_FLAGS_HORIZON: Final = 12  # instructions; flags are taken to be live beyond it
+
+
+def _is_comparison(op: i64) -> bool:
+    return op == with_immediate(x86.CMP) or op == x86.CMP or op == x86.TEST_IMMEDIATE or op == x86.TEST
 
 
 @final
@@ -43,25 +46,23 @@ class X86Encoder(Encoder):
         self._frame = FrameCoder(frame, writer, unwinder)
         self._marks_targets = marks_targets  # with `endbr64`, for indirect branch tracking
         self._marks_entry = marks_entry
-        self._code = vec[Instruction]()
-        self._position: i64 = 0
-        self._tested: i64 = NONE  # the position of the last instruction that set the flags from its result
+        self._flags = Flags(frame.function)
 
     def encode_block(self, block: MachineBlock, count: i64, entered_indirectly: bool) -> None:
         self._frame.enter_block(block.active_on_entry, block.exit == machine.LEAVES)
         if (self._marks_targets and entered_indirectly) or (self._marks_entry and block.number == 0):
             self._writer.raw(x86.ENDBR64, 4)
-        self._code = block.instructions
-        self._tested = NONE
+        self._flags.enter(block)
         for position in range(count):
-            self._position = position
-            instruction = self._code[position]
+            self._flags.position = position
+            instruction = block.instructions[position]
             if instruction.op < machine.FIRST_TARGET_OPCODE:
                 self._encode_generic(instruction)
             elif instruction.op & x86.SEQUENCE:
                 self._encode_sequence(instruction)
             else:
                 self._encode_plain(instruction, instruction.op)
+            self._flags.step(instruction)
             if instruction.care == machine.CALL and instruction.condition and self._marks_targets:
                 self._writer.raw(x86.ENDBR64, 4)  # where `longjmp` arrives
 
@@ -81,38 +82,21 @@ class X86Encoder(Encoder):
 
     def _encode_plain(self, instruction: Instruction, op: i64) -> None:
         writer, rm = self._writer, self._operand(instruction)
-        if op == with_immediate(x86.CMP) and instruction.imm == 0 and rm != NONE:
-            if not self._is_already_tested(rm, instruction.size):
+        if instruction.b != NONE and _is_comparison(op):
+            is_test = op == with_immediate(x86.CMP) and instruction.imm == 0
+            if (is_test and self._flags.describe(rm, instruction.size)) or self._flags.is_repeat(instruction):
+                return
+            if is_test:
                 writer.write(x86.TEST, instruction.size, rm, rm)
-            return
+                return
         reg = instruction.a if instruction.dst == NONE or op & x86.REVERSED else instruction.dst
         if op & x86.CONDITIONAL:
             op += instruction.condition
         if op & x86.CLEARS_FIRST and reg != rm:
             writer.write(x86.XORPS, VECTOR_SIZE, reg, reg)
         if op & x86.TESTS_RESULT:
-            self._tested = self._position
+            self._flags.note_result()
         writer.write(op, instruction.size, reg, rm, instruction.imm, instruction.a)
-
-    def _is_already_tested(self, register: i64, size: i64) -> bool:
-        """Whether the last instruction computed a register, and only its sign or zeroness is read next."""
-        position, code = self._position, self._code
-        if position == 0 or self._tested != position - 1 or position + 1 == len(code):
-            return False
-        last, reader = code[position - 1], code[position + 1]
-        if last.dst != register or last.size != size or not reader.op & x86.READS_FLAGS:
-            return False
-        return reader.condition & ~1 == x86.EQUAL or reader.condition & ~1 == x86.SIGN
-
-    def _flags_live(self) -> bool:
-        code = self._code
-        for position in range(self._position + 1, len(code)):
-            op = code[position].op
-            if op & x86.READS_FLAGS or position - self._position > _FLAGS_HORIZON:
-                return True
-            if op & x86.KILLS_FLAGS:
-                break
-        return False
 
     def _move(self, size: i64, target: i64, source: i64) -> None:
         self._writer.write(x86.LOAD if target < VECTOR_BANK else x86.MOVAPS, size, target, source)
@@ -142,7 +126,7 @@ class X86Encoder(Encoder):
         elif op == x86.SUM:
             self._add(instruction)
         elif instruction.care >= machine.SETS_UP:
-            self._frame.encode(instruction, op == x86.ADJUST_STACK and self._flags_live())
+            self._frame.encode(instruction, op == x86.ADJUST_STACK and self._flags.are_live())
         elif op == x86.RAW:
             writer.raw(instruction.imm, instruction.size)
         elif op == x86.BOOLEAN:
@@ -165,7 +149,7 @@ class X86Encoder(Encoder):
 
     def _load_immediate(self, target: i64, value: i64, size: i64) -> None:
         writer = self._writer
-        if value == 0 and not self._flags_live():
+        if value == 0 and not self._flags.are_live():
             writer.write(x86.XOR, 4, target, target)
         elif size == 4 or value >> 32 == 0:
             writer.with_register(_MOVE_IMMEDIATE, 4, target)
@@ -182,7 +166,7 @@ class X86Encoder(Encoder):
             writer.at(instruction.a, amount)
             writer.write(x86.LEA, size, target, NONE)
             return
-        self._tested = self._position
+        self._flags.note_result()
         if amount == 1 or amount == -1:
             writer.write(x86.INC if amount == 1 else x86.DEC, size, 0, target)
         else:
@@ -202,7 +186,7 @@ class X86Encoder(Encoder):
         if target != left:
             self._move(size, target, left)
         writer.write(x86.ADD, size, target, right)
-        self._tested = self._position
+        self._flags.note_result()
 
     def _divide(self, instruction: Instruction) -> None:
         writer = self._writer

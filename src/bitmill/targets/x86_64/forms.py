@@ -25,4 +25,6 @@ def with_immediate(arithmetic: i64) -> i64:
 
 def by_immediate(shift: i64, count: i64) -> i64:
     """Return the form of a shift whose count is `imm`."""
+    if count != 0 and shift != x86.ROL and shift != x86.ROR:
+        shift |= x86.TESTS_RESULT
     return shift & ~OPCODE_BYTE | (x86.SHIFT_BY_ONE if count == 1 else x86.SHIFT_BY_IMMEDIATE)

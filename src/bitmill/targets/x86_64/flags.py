@@ -1,0 +1,94 @@
+"""Track the condition flags while encoding: whether they are live, and what they already say."""
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
+
+from bitmill.codegen import machine
+from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction
+from bitmill.tables import NONE, filled
+from bitmill.targets.x86_64 import opcodes as x86
+
+_HORIZON: Final = 12  # instructions; flags are taken to be live beyond it
+
+
+def _keeps_flags(op: i64) -> bool:
+    if op < machine.FIRST_TARGET_OPCODE:
+        return op != machine.SWAP  # which writes two registers
+    return op == x86.CMOV or op == x86.LOAD or op == x86.STORE or op == x86.LEA or op == x86.BOOLEAN
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Flags:
+    """What is known at the instruction being encoded."""
+
+    def __init__(self, function: MachineFunction) -> None:
+        self.position: i64 = 0
+        self._function = function
+        self._block = function.blocks[0]
+        self._code = self._block.instructions
+        self._result: i64 = NONE  # the position of the last instruction that set them from its result
+        self._comparison: Instruction | None = None  # of registers, which the flags still describe
+        self._inherited = vec[Instruction | None]([None] * len(function.blocks))
+        self._entrances = filled(0, len(function.blocks))
+        for number in function.order:
+            for successor in function.blocks[number].successors:
+                self._entrances[successor] += 1
+
+    def enter(self, block: MachineBlock) -> None:
+        """Turn to the next block."""
+        if self._comparison is not None and self._block.exit == machine.BRANCHES:
+            for successor in self._block.successors:
+                if self._entrances[successor] == 1:
+                    self._inherited[successor] = self._comparison
+        self._block = block
+        self._code = block.instructions
+        self._result = NONE
+        self._comparison = self._inherited[block.number]
+
+    def step(self, instruction: Instruction) -> None:
+        """Note an instruction that has been encoded."""
+        comparison = self._comparison
+        if comparison is not None and comparison is not instruction:
+            written = instruction.dst
+            overwrites = written != NONE and (written == comparison.a or written == comparison.b)
+            if overwrites or not _keeps_flags(instruction.op):
+                self._comparison = None
+
+    def note_result(self) -> None:
+        """Note that the current instruction sets the zero and sign flags from its result."""
+        self._result = self.position
+
+    def is_repeat(self, comparison: Instruction) -> bool:
+        """Note a comparison of registers, and return whether the flags hold its outcome already."""
+        previous = self._comparison
+        self._comparison = comparison
+        return previous is not None and previous.does_the_same_as(comparison)
+
+    def describe(self, register: i64, size: i64) -> bool:
+        """Whether the last instruction computed a register, and only its sign or zeroness is read next."""
+        position, code = self.position, self._code
+        if position == 0 or self._result != position - 1 or position + 2 > len(code):
+            return False
+        last, reader = code[position - 1], code[position + 1]
+        if last.dst != register or not reader.op & x86.READS_FLAGS:
+            return False
+        if reader.condition & ~1 == x86.EQUAL:
+            return last.size == size or (last.size == 4 and size == 8)
+        return reader.condition & ~1 == x86.SIGN and last.size == size
+
+    def are_live(self) -> bool:
+        """Whether the flags may be read after the current instruction."""
+        block, position = self._block, self.position + 1
+        for _ in range(_HORIZON):
+            if position == len(block.instructions):
+                if not block.passes_flags or block.exit != machine.JUMPS:
+                    return False
+                block, position = self._function.blocks[block.successors[0]], 0
+            op = block.instructions[position].op
+            if op & (x86.READS_FLAGS | x86.KILLS_FLAGS):
+                return op & x86.READS_FLAGS != 0
+            position += 1
+        return True
