@@ -9,9 +9,23 @@ NONE: Final = -1
 """The absent id. Never index with it: that silently reads the last element."""
 
 
+_SHORT_RUN: Final = 8
+
+NO_IDS: Final = vec[i64]()
+"""An empty table to start from. Making a new one costs a call, and appending never changes this one."""
+
+
 def filled(value: i64, count: i64) -> vec[i64]:
     """Return a table of `count` copies of `value`."""
     return vec[i64]([value] * count)
+
+
+def identities(count: i64) -> vec[i64]:
+    """Return the table that maps each index to itself."""
+    table = filled(0, count)
+    for index in range(count):
+        table[index] = index
+    return table
 
 
 def zeros(count: i64) -> vec[float]:
@@ -51,11 +65,17 @@ def descending(keys: vec[float]) -> vec[i64]:
     This is a merge sort, because `sorted` would box every key and position.
     """
     size = len(keys)
-    order = filled(0, size)
-    for position in range(size):
-        order[position] = position
+    order = identities(size)
+    for position in range(1, size):  # short runs are sorted by insertion
+        hole = position
+        while hole % _SHORT_RUN and keys[order[hole - 1]] < keys[position]:
+            order[hole] = order[hole - 1]
+            hole -= 1
+        order[hole] = position
+    if size <= _SHORT_RUN:
+        return order
     merged = order[:]
-    run: i64 = 1
+    run: i64 = _SHORT_RUN
     while run < size:
         start: i64 = 0
         while start < size:

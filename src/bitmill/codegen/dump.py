@@ -19,7 +19,7 @@ def dump_machine(function: MachineFunction, target: Target) -> str:
     lines: list[str] = []
     for number in list(function.order) or range(len(function.blocks)):
         block = function.blocks[number]
-        if len(block.instructions):
+        if len(block.successors) or block.exit != machine.JUMPS:
             lines.append(_heading(block, target))
             lines.extend([f"    {_instruction(function, target, item)}" for item in block.instructions])
             lines.append(f"    {_exit(block)}")

@@ -58,7 +58,7 @@ class _Assembler:
         for rank in range(len(order)):
             piece = self.pieces[rank]
             block = piece.block
-            self._plan_exit(piece, order[rank + 1] if rank + 1 < len(order) else NONE)
+            self._plan_exit(piece, order[rank + 1] if rank + 1 < len(order) else i64(NONE))
             piece.body_start = len(encoder.out)
             count = len(block.instructions) - (1 if block.exit == JUMPS or block.exit == BRANCHES else 0)
             encoder.encode_block(block, count, indirect[block.number] != 0)
@@ -136,12 +136,12 @@ class _Assembler:
             here = self.address[piece.block.number] + piece.body_size
             after_branch = here + piece.branch_size
             if piece.branch_target != NONE:
-                distance = _FAR if to_longest else self.address[piece.branch_target] - here
+                distance = i64(_FAR) if to_longest else self.address[piece.branch_target] - here
                 size = self.encoder.branch_size(piece.branch, distance)
                 if size > piece.branch_size:
                     piece.branch_size, grown = size, True
             if piece.jump_target != NONE:
-                distance = _FAR if to_longest else self.address[piece.jump_target] - after_branch
+                distance = i64(_FAR) if to_longest else self.address[piece.jump_target] - after_branch
                 size = self.encoder.branch_size(None, distance)
                 if size > piece.jump_size:
                     piece.jump_size, grown = size, True

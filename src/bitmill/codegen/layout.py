@@ -10,7 +10,7 @@ from librt.vecs import append, extend, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import BRANCHES, DISPATCHES, INVOKES, MachineBlock, MachineFunction
-from bitmill.tables import NONE, descending, filled
+from bitmill.tables import NONE, descending, filled, identities, zeros
 
 _JUMP_BONUS: Final = 1.25  # falling through removes a jump altogether, but only turns a branch round
 _BACKWARD_PENALTY: Final = 0.95  # on a tie, keep the order of the flow graph
@@ -22,10 +22,10 @@ def lay_out(function: MachineFunction) -> None:
     if len(function.order) <= 2:
         return
     following, preceding = _form_chains(function)
-    warm = vec[i64]()
+    warm = vec[i64](capacity=len(function.order))
     cold = vec[i64]()
     placed = filled(0, len(function.blocks))
-    leading = vec[float]([0.0] * len(function.blocks))  # the frequency of each block's hottest predecessor
+    leading = zeros(len(function.blocks))  # the frequency of each block's hottest predecessor
     for number in function.order:
         block = function.blocks[number]
         for successor in block.successors:
@@ -35,39 +35,42 @@ def lay_out(function: MachineFunction) -> None:
         member = number
         while preceding[member] != NONE:
             member = preceding[member]
-        chain = vec[i64]()
-        hottest = 0.0
+        hottest = _hottest(function, member, following)
+        is_cold = number != 0 and (hottest < _COLD * min(leading[number], 1.0) or block.cold)
         while member != NONE:
             placed[member] = 1
-            chain = append(chain, member)
-            hottest = max(hottest, function.blocks[member].frequency)
+            if is_cold:
+                cold = append(cold, member)
+            else:
+                warm = append(warm, member)
             member = following[member]
-        if number != 0 and (hottest < _COLD * min(leading[number], 1.0) or block.cold):
-            cold = extend(cold, chain)
-        else:
-            warm = extend(warm, chain)
     function.order = extend(warm, cold)
 
 
+def _hottest(function: MachineFunction, member: i64, following: vec[i64]) -> float:
+    hottest = 0.0
+    while member != NONE:
+        hottest = max(hottest, function.blocks[member].frequency)
+        member = following[member]
+    return hottest
+
+
 def _form_chains(function: MachineFunction) -> tuple[vec[i64], vec[i64]]:
-    sources = vec[i64]()
-    targets = vec[i64]()
-    gains = vec[float]()
+    ends = vec[i64](capacity=4 * len(function.order))  # the source and target of each edge
+    gains = vec[float](capacity=2 * len(function.order))
     for number in function.order:
         block = function.blocks[number]
         for position in range(_fall_through_choices(block)):
             gain = block.weights[position] * (1.0 if block.exit == BRANCHES else _JUMP_BONUS)
-            successor = function.blocks[block.successors[position]]
-            if successor.rank <= block.rank:
+            if function.blocks[block.successors[position]].rank <= block.rank:
                 gain *= _BACKWARD_PENALTY
-            sources = append(sources, number)
-            targets = append(targets, successor.number)
+            ends = append(append(ends, number), block.successors[position])
             gains = append(gains, gain)
     following = filled(NONE, len(function.blocks))
-    preceding = filled(NONE, len(function.blocks))
-    other_end = vec[i64]([number for number in range(len(function.blocks))])
+    preceding = following[:]
+    other_end = identities(len(function.blocks))
     for edge in descending(gains):
-        source, target = sources[edge], targets[edge]
+        source, target = ends[2 * edge], ends[2 * edge + 1]
         if following[source] == NONE and preceding[target] == NONE and other_end[source] != target:
             following[source], preceding[target] = target, source
             head, tail = other_end[source], other_end[target]
@@ -78,4 +81,4 @@ def _form_chains(function: MachineFunction) -> tuple[vec[i64], vec[i64]]:
 def _fall_through_choices(block: MachineBlock) -> i64:
     if block.exit == DISPATCHES:
         return 0
-    return 1 if block.exit == INVOKES else len(block.successors)
+    return i64(1) if block.exit == INVOKES else len(block.successors)

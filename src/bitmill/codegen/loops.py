@@ -10,7 +10,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.machine import Loop, MachineFunction
 from bitmill.ir.flow import FlowGraph
-from bitmill.tables import NONE, filled
+from bitmill.tables import NO_IDS, NONE, filled
 
 
 def find_loops(function: MachineFunction) -> None:
@@ -25,7 +25,7 @@ def find_loops(function: MachineFunction) -> None:
     while rank > 0:
         rank -= 1
         header = graph.order[rank]
-        latches = vec[i64]()
+        latches = NO_IDS
         for edge in range(graph.source_starts[header], graph.source_starts[header + 1]):
             if graph.dominates(header, graph.sources[edge]):
                 latches = append(latches, graph.sources[edge])

@@ -16,7 +16,7 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.codegen.compiled import CompiledFunction
 from bitmill.codegen.exception_table import Handlers
 from bitmill.codegen.registers import VECTOR_BANK, RegisterFile
-from bitmill.tables import NONE
+from bitmill.tables import NO_IDS, NONE, filled
 
 # Opcodes that every target encodes. A target's own are FIRST_TARGET_OPCODE or more.
 NOTHING: Final = 0  # no code; it may define registers, as on entry, or end a block that falls off
@@ -170,6 +170,12 @@ class Instruction:
         self.offset = recipe.offset
 
 
+JUMP: Final = Instruction(NOTHING, 0)
+"""The terminator of a block that jumps or falls off. All share it."""
+JUST_A_JUMP: Final = vec[Instruction]([JUMP])
+_NO_WEIGHTS: Final = vec[float]()
+
+
 @final
 @mypyc_attr(acyclic=True)
 class Recipe:
@@ -210,14 +216,12 @@ class MachineBlock:
 
     def __init__(self, number: i64) -> None:
         self.number = number
-        self.instructions = vec[Instruction]()
+        self.instructions = JUST_A_JUMP
         self.exit: i64 = JUMPS
-        self.successors = vec[i64]()
-        self.weights = vec[float]()  # of the outgoing edges: relative at first, then frequencies
-        self.predecessors = vec[i64]()
-        self.ports = vec[i64]()  # this block's position among the successors of each predecessor
-        self.table = vec[i64]()  # a jump table, as positions among the successors
-        self.labels = vec[i64]()  # of a computed jump: the IR block that each successor stands for
+        self.successors = NO_IDS
+        self.weights = _NO_WEIGHTS  # of the outgoing edges: relative at first, then frequencies
+        self.table = NO_IDS  # a jump table, as positions among the successors
+        self.labels = NO_IDS  # of a computed jump: the IR block that each successor stands for
         self.action: i64 = 0  # of an invoke, in the exception table
         self.profiled = False  # the weights are known, not guessed
         self.cold = False
@@ -228,8 +232,8 @@ class MachineBlock:
         self.loop: i64 = NONE  # the innermost
         self.origin: i64 = NONE  # if it was made to split an edge, the edge's source
         # SSA form: a block that jumps to one with phis passes an argument for each.
-        self.phis = vec[i64]()
-        self.arguments = vec[i64]()
+        self.phis = NO_IDS
+        self.arguments = NO_IDS
         # After allocation.
         self.live_registers: i64 = 0  # on entry
         self.used_registers: i64 = 0  # that hold a live value, or are written, anywhere in it
@@ -255,7 +259,9 @@ class MachineBlock:
     def insert_last(self, code: vec[Instruction]) -> None:
         """Put code just before the terminator."""
         terminator = self.terminator
-        self.instructions = append(extend(self.instructions[: len(self.instructions) - 1], code), terminator)
+        if len(self.instructions) > 1:
+            code = extend(self.instructions[: len(self.instructions) - 1], code)
+        self.instructions = append(code, terminator)
 
 
 @final
@@ -276,15 +282,20 @@ class Loop:
 class MachineFunction:
     """A function from selection to encoding. Block 0 is the entry, and has no predecessors."""
 
-    def __init__(self, symbol: i64, registers: RegisterFile) -> None:
+    def __init__(self, symbol: i64, registers: RegisterFile, size: i64 = 0) -> None:
         self.output = CompiledFunction(symbol)
         self.registers = registers
-        self.blocks = vec[MachineBlock]()
+        self.blocks = vec[MachineBlock](capacity=size // 3)  # `size` is the number of IR values
         self.order = vec[i64]()  # the reachable blocks; after layout, as they are emitted
+        # The edges into block n are numbered from first_edge[n] to first_edge[n + 1], as of the last
+        # `link_predecessors`. Each has a source, and a port: its position among the source's successors.
+        self.first_edge = NO_IDS
+        self.sources = NO_IDS
+        self.ports = NO_IDS
         self.loops = vec[Loop]()  # inner before outer
-        self.operands = vec[i64]()
-        self.kinds = vec[i64]()  # of each virtual register
-        self.recipes = vec[Recipe | None]()
+        self.operands = vec[i64](capacity=2 * size)
+        self.kinds = vec[i64](capacity=size)  # of each virtual register
+        self.recipes = vec[Recipe | None](capacity=size)
         self.slots = vec[Slot]()
         self.literals = bytearray()  # the start of `output.constants`
         self.handlers: Handlers | None = None
@@ -302,21 +313,33 @@ class MachineFunction:
         self.marks_table_targets = False  # branch protection covers jump tables too
 
     def link_predecessors(self) -> None:
-        """Make the predecessor lists agree with the edges of the blocks in `order`."""
+        """List the edges into each block in `order`."""
+        first = filled(0, len(self.blocks) + 1)
         for number in self.order:
-            block = self.blocks[number]
-            block.predecessors = vec[i64]()
-            block.ports = vec[i64]()
-        for number in self.order:
-            block = self.blocks[number]
-            for position in range(len(block.successors)):
-                successor = self.blocks[block.successors[position]]
-                successor.predecessors = append(successor.predecessors, number)
-                successor.ports = append(successor.ports, position)
+            for successor in self.blocks[number].successors:
+                first[successor] += 1
+        for number in range(len(self.blocks)):
+            first[number + 1] += first[number]
+        sources = filled(0, first[len(self.blocks)])
+        ports = sources[:]
+        rank = len(self.order)
+        while rank > 0:
+            rank -= 1
+            successors = self.blocks[self.order[rank]].successors
+            for position in range(len(successors)):
+                edge = first[successors[position]] - 1
+                first[successors[position]] = edge
+                sources[edge] = self.order[rank]
+                ports[edge] = position
+        self.first_edge, self.sources, self.ports = first, sources, ports
 
-    def inflow(self, block: MachineBlock, position: i64) -> float:
-        """Return the frequency of the edge from one of a block's predecessors."""
-        return self.blocks[block.predecessors[position]].weights[block.ports[position]]
+    def predecessor_count(self, number: i64) -> i64:
+        """Return the number of edges into a block."""
+        return self.first_edge[number + 1] - self.first_edge[number]
+
+    def inflow(self, edge: i64) -> float:
+        """Return the frequency of an edge."""
+        return self.blocks[self.sources[edge]].weights[self.ports[edge]]
 
     def new_block(self) -> MachineBlock:
         """Add an empty block."""
@@ -343,9 +366,8 @@ class MachineFunction:
         instruction.end = len(self.operands)
 
     def split_edge(self, source: MachineBlock, position: i64) -> MachineBlock:
-        """Put a new block on an outgoing edge. Predecessor lists are left as they were."""
+        """Put a new block on an outgoing edge. The numbered edges are left as they were."""
         middle = self.new_block()
-        middle.instructions = append(middle.instructions, Instruction(NOTHING, 0))
         middle.origin = source.number
         middle.frequency = source.weights[position]
         middle.link(source.successors[position], middle.frequency)

@@ -10,7 +10,7 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.tables import NONE, filled, group
+from bitmill.tables import NO_IDS, NONE, filled, group, identities
 
 _INFINITE: Final = 1 << 61
 
@@ -20,16 +20,19 @@ _INFINITE: Final = 1 << 61
 class Edges:
     """The edges of a problem. Nothing may be set up or torn down on an edge whose mask says so."""
 
-    def __init__(self) -> None:
-        self.ends = vec[i64]()  # edge e runs from ends[2e] to ends[2e + 1]
-        self.cost = vec[i64]()
-        self.banned = vec[i64]()  # banned[2e] for setting up, banned[2e + 1] for tearing down
+    def __init__(self, expected: i64 = 0) -> None:
+        # By arc: edge e runs from ends[2e] to ends[2e + 1], and banned[2e + 1] is for tearing down.
+        self.ends = vec[i64](capacity=2 * expected)
+        self.cost = vec[i64](capacity=2 * expected)
+        self.banned = vec[i64](capacity=2 * expected)
+        self.any_banned: i64 = 0
 
     def add(self, source: i64, target: i64, cost: i64, no_setup: i64 = 0, no_teardown: i64 = 0) -> None:
         """Add an edge."""
         self.ends = append(append(self.ends, source), target)
-        self.cost = append(self.cost, cost)
+        self.cost = append(append(self.cost, cost), cost)
         self.banned = append(append(self.banned, no_setup), no_teardown)
+        self.any_banned |= no_setup | no_teardown
 
 
 @final
@@ -42,33 +45,32 @@ class Cutter:
 
     def __init__(self, edges: Edges, node_count: i64) -> None:
         self._ends = edges.ends
-        self._cost = edges.cost
-        self._banned = edges.banned
-        arcs = group(edges.ends, vec[i64]([arc for arc in range(len(edges.ends))]), node_count)
+        self._edges = edges
+        arcs = group(edges.ends, identities(len(edges.ends)), node_count)
         self._first = arcs.first
         self._arcs = arcs.items
         self._outside = node_count - 1
-        self._flow = vec[i64]()
+        self._room = NO_IDS  # what each arc can still carry
         self._level = filled(NONE, node_count)
         self._next_arc = filled(0, node_count)
         self._reached = filled(0, node_count)
         self._reached_count: i64 = 0
         self._path = filled(0, node_count)
-        self._needs = vec[i64]()
+        self._needs = NO_IDS
         self._component: i64 = 0
 
     def inactive_nodes(self, needs: vec[i64], component: i64) -> vec[i64]:
         """Return the smallest inactive side of a cheapest cut. A node that `needs` the component is active."""
         self._needs = needs
         self._component = component
-        self._flow = filled(0, len(self._ends))
+        self._room = self._edges.cost[:]
+        if self._edges.any_banned & component:
+            for arc in range(len(self._room)):
+                if self._edges.banned[arc] & component:
+                    self._room[arc] = _INFINITE
         while self._find_levels():
             self._saturate()
         return self._reached[1 : self._reached_count]
-
-    def _room(self, arc: i64) -> i64:
-        capacity = _INFINITE if self._banned[arc] & self._component else self._cost[arc >> 1]
-        return capacity - self._flow[arc]
 
     def _find_levels(self) -> bool:
         """Number the free nodes by their distance from the outside. Return whether flow can still arrive."""
@@ -79,22 +81,26 @@ class Cutter:
         reached[0] = self._outside
         count: i64 = 1
         index = 0
+        limit = len(level)  # once flow can arrive, the search goes only as far again
         arrives = False
-        while index < count:
+        while index < count and index < limit:
             node = reached[index]
             index += 1
-            self._next_arc[node] = self._first[node]
             for entry in range(self._first[node], self._first[node + 1]):
                 arc = self._arcs[entry]
                 head = self._ends[arc ^ 1]
-                if level[head] == NONE and self._room(arc) > 0:
+                if level[head] == NONE and self._room[arc] > 0:
                     if self._needs[head] & self._component:
                         arrives = True
+                        limit = min(limit, 2 * index + 2)
                     else:
                         level[head] = level[node] + 1
                         reached[count] = head
                         count += 1
         self._reached_count = count
+        if arrives:
+            for index in range(count):
+                self._next_arc[reached[index]] = self._first[reached[index]]
         return arrives
 
     def _saturate(self) -> None:
@@ -112,7 +118,7 @@ class Cutter:
             arc = self._arcs[self._next_arc[node]]
             head = self._ends[arc ^ 1]
             is_sink = self._needs[head] & self._component != 0
-            if not (is_sink or self._level[head] == depth + 1) or self._room(arc) <= 0:
+            if not (is_sink or self._level[head] == depth + 1) or self._room[arc] <= 0:
                 self._next_arc[node] += 1
                 continue
             self._path[depth] = arc
@@ -128,10 +134,10 @@ class Cutter:
         amount: i64 = _INFINITE
         narrowest: i64 = 0
         for position in range(length):
-            room = self._room(self._path[position])
+            room = self._room[self._path[position]]
             if room < amount:
                 amount, narrowest = room, position
         for position in range(length):
-            self._flow[self._path[position]] += amount
-            self._flow[self._path[position] ^ 1] -= amount
+            self._room[self._path[position]] -= amount
+            self._room[self._path[position] ^ 1] += amount
         return narrowest

@@ -13,12 +13,6 @@ VECTOR_BANK: Final = 32
 REGISTER_LIMIT: Final = 64
 INTEGER_REGISTERS: Final = (1 << VECTOR_BANK) - 1
 
-# The powers of two all leave different remainders modulo 67.
-_MODULUS: Final = 67
-_EXPONENTS: Final = bytes(
-    [{pow(2, n, _MODULUS): n for n in range(REGISTER_LIMIT)}.get(rest, 0) for rest in range(_MODULUS)]
-)
-
 
 def bit(register: i64) -> i64:
     """Return the set of one register."""
@@ -28,7 +22,7 @@ def bit(register: i64) -> i64:
 
 def lowest(registers: i64) -> i64:
     """Return the lowest-numbered member of a set that is not empty."""
-    return _EXPONENTS[(registers & -registers) % _MODULUS]
+    return int(registers & -registers).bit_length() - 1
 
 
 def count(registers: i64) -> i64:

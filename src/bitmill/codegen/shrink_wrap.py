@@ -62,7 +62,7 @@ def shrink_wrap(function: MachineFunction, frame: Frame, mode: i64) -> None:
 def edge_cost(function: MachineFunction, source: MachineBlock, position: i64) -> i64:
     """Return the cost of putting a component's code on an edge."""
     frequency = source.weights[position]
-    if source.exit != JUMPS and len(function.blocks[source.successors[position]].predecessors) > 1:
+    if source.exit != JUMPS and function.predecessor_count(source.successors[position]) > 1:
         frequency += _JUMP_SHARE * frequency
     return frequency_cost(frequency)
 
@@ -87,7 +87,9 @@ def _place(function: MachineFunction, frame: Frame, needs: vec[i64], layers: lis
                     needs[number] |= pending
         inner |= pending
         while pending:
-            alike = _alike(edges.banned, _alike(needs, pending))
+            alike = _alike(needs, pending)
+            if edges.any_banned:
+                alike = _alike(edges.banned, alike)
             _deactivate(function, cutter.inactive_nodes(needs, alike), alike)
             pending &= ~alike
 
@@ -108,7 +110,7 @@ def _deactivate(function: MachineFunction, blocks: vec[i64], components: i64) ->
 
 
 def _build_edges(function: MachineFunction, frame: Frame) -> Edges:
-    edges = Edges()
+    edges = Edges(len(function.sources) + 2)
     outside = len(function.blocks)
     edges.add(outside, 0, frequency_cost(function.blocks[0].frequency))
     for number in function.order:
@@ -164,19 +166,18 @@ def _join_states(function: MachineFunction, frame: Frame, block: MachineBlock, a
     """Bring every incoming edge to one state. Edges that need the same code share it."""
     on_all: i64 = -1
     on_any: i64 = 0
-    for predecessor in block.predecessors:
-        on_all &= at_exit[predecessor]
-        on_any |= at_exit[predecessor]
+    first, end = function.first_edge[block.number], function.first_edge[block.number + 1]
+    for edge in range(first, end):
+        on_all &= at_exit[function.sources[edge]]
+        on_any |= at_exit[function.sources[edge]]
     block.active_on_entry = (block.active | on_all) & on_any
     if on_all == on_any:
         return
     adapters = vec[MachineBlock]()
-    for position in range(len(block.predecessors)):
-        source = function.blocks[block.predecessors[position]]
+    for edge in range(first, end):
+        source = function.blocks[function.sources[edge]]
         if at_exit[source.number] != block.active_on_entry:
-            adapters = _adapt(
-                function, frame, source, block.ports[position], at_exit[source.number], adapters
-            )
+            adapters = _adapt(function, frame, source, function.ports[edge], at_exit[source.number], adapters)
 
 
 def _adapt(

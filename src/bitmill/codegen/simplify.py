@@ -3,7 +3,7 @@
 Drops instructions that encode to nothing, then blocks that hold nothing; lifts a lone move above the
 branch that leads to it; shares endings; and replaces a jump to a short return or to a computed jump by
 a copy of it. Afterwards `order` has the surviving blocks, each new one beside the one that it came
-from, and predecessor lists are stale.
+from, and the numbered edges are stale.
 """
 
 from typing import Final
@@ -16,6 +16,7 @@ from bitmill.codegen.machine import (
     CONSTANT,
     COPY,
     DEFINES,
+    JUMP,
     JUMPS,
     LEAVES,
     LIFETIME_END,
@@ -87,7 +88,7 @@ def _skip_empty_blocks(function: MachineFunction) -> None:
             block.successors[position] = _destination(function, block.successors[position], forward)
         if block.exit == BRANCHES and block.successors[0] == block.successors[1]:
             block.exit = JUMPS
-            block.instructions[len(block.instructions) - 1] = Instruction(NOTHING, 0)
+            block.instructions[len(block.instructions) - 1] = JUMP
             block.successors = block.successors[:1]
             block.weights = vec[float]([block.frequency])
 
@@ -200,7 +201,7 @@ def _append_copy(source: MachineBlock, block: MachineBlock) -> None:
 def _reorder_survivors(function: MachineFunction) -> None:
     reached = filled(0, len(function.blocks))
     reached[0] = 1
-    work = vec[i64]([0])
+    work = vec[i64]([0], capacity=len(function.order))
     index: i64 = 0
     while index < len(work):
         for successor in function.blocks[work[index]].successors:
@@ -208,8 +209,8 @@ def _reorder_survivors(function: MachineFunction) -> None:
                 reached[successor] = 1
                 work = append(work, successor)
         index += 1
-    survivors = vec[i64]()
-    ranks = vec[i64]()
+    survivors = vec[i64](capacity=len(work))
+    ranks = vec[i64](capacity=len(work))
     for number in function.order:
         block = function.blocks[number]
         if block.origin != NONE:

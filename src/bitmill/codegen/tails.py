@@ -13,9 +13,9 @@ from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.machine import (
     HALTS,
+    JUMP,
     JUMPS,
     LEAVES,
-    NOTHING,
     SETS_UP,
     TEARS_DOWN,
     Instruction,
@@ -40,7 +40,7 @@ class _Sharer:
         self._next = filled(NONE, len(function.blocks))
 
     def visit(self, block: MachineBlock) -> None:
-        place = block.successors[0] if block.exit == JUMPS else 0
+        place = block.successors[0] if block.exit == JUMPS else i64(0)
         best: i64 = NONE
         before_best: i64 = NONE
         longest: i64 = 0
@@ -77,7 +77,7 @@ class _Sharer:
             right += 1
         length = len(first) - left
         fewest = (2 if left == 0 or right == 0 else 3) + (0 if one.exit == JUMPS else 1)
-        return length if length >= fewest and _active_at(one, left) == _active_at(other, right) else 0
+        return length if length >= fewest and _active_at(one, left) == _active_at(other, right) else i64(0)
 
     def _share(self, one: MachineBlock, other: MachineBlock, length: i64) -> MachineBlock:
         self.changed = True
@@ -111,7 +111,7 @@ class _Sharer:
 
     def _divert(self, block: MachineBlock, shared: MachineBlock, length: i64) -> None:
         kept = len(block.instructions) - length
-        block.instructions = append(block.instructions[:kept], Instruction(NOTHING, 0))
+        block.instructions = append(block.instructions[:kept], JUMP)
         block.exit = JUMPS
         block.passes_flags = True
         block.successors = vec[i64]([shared.number])

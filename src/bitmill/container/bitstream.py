@@ -18,6 +18,7 @@ from bitmill.errors import InvalidInputError
 from bitmill.tables import NONE
 
 PADDING: Final = b"\0\0\0\0\0\0\0\0"
+_GOOD_BITS: Final = 56
 DEFINITION: Final = -3  # from `Bitstream.entry`; the operands are the abbreviation's `fields`
 _NO_ABBREVIATIONS: Final[list[Abbreviation]] = []
 
@@ -148,9 +149,7 @@ class Bitstream(Records):
         code = self.vbr(form.OPERAND_VBR)
         count = self._length(form.OPERAND_VBR)
         self.reserve(count)
-        operands = self.operands
-        for index in range(count):
-            operands[index] = self.vbr(form.OPERAND_VBR)
+        self._read_vbrs(0, count, form.OPERAND_VBR)
         self.count = count
         if self.scope.block == codes.BLOCK_INFO_BLOCK and code == codes.BLOCK_INFO_SELECT:
             self.scope.described = self.at(0)
@@ -178,7 +177,7 @@ class Bitstream(Records):
         if encoding == form.FIXED:
             return self.fixed(width)
         if encoding == form.VBR:
-            return self.vbr(width) if width != 0 else 0
+            return self.vbr(width) if width != 0 else i64(0)
         if encoding == form.LITERAL:
             return width
         return form.CHAR6_ALPHABET[self.fixed(form.CHAR6_BITS)]
@@ -187,10 +186,38 @@ class Bitstream(Records):
         start = self.count
         end = start + self._length(width)
         self.reserve(end)
-        operands = self.operands
-        for index in range(start, end):
-            operands[index] = self._field(encoding, width)
+        if encoding == form.VBR and width != 0:
+            self._read_vbrs(start, end, width)
+        else:
+            operands = self.operands
+            for index in range(start, end):
+                operands[index] = self._field(encoding, width)
         self.count = end
+
+    def _read_vbrs(self, start: i64, end: i64, width: i64) -> None:
+        """Read operands. Most bits of a module pass through here, so each load serves all that it holds."""
+        operands = self.operands
+        more: i64 = 1 << (width - 1)
+        index = start
+        while index < end:
+            word = self._peek()
+            used: i64 = 0
+            whole: i64 = 0  # the bits of the fields that ended in this word
+            value: i64 = 0
+            shift: i64 = 0
+            while used + width <= _GOOD_BITS and index < end:
+                value |= (word & (more - 1)) << shift
+                shift += width - 1
+                used += width
+                if not word & more:
+                    operands[index] = value
+                    index += 1
+                    whole, value, shift = used, 0, 0
+                word >>= width
+            self.position += whole
+            if whole == 0:
+                operands[index] = self.vbr(width)
+                index += 1
 
     def _blob(self) -> None:
         length = self._length(8)
@@ -232,8 +259,10 @@ class Bitstream(Records):
                 fields = append(append(fields, form.LITERAL), self.vbr(form.LITERAL_VBR))
                 continue
             encoding = self.fixed(form.ENCODING_BITS)
-            width = self.vbr(form.FIELD_WIDTH_VBR) if encoding == form.FIXED or encoding == form.VBR else 0
-            fields = append(append(fields, encoding if encoding != form.LITERAL else NONE), width)
+            width = (
+                self.vbr(form.FIELD_WIDTH_VBR) if encoding == form.FIXED or encoding == form.VBR else i64(0)
+            )
+            fields = append(append(fields, encoding if encoding != form.LITERAL else i64(NONE)), width)
         if self.position > self.scope.end:
             raise _overrun()
         define(self.scope, self.block_info, Abbreviation(fields))

@@ -210,4 +210,4 @@ def signed(operand: i64) -> i64:
     magnitude = (operand >> 1) & 0x7FFF_FFFF_FFFF_FFFF
     if operand & 1 == 0:
         return magnitude
-    return -magnitude if magnitude != 0 else -0x7FFF_FFFF_FFFF_FFFF - 1
+    return -magnitude if magnitude != 0 else i64(-0x7FFF_FFFF_FFFF_FFFF - 1)

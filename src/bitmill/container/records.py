@@ -70,7 +70,7 @@ class Records:
 
     def optional(self, index: i64) -> i64:
         """Return an operand that defaults to zero."""
-        return self.operands[index] if index < self.count else 0
+        return self.operands[index] if index < self.count else i64(0)
 
     def copy(self) -> vec[i64]:
         """Return the operands in a table of their own."""

@@ -8,7 +8,7 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.ir.attributes import EMPTY_LIST, AttributeList
 from bitmill.ir.opcodes import INLINE_ASSEMBLY
 from bitmill.ir.types import PTR, Type
-from bitmill.tables import NONE
+from bitmill.tables import NO_IDS, NONE
 
 # Calling conventions, numbered as in bitcode.
 C_CONVENTION: Final = 0
@@ -30,8 +30,8 @@ class Value:
         self.imm: i64 = 0
         self.aux: i64 = 0
         self.flags: i64 = 0
-        self.args = vec[i64]()
-        self.numbers = vec[i64]()
+        self.args = NO_IDS
+        self.numbers = NO_IDS
         self.subject: Type | None = None
 
 
@@ -77,4 +77,4 @@ class Call(Value):
         super().__init__(op, type, callee, NONE, NONE)
         self.attributes: AttributeList = EMPTY_LIST
         self.variadic = False
-        self.results = vec[i64]()
+        self.results = NO_IDS

@@ -39,7 +39,7 @@ def _flags(opcode: i64, flags: i64) -> i64:
         return op.DISJOINT * (flags & 1)
     if opcode == op.ZEXT or opcode == op.UITOFP:
         return op.NON_NEGATIVE * (flags & 1)
-    return fast_math(flags) if op.FADD <= opcode <= op.FREM or opcode == op.FCMP else 0
+    return fast_math(flags) if op.FADD <= opcode <= op.FREM or opcode == op.FCMP else i64(0)
 
 
 def read_binary(operands: Operands) -> Value:
@@ -225,4 +225,4 @@ def read_shuffle(operands: Operands) -> Value:
 def _mask_lane(mask: Constant, lane: i64) -> i64:
     if mask.op == op.BITS:
         return i64(read_i32_le(mask.data, 4 * lane))
-    return mask.imm if mask.op == op.INTEGER or mask.op == op.ZERO else NONE
+    return mask.imm if mask.op == op.INTEGER or mask.op == op.ZERO else i64(NONE)

@@ -93,7 +93,7 @@ class _Group:
             elif encoding == _TYPE:
                 attributes.type = types.at(self._take())
             elif encoding == _RANGE or encoding == _RANGE_LIST:
-                count = self._take() if encoding == _RANGE_LIST else 1
+                count = self._take() if encoding == _RANGE_LIST else i64(1)
                 self._skip_ranges(count, self._take())
             elif encoding != _FLAG and encoding != _ABSENT_TYPE:
                 raise UnsupportedError(f"attribute encoding {encoding}, from a newer LLVM, is not supported")
@@ -124,7 +124,7 @@ class _Group:
 
     def _skip_ranges(self, count: i64, bits: i64) -> None:
         for _ in range(count):
-            for _word in range(range_words(self._take()) if bits > 64 else 2):
+            for _word in range(range_words(self._take()) if bits > 64 else i64(2)):
                 self._take()
 
 

@@ -71,7 +71,7 @@ def _gep_operands(records: Records, code: i64) -> i64:
     if code == codes.CONSTANT_GEP or code == codes.CONSTANT_OLD_RANGED_GEP:
         return 2
     if code == codes.CONSTANT_RANGED_GEP:
-        return 5 if records.at(2) <= 64 else 4 + range_words(records.at(3))
+        return i64(5) if records.at(2) <= 64 else 4 + range_words(records.at(3))
     raise UnsupportedError(f"a constant with code {code}, from another version of LLVM, is not supported")
 
 
@@ -122,7 +122,8 @@ def _aggregate(type: Type, parts: vec[Constant]) -> Constant:
     is_struct = type.kind == types.STRUCT_KIND
     require(types.VECTOR_KIND <= type.kind <= types.STRUCT_KIND, "an aggregate constant has another type")
     require(
-        len(parts) == (len(type.members) if is_struct else type.count), "an aggregate has the wrong length"
+        len(parts) == (i64(len(type.members)) if is_struct else type.count),
+        "an aggregate has the wrong length",
     )
     for index in range(len(parts)):
         expected = type.members[index] if is_struct else type.element

@@ -104,8 +104,8 @@ class MetadataTable:
         return weights
 
     def _find(self, number: i64, kind: i64) -> i64:
-        entry = self._entries[number] if 0 <= number < self._count else NONE
-        return entry + 1 if entry != NONE and self._pool[entry] == kind else NONE
+        entry = self._entries[number] if 0 <= number < self._count else i64(NONE)
+        return entry + 1 if entry != NONE and self._pool[entry] == kind else i64(NONE)
 
     def _members(self, number: i64) -> vec[i64]:
         node = self._find(number, _NODE)
@@ -113,7 +113,7 @@ class MetadataTable:
 
     def _integer(self, number: i64) -> int | None:
         entry = self._find(number, _VALUE)
-        constant = self._constants.find(self._pool[entry] if entry != NONE else NONE)
+        constant = self._constants.find(self._pool[entry] if entry != NONE else i64(NONE))
         return constant.imm if constant.op == op.INTEGER else None
 
     def _number(self, entry: i64) -> None:

@@ -60,7 +60,7 @@ class ModuleParser:
     def tail_offset(self) -> int:
         """Where the part of the input with the names starts; NONE if that is not yet known, or not needed."""
         container = self._container
-        return container.tail_offset if container is not None and container.names is None else NONE
+        return container.tail_offset if container is not None and container.names is None else i64(NONE)
 
     def supply_tail(self, tail: bytes) -> None:
         """Give the input from `tail_offset` on ahead of time. It must arrive in the buffer as well."""

@@ -65,7 +65,7 @@ def cast_opcode(operator: i64, source: Type, target: Type) -> i64:
     """Return the opcode for a cast operator of bitcode between two types."""
     if operator < 0 or operator > _POINTER_TO_ADDRESS:
         raise UnsupportedError(f"cast operator {operator}, from a newer LLVM, is not supported")
-    opcode = op.TRUNC + operator if operator != _POINTER_TO_ADDRESS else op.PTRTOINT
+    opcode = op.TRUNC + operator if operator != _POINTER_TO_ADDRESS else i64(op.PTRTOINT)
     if opcode == op.BITCAST:
         valid = _can_reinterpret(source, target)
     else:
@@ -76,7 +76,7 @@ def cast_opcode(operator: i64, source: Type, target: Type) -> i64:
 
 def lanes(type: Type) -> i64:
     """Return the number of lanes of a vector, and 0 for any other type."""
-    return type.count if type.kind == VECTOR_KIND else 0
+    return type.count if type.kind == VECTOR_KIND else i64(0)
 
 
 def _can_reinterpret(source: Type, target: Type) -> bool:

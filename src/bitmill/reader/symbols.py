@@ -214,7 +214,7 @@ def _optional_value(records: Records, field: i64) -> i64:
 
 
 def _thread_local(model: i64) -> i64:
-    return model if 0 <= model <= ir.LOCAL_EXEC else ir.GENERAL_DYNAMIC
+    return model if 0 <= model <= ir.LOCAL_EXEC else i64(ir.GENERAL_DYNAMIC)
 
 
 def _bind(symbol: Global, visibility: i64, local: i64) -> None:

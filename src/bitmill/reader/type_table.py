@@ -49,7 +49,7 @@ class _Entry:
             self.members = operands[1:]
 
     def optional(self, index: i64) -> i64:
-        return self.operands[index] if index < len(self.operands) else 0
+        return self.operands[index] if index < len(self.operands) else i64(0)
 
 
 @final
@@ -233,7 +233,7 @@ def _struct(members: list[Type], packed: bool, name: bytes) -> Type:
     struct.packed = packed
     for member in members:
         _require_storable(member)
-        alignment: i64 = 1 if packed else member.align
+        alignment: i64 = i64(1) if packed else member.align
         offset = _aligned(struct.size, alignment)
         struct.offsets = append(struct.offsets, offset)
         struct.size = offset + member.size

@@ -2,13 +2,12 @@
 
 from typing import Final, final
 
-from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.allocate.homes import Homes
 from bitmill.codegen.allocate.state import State
 from bitmill.codegen.allocate.survey import Survey
-from bitmill.codegen.machine import BANK, CALL, DEFINES, Instruction, variable_of
+from bitmill.codegen.machine import BANK, CALL, DEFINES, variable_of
 from bitmill.codegen.registers import bit, in_bank, lowest
 from bitmill.errors import UnsupportedError
 from bitmill.tables import NONE, filled
@@ -29,8 +28,6 @@ class Chooser:
         self.usual = filled(NONE, len(state.kinds))  # where other paths have each variable
         self.cheap: i64 = 0  # the registers that cost no further save here
         self.contested: i64 = 0  # those that an instruction nearby will demand
-        self.ahead = vec[Instruction]()  # the current block, of which `position` is next
-        self.position: i64 = 0
 
     def choose(self, variable: i64, barred: i64, near: i64 = NONE) -> i64:
         """Return a register outside `barred`, free on return. `near` is a good one, if free."""
@@ -61,7 +58,7 @@ class Chooser:
         if register != NONE and free & bit(register):
             return register
         register = self.survey.wanted_in[variable]
-        return register if register != NONE and free & bit(register) else NONE
+        return register if register != NONE and free & bit(register) else i64(NONE)
 
     def any_of(self, free: i64) -> i64:
         """Return the member of a set that is least likely to be in the way, or NONE."""
@@ -69,7 +66,7 @@ class Chooser:
             return lowest(free & self.registers.volatile & ~self.contested)
         if free & ~self.contested:
             return lowest(free & ~self.contested)
-        return lowest(free) if free else NONE
+        return lowest(free) if free else i64(NONE)
 
     def _make_room(self, allowed: i64) -> i64:
         state = self.state
@@ -103,8 +100,8 @@ class Chooser:
         """Return those of some occupied registers that the coming instructions read last, or not at all."""
         state = self.state
         operands = state.function.operands
-        for position in range(self.position, min(self.position + _LOOKAHEAD, len(self.ahead))):
-            instruction = self.ahead[position]
+        for position in range(state.position, min(state.position + _LOOKAHEAD, len(state.block_code))):
+            instruction = state.block_code[position]
             for index in range(instruction.first, instruction.end):
                 register = state.place[variable_of(operands[index])]
                 if register != NONE and not operands[index] & DEFINES:

@@ -9,7 +9,7 @@ the hottest phi, so testing a newcomer costs only the length of its own range.
 
 from typing import Final, final
 
-from librt.vecs import append, vec
+from librt.vecs import append, extend, vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.allocate.liveness import Liveness
@@ -26,9 +26,10 @@ from bitmill.codegen.machine import (
     MachineBlock,
     MachineFunction,
 )
-from bitmill.tables import NONE, Lists, descending, filled, group
+from bitmill.tables import NONE, Lists, descending, filled, group, grown
 
-_MOST_RANGES_IN_BLOCK: Final = 16  # bounds the search for an overlap
+_MOST_RANGES: Final = 16  # in one block, which bounds the search for an overlap
+_RANGE_FIELDS: Final = 3
 
 
 @final
@@ -49,13 +50,12 @@ class _Group:
     def __init__(self, liveness: Liveness, block_count: i64) -> None:
         self._liveness = liveness
         self._latest = filled(NONE, block_count)
-        self._start = vec[i64]()
-        self._stop = vec[i64]()
-        self._earlier = vec[i64]()
+        self._ranges = filled(0, 64 * _RANGE_FIELDS)  # the block's earlier range, the start and the stop
+        self._size: i64 = 0
         self._oldest: i64 = 0  # ranges before this belong to earlier groups
 
     def restart(self) -> None:
-        self._oldest = len(self._start)
+        self._oldest = self._size
 
     def admits(self, value: i64) -> bool:
         live = self._liveness
@@ -68,6 +68,9 @@ class _Group:
 
     def add(self, value: i64) -> None:
         live = self._liveness
+        needed = self._size + _RANGE_FIELDS * (live.first[value + 1] - live.first[value] + 1)
+        if needed > len(self._ranges):
+            self._ranges = grown(self._ranges, needed)
         self._occupy(live.home_block[value], live.born[value], live.home_stop[value])
         for entry in range(live.first[value], live.first[value + 1]):
             self._occupy(live.block[entry], 0, live.stop[entry])
@@ -77,20 +80,23 @@ class _Group:
         seen: i64 = 0
         while other >= self._oldest:
             seen += 1
-            if (start < self._stop[other] and self._start[other] < stop) or seen > _MOST_RANGES_IN_BLOCK:
+            if (self._ranges[other + 1] < stop and start < self._ranges[other + 2]) or seen > _MOST_RANGES:
                 return True
-            other = self._earlier[other]
+            other = self._ranges[other]
         return False
 
     def _occupy(self, block: i64, start: i64, stop: i64) -> None:
-        self._earlier = append(self._earlier, self._latest[block])
-        self._latest[block] = len(self._start)
-        self._start = append(self._start, start)
-        self._stop = append(self._stop, stop)
+        ranges, size = self._ranges, self._size
+        ranges[size], ranges[size + 1], ranges[size + 2] = self._latest[block], start, stop
+        self._latest[block] = size
+        self._size = size + _RANGE_FIELDS
 
 
 def coalesce(function: MachineFunction, liveness: Liveness) -> Variables:
-    """Replace phis by variables and copies. Operands keep their old names until the survey."""
+    """Replace phis by variables and copies. Operands keep their old names until the survey.
+
+    The liveness is used up.
+    """
     name = filled(NONE, len(function.kinds))
     # After `longjmp`, a slot must still hold the value that it held at `setjmp`.
     if not function.returns_twice:
@@ -110,8 +116,8 @@ def coalesce(function: MachineFunction, liveness: Liveness) -> Variables:
 
 
 def _join_phis(function: MachineFunction, liveness: Liveness, name: vec[i64]) -> None:
-    ends = vec[i64]()  # pairs of a phi and an input
-    frequencies = vec[float]()
+    ends = vec[i64](capacity=len(function.order))  # pairs of a phi and an input
+    frequencies = vec[float](capacity=len(function.order))
     for number in function.order:
         block = function.blocks[number]
         for position in range(len(block.arguments)):
@@ -121,8 +127,8 @@ def _join_phis(function: MachineFunction, liveness: Liveness, name: vec[i64]) ->
                 frequencies = append(frequencies, block.frequency)
     if len(ends) == 0:
         return
-    values = vec[i64]()
-    partners = vec[i64]()
+    values = vec[i64](capacity=len(ends))
+    partners = vec[i64](capacity=len(ends))
     for pair in descending(frequencies):
         values = append(append(values, ends[2 * pair]), ends[2 * pair + 1])
         partners = append(append(partners, ends[2 * pair + 1]), ends[2 * pair])
@@ -141,7 +147,7 @@ def _grow(
     growing.restart()
     growing.add(leader)
     name[leader] = leader
-    members = vec[i64]([leader])
+    members = vec[i64]([leader], capacity=8)
     visited: i64 = 0
     while visited < len(members):
         member = members[visited]
@@ -159,8 +165,8 @@ def _grow(
 
 
 def _list_live_in(function: MachineFunction, liveness: Liveness, name: vec[i64]) -> Lists:
-    blocks = liveness.block[:]
-    variables = filled(0, len(blocks))
+    blocks = liveness.block
+    variables = liveness.stop
     for value in range(len(name)):
         for entry in range(liveness.first[value], liveness.first[value + 1]):
             variables[entry] = name[value]
@@ -176,10 +182,14 @@ def _copy_arguments(
 ) -> None:
     """Pass a block's arguments as if all at once. `readers` is all zero before and after."""
     phis = function.blocks[block.successors[0]].phis
+    any_differ = False
     for position in range(len(phis)):
         if name[block.arguments[position]] != name[phis[position]]:
             readers[name[block.arguments[position]]] += 1
-    code = vec[Instruction]()
+            any_differ = True
+    if not any_differ:
+        return
+    code = vec[Instruction](capacity=len(phis) + 1)
     last = vec[Instruction]()
     for position in range(len(phis)):
         target, source = name[phis[position]], name[block.arguments[position]]
@@ -195,10 +205,7 @@ def _copy_arguments(
             temporary = function.new_variable(kind & BANK | max(kind & WIDTH, function.kinds[source] & WIDTH))
             code = append(code, _copy(function, temporary, source))
             last = append(last, _copy(function, target, temporary))
-    for instruction in last:
-        code = append(code, instruction)
-    if len(code):
-        block.insert_last(code)
+    block.insert_last(extend(code, last))
 
 
 def _copy(function: MachineFunction, target: i64, source: i64) -> Instruction:

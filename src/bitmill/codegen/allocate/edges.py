@@ -12,20 +12,44 @@ from bitmill.tables import NONE
 def reconcile_edges(walk: Walk) -> None:
     """Reconcile the edges into every join. Other blocks began in their predecessor's state."""
     function = walk.function
+    walk.state.position = 0
     for rank in range(len(function.order)):
         block = function.blocks[function.order[rank]]
-        if len(block.predecessors) > 1:
+        if function.predecessor_count(block.number) > 1:
             walk.stamp_live(block.number)
-            for position in range(len(block.predecessors)):
-                _reconcile(walk, block, position)
+            for edge in range(function.first_edge[block.number], function.first_edge[block.number + 1]):
+                if not _agree(walk, function.sources[edge], block.number):
+                    _reconcile(walk, block, edge)
 
 
-def _reconcile(walk: Walk, target: MachineBlock, position: i64) -> None:
+def _agree(walk: Walk, source: i64, target: i64) -> bool:
+    """Whether an edge needs no code, as most do not."""
+    exits, entries = walk.exits, walk.entries
+    held, wanted = exits.occupied[source], entries.occupied[target]
+    if wanted & ~held:
+        return False
+    unsaved = exits.dirty[source] & ~entries.dirty[target]
+    here, there = exits.first[source], entries.first[target]
+    while held:
+        register = held & -held
+        held &= held - 1
+        variable = exits.variables[here]
+        here += 1
+        if wanted & register:
+            if entries.variables[there] != variable:
+                return False
+            there += 1
+        if unsaved & register and walk.live[variable] == target:
+            return False
+    return True
+
+
+def _reconcile(walk: Walk, target: MachineBlock, edge: i64) -> None:
     state, entries = walk.state, walk.entries
-    source = walk.function.blocks[target.predecessors[position]]
+    source = walk.function.blocks[walk.function.sources[edge]]
     state.restore(walk.exits, source.number, walk.live, target.number)
-    state.code = vec[Instruction]()
-    state.frequency = walk.function.inflow(target, position)
+    state.code = vec[Instruction](capacity=4)
+    state.frequency = walk.function.inflow(edge)
     state.touched = live_registers = state.occupied
     unsaved = state.dirty
     registers, entry = entries.occupied[target.number], entries.first[target.number]
@@ -41,10 +65,8 @@ def _reconcile(walk: Walk, target: MachineBlock, position: i64) -> None:
         state.store(lowest(unsaved))
         unsaved &= unsaved - 1
     state.shuffle()
-    if len(state.code) == 0:
-        return
     if source.exit != JUMPS:
-        middle = walk.function.split_edge(source, target.ports[position])
+        middle = walk.function.split_edge(source, walk.function.ports[edge])
         middle.live_registers = live_registers
         source = middle
     source.used_registers |= state.touched

@@ -62,7 +62,7 @@ class _Planner:
         for rank in range(len(function.order)):
             block = function.blocks[function.order[rank]]
             self._frequency[rank] = block.frequency
-            self._parent[rank] = function.blocks[block.dominator].rank if rank else NONE
+            self._parent[rank] = function.blocks[block.dominator].rank if rank else i64(NONE)
             for call in range(self.survey.first_call[block.number], self.survey.end_call[block.number]):
                 self._call_rank[call] = rank
         candidates = self._weigh()

@@ -8,7 +8,7 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.codegen.machine import DEFINES, REBUILT, MachineBlock, MachineFunction, variable_of
+from bitmill.codegen.machine import DEFINES, REBUILT, MachineFunction, variable_of
 from bitmill.tables import NONE, filled
 
 BLOCK_END: Final = 1 << 40
@@ -29,13 +29,13 @@ class Liveness:
         self.born = filled(0, count)
         self.home_stop = filled(0, count)
         self.first = filled(0, count + 1)
-        self.block = vec[i64]()
-        self.stop = vec[i64]()
+        self.block = vec[i64](capacity=4 * count)
+        self.stop = vec[i64](capacity=4 * count)
         # A list for each value: the other blocks that use it, and its last use in each.
         self._last_use = filled(NONE, count)
-        self._use_block = vec[i64]()
-        self._use_position = vec[i64]()
-        self._earlier_use = vec[i64]()
+        self._use_block = vec[i64](capacity=count)
+        self._use_position = vec[i64](capacity=count)
+        self._earlier_use = vec[i64](capacity=count)
 
     def define(self, value: i64, block: i64, position: i64) -> None:
         """Record a definition."""
@@ -57,9 +57,10 @@ class Liveness:
         self._use_position = append(self._use_position, position)
         self._earlier_use = append(self._earlier_use, last)
 
-    def extend_to_definitions(self, blocks: vec[MachineBlock]) -> None:
+    def extend_to_definitions(self, function: MachineFunction) -> None:
         """Grow each value's range from its recorded uses."""
-        entry_of = filled(NONE, len(blocks))  # each block's latest entry in `block`
+        first_edge, sources = function.first_edge, function.sources
+        entry_of = filled(NONE, len(function.blocks))  # each block's latest entry in `block`
         for value in range(len(self.born)):
             first = len(self.block)
             use = self._last_use[value]
@@ -70,7 +71,9 @@ class Liveness:
             home = self.home_block[value]
             entry = first
             while entry < len(self.block):
-                for predecessor in blocks[self.block[entry]].predecessors:
+                block = self.block[entry]
+                for edge in range(first_edge[block], first_edge[block + 1]):
+                    predecessor = sources[edge]
                     if predecessor == home:
                         self.home_stop[value] = BLOCK_END
                     elif entry_of[predecessor] >= first:
@@ -105,5 +108,5 @@ def find_liveness(function: MachineFunction) -> Liveness:
         for argument in block.arguments:
             if function.recipes[argument] is None:
                 liveness.use(argument, number, BLOCK_END)
-    liveness.extend_to_definitions(function.blocks)
+    liveness.extend_to_definitions(function)
     return liveness

@@ -30,6 +30,7 @@ _LOOKAHEAD: Final = 16  # instructions
 _MOSTLY: Final = 0.75  # of the paths into a join
 _WARM: Final = 0.2  # a block's frequency against its loop's header, from which its pressure counts
 _FEWEST_CARRIED: Final = 4
+_USUAL_CANDIDATES: Final = 16
 _CALL_COST: Final = 1.5  # a reload after a call costs more than a use, which can often read memory itself
 
 
@@ -62,7 +63,7 @@ class Merger:
     def enter(self, block: MachineBlock) -> None:
         """Set the state for a block whose live variables are stamped."""
         self._block = block.number
-        self._candidates = vec[i64]()
+        self._candidates = vec[i64](capacity=_USUAL_CANDIDATES)
         self._gather(block)
         loop = self.function.loops[block.loop] if block.loop != NONE else None
         if loop is not None and loop.header == block.number and loop.height < _TALLEST_NEST:
@@ -83,21 +84,22 @@ class Merger:
 
     def _gather(self, block: MachineBlock) -> None:
         """Note what arrives on the edges that the walk has already passed."""
+        function = self.function
+        first, end = function.first_edge[block.number], function.first_edge[block.number + 1]
         hottest: i64 = NONE
         highest = -1.0
         self._edges = 0
-        for position in range(len(block.predecessors)):
-            if self._exits.first[block.predecessors[position]] != NONE:
-                self._edges += 1
-                frequency = self.function.inflow(block, position)
-                if frequency > highest:
-                    hottest, highest = position, frequency
         self._inflow = 0.0
-        for position in range(len(block.predecessors)):
-            if self._exits.first[block.predecessors[position]] != NONE:
-                frequency = self.function.inflow(block, position)
+        for edge in range(first, end):
+            if self._exits.first[function.sources[edge]] != NONE:
+                frequency = function.inflow(edge)
+                self._edges += 1
                 self._inflow += frequency
-                self._gather_edge(block.predecessors[position], frequency, position == hottest)
+                if frequency > highest:
+                    hottest, highest = edge, frequency
+        for edge in range(first, end):
+            if self._exits.first[function.sources[edge]] != NONE:
+                self._gather_edge(function.sources[edge], function.inflow(edge), edge == hottest)
 
     def _gather_edge(self, predecessor: i64, frequency: float, hottest: bool) -> None:
         exits = self._exits
@@ -107,7 +109,7 @@ class Merger:
             registers &= registers - 1
             variable = exits.variables[entry]
             entry += 1
-            if self._live[variable] == self._block or self.function.recipes[variable] is not None:
+            if self._live[variable] == self._block or exits.rebuilt[predecessor] & bit(register):
                 self._note(variable)
                 self._present[variable] += frequency
                 self._absent[variable] -= 1
@@ -119,7 +121,7 @@ class Merger:
 
     def _select_for_join(self, block: MachineBlock) -> vec[i64]:
         calls = self._weigh_opening(block)
-        kept = vec[i64]()
+        kept = vec[i64](capacity=len(self._candidates))
         for variable in self._candidates:
             if self._arrives_in[variable] == NONE:
                 continue

@@ -38,10 +38,24 @@ def place_spills(state: State, survey: Survey) -> None:
         return
     for number in function.order:
         block = function.blocks[number]
-        if any_eager:
+        if any_eager and _concerns(state, block, eager):
             _store_at_definitions(state, block, eager)
         if block.origin == NONE:
             _cover_live_slots(state, survey, block, eager)
+
+
+def _concerns(state: State, block: MachineBlock, eager: vec[i64]) -> bool:
+    """Whether a block defines or stores any of the variables."""
+    operands = state.function.operands
+    for instruction in block.instructions:
+        if instruction.op == SPILL and eager[instruction.imm]:
+            return True
+        index = instruction.end
+        while index > instruction.first and operands[index - 1] & DEFINES:
+            index -= 1
+            if eager[variable_of(operands[index])]:
+                return True
+    return False
 
 
 def _store_at_definitions(state: State, block: MachineBlock, eager: vec[i64]) -> None:
@@ -64,8 +78,8 @@ def _cover_live_slots(state: State, survey: Survey, block: MachineBlock, eager: 
     """Take the slots of a block's live variables to be live from the end of each predecessor."""
     function = state.function
     start = stop = start_of(block)
-    for predecessor in block.predecessors:
-        end = end_of(function.blocks[predecessor])
+    for edge in range(function.first_edge[block.number], function.first_edge[block.number + 1]):
+        end = end_of(function.blocks[function.sources[edge]])
         start, stop = min(start, end), max(stop, end)
     for entry in range(survey.live_in.first[block.number], survey.live_in.first[block.number + 1]):
         variable = survey.live_in.items[entry]

@@ -6,7 +6,7 @@ its stack slot holds it.
 
 from typing import Final, final
 
-from librt.vecs import append, vec
+from librt.vecs import append, extend, vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.machine import (
@@ -26,6 +26,7 @@ from bitmill.codegen.machine import (
 from bitmill.codegen.registers import REGISTER_LIMIT, bit, lowest
 from bitmill.tables import NONE, filled, zeros
 
+NO_CODE: Final = vec[Instruction]()
 SITE_COST: Final = 0.01
 """What an instruction costs merely by existing, as a frequency."""
 
@@ -38,8 +39,9 @@ class Snapshots:
     def __init__(self, block_count: i64) -> None:
         self.occupied = filled(0, block_count)
         self.dirty = filled(0, block_count)
+        self.rebuilt = filled(0, block_count)
         self.first = filled(NONE, block_count)  # where its variables start, in register order
-        self.variables = vec[i64]()
+        self.variables = vec[i64](capacity=4 * block_count)
 
 
 @final
@@ -57,7 +59,9 @@ class State:
         self.dirty: i64 = 0
         self.rebuilt: i64 = 0  # the occupied registers that hold something with a recipe
         self.touched: i64 = 0
-        self.code = vec[Instruction]()
+        self.block_code = NO_CODE  # the block being walked, of which `position` is next
+        self.position: i64 = 0
+        self.code = NO_CODE  # its new code; empty for as long as that is the same as the old
         self.frequency = 0.0  # of the code being written
         self.slot = filled(NONE, count)
         self.eviction_cost = zeros(count)
@@ -142,6 +146,10 @@ class State:
 
     def emit(self, instruction: Instruction) -> None:
         """Append an instruction to the code."""
+        if len(self.code) == 0 and self.position:
+            self.code = extend(
+                vec[Instruction](capacity=len(self.block_code) + 4), self.block_code[: self.position]
+            )
         self.code = append(self.code, instruction)
 
     def fetch(self, variable: i64, register: i64) -> None:
@@ -198,6 +206,7 @@ class State:
         """Record the state."""
         snapshots.occupied[block] = self.occupied
         snapshots.dirty[block] = self.dirty
+        snapshots.rebuilt[block] = self.rebuilt
         snapshots.first[block] = len(snapshots.variables)
         registers = self.occupied
         while registers:
@@ -207,12 +216,27 @@ class State:
     def restore(self, snapshots: Snapshots, block: i64, live: vec[i64], stamp: i64) -> None:
         """Return to a recorded state, without the variables that `live` does not stamp."""
         self.release(self.occupied)
-        registers, dirty = snapshots.occupied[block], snapshots.dirty[block]
-        entry = snapshots.first[block]
+        place, holder, variables = self.place, self.holder, snapshots.variables
+        registers, entry = snapshots.occupied[block], snapshots.first[block]
+        self.rebuilt = snapshots.rebuilt[block]
+        occupied: i64 = 0
         while registers:
-            register = lowest(registers)
-            registers &= registers - 1
-            variable = snapshots.variables[entry]
+            single = registers & -registers
+            registers ^= single
+            variable = variables[entry]
             entry += 1
-            if live[variable] == stamp or self.function.recipes[variable] is not None:
-                self.bind(variable, register, dirty & bit(register) != 0)
+            if live[variable] == stamp or self.rebuilt & single:
+                register = lowest(single)
+                place[variable], holder[register] = register, variable
+                occupied |= single
+        self.occupied = occupied
+        self.dirty = snapshots.dirty[block] & occupied
+
+    def keep_only(self, live: vec[i64], stamp: i64) -> None:
+        """Forget the variables that `live` does not stamp."""
+        registers = self.occupied & ~self.rebuilt
+        while registers:
+            single = registers & -registers
+            registers ^= single
+            if live[self.holder[lowest(single)]] != stamp:
+                self.release(single)

@@ -6,7 +6,7 @@ where it is wanted next, which calls it crosses, and how many registers each blo
 
 from typing import Final, final
 
-from librt.vecs import append, vec
+from librt.vecs import append, extend, vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.allocate.coalesce import Variables
@@ -75,6 +75,7 @@ class _Surveyor:
         self._live = filled(0, count)
         self._place = filled(NONE, count)
         self._size: i64 = 0
+        self._visited: i64 = NONE
         self._vectors: i64 = 0
         # A stretch is a run of code without calls. This is the last one seen to use each variable.
         self._stretch: i64 = 0
@@ -102,16 +103,20 @@ class _Surveyor:
         survey.vector_pressure[number] = vectors
 
     def _start_at_end(self, block: MachineBlock) -> None:
-        for index in range(self._size):
-            self._place[self._live[index]] = NONE
-        self._size = 0
-        self._vectors = 0
+        """Make the live set that of the block's end. It is now that of the start of the one visited last."""
+        if self._visited not in block.successors:
+            for index in range(self._size):
+                self._place[self._live[index]] = NONE
+            self._size = 0
+            self._vectors = 0
         self._stretch += 1
-        live_in = self.survey.live_in
+        first, items, place = self.survey.live_in.first, self.survey.live_in.items, self._place
         for successor in block.successors:
-            for entry in range(live_in.first[successor], live_in.first[successor + 1]):
-                if self._place[live_in.items[entry]] == NONE:
-                    self._enliven(live_in.items[entry])
+            if successor != self._visited:
+                for entry in range(first[successor], first[successor + 1]):
+                    if place[items[entry]] == NONE:
+                        self._enliven(items[entry])
+        self._visited = block.number
 
     def _enliven(self, variable: i64) -> None:
         self._place[variable] = self._size
@@ -175,8 +180,7 @@ class _Surveyor:
     def _visit_call(self, block: i64) -> None:
         survey = self.survey
         self._stretch += 1
-        for index in range(min(self._size, _MOST_CROSSINGS)):
-            survey.crossing = append(survey.crossing, self._live[index])
+        survey.crossing = extend(survey.crossing, self._live[: min(self._size, _MOST_CROSSINGS)])
         survey.call_block = append(survey.call_block, block)
         survey.first_crossing = append(survey.first_crossing, len(survey.crossing))
 

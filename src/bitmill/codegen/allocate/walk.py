@@ -2,13 +2,12 @@
 
 from typing import Final, final
 
-from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.allocate.choice import Chooser
 from bitmill.codegen.allocate.homes import Homes
 from bitmill.codegen.allocate.merges import Merger
-from bitmill.codegen.allocate.state import Snapshots, State
+from bitmill.codegen.allocate.state import NO_CODE, Snapshots, State
 from bitmill.codegen.allocate.survey import Survey
 from bitmill.codegen.machine import (
     BANK,
@@ -70,16 +69,16 @@ class Walk:
 
     def stamp_live(self, block: i64) -> i64:
         """Stamp a block's live variables in `live`, and count them."""
-        live_in = self.survey.live_in
-        for entry in range(live_in.first[block], live_in.first[block + 1]):
-            self.live[live_in.items[entry]] = block
-        return live_in.first[block + 1] - live_in.first[block]
+        first, items, live = self.survey.live_in.first, self.survey.live_in.items, self.live
+        for entry in range(first[block], first[block + 1]):
+            live[items[entry]] = block
+        return first[block + 1] - first[block]
 
     def _visit_block(self, block: MachineBlock) -> None:
-        state, chooser = self.state, self._chooser
+        state = self.state
         self._enter(block)
-        chooser.ahead = block.instructions
-        chooser.position = 0
+        state.block_code = block.instructions
+        state.position = 0
         self._call = self.survey.end_call[block.number]
         for instruction in block.instructions:
             if instruction.care == PLAIN:
@@ -90,11 +89,14 @@ class Walk:
             else:
                 self._visit_call(instruction)
                 block.needs_frame = block.needs_frame or instruction.care == CALL
-            state.emit(instruction)
-            chooser.position += 1
-            if chooser.position == 1 and len(block.successors) > 1 and len(block.instructions) > 1:
+            if len(state.code):
+                state.emit(instruction)
+            state.position += 1
+            if state.position == 1 and len(block.successors) > 1 and len(block.instructions) > 1:
                 self._go_home_early(block)
-        block.instructions = state.code
+        if len(state.code):
+            block.instructions = state.code
+            state.code = NO_CODE
         block.used_registers = state.touched
         state.save(self.exits, block.number)
 
@@ -103,15 +105,18 @@ class Walk:
         live_count = self.stamp_live(number)
         chooser.cheap = self.function.registers.volatile | self.homes.paid[number]
         chooser.contested = self.survey.contested[number]
-        if len(block.predecessors) == 1:
-            state.restore(self.exits, block.predecessors[0], self.live, number)
-            state.release(state.rebuilt & ~chooser.cheap)
-        elif len(block.predecessors) > 1:
+        if self.function.predecessor_count(number) > 1:
             self._merger.enter(block)
             state.save(self.entries, number)
+        elif number:
+            predecessor = self.function.sources[self.function.first_edge[number]]
+            if predecessor == self.function.order[block.rank - 1]:
+                state.keep_only(self.live, number)
+            else:
+                state.restore(self.exits, predecessor, self.live, number)
+            state.release(state.rebuilt & ~chooser.cheap)
         if block.loop != NONE:
             chooser.contested |= self._merger.contested[block.loop]
-        state.code = vec[Instruction](capacity=len(block.instructions) + 2)
         state.frequency = block.frequency
         state.touched = block.live_registers = state.occupied
         if count(state.dirty) < live_count:  # some variable relies on its slot
@@ -255,7 +260,7 @@ class Walk:
             elif operand & EARLY:
                 register = chooser.choose(variable, read | reserved | written)
             else:
-                near = register_of(function.operands[instruction.first]) if operand & NEAR else NONE
+                near = register_of(function.operands[instruction.first]) if operand & NEAR else i64(NONE)
                 register = chooser.choose(variable, reserved | written, near)
             self._assign(instruction, index, register)
             state.bind(variable, register, True)
@@ -298,7 +303,7 @@ class Walk:
         flexible: i64 = 0
         for index in range(instruction.first, instruction.end):
             operand = operands[index]
-            place = NONE if operand & DEFINES else state.place[variable_of(operand)]
+            place = i64(NONE) if operand & DEFINES else state.place[variable_of(operand)]
             if operand & FIXED:
                 reserved |= bit(register_of(operand))
                 if operand & DEFINES:

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import BRANCHES
@@ -63,8 +64,8 @@ def branch(
 
 def finish_branch(builder: Builder, if_true: i64, if_false: i64, chance: float) -> None:
     """End the current block, whose conditional terminator has been emitted."""
-    builder.block.link(if_true, chance)
-    builder.block.link(if_false, 1.0 - chance)
+    builder.block.successors = vec[i64]([if_true, if_false])
+    builder.block.weights = vec[float]([chance, 1.0 - chance])
     builder.finish_block(BRANCHES)
 
 
@@ -84,8 +85,8 @@ def _second_of(builder: Builder, value: Value, connective: i64) -> i64:
     if value.op != op.SELECT:
         return NONE
     if connective == op.AND:
-        return value.b if _is_bit(builder, value.c, 0) else NONE
-    return value.c if _is_bit(builder, value.b, 1) else NONE
+        return value.b if _is_bit(builder, value.c, 0) else i64(NONE)
+    return value.c if _is_bit(builder, value.b, 1) else i64(NONE)
 
 
 def _guess(builder: Builder, condition: Value) -> float:

@@ -13,6 +13,8 @@ from bitmill.codegen.compiled import FIRST_RUNTIME_NAME
 from bitmill.codegen.machine import (
     CALL,
     DEFINES,
+    JUMP,
+    JUMPS,
     NOTHING,
     OBJECT_SLOT,
     REBUILT,
@@ -67,7 +69,7 @@ class Builder:
         self.block: MachineBlock = machine.blocks[0]  # the block being filled
         self.source_block: i64 = 0  # the IR block being selected
         self.epoch: i64 = 0  # of the IR instruction being selected
-        self.code = vec[Instruction]()  # `code[:length]` is what has been emitted
+        self.code = vec[Instruction](capacity=32)  # `code[:length]` is what has been emitted
         self.length: i64 = 0
         self._slots: dict[int, int] = {}
         self._literals: dict[bytes, int] = {}
@@ -184,7 +186,7 @@ class Builder:
         """Return the stack slot of a fixed-size ALLOCA. An over-aligned one gets room to be aligned in."""
         if identity not in self._slots:
             value = self.values[identity]
-            size = max(value.aux, 1) if 0 <= value.aux < LARGEST_FRAME else LARGEST_FRAME + 1
+            size = max(value.aux, 1) if 0 <= value.aux < LARGEST_FRAME else i64(LARGEST_FRAME + 1)
             size += max(value.imm - STACK_ALIGNMENT, 0)
             self._slots[identity] = self.machine.new_slot(OBJECT_SLOT, size, min(value.imm, STACK_ALIGNMENT))
         return self._slots[identity]
@@ -260,6 +262,13 @@ class Builder:
         """Whether the function may use an extension of the instruction set."""
         features = self.function.attributes.function.strings.get(b"target-features", b"")
         return b"+" + name + b"," in features + b","
+
+    def finish_with_jump(self, target: i64) -> None:
+        """End `block` with a jump to a machine block."""
+        self.block.link(target, 1.0)
+        if self.length:
+            self.add(JUMP)
+            self.finish_block(JUMPS)
 
     def finish_block(self, exit: i64) -> None:
         """Make what has been emitted, a terminator last, the code of `block`."""

@@ -18,7 +18,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import Attributes
 from bitmill.ir.types import I1, INTEGER_KIND, VOID, X86_FP80
 from bitmill.ir.values import COLD_CONVENTION, Call, Constant, Value
-from bitmill.tables import NONE
+from bitmill.tables import NO_IDS, NONE
 
 _EXTENDS: Final = attribute.ZERO_EXTEND | attribute.SIGN_EXTEND
 
@@ -124,7 +124,7 @@ class Calls:
     def receive(self, instruction: Instruction, identities: vec[i64], registers: vec[i64]) -> None:
         """Have the last instruction define the values that are wanted, of those that arrive in registers."""
         builder = self.builder
-        bits = vec[i64]()
+        bits = NO_IDS
         for position in range(len(identities)):
             identity = identities[position]
             if registers[position] < 0 or not builder.is_wanted(identity):
@@ -176,7 +176,7 @@ class Calls:
 
     def _transfer(self, call: Call, placement: Placement, tail: bool) -> Instruction:
         builder, convention = self.builder, self.convention
-        operands = vec[i64]()
+        operands = vec[i64](capacity=2 * len(call.args) + 4)
         for position in range(len(call.args)):
             argument, place = call.args[position], placement.places[position]
             given = call.attributes.param(position)
@@ -206,7 +206,7 @@ class Calls:
     def _direct_callee(self, callee: Value) -> i64:
         if callee.op == op.RUNTIME_SYMBOL:
             return self.builder.runtime_symbol(cast(Constant, callee).data)
-        return callee.aux if callee.op == op.SYMBOL and callee.imm == 0 else NONE
+        return callee.aux if callee.op == op.SYMBOL and callee.imm == 0 else i64(NONE)
 
     def _extended(self, identity: i64, given: Attributes) -> i64:
         if given.flags & _EXTENDS:
@@ -220,7 +220,7 @@ class Calls:
         if not given.flags & attribute.BY_VALUE:
             type = builder.values[argument].type
             size = type.size if given.flags & attribute.GROUPED else kind_of(type) & machine.WIDTH
-            slot = self._incoming_slot(0) if tail else NONE
+            slot = self._incoming_slot(0) if tail else i64(NONE)
             self.lowering.store(self._extended(argument, given), size, slot, offset)
         elif not tail:
             self.lowering.copy_argument(argument, given.type.size, offset)
@@ -279,7 +279,9 @@ class Calls:
         position = len(returned)
         while position > 0:
             position -= 1
-            builder.machine.result_registers |= 0 if registers[position] == NONE else 1 << registers[position]
+            builder.machine.result_registers |= (
+                i64(0) if registers[position] == NONE else 1 << registers[position]
+            )
             if registers[position] == NONE:
                 self.lowering.push_x87(returned[position])
             elif builder.values[returned[position]].op != op.UNDEFINED:

@@ -51,8 +51,8 @@ class Convention:
 class Placement:
     """Where each argument goes: a register, or the complement of an offset among the stack arguments."""
 
-    def __init__(self) -> None:
-        self.places = vec[i64]()
+    def __init__(self, count: i64 = 0) -> None:
+        self.places = vec[i64](capacity=count)
         self.integers: i64 = 0  # registers taken
         self.vectors: i64 = 0
         self.stack_size: i64 = 0
@@ -76,7 +76,7 @@ def place_arguments(
     convention: Convention, values: vec[Value], arguments: vec[i64], attributes: AttributeList
 ) -> Placement:
     """Place the legal parts of a call's arguments, or of a function's parameters."""
-    placement = Placement()
+    placement = Placement(len(arguments))
     while len(placement.places) < len(arguments):
         position = len(placement.places)
         given = attributes.param(position)
@@ -137,7 +137,7 @@ def _place_group(
         if fits:
             _place_part(convention, placement, type)
         else:
-            placement.on_stack(type.size, 1 if part else alignment)
+            placement.on_stack(type.size, i64(1) if part else alignment)
     placement.stack_size = align_up(placement.stack_size, WORD)
 
 

@@ -7,7 +7,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen import machine
 from bitmill.codegen.exception_table import Handlers
-from bitmill.codegen.machine import DST, NOTHING, A, Instruction, MachineBlock, MachineFunction, fixed
+from bitmill.codegen.machine import DST, JUMP, NOTHING, A, Instruction, MachineBlock, MachineFunction, fixed
 from bitmill.codegen.registers import RegisterFile, bit
 from bitmill.codegen.select.branches import UNKNOWN, branch, finish_branch
 from bitmill.codegen.select.builder import is_fixed_object
@@ -42,7 +42,7 @@ class _Selector:
         self.calls = Calls(lowering)
         self.edges = EdgeMaker(lowering.builder)
         self._tail_call: i64 = NONE
-        self._piece_ends = vec[i64]()
+        self._piece_ends = vec[i64]([0], capacity=32)
         self._guard_failure: i64 = NONE
         self._actions: dict[int, int] = {}
 
@@ -86,10 +86,10 @@ class _Selector:
             if builder.is_wanted(identity) or has_effect(value):
                 builder.epoch = builder.usage.epoch[identity]
                 self._select(identity, value)
+                pieces += 1
                 if pieces == len(self._piece_ends):
                     self._piece_ends = append(self._piece_ends, 0)
                 self._piece_ends[pieces] = builder.length
-                pieces += 1
         if builder.length:
             self._prepend_pieces(target, pieces)
 
@@ -99,7 +99,7 @@ class _Selector:
         code = vec[Instruction](capacity=builder.length + len(target.instructions))
         while pieces > 0:
             pieces -= 1
-            for index in range(self._piece_ends[pieces - 1] if pieces else 0, self._piece_ends[pieces]):
+            for index in range(self._piece_ends[pieces], self._piece_ends[pieces + 1]):
                 code = append(code, builder.code[index])
         target.insert_first(code)
         builder.length = 0
@@ -182,7 +182,7 @@ class _Selector:
             builder.block.cold = True
             self._guard_failure = builder.block.number
             self.calls.call_runtime(b"__stack_chk_fail")
-            builder.emit(NOTHING, 0)
+            builder.add(JUMP)
             builder.finish_block(machine.HALTS)
             builder.block = checking
         intact = self.machine.new_block()
@@ -194,7 +194,7 @@ class _Selector:
         """Code that is not known to have stopped already must not run on into whatever follows."""
         builder, count = self.builder, len(block.instructions)
         if count > 1 and builder.values[block.instructions[count - 2]].op in (op.CALL, op.TRAP):
-            builder.emit(NOTHING, 0)
+            builder.add(JUMP)
         else:
             self.lowering.trap()
         builder.block.cold = True
@@ -266,7 +266,7 @@ def select_instructions(target: Target, function: Function) -> MachineFunction:
     check_attributes(function.attributes.function)
     merge_computed_jumps(function)
     duplicate_returns(function)
-    code = MachineFunction(function.symbol.index, target.registers)
+    code = MachineFunction(function.symbol.index, target.registers, len(function.values))
     for _ in range(len(function.blocks)):
         code.new_block()
     attributes = function.attributes.function

@@ -9,7 +9,6 @@ from typing import cast, final
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.codegen.machine import JUMPS, NOTHING
 from bitmill.codegen.select.builder import Builder
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block
@@ -89,12 +88,12 @@ class EdgeMaker:
         """End the current machine block with a jump to an IR block."""
         builder = self.builder
         first = self._inputs[target]
-        for index in range(first, first + self._inputs_count[target]):
-            variable = builder.register(self._records[index])
-            builder.block.arguments = append(builder.block.arguments, variable)
-        builder.emit(NOTHING, 0)
-        builder.block.link(target, 1.0)
-        builder.finish_block(JUMPS)
+        if self._inputs_count[target]:
+            arguments = self._records[first : first + self._inputs_count[target]]
+            for position in range(len(arguments)):
+                arguments[position] = builder.register(arguments[position])
+            builder.block.arguments = arguments
+        builder.finish_with_jump(target)
 
     def entrance(self, target: i64) -> i64:
         """Return the machine block that a branch to an IR block goes to. Nothing may be half emitted."""

@@ -10,7 +10,7 @@ from librt.vecs import append
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.emit import TABLE_ENTRY_SIZE
-from bitmill.codegen.machine import DISPATCHES, JUMPS, NOTHING, MachineBlock
+from bitmill.codegen.machine import DISPATCHES, MachineBlock
 from bitmill.codegen.select.branches import finish_branch
 from bitmill.codegen.select.edges import EdgeMaker
 from bitmill.codegen.select.lowering import Lowering
@@ -130,7 +130,7 @@ class _Switch:
 
     def _test_range(self, cluster: _Cluster, otherwise: i64, remaining: float) -> None:
         if otherwise == NONE:
-            self._jump(cluster.target)
+            self.builder.finish_with_jump(cluster.target)
             return
         if cluster.low == cluster.high:
             self.lowering.branch_on_comparison(self.variable, self.size, op.EQ, cluster.low)
@@ -156,7 +156,7 @@ class _Switch:
             self._finish(inside.number, cluster.weight + gap_weight, otherwise, remaining - gap_weight)
             self.builder.block = inside
         if by_bits:
-            self._test_bits(cluster, index, low, gap if has_gaps else NONE, gap_weight)
+            self._test_bits(cluster, index, low, gap if has_gaps else i64(NONE), gap_weight)
         else:
             self._dispatch(cluster, index, low, cluster.ranges[0].target if gap == NONE else gap, gap_weight)
 
@@ -181,7 +181,7 @@ class _Switch:
         if gap == NONE:
             gap = targets.pop()
         if not targets:
-            self._jump(gap)
+            self.builder.finish_with_jump(gap)
         for target in targets:
             remaining -= weights[target]
             otherwise = gap if target == targets[-1] else self.builder.machine.new_block().number
@@ -205,11 +205,6 @@ class _Switch:
     def _finish(self, if_true: i64, true_weight: float, if_false: i64, false_weight: float) -> None:
         self.builder.block.profiled = self.profiled
         finish_branch(self.builder, if_true, if_false, true_weight / (true_weight + max(false_weight, 0.0)))
-
-    def _jump(self, target: i64) -> None:
-        self.builder.emit(NOTHING, 0)
-        self.builder.block.link(target, 1.0)
-        self.builder.finish_block(JUMPS)
 
 
 def _fill(block: MachineBlock, positions: dict[int, int], target: i64, weight: float, end: i64) -> None:
@@ -248,7 +243,7 @@ def select_switch(lowering: Lowering, edges: EdgeMaker, block: Block, value: Val
         else:
             ranges.append(_Cluster(case, case, target, weight))
     impossible = builder.values[builder.function.blocks[default].instructions[0]].op == op.UNREACHABLE
-    switch = _Switch(lowering, NONE if impossible else edges.entrance(default), profiled)
+    switch = _Switch(lowering, i64(NONE) if impossible else edges.entrance(default), profiled)
     switch.is_extended = bits != 32 or builder.is_zero_extended(value.a)
     switch.size = 8 if bits == 64 else 4
     switch.variable = builder.register(value.a) if bits >= 32 else lowering.extend(value.a, False)

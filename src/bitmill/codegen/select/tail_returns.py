@@ -20,7 +20,7 @@ def last_call(function: Function, block: Block) -> i64:
         value = function.values[block.instructions[position]]
         if value.op != op.LIFETIME_END:
             is_tail = value.op == op.CALL and value.flags & (op.TAIL | op.MUST_TAIL)
-            return block.instructions[position] if is_tail else NONE
+            return block.instructions[position] if is_tail else i64(NONE)
         position -= 1
     return NONE
 

@@ -54,7 +54,7 @@ def write_branch(out: BytesWriter, condition: i64, distance: i64, size: i64) -> 
 
 def _write_one(out: BytesWriter, condition: i64, distance: i64, size: i64) -> None:
     if size == SHORT_SIZE:
-        out.append(u8(SHORT_JUMP if condition == NONE else SHORT_BRANCH | condition))
+        out.append(u8(i64(SHORT_JUMP) if condition == NONE else SHORT_BRANCH | condition))
         out.append(u8(distance - size & 0xFF))
         return
     if condition == NONE:

@@ -221,10 +221,10 @@ class X86Encoder(Encoder):
         branch.condition ^= 1
 
     def branch_size(self, branch: Instruction | None, distance: i64) -> i64:
-        return branches.branch_size(NONE if branch is None else branch.condition, distance)
+        return branches.branch_size(i64(NONE) if branch is None else branch.condition, distance)
 
     def write_branch(self, out: BytesWriter, branch: Instruction | None, distance: i64, size: i64) -> None:
-        branches.write_branch(out, NONE if branch is None else branch.condition, distance, size)
+        branches.write_branch(out, i64(NONE) if branch is None else branch.condition, distance, size)
 
     def write_padding(self, out: BytesWriter, size: i64) -> None:
         branches.write_padding(out, size)

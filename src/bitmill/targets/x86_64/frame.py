@@ -75,7 +75,7 @@ class X86Frame(Frame):
 
     def components_for_block(self, block: MachineBlock) -> i64:
         registers = block.used_registers & self.saved
-        return registers | self.frame_component if registers or block.needs_frame else 0
+        return registers | self.frame_component if registers or block.needs_frame else i64(0)
 
     def disqualify_components(self, source: MachineBlock, target: MachineBlock) -> tuple[i64, i64]:
         is_scratch_live = self._probes and target.live_registers & bit(PROBE_SCRATCH)

@@ -85,7 +85,7 @@ def _scale_of(builder: X86Builder, identity: i64) -> i64:
     if value.op != op.SHL or not builder.is_private(identity):
         return 0
     count = builder.values[value.b]
-    return count.imm if count.op == op.INTEGER and 0 <= count.imm <= 3 else 0
+    return count.imm if count.op == op.INTEGER and 0 <= count.imm <= 3 else i64(0)
 
 
 def _sum_as_address(builder: X86Builder, left: i64, right: i64) -> Operand:
@@ -165,7 +165,7 @@ def _inverted(builder: X86Builder, identity: i64) -> i64:
     if value.op != op.XOR or not builder.is_private(identity):
         return NONE
     ones = builder.values[value.b]
-    return value.a if ones.op == op.INTEGER and ones.imm == -1 else NONE
+    return value.a if ones.op == op.INTEGER and ones.imm == -1 else i64(NONE)
 
 
 def _select_and_with_extensions(builder: X86Builder, result: i64, value: Value) -> bool:

@@ -114,8 +114,8 @@ class Writer:
         if rm != NONE:
             rex |= rm >> 3 & 1
         else:
-            rex |= (self._base >> 3 & 1 if self._base != NONE else 0) | (
-                self._index >> 2 & 2 if self._index != NONE else 0
+            rex |= (self._base >> 3 & 1 if self._base != NONE else i64(0)) | (
+                self._index >> 2 & 2 if self._index != NONE else i64(0)
             )
         if (
             rm == RAX
@@ -176,7 +176,9 @@ class Writer:
             addend = label_addend(offset, to_next) if self._symbol == OWN_CODE else offset + to_next
             self.relocated_field(self._relocation, self._symbol, addend)
             return
-        index_fields = self._shift << 6 | (self._index & 7) << 3 if self._index != NONE else _WITH_SIB << 3
+        index_fields = (
+            self._shift << 6 | (self._index & 7) << 3 if self._index != NONE else i64(_WITH_SIB << 3)
+        )
         if base == NONE:
             self.byte(reg_field | _WITH_SIB)
             self.byte(index_fields | _RIP_RELATIVE)
