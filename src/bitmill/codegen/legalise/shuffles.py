@@ -12,6 +12,9 @@ from bitmill.tables import NONE
 
 def splat(edit: Editor, type: Type, scalar: i64) -> i64:
     """Return the vector with one value in every lane."""
+    pattern = lanes.pattern_of(edit, scalar)
+    if pattern is not None:
+        return edit.constant(type, pattern)
     return edit.shuffle(lanes.put(edit, edit.undefined(type), 0, scalar), [0] * type.count)
 
 

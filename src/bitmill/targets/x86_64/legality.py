@@ -89,6 +89,8 @@ class X86Rules(Rules):
         general = vector = x87 = 0
         for part in parts:
             spills = (part is types.FLOAT or part is types.DOUBLE) and vector >= _SCALAR_FLOAT_RESULTS
+            if part is types.FP128 and vector >= _SCALAR_FLOAT_RESULTS:
+                return None
             carriers.append(types.X86_FP80 if spills else part)
             if carriers[-1] is types.X86_FP80:
                 x87 += 1
