@@ -29,6 +29,7 @@ def main() -> NoReturn:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would wait for compiled code
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    vars(argparse)["_"] = str  # it would look each of its phrases up in catalogues, and ours are in English
     status = _execute(sys.argv[1:])
     if sys.stderr is not None:
         sys.stderr.flush()

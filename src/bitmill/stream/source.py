@@ -4,6 +4,8 @@ import io
 import os
 from typing import BinaryIO, Final, TypeAlias, final
 
+from mypy_extensions import mypyc_attr
+
 from bitmill.errors import TransferError, printable
 from bitmill.tables import NONE
 
@@ -12,6 +14,7 @@ STANDARD_STREAM: Final = "-"
 MAX_TAIL_BYTES: Final = 1 << 28  # a longer tail is not fetched ahead
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Source:
     """A blocking supply of bytes."""
 
