@@ -1,6 +1,7 @@
 """One worker process: a fork that has the module's header, and turns batches of bodies into code."""
 
 import fcntl
+import gc
 import os
 from collections import deque
 from contextlib import suppress
@@ -114,6 +115,7 @@ def code_in(reply: bytes) -> bytes:
 
 def _detach(lifeline: int, kept: list[int]) -> None:
     """Drop what belongs to the parent, and arrange to die with it even in the middle of a function."""
+    gc.freeze()  # its garbage has finalisers, and collecting would copy every page
     signal.set_wakeup_fd(-1)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGIO):
         if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGIO:

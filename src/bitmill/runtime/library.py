@@ -3,7 +3,7 @@
 import ctypes
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bitmill.codegen.binding import is_emitted
@@ -81,22 +81,26 @@ class Library:
     Like any shared library that ctypes opens, it stays in the process until that ends.
     """
 
+    # Mangled names cannot hide an export.
+    __exports: dict[str, Global]
+    __functions: dict[str, Function]
+    __handle: ctypes.CDLL
+
     def __init__(self, module: Module, image: Image, libraries: Sequence[str]) -> None:
         require_host(image)
         linker = Linker(image, list(libraries), is_executable=False, interposable=False)
         process = ctypes.CDLL(None)
         refuse_missing([name for name in linker.missing if not _lookup(process, name)])
         exports = {os.fsdecode(symbol_name(value)): value for value in module.globals if _is_exported(value)}
-        vars(self).update(_Library__exports=exports, _Library__handle=_open(linker.write()))
-
-    __exports: dict[str, Global]
-    __handle: ctypes.CDLL
+        handle = _open(linker.write())
+        vars(self).update(_Library__exports=exports, _Library__handle=handle, _Library__functions={})
 
     def __getitem__(self, name: str) -> Any:
-        definition = self.__exports[name]
-        address = _lookup(self.__handle, os.fsencode(name))
+        if name in self.__functions:
+            return self.__functions[name]
+        definition, address = self.__exports[name], self.address_of(name)
         if definition.type.kind == types.FUNCTION_KIND:
-            return vars(self).setdefault(name, Function(name, address, definition))
+            return self.__functions.setdefault(name, Function(name, address, definition))
         return variable_type(definition.type).from_address(address)
 
     def __getattr__(self, name: str) -> Any:
@@ -110,7 +114,7 @@ class Library:
     def __contains__(self, name: str) -> bool:
         return name in self.__exports
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[str]:
         return iter(self.__exports)
 
     def __dir__(self) -> list[str]:

@@ -5,6 +5,7 @@ socket has bytes.
 """
 
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable
@@ -94,6 +95,7 @@ class HttpSource(Source):
 
     def _start(self, task: Callable[[], None]) -> None:
         def run() -> None:
+            signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # they are the main thread's
             try:
                 task()
             except Exception as error:  # noqa: BLE001 - raised again in the thread that reads
