@@ -8,6 +8,7 @@ from mypy_extensions import i64
 from bitmill.codegen.machine import BRANCHES
 from bitmill.codegen.select.builder import Builder
 from bitmill.codegen.select.lowering import Lowering
+from bitmill.codegen.select.patterns import is_integer, second_of
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import POINTER_KIND
 from bitmill.ir.values import Value
@@ -30,10 +31,10 @@ def branch(
     builder = lowering.builder
     value = builder.values[condition]
     if depth < _DEEPEST and builder.is_private(condition):
-        if value.op == op.XOR and _is_bit(builder, value.b, 1):
+        if value.op == op.XOR and is_integer(builder, value.b, 1):
             branch(lowering, value.a, if_false, if_true, _opposite(chance), depth + 1)
             return
-        second = _second_of(builder, value, op.AND)
+        second = second_of(builder, value, op.AND)
         if second != NONE:
             rest = builder.machine.new_block()
             share = UNKNOWN if chance == UNKNOWN else (1.0 + chance) / 2.0
@@ -48,7 +49,7 @@ def branch(
                 depth + 1,
             )
             return
-        second = _second_of(builder, value, op.OR)
+        second = second_of(builder, value, op.OR)
         if second != NONE:
             rest = builder.machine.new_block()
             share = UNKNOWN if chance == UNKNOWN else chance / 2.0
@@ -71,22 +72,6 @@ def finish_branch(builder: Builder, if_true: i64, if_false: i64, chance: float) 
 
 def _opposite(chance: float) -> float:
     return chance if chance == UNKNOWN else 1.0 - chance
-
-
-def _is_bit(builder: Builder, identity: i64, bit: i64) -> bool:
-    value = builder.values[identity]
-    return value.op == op.INTEGER and value.imm == bit
-
-
-def _second_of(builder: Builder, value: Value, connective: i64) -> i64:
-    """Return the second operand of an AND or OR of conditions, in either spelling, or NONE."""
-    if value.op == connective:
-        return value.b
-    if value.op != op.SELECT:
-        return NONE
-    if connective == op.AND:
-        return value.b if _is_bit(builder, value.c, 0) else i64(NONE)
-    return value.c if _is_bit(builder, value.b, 1) else i64(NONE)
 
 
 def _guess(builder: Builder, condition: Value) -> float:

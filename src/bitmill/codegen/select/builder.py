@@ -4,12 +4,13 @@ An integer narrower than its register has unspecified upper bits, except that an
 """
 
 from abc import abstractmethod
-from typing import cast
+from typing import Final, cast
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bitmill.codegen.compiled import FIRST_RUNTIME_NAME
+from bitmill.codegen.binding import binds_locally
+from bitmill.codegen.compiled import FIRST_RUNTIME_NAME, OWN_CODE
 from bitmill.codegen.machine import (
     CALL,
     DEFINES,
@@ -26,6 +27,7 @@ from bitmill.codegen.machine import (
 from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.usage import Usage, find_usage, has_effect
 from bitmill.codegen.slots import LARGEST_FRAME, STACK_ALIGNMENT
+from bitmill.errors import UnsupportedError
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
@@ -33,11 +35,18 @@ from bitmill.ir.types import FLOAT_KIND, I1, Type
 from bitmill.ir.values import Constant, Value
 from bitmill.tables import NONE, filled
 
+SYMBOL_OFFSET_BITS: Final = 24  # the small code model leaves this much room round a symbol
+
 
 def kind_of(type: Type) -> i64:
     """Return the kind of virtual register that holds a legal type."""
     width = max(type.size, 4)
     return VECTOR_BANK | width if type.kind >= FLOAT_KIND else width
+
+
+def operation_size(type: Type) -> i64:
+    """Return the size at which to compute an integer. Narrow ones use 32-bit instructions."""
+    return 8 if type.size == 8 else 4
 
 
 def is_fixed_object(value: Value) -> bool:
@@ -72,15 +81,24 @@ class Builder:
         self.code = vec[Instruction](capacity=32)  # `code[:length]` is what has been emitted
         self.length: i64 = 0
         self._slots: dict[int, int] = {}
+        self._table_entries: dict[int, int] = {}
         self._literals: dict[bytes, int] = {}
-
-    @abstractmethod
-    def constant(self, value: Constant) -> i64:
-        """Return a virtual register that holds a constant: one with a recipe, where there is one."""
 
     @abstractmethod
     def integer(self, value: i64, size: i64) -> i64:
         """Return a virtual register with a recipe for an integer."""
+
+    @abstractmethod
+    def vector_constant(self, data: bytes, kind: i64) -> i64:
+        """Return a vector register with a recipe for some bytes."""
+
+    @abstractmethod
+    def symbol_address(self, symbol: i64, offset: i64) -> i64:
+        """Return a virtual register with a recipe for an address at a known distance from the code."""
+
+    @abstractmethod
+    def table_entry(self, symbol: i64) -> i64:
+        """Return a virtual register with a recipe that loads an address from the global offset table."""
 
     @abstractmethod
     def slot_address(self, slot: i64, offset: i64) -> i64:
@@ -89,6 +107,35 @@ class Builder:
     @abstractmethod
     def displaced(self, base: i64, offset: i64) -> i64:
         """Emit the sum of a virtual register and a 32-bit offset."""
+
+    def constant(self, value: Constant) -> i64:
+        """Return a virtual register that holds a constant: one with a recipe, where there is one."""
+        if value.op == op.INTEGER:
+            return self.integer(value.imm, operation_size(value.type))
+        if value.op == op.BITS:
+            return self.vector_constant(value.data, kind_of(value.type))
+        if value.op == op.BLOCK_ADDRESS:
+            if value.aux != self.function.symbol.index:
+                raise UnsupportedError("the address of another function's block")
+            return self.symbol_address(OWN_CODE, value.imm)
+        if self.is_near_symbol(value):
+            return self.symbol_address(value.aux, value.imm)
+        if value.op != op.SYMBOL and value.op != op.RUNTIME_SYMBOL:
+            raise UnsupportedError("inline assembly or metadata used as a value")
+        entry = self.far_address(value.aux if value.op == op.SYMBOL else self.runtime_symbol(value.data))
+        return entry if value.imm == 0 else self.displaced(entry, value.imm)
+
+    def far_address(self, symbol: i64) -> i64:
+        """Return the virtual register for a symbol's entry in the global offset table."""
+        if symbol not in self._table_entries:
+            self._table_entries[symbol] = self.table_entry(symbol)
+        return self._table_entries[symbol]
+
+    def is_near_symbol(self, value: Value) -> bool:
+        """Whether a value is an address at a known distance from the code."""
+        if value.op != op.SYMBOL or not fits_signed(value.imm, SYMBOL_OFFSET_BITS):
+            return False
+        return binds_locally(self.module.globals[value.aux], self.output)
 
     def register(self, identity: i64) -> i64:
         """Return the virtual register of a value, and thereby ask for it to be computed."""

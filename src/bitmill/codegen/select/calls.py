@@ -11,6 +11,7 @@ from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import Builder, kind_of
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD, Placement, place_arguments, place_results
 from bitmill.codegen.select.lowering import Lowering
+from bitmill.codegen.select.stack import copy_argument
 from bitmill.codegen.slots import STACK_ALIGNMENT, align_up
 from bitmill.errors import UnsupportedError
 from bitmill.ir import attributes as attribute
@@ -223,7 +224,7 @@ class Calls:
             slot = self._incoming_slot(0) if tail else i64(NONE)
             self.lowering.store(self._extended(argument, given), size, slot, offset)
         elif not tail:
-            self.lowering.copy_argument(argument, given.type.size, offset)
+            copy_argument(self.lowering, argument, given.type.size, offset)
         else:
             value = builder.values[argument]
             places = self.lowering.parameters.places

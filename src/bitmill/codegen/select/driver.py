@@ -17,6 +17,7 @@ from bitmill.codegen.select.convention import WORD
 from bitmill.codegen.select.edges import EdgeMaker, landing_pad_of
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.select.refusals import check_attributes
+from bitmill.codegen.select.stack import select_alloca
 from bitmill.codegen.select.switches import select_switch
 from bitmill.codegen.select.tail_returns import duplicate_returns, last_call
 from bitmill.codegen.select.usage import has_effect
@@ -120,6 +121,8 @@ class _Selector:
             if is_fixed_object(builder.values[value.a]):
                 marker = machine.LIFETIME_START if code == op.LIFETIME_START else machine.LIFETIME_END
                 builder.emit(marker, 0).slot = builder.slot(value.a)
+        elif code == op.ALLOCA:
+            select_alloca(self.lowering, identity, value)
         elif code == op.TYPE_ID:
             source = builder.integer(self._handlers().type_id(self._constant(value.a)), 4)
             copy = builder.emit(machine.COPY, 4)
@@ -287,6 +290,6 @@ def _settle_frame_pointer(target: Target, code: MachineFunction, policy: bytes) 
     elif code.moves_stack or code.stack_alignment or (code.makes_calls and policy.startswith(b"non-leaf")):
         code.frame_pointer = True
     if code.frame_pointer or policy in (b"reserved", b"non-leaf"):
-        registers = target.registers
+        registers = code.registers
         allocatable = registers.allocatable & ~bit(target.frame_pointer)
         code.registers = RegisterFile(allocatable, registers.callee_saved, registers.half_saved)

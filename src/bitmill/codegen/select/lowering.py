@@ -25,7 +25,7 @@ class Lowering:
 
     @abstractmethod
     def select(self, identity: i64, value: Value) -> None:
-        """Emit an instruction other than a phi, call, landing pad, lifetime marker or terminator."""
+        """Emit an instruction other than a phi, call, alloca, landing pad, lifetime marker or terminator."""
 
     @abstractmethod
     def select_assembly(self, identity: i64, call: Call) -> None:
@@ -95,8 +95,20 @@ class Lowering:
         """Store into a slot, or with NONE, into the outgoing stack arguments."""
 
     @abstractmethod
-    def copy_argument(self, pointer: i64, size: i64, offset: i64) -> None:
-        """Copy the memory at an IR value into the outgoing stack arguments."""
+    def load(self, pointer: i64, size: i64, offset: i64) -> i64:
+        """Return up to 16 bytes of the memory at an offset from an IR value."""
+
+    @abstractmethod
+    def copy_large_argument(self, variable: i64, size: i64, offset: i64) -> None:
+        """Copy the memory at an address into the outgoing stack arguments, without a call."""
+
+    @abstractmethod
+    def align_down(self, result: i64, variable: i64, alignment: i64) -> None:
+        """Emit an address rounded down to a power of two."""
+
+    @abstractmethod
+    def grow_stack(self, probes: bool) -> Instruction:
+        """Emit an instruction that allocates as many bytes as its operand says, and leaves their address."""
 
     @abstractmethod
     def store_guard(self, slot: i64) -> None:

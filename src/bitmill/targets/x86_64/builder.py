@@ -2,10 +2,9 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
-from bitmill.codegen.binding import binds_locally
-from bitmill.codegen.compiled import OWN_CODE, OWN_CONSTANTS
+from bitmill.codegen.compiled import OWN_CONSTANTS
 from bitmill.codegen.machine import (
     BASE,
     COMMUTES,
@@ -21,67 +20,19 @@ from bitmill.codegen.machine import (
     Instruction,
     MachineFunction,
 )
-from bitmill.codegen.select.builder import Builder, fits_signed, is_fixed_object, kind_of
-from bitmill.errors import UnsupportedError
+from bitmill.codegen.select.builder import SYMBOL_OFFSET_BITS, Builder, fits_signed, is_fixed_object
+from bitmill.codegen.select.operand import Operand, at
+from bitmill.codegen.select.patterns import exponent_of
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
-from bitmill.ir.types import Type
-from bitmill.ir.values import Constant, Value
+from bitmill.ir.values import Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.forms import by_immediate, with_immediate
 
-_SYMBOL_OFFSET_BITS: Final = 24  # the small code model leaves this much room round a symbol
 _OFFSET_BITS: Final = 30  # so that a frame offset or a second displacement can still be added
 _LONGEST_CHAIN: Final = 6  # of address computations that fold into one operand
-
-
-@final
-@mypyc_attr(acyclic=True)
-class Operand:
-    """An `r/m` operand: a virtual register, or if that is NONE, a place in memory."""
-
-    def __init__(self, variable: i64 = NONE) -> None:
-        self.variable = variable
-        self.base: i64 = NONE
-        self.slot: i64 = NONE
-        self.symbol: i64 = NONE
-        self.index: i64 = NONE
-        self.shift: i64 = 0
-        self.offset: i64 = 0
-
-
-def in_slot(slot: i64, offset: i64 = 0) -> Operand:
-    """Return a place in the frame."""
-    operand = Operand()
-    operand.slot = slot
-    operand.offset = offset
-    return operand
-
-
-def at(base: i64, offset: i64 = 0) -> Operand:
-    """Return the place that a virtual register points to."""
-    operand = Operand()
-    operand.base = base
-    operand.offset = offset
-    return operand
-
-
-def operation_size(type: Type) -> i64:
-    """Return the size at which to compute an integer. Narrow ones use 32-bit instructions."""
-    return 8 if type.size == 8 else 4
-
-
-def exponent_of(value: i64) -> i64:
-    """Return n if a number is 2 to the n, else NONE."""
-    if value <= 0 or value & (value - 1):
-        return NONE
-    exponent: i64 = 0
-    while value > 1:
-        value >>= 1
-        exponent += 1
-    return exponent
 
 
 def load_opcode(kind: i64) -> i64:
@@ -104,44 +55,18 @@ class X86Builder(Builder):
 
     def __init__(self, module: Module, output: i64, function: Function, machine: MachineFunction) -> None:
         super().__init__(module, output, function, machine)
-        self._table_entries: dict[int, int] = {}
         self._scratch: i64 = NONE
 
-    def constant(self, value: Constant) -> i64:
-        if value.op == op.INTEGER:
-            return self.integer(value.imm, operation_size(value.type))
-        if value.op == op.BITS:
-            return self.vector_constant(value.data, kind_of(value.type))
-        if value.op == op.BLOCK_ADDRESS:
-            if value.aux != self.function.symbol.index:
-                raise UnsupportedError("the address of another function's block")
-            return self.symbol_address(OWN_CODE, value.imm)
-        if self.is_near_symbol(value):
-            return self.symbol_address(value.aux, value.imm)
-        if value.op != op.SYMBOL and value.op != op.RUNTIME_SYMBOL:
-            raise UnsupportedError("inline assembly or metadata used as a value")
-        entry = self._table_entry(value.aux if value.op == op.SYMBOL else self.runtime_symbol(value.data))
-        return entry if value.imm == 0 else self.displaced(entry, value.imm)
-
-    def is_near_symbol(self, value: Value) -> bool:
-        """Whether a value is an address that a RIP-relative operand reaches."""
-        if value.op != op.SYMBOL or not fits_signed(value.imm, _SYMBOL_OFFSET_BITS):
-            return False
-        return binds_locally(self.module.globals[value.aux], self.output)
-
     def symbol_address(self, symbol: i64, offset: i64) -> i64:
-        """Return a virtual register with a recipe for a RIP-relative address."""
         instruction = Instruction(x86.LEA, 8)
         instruction.symbol = symbol
         instruction.offset = offset
         return self.rebuilt(8, instruction)
 
-    def _table_entry(self, symbol: i64) -> i64:
-        if symbol not in self._table_entries:
-            instruction = Instruction(x86.LOAD_GOT, 8)
-            instruction.symbol = symbol
-            self._table_entries[symbol] = self.rebuilt(8, instruction)
-        return self._table_entries[symbol]
+    def table_entry(self, symbol: i64) -> i64:
+        instruction = Instruction(x86.LOAD_GOT, 8)
+        instruction.symbol = symbol
+        return self.rebuilt(8, instruction)
 
     def integer(self, value: i64, size: i64) -> i64:
         instruction = Instruction(x86.LOAD_IMMEDIATE, size)
@@ -149,7 +74,6 @@ class X86Builder(Builder):
         return self.rebuilt(size, instruction)
 
     def vector_constant(self, data: bytes, kind: i64) -> i64:
-        """Return a vector register with a recipe for some bytes."""
         width = kind & WIDTH
         data = data.ljust(width, b"\0")
         if data in (bytes(width), b"\xff" * width):
@@ -207,12 +131,12 @@ class X86Builder(Builder):
                 self.set_index(place, value.b, value.aux)
             identity = value.a
             value = self.values[identity]
-        if is_fixed_object(value) and fits_signed(place.offset, _SYMBOL_OFFSET_BITS - 4):
+        if is_fixed_object(value) and fits_signed(place.offset, SYMBOL_OFFSET_BITS - 4):
             place.slot = self.slot(identity)
         elif (
             place.index == NONE
             and self.is_near_symbol(value)
-            and fits_signed(place.offset, _SYMBOL_OFFSET_BITS)
+            and fits_signed(place.offset, SYMBOL_OFFSET_BITS)
         ):
             place.symbol = value.aux
             place.offset += value.imm
@@ -236,7 +160,7 @@ class X86Builder(Builder):
             amount = self.values[value.b].imm
             if value.op == op.SHL and 0 <= amount <= 3 and scale << amount <= 8:
                 identity, scale = value.a, scale << amount
-            elif value.op != op.SHL and fits_signed(amount, _SYMBOL_OFFSET_BITS):
+            elif value.op != op.SHL and fits_signed(amount, SYMBOL_OFFSET_BITS):
                 identity = value.a
                 place.offset += amount * scale
         place.index = self.register(identity)

@@ -7,8 +7,10 @@ from mypy_extensions import i64
 from bitmill.codegen.binding import binds_locally
 from bitmill.codegen.compiled import OWN_CONSTANTS
 from bitmill.codegen.machine import BASE, DST, EARLY, INDEX, WIDTH, B, Instruction
+from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import fits_signed, kind_of
 from bitmill.codegen.select.lowering import Lowering
+from bitmill.codegen.select.operand import Operand, in_slot
 from bitmill.errors import UnsupportedError
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
@@ -17,7 +19,7 @@ from bitmill.ir.values import Call, Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import select_flags, select_integer, select_memory, select_stack, select_x87
-from bitmill.targets.x86_64.builder import Operand, X86Builder, in_slot, load_opcode
+from bitmill.targets.x86_64.builder import X86Builder, load_opcode
 from bitmill.targets.x86_64.registers import SYSTEM_V
 from bitmill.targets.x86_64.select_float import select_bitcast, select_float
 from bitmill.targets.x86_64.select_vector import select_vector
@@ -92,8 +94,6 @@ class X86Lowering(Lowering):
         builder, code = self._builder, value.op
         if code == op.THREAD_LOCAL:
             select_stack.select_thread_local(builder, identity, value)
-        elif code == op.ALLOCA:
-            select_stack.select_alloca(builder, identity, value)
         elif code == op.ATOMIC_RMW:
             select_memory.select_atomic_update(builder, identity, value)
         elif code == op.CMPXCHG:
@@ -197,8 +197,25 @@ class X86Lowering(Lowering):
     def store(self, variable: i64, size: i64, slot: i64, offset: i64) -> None:
         select_stack.store_argument(self._builder, variable, size, slot, offset)
 
-    def copy_argument(self, pointer: i64, size: i64, offset: i64) -> None:
-        select_stack.copy_argument(self._builder, pointer, size, offset)
+    def load(self, pointer: i64, size: i64, offset: i64) -> i64:
+        builder = self._builder
+        place = builder.address(pointer)
+        place.offset += offset
+        kind: i64 = VECTOR_BANK | size if size > 8 else 8
+        return builder.unary(
+            load_opcode(kind) if size >= 4 else x86.ZERO_EXTEND, size, builder.temporary(kind), place
+        )
+
+    def copy_large_argument(self, variable: i64, size: i64, offset: i64) -> None:
+        select_stack.copy_by_string(self._builder, variable, size, offset)
+
+    def align_down(self, result: i64, variable: i64, alignment: i64) -> None:
+        self._builder.modify_by(x86.AND, 8, result, variable, -alignment)
+
+    def grow_stack(self, probes: bool) -> Instruction:
+        instruction = self._builder.emit(x86.GROW_STACK, 8)
+        instruction.imm = 1 if probes else 0
+        return instruction
 
     def push_x87(self, identity: i64) -> None:
         select_x87.push(self._builder, identity)

@@ -9,14 +9,16 @@ from mypy_extensions import i64
 
 from bitmill.codegen.machine import CONSTRAINED, DST, TIED, WIDTH, A, B, fixed
 from bitmill.codegen.registers import bit
-from bitmill.codegen.select.builder import fits_signed, kind_of
+from bitmill.codegen.select.builder import fits_signed, kind_of, operation_size
+from bitmill.codegen.select.operand import Operand
+from bitmill.codegen.select.patterns import exponent_of, single_bit_position
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import DOUBLE, FLOAT, FLOAT_KIND, X86_FP80
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import select_x87
-from bitmill.targets.x86_64.builder import Operand, X86Builder, exponent_of, operation_size
+from bitmill.targets.x86_64.builder import X86Builder
 from bitmill.targets.x86_64.forms import into_memory, with_immediate
 from bitmill.targets.x86_64.registers import RAX, RDX
 
@@ -102,11 +104,9 @@ def _test_bits(builder: X86Builder, masked: Value) -> i64:
     size, mask = masked.type.size, builder.values[masked.b]
     if mask.op != op.INTEGER:
         for single, other in ((masked.a, masked.b), (masked.b, masked.a)):
-            shift = builder.values[single]
-            if size >= 4 and shift.op == op.SHL and builder.is_private(single):
-                one = builder.values[shift.a]
-                if one.op == op.INTEGER and one.imm == 1:
-                    return test_bit(builder, builder.register(other), builder.register(shift.b), size)
+            position = single_bit_position(builder, single)
+            if size >= 4 and position != NONE:
+                return test_bit(builder, builder.register(other), builder.register(position), size)
         variable = builder.register(masked.b)
         builder.effect(x86.TEST, size, variable, builder.source(masked.a, size))
         return x86.NOT_EQUAL

@@ -5,12 +5,14 @@ from typing import Final
 from mypy_extensions import i64
 
 from bitmill.codegen.registers import VECTOR_BANK
+from bitmill.codegen.select.builder import operation_size
+from bitmill.codegen.select.operand import Operand
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import FLOAT, FLOAT_KIND, X86_FP80
 from bitmill.ir.values import Value
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import select_x87
-from bitmill.targets.x86_64.builder import Operand, X86Builder, operation_size
+from bitmill.targets.x86_64.builder import X86Builder
 
 _SIGN_BYTE: Final = b"\x80"
 

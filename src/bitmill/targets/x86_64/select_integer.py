@@ -6,12 +6,14 @@ from mypy_extensions import i64
 
 from bitmill.codegen.machine import COMMUTES, CONSTRAINED, DST, NEAR, TIED, A, fixed
 from bitmill.codegen.registers import bit
-from bitmill.codegen.select.builder import fits_signed
+from bitmill.codegen.select.builder import fits_signed, operation_size
+from bitmill.codegen.select.operand import Operand, at
+from bitmill.codegen.select.patterns import inverse_of, shift_count
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64.builder import Operand, X86Builder, at, operation_size
+from bitmill.targets.x86_64.builder import X86Builder
 from bitmill.targets.x86_64.forms import by_immediate
 from bitmill.targets.x86_64.registers import RAX, RCX, RDX
 from bitmill.targets.x86_64.select_flags import move_if, multiply_wide
@@ -159,20 +161,11 @@ def _commutative(builder: X86Builder, opcode: i64, result: i64, value: Value) ->
     builder.binary(opcode, size, result, variable, builder.source(right, size), True)
 
 
-def _inverted(builder: X86Builder, identity: i64) -> i64:
-    """Return x if a value is `~x` and has no other use, else NONE."""
-    value = builder.values[identity]
-    if value.op != op.XOR or not builder.is_private(identity):
-        return NONE
-    ones = builder.values[value.b]
-    return value.a if ones.op == op.INTEGER and ones.imm == -1 else i64(NONE)
-
-
 def _select_and_with_extensions(builder: X86Builder, result: i64, value: Value) -> bool:
     """Use `andn` for `~x & y`, and `bzhi` for `~(-1 << n) & y`, where the function may."""
-    inverted, other = _inverted(builder, value.a), value.b
+    inverted, other = inverse_of(builder, value.a), value.b
     if inverted == NONE:
-        inverted, other = _inverted(builder, value.b), value.a
+        inverted, other = inverse_of(builder, value.b), value.a
     if inverted == NONE or value.type.bits < 32 or not builder.has_feature(b"bmi"):
         return False
     opcode, shift = x86.ANDN, builder.values[inverted]
@@ -243,7 +236,7 @@ def select_shift(builder: X86Builder, identity: i64, value: Value) -> None:
     count = builder.values[value.b]
     if count.op != op.INTEGER and value.type.bits >= 32 and code <= op.ASHR and builder.has_feature(b"bmi2"):
         opcode = x86.SHLX if code == op.SHL else x86.SHRX if code == op.LSHR else x86.SARX
-        _three_address(builder, opcode, size, result, _shift_count(builder, value), value.a)
+        _three_address(builder, opcode, size, result, shift_count(builder, value), value.a)
         return
     if value.type.bits < 32 and code != op.SHL:
         variable = builder.extended(value.a, code == op.ASHR)
@@ -251,7 +244,7 @@ def select_shift(builder: X86Builder, identity: i64, value: Value) -> None:
         variable = builder.register(value.a)
     opcode = _shift_opcode(code)
     if count.op != op.INTEGER:
-        amount = _shift_count(builder, value)
+        amount = shift_count(builder, value)
         instruction = builder.emit(opcode, size)
         instruction.care = CONSTRAINED
         builder.use(instruction, variable, A)
@@ -272,21 +265,6 @@ def _shift_opcode(code: i64) -> i64:
     if code == op.ASHR:
         return x86.SAR
     return x86.ROL if code == op.ROTATE_LEFT else x86.ROR
-
-
-def _shift_count(builder: X86Builder, shift: Value) -> i64:
-    """Return a register whose low bits are a shift's count. The instruction ignores the others."""
-    identity, counted = shift.b, 8 * operation_size(shift.type) - 1
-    for _ in range(3):
-        value = builder.values[identity]
-        if value.op == op.AND:
-            mask = builder.values[value.b]
-            if mask.op != op.INTEGER or mask.imm & counted != counted:
-                break
-        elif not op.TRUNC <= value.op <= op.SEXT or value.type.bits == 1:
-            break
-        identity = value.a
-    return builder.register(identity)
 
 
 def select_bit_count(builder: X86Builder, identity: i64, value: Value) -> None:

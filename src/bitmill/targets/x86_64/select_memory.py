@@ -8,13 +8,14 @@ from mypy_extensions import i64
 from bitmill.codegen.machine import CONSTRAINED, A, fixed
 from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import fits_signed, kind_of
+from bitmill.codegen.select.operand import Operand
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import FLOAT_KIND, X86_FP80
 from bitmill.ir.values import Constant, Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import select_x87
-from bitmill.targets.x86_64.builder import Operand, X86Builder, load_opcode, store_opcode
+from bitmill.targets.x86_64.builder import X86Builder, load_opcode, store_opcode
 from bitmill.targets.x86_64.forms import into_memory, with_immediate
 from bitmill.targets.x86_64.registers import RAX
 from bitmill.targets.x86_64.select_integer import arithmetic_opcode

@@ -1,43 +1,21 @@
 """Select what depends on the frame or the thread: dynamic allocation, variadic lists, thread-locals."""
 
-from typing import Final
-
 from mypy_extensions import i64
 
 from bitmill.codegen.binding import thread_local_model
-from bitmill.codegen.machine import CONSTRAINED, DST, INCOMING_SLOT, TIED, A, B, fixed
+from bitmill.codegen.machine import CONSTRAINED, DST, INCOMING_SLOT, B, fixed
 from bitmill.codegen.registers import VECTOR_BANK, bit
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD, Placement
-from bitmill.codegen.slots import STACK_ALIGNMENT, align_up
+from bitmill.codegen.select.operand import Operand, at, in_slot
+from bitmill.codegen.slots import align_up
 from bitmill.ir import module
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64.builder import Operand, X86Builder, at, in_slot, store_opcode
+from bitmill.targets.x86_64.builder import X86Builder, store_opcode
 from bitmill.targets.x86_64.registers import RAX, RBP, RCX, RDI, RSI, RSP, SYSTEM_V
 from bitmill.targets.x86_64.select_integer import add_constant
-
-_LONGEST_UNROLLED_COPY: Final = 256
-
-
-def select_alloca(builder: X86Builder, identity: i64, value: Value) -> None:
-    """Select an ALLOCA that is dynamic, or more aligned than the stack."""
-    slack = max(value.imm - STACK_ALIGNMENT, 0)
-    result = builder.result(identity)
-    if value.a == NONE:
-        start = builder.slot_address(builder.slot(identity), 0)
-    else:
-        size = builder.displaced(builder.register(value.a), slack + STACK_ALIGNMENT - 1)
-        size = builder.modify_by(x86.AND, 8, builder.temporary(8), size, -STACK_ALIGNMENT)
-        start = builder.temporary(8) if slack else result
-        instruction = builder.emit(x86.GROW_STACK, 8)
-        instruction.imm = 1 if b"probe-stack" in builder.function.attributes.function.strings else 0
-        builder.use(instruction, size, A)
-        builder.define(instruction, start, DST | TIED)
-        builder.pin_frame()
-    if slack:
-        builder.modify_by(x86.AND, 8, result, builder.displaced(start, slack), -value.imm)
 
 
 def select_frame_access(builder: X86Builder, identity: i64, value: Value) -> None:
@@ -86,31 +64,8 @@ def store_argument(builder: X86Builder, variable: i64, size: i64, slot: i64, off
         instruction.base = RSP
 
 
-def copy_argument(builder: X86Builder, pointer: i64, size: i64, offset: i64) -> None:
-    """Copy a `byval` argument. No byte beyond it is read."""
-    if size > _LONGEST_UNROLLED_COPY:
-        _copy_by_string(builder, builder.register(pointer), size, offset)
-        return
-    place = builder.address(pointer)
-    start = place.offset
-    piece: i64 = VECTOR_SIZE
-    while piece > size:
-        piece >>= 1
-    done: i64 = 0
-    while done < size:
-        done = min(done, size - piece)  # the last piece overlaps the one before
-        place.offset = start + done
-        if piece == VECTOR_SIZE:
-            part = builder.unary(x86.LOAD_UNALIGNED, piece, builder.temporary(VECTOR_BANK | piece), place)
-        else:
-            part = builder.unary(
-                x86.LOAD if piece >= 4 else x86.ZERO_EXTEND, piece, builder.temporary(8), place
-            )
-        store_argument(builder, part, piece, NONE, offset + done)
-        done += piece
-
-
-def _copy_by_string(builder: X86Builder, source: i64, size: i64, offset: i64) -> None:
+def copy_by_string(builder: X86Builder, source: i64, size: i64, offset: i64) -> None:
+    """Copy a large `byval` argument."""
     target = builder.temporary(8)
     address = builder.emit(x86.LEA, 8)
     address.base, address.offset = RSP, offset

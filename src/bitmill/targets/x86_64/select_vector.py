@@ -6,14 +6,16 @@ from mypy_extensions import i64
 
 from bitmill.codegen.machine import COPY, DST, FOLDS, NEAR, TIED, A
 from bitmill.codegen.registers import VECTOR_BANK
+from bitmill.codegen.select.builder import operation_size
 from bitmill.codegen.select.convention import VECTOR_SIZE
+from bitmill.codegen.select.operand import Operand
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import FLOAT_KIND, I8, I16, I64, Type
 from bitmill.ir.values import Constant, Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import sse
-from bitmill.targets.x86_64.builder import Operand, X86Builder, operation_size
+from bitmill.targets.x86_64.builder import X86Builder
 from bitmill.targets.x86_64.forms import by_immediate
 
 _VECTOR: Final = VECTOR_BANK | VECTOR_SIZE

@@ -10,12 +10,13 @@ from mypy_extensions import i64
 
 from bitmill.codegen.machine import WIDTH
 from bitmill.codegen.select.builder import kind_of
+from bitmill.codegen.select.operand import in_slot
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import DOUBLE, FLOAT, X86_FP80, Type
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64.builder import X86Builder, in_slot, load_opcode, store_opcode
+from bitmill.targets.x86_64.builder import X86Builder, load_opcode, store_opcode
 
 _OPERATIONS: Final = {
     op.FADD: x86.FADDP,
