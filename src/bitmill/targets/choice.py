@@ -7,6 +7,7 @@ from mypy_extensions import i64
 from bitmill.codegen.target import Target
 from bitmill.errors import UnsupportedError, printable
 from bitmill.ir.module import Module
+from bitmill.targets.aarch64.target import AArch64Target
 from bitmill.targets.x86_64.target import X86Target
 
 _SMALL_CODE_MODEL: Final = 1  # after tiny; before kernel, medium and large
@@ -16,8 +17,11 @@ def choose_target(module: Module, output: i64) -> Target:
     """Return the module's target, or refuse the module."""
     _check_flags(module)
     architecture, *rest = module.triple.split(b"-")
-    if b"linux" in rest and not rest[-1].endswith((b"x32", b"ilp32")) and architecture == b"x86_64":
-        return X86Target(module, output)
+    if b"linux" in rest and not rest[-1].endswith((b"x32", b"ilp32")):
+        if architecture == b"x86_64":
+            return X86Target(module, output)
+        if architecture == b"aarch64" or architecture == b"arm64":
+            return AArch64Target(module, output)
     raise UnsupportedError(
         f'the target "{printable(module.triple)}" is not supported: only x86_64-linux and aarch64-linux are'
     )

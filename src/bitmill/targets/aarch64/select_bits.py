@@ -1,0 +1,255 @@
+"""Select logic, shifts, extensions and bit counts, as bit-field instructions where those do more at once."""
+
+from mypy_extensions import i64
+
+from bitmill.codegen.machine import DST, NO_ROLE, TIED, A
+from bitmill.codegen.registers import lowest
+from bitmill.codegen.select.builder import operation_size
+from bitmill.codegen.select.patterns import shift_count
+from bitmill.ir import opcodes as op
+from bitmill.ir.types import I1
+from bitmill.ir.values import Value
+from bitmill.tables import NONE
+from bitmill.targets.aarch64 import opcodes as a64
+from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
+from bitmill.targets.aarch64.immediates import bit_field, logical_immediate, low_bits, run_length
+from bitmill.targets.aarch64.operands import is_absorbable, is_rich_mask, is_rich_summand, mask_operand
+from bitmill.targets.aarch64.select_flags import choose, is_compound_test, is_test, select_boolean
+from bitmill.targets.aarch64.select_integer import select_add
+
+
+def _constant_count(builder: AArch64Builder, identity: i64, code: i64) -> i64:
+    """Return the count if a value is this shift by a constant and has no other use, else NONE."""
+    value = builder.values[identity]
+    if value.op != code or builder.values[value.b].op != op.INTEGER or not builder.is_private(identity):
+        return NONE
+    return builder.values[value.b].imm
+
+
+def _mask_of(builder: AArch64Builder, value: Value) -> i64:
+    """Return the bits that an AND with a constant keeps, or 0 for any other value."""
+    if value.op != op.AND or builder.values[value.b].op != op.INTEGER:
+        return 0
+    return builder.values[value.b].imm & low_bits(value.type.bits)
+
+
+def _low_field(builder: AArch64Builder, identity: i64) -> i64:
+    """Return n if a value is an instruction that extends the low n bits of its operand `a`, else NONE."""
+    value = builder.values[identity]
+    if value.op == op.AND:
+        mask = _mask_of(builder, value)
+        return run_length(mask) if mask & 1 else NONE
+    if value.op == op.SEXT and not builder.is_lone_load(value.a):
+        return builder.values[value.a].type.bits
+    if value.op == op.ZEXT and not builder.is_zero_extended(value.a):
+        return builder.values[value.a].type.bits
+    return NONE
+
+
+def _extend_field(
+    builder: AArch64Builder, signed: bool, size: i64, result: i64, identity: i64, width: i64
+) -> None:
+    """Emit the low bits of a value, taking them straight from the input of a shift that made it."""
+    source, value = identity, builder.values[identity]
+    if value.op == op.TRUNC and value.type is not I1 and builder.is_private(identity):
+        source = value.a
+    start = max(_constant_count(builder, source, op.LSHR), _constant_count(builder, source, op.ASHR))
+    shift = builder.values[source]
+    if start != NONE and start + width <= shift.type.bits and not (signed and start + width > 8 * size):
+        identity = shift.a
+    else:
+        start = 0
+    if not signed:
+        size = 8 if start + width > 32 else 4
+    if not signed and start == 0 and width == 32:
+        builder.compute(a64.ORR, 4, result, ZERO, builder.register(identity))
+    elif not signed and start == 0:
+        builder.mask(size, result, builder.register(identity), low_bits(width))
+    else:
+        builder.extract(signed, size, result, builder.register(identity), start, width)
+
+
+def select_extension(builder: AArch64Builder, identity: i64, value: Value) -> None:
+    """Select a ZEXT that takes work, a SEXT, or a TRUNC to one bit."""
+    size, result, signed = operation_size(value.type), builder.result(identity), value.op == op.SEXT
+    if value.op == op.TRUNC:
+        _extend_field(builder, False, 4, result, value.a, 1)
+    elif signed and builder.is_lone_load(value.a) and not builder.is_wanted(value.a):
+        builder.variables[value.a] = result
+        builder.signed_loads[value.a] = a64.LOAD_SIGNED_64 if size == 8 else a64.LOAD_SIGNED_32
+    elif signed and is_test(builder, value.a):
+        choose(builder, a64.CSINV, size, result, value.a, 1, ZERO, ZERO)
+    else:
+        _extend_field(builder, signed, size, result, value.a, builder.values[value.a].type.bits)
+
+
+def select_logic(builder: AArch64Builder, identity: i64, value: Value) -> None:
+    """Select an AND, OR or XOR."""
+    size, result = operation_size(value.type), builder.result(identity)
+    left, right = value.a, value.b
+    if value.type is I1 and is_compound_test(builder, value):
+        select_boolean(builder, identity)
+    elif builder.values[right].op == op.INTEGER:
+        _with_constant(builder, size, result, value)
+    elif value.op == op.OR and (
+        _insert(builder, result, left, right) or _insert(builder, result, right, left)
+    ):
+        return
+    elif value.op == op.OR and value.flags & op.DISJOINT and _is_better_as_sum(builder, value):
+        select_add(builder, identity, value)
+    else:
+        if is_rich_mask(builder, left):
+            left, right = right, left
+        variable, operand = builder.register(left), mask_operand(builder, right)
+        opcode = a64.AND if value.op == op.AND else a64.ORR if value.op == op.OR else a64.EOR
+        builder.compute(opcode, size, result, variable, operand.variable, operand.modifier)
+
+
+def _is_better_as_sum(builder: AArch64Builder, value: Value) -> bool:
+    return value.type is not I1 and (is_rich_summand(builder, value.a) or is_rich_summand(builder, value.b))
+
+
+def _with_constant(builder: AArch64Builder, size: i64, result: i64, value: Value) -> None:
+    constant, bits = builder.values[value.b].imm, value.type.bits
+    if value.op == op.AND:
+        _select_mask(builder, size, result, value)
+        return
+    if value.op == op.XOR and constant == -1:
+        operand = mask_operand(builder, value.a)
+        builder.compute(a64.ORR, size, result, ZERO, operand.variable, operand.modifier ^ a64.INVERTED)
+        return
+    variable, fields = builder.register(value.a), logical_immediate(constant, size)
+    if fields != NONE:
+        builder.compute(
+            a64.ORR_IMMEDIATE if value.op == op.OR else a64.EOR_IMMEDIATE,
+            size,
+            result,
+            variable,
+            NONE,
+            fields,
+        )
+    elif value.op == op.OR and value.flags & op.DISJOINT and bits > 1:
+        builder.add_constant(size, result, variable, constant)
+    else:
+        builder.compute(
+            a64.ORR if value.op == op.OR else a64.EOR, size, result, variable, builder.integer(constant, size)
+        )
+
+
+def _select_mask(builder: AArch64Builder, size: i64, result: i64, value: Value) -> None:
+    mask = _mask_of(builder, value)
+    width = run_length(mask)
+    if width != NONE and mask & 1:
+        _extend_field(builder, False, size, result, value.a, width)
+    elif width != NONE and _constant_count(builder, value.a, op.SHL) == lowest(mask):
+        builder.deposit(False, size, result, builder.register(builder.values[value.a].a), lowest(mask), width)
+    else:
+        if value.type.bits < 32 and logical_immediate(mask, 4) == NONE and builder.is_zero_extended(value.a):
+            mask |= ~low_bits(value.type.bits)  # which may make it one run, and changes nothing
+        builder.mask(size, result, builder.register(value.a), mask)
+
+
+def _insert(builder: AArch64Builder, result: i64, kept: i64, field: i64) -> bool:
+    """Select `x & ~hole | field` as one instruction, if the field fills the hole exactly."""
+    holed = builder.values[kept]
+    if holed.op != op.AND or not builder.is_private(kept):
+        return False
+    hole = ~_mask_of(builder, holed) & low_bits(holed.type.bits)
+    width = run_length(hole)
+    source = NONE if width == NONE else _field_source(builder, field, hole)
+    if source == NONE:
+        return False
+    size, target, bits = operation_size(holed.type), builder.register(holed.a), builder.register(source)
+    instruction = builder.emit(a64.BFM, size)
+    instruction.imm = bit_field(-lowest(hole) & (8 * size - 1), width - 1)
+    builder.use(instruction, target, NO_ROLE)
+    builder.use(instruction, bits, A)
+    builder.define(instruction, result, DST | TIED)
+    return True
+
+
+def _field_source(builder: AArch64Builder, identity: i64, hole: i64) -> i64:
+    """Return the value whose low bits a field holds in the place of `hole`, with zeros elsewhere, or NONE."""
+    value, start = builder.values[identity], lowest(hole)
+    if _mask_of(builder, value) == hole:
+        if start == 0:
+            return value.a
+        return builder.values[value.a].a if _constant_count(builder, value.a, op.SHL) == start else NONE
+    if start:
+        if _constant_count(builder, identity, op.SHL) != start:
+            return NONE
+        value = builder.values[value.a]
+    if value.op == op.ZEXT and low_bits(builder.values[value.a].type.bits) == hole >> start:
+        return value.a
+    return value.a if _mask_of(builder, value) == hole >> start else NONE
+
+
+def select_shift(builder: AArch64Builder, identity: i64, value: Value) -> None:
+    """Select a shift or rotation."""
+    size, result, code = operation_size(value.type), builder.result(identity), value.op
+    count = builder.values[value.b]
+    if count.op != op.INTEGER:
+        _shift_by_register(builder, size, result, value)
+    elif code == op.SHL:
+        width = _low_field(builder, value.a) if is_absorbable(builder, value.a) else NONE
+        if width == NONE:
+            builder.deposit(False, size, result, builder.register(value.a), count.imm, 8 * size)
+        else:
+            field = builder.values[value.a]
+            builder.deposit(field.op == op.SEXT, size, result, builder.register(field.a), count.imm, width)
+    elif code <= op.ASHR:
+        _shift_right(builder, size, result, value, count.imm)
+    else:
+        variable = builder.register(value.a)
+        amount = (-count.imm if code == op.ROTATE_LEFT else count.imm) & (8 * size - 1)
+        builder.compute(a64.EXTR, size, result, variable, variable, amount << a64.IMMEDIATE_SHIFT)
+
+
+def _shift_right(builder: AArch64Builder, size: i64, result: i64, value: Value, count: i64) -> None:
+    signed, bits, source = value.op == op.ASHR, value.type.bits, builder.values[value.a]
+    raised = _constant_count(builder, value.a, op.SHL)
+    if raised > count:
+        builder.deposit(signed, size, result, builder.register(source.a), raised - count, bits - raised)
+    elif raised != NONE:
+        builder.extract(signed, size, result, builder.register(source.a), count - raised, bits - count)
+    elif (
+        (source.op == op.SEXT) == signed
+        and count < _low_field(builder, value.a)
+        and builder.is_private(value.a)
+    ):
+        width = _low_field(builder, value.a) - count
+        builder.extract(signed, size, result, builder.register(source.a), count, width)
+    else:
+        builder.extract(signed, size, result, builder.register(value.a), count, bits - count)
+
+
+def _shift_by_register(builder: AArch64Builder, size: i64, result: i64, value: Value) -> None:
+    code, amount = value.op, shift_count(builder, value)
+    if value.type.bits < 32 and code != op.SHL:
+        variable = builder.extended(value.a, code == op.ASHR)
+    else:
+        variable = builder.register(value.a)
+    if code == op.ROTATE_LEFT:
+        amount = builder.compute(a64.SUB, 4, builder.temporary(4), ZERO, amount)
+    opcode = (
+        a64.LSLV
+        if code == op.SHL
+        else a64.LSRV
+        if code == op.LSHR
+        else a64.ASRV
+        if code == op.ASHR
+        else a64.RORV
+    )
+    builder.compute(opcode, size, result, variable, amount)
+
+
+def select_bit_order(builder: AArch64Builder, identity: i64, value: Value) -> None:
+    """Select a BYTE_SWAP, BIT_REVERSE, LEADING_ZEROS or TRAILING_ZEROS."""
+    size, variable = value.type.size, builder.register(value.a)
+    if value.op == op.TRAILING_ZEROS:
+        variable = builder.compute(a64.RBIT, size, builder.temporary(size), variable)
+    if value.op == op.BYTE_SWAP:
+        opcode = a64.REV_64 if size == 8 else a64.REV_32
+    else:
+        opcode = a64.RBIT if value.op == op.BIT_REVERSE else a64.CLZ
+    builder.compute(opcode, size, builder.result(identity), variable)

@@ -1,0 +1,136 @@
+"""Select integer sums, products, quotients and addresses."""
+
+from mypy_extensions import i64
+
+from bitmill.codegen.registers import lowest
+from bitmill.codegen.select.builder import fits_signed, is_fixed_object, operation_size
+from bitmill.codegen.select.patterns import exponent_of, is_integer
+from bitmill.ir import opcodes as op
+from bitmill.ir.values import Value
+from bitmill.tables import NONE
+from bitmill.targets.aarch64 import opcodes as a64
+from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
+from bitmill.targets.aarch64.operands import add_index, is_rich_summand, negate, summand, word_extension
+from bitmill.targets.aarch64.select_flags import choose, is_test
+
+
+def select_add(builder: AArch64Builder, identity: i64, value: Value) -> None:
+    """Select an ADD."""
+    size, result = operation_size(value.type), builder.result(identity)
+    left, right = value.a, value.b
+    if builder.values[right].op == op.INTEGER:
+        builder.add_constant(size, result, builder.register(left), builder.values[right].imm)
+        return
+    if _is_product(builder, left) or _is_counted_test(builder, left):
+        left, right = right, left
+    if _is_product(builder, right):
+        _multiply(builder, result, builder.values[right], builder.register(left), 0)
+    elif _is_counted_test(builder, right):
+        variable = builder.register(left)
+        choose(builder, a64.CSINC, size, result, builder.values[right].a, 1, variable, variable)
+    else:
+        if is_rich_summand(builder, left):
+            left, right = right, left
+        variable, operand = builder.register(left), summand(builder, right)
+        builder.compute(a64.ADD, size, result, variable, operand.variable, operand.modifier)
+
+
+def _is_counted_test(builder: AArch64Builder, identity: i64) -> bool:
+    value = builder.values[identity]
+    return value.op == op.ZEXT and builder.is_private(identity) and is_test(builder, value.a)
+
+
+def _is_product(builder: AArch64Builder, identity: i64) -> bool:
+    value = builder.values[identity]
+    if value.op != op.MUL or not builder.is_private(identity):
+        return False
+    factor = builder.values[value.b]
+    return factor.op != op.INTEGER or factor.imm < 2 or exponent_of(factor.imm - 1) == NONE
+
+
+def select_subtract(builder: AArch64Builder, identity: i64, value: Value) -> None:
+    """Select a SUB."""
+    size, result, right = operation_size(value.type), builder.result(identity), builder.values[value.b]
+    if _is_product(builder, value.b):
+        _multiply(builder, result, right, builder.register_or_zero(value.a), a64.SUBTRACTS_PRODUCT)
+    elif is_integer(builder, value.a, 0):
+        negate(builder, size, result, value.b)
+    elif right.op == op.INTEGER and fits_signed(right.imm, 31):
+        builder.add_constant(size, result, builder.register(value.a), -right.imm)
+    else:
+        variable, operand = builder.register(value.a), summand(builder, value.b)
+        builder.compute(a64.SUB, size, result, variable, operand.variable, operand.modifier)
+
+
+def select_address(builder: AArch64Builder, identity: i64, value: Value) -> None:
+    """Select an ADDRESS as a value."""
+    result = builder.result(identity)
+    if value.b == NONE:
+        builder.add_constant(8, result, builder.register(value.a), value.imm)
+    elif value.imm == 0:
+        add_index(builder, result, builder.register(value.a), value)
+    elif is_fixed_object(builder.values[value.a]) and fits_signed(value.imm, 24):
+        add_index(builder, result, builder.slot_address(builder.slot(value.a), value.imm), value)
+    else:
+        indexed = add_index(builder, builder.temporary(8), builder.register(value.a), value)
+        builder.add_constant(8, result, indexed, value.imm)
+
+
+def select_multiply(builder: AArch64Builder, identity: i64, value: Value) -> None:
+    """Select a MUL, by shifts and a sum where two instructions do."""
+    size, result, constant = operation_size(value.type), builder.result(identity), builder.values[value.b]
+    factor = constant.imm if constant.op == op.INTEGER and fits_signed(constant.imm, 31) else 0
+    zeros = lowest(factor) if factor else 0
+    exponent = exponent_of(abs((factor >> zeros) - 1))
+    if factor == 0 or exponent == NONE or (zeros and word_extension(builder, value.a) != NONE):
+        _multiply(builder, result, value, ZERO, 0)
+        return
+    variable, odd = builder.register(value.a), builder.temporary(size) if zeros else result
+    builder.compute(
+        a64.ADD if factor > 0 else a64.SUB, size, odd, variable, variable, exponent << a64.IMMEDIATE_SHIFT
+    )
+    if zeros:
+        builder.deposit(False, size, result, odd, zeros, 8 * size)
+
+
+def _multiply(builder: AArch64Builder, result: i64, product: Value, addend: i64, fields: i64) -> None:
+    left, right, size = product.a, product.b, operation_size(product.type)
+    if word_extension(builder, left) == NONE:
+        left, right = right, left
+    extension = word_extension(builder, left)
+    if size == 8 and extension != NONE and _fits_word(builder, right, extension):
+        opcode = a64.SMADDL if extension == a64.SXTW else a64.UMADDL
+        left = builder.values[left].a
+        if word_extension(builder, right) != NONE:
+            right = builder.values[right].a
+    else:
+        opcode, left, right = a64.MADD, product.a, product.b
+    builder.compute(opcode, size, result, builder.register(left), builder.register(right), fields, addend)
+
+
+def _fits_word(builder: AArch64Builder, identity: i64, extension: i64) -> bool:
+    """Whether a 64-bit value is its own low half, extended in this way."""
+    value = builder.values[identity]
+    if value.op == op.INTEGER:
+        return fits_signed(value.imm, 32) if extension == a64.SXTW else value.imm >> 32 == 0
+    if word_extension(builder, identity) == extension:
+        return True
+    return value.op == (op.SEXT if extension == a64.SXTW else op.ZEXT)
+
+
+def select_multiply_high(builder: AArch64Builder, identity: i64, value: Value) -> None:
+    """Select a MUL_HIGH_SIGNED or MUL_HIGH_UNSIGNED."""
+    opcode = a64.SMULH if value.op == op.MUL_HIGH_SIGNED else a64.UMULH
+    builder.compute(opcode, 8, builder.result(identity), builder.register(value.a), builder.register(value.b))
+
+
+def select_divide(builder: AArch64Builder, identity: i64, value: Value) -> None:
+    """Select a division or remainder."""
+    size, result = value.type.size, builder.result(identity)
+    dividend, divisor = builder.register(value.a), builder.register(value.b)
+    opcode = a64.SDIV if value.op == op.SDIV or value.op == op.SREM else a64.UDIV
+    if value.op <= op.SDIV:
+        builder.compute(opcode, size, result, dividend, divisor)
+    else:
+        quotient = builder.compute(opcode, size, builder.temporary(size), dividend, divisor)
+        builder.compute(a64.MADD, size, result, quotient, divisor, a64.SUBTRACTS_PRODUCT, dividend)

@@ -1,0 +1,63 @@
+"""AArch64 Linux, with the ARMv8.0 baseline."""
+
+from typing import cast, final
+
+from mypy_extensions import i64
+
+from bitmill.codegen.encoder import Encoder
+from bitmill.codegen.frame import Frame
+from bitmill.codegen.machine import MachineFunction
+from bitmill.codegen.select.lowering import Lowering
+from bitmill.codegen.target import Target
+from bitmill.ir.attributes import NO_ATTRIBUTES
+from bitmill.ir.function import Function
+from bitmill.ir.module import Module
+from bitmill.targets.aarch64 import hardening, opcodes
+from bitmill.targets.aarch64.builder import AArch64Builder
+from bitmill.targets.aarch64.encoder import AArch64Encoder
+from bitmill.targets.aarch64.frame import AArch64Frame
+from bitmill.targets.aarch64.legality import AArch64Rules
+from bitmill.targets.aarch64.lowering import AArch64Lowering
+from bitmill.targets.aarch64.registers import FP, REGISTERS, SP, V0
+from bitmill.targets.aarch64.writer import INSTRUCTION_SIZE
+
+
+@final
+class AArch64Target(Target):
+    """The AArch64 target."""
+
+    def __init__(self, module: Module, output: i64) -> None:
+        super().__init__(module, output, AArch64Rules(), REGISTERS)
+        self.stack_pointer = SP
+        self.frame_pointer = FP
+        self._accepted = NO_ATTRIBUTES  # most functions have the attributes of the one before
+        self._allowed = REGISTERS
+
+    def lowering(self, function: Function, machine: MachineFunction) -> Lowering:
+        attributes = function.attributes.function
+        if attributes is not self._accepted:
+            hardening.check_attributes(attributes)
+            self._allowed = hardening.registers_for(attributes.strings.get(b"target-features", b""))
+            self._accepted = attributes
+        machine.registers = self._allowed
+        machine.marks_table_targets = True
+        machine.output.code.alignment = max(machine.output.code.alignment, INSTRUCTION_SIZE)
+        return AArch64Lowering(AArch64Builder(self.module, self.output, function, machine))
+
+    def frame(self, function: Function, machine: MachineFunction) -> Frame:
+        return AArch64Frame(
+            function, machine, hardening.signing_of(self.module, function.attributes.function)
+        )
+
+    def encoder(self, function: Function, frame: Frame) -> Encoder:
+        marks_targets = hardening.marks_branch_targets(self.module, function.attributes.function)
+        return AArch64Encoder(cast(AArch64Frame, frame), marks_targets)
+
+    def register_name(self, register: i64) -> str:
+        return "sp" if register == SP else f"x{register}" if register < V0 else f"v{register - V0}"
+
+    def opcode_name(self, opcode: i64) -> str:
+        single = opcode & ~opcodes.PAIR
+        names = [name.lower() for name, value in vars(opcodes).items() if value == single]
+        name = names[0] if names else f"op{opcode & opcodes.WORD_BITS:08x}"
+        return name if single == opcode else f"{name}_pair"
