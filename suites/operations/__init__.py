@@ -7,13 +7,16 @@ from harness.targets import Target
 from suites.case import Case, Subject
 from suites.operations import batches
 from suites.operations.catalogue import Operation, catalogue
+from suites.operations.idioms import idioms
 
 BATCH = 100  # operations in one program
 
 
 @cache
-def _shuffled(target: Target, calls: bool) -> list[Operation]:
-    operations = [operation for operation in catalogue(target, seed=0) if bool(operation.callee) == calls]
+def _shuffled(target: Target, kind: str) -> list[Operation]:
+    calls = kind in ("callers", "callees")
+    candidates = idioms(target) if kind == "idioms" else catalogue(target, seed=0)
+    operations = [operation for operation in candidates if bool(operation.callee) == calls]
     Random(0).shuffle(operations)
     return operations
 
@@ -22,15 +25,15 @@ def cases(target: Target) -> list[Case]:
     """Each program is a random mixture, so that a few of them are a fair sample."""
     return [
         Case(f"{kind}-{start // BATCH:03}", target, partial(_subject, target, kind, start))
-        for kind in ("compute", "callers", "callees")
-        for start in range(0, len(_shuffled(target, kind != "compute")), BATCH)
+        for kind in ("compute", "idioms", "callers", "callees")
+        for start in range(0, len(_shuffled(target, kind)), BATCH)
     ]
 
 
 def batch(target: Target, kind: str, start: int) -> list[batches.Trial]:
     """Return the trials of one program."""
     random = Random(start)
-    operations = _shuffled(target, kind != "compute")[start : start + BATCH]
+    operations = _shuffled(target, kind)[start : start + BATCH]
     return batches.compilable(target, [trial for one in operations for trial in batches.trials(one, random)])
 
 

@@ -134,4 +134,6 @@ def subject(target: Target, batch: list[Trial], tests_callees: bool) -> Subject:
     )
     path = cached(f"operations/{digest(records)}", lambda path: path.write_bytes(records))
     ours, theirs = (callees, callers) if tests_callees else (callers, callees)
-    return Subject([ours], [llc(theirs, *_LLC_FLAGS), llc(bitcode(target, _DRIVER))], [path], llc_flags=_LLC_FLAGS)
+    return Subject(
+        [ours], [llc(theirs, *_LLC_FLAGS), llc(bitcode(target, _DRIVER))], [path], llc_flags=_LLC_FLAGS
+    )

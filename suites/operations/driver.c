@@ -42,7 +42,7 @@ static void level_nan(unsigned char *lane) {
 }
 
 int main(int count, char **arguments) {
-    static unsigned char in[2 * sizeof record.operands], out[2 * OPERAND_BYTES + GUARD_BYTES];
+    static _Alignas(16) unsigned char in[2 * sizeof record.operands], out[2 * OPERAND_BYTES + GUARD_BYTES];
     FILE *records = fopen(arguments[count - 1], "rb");
     while (fread(&record, sizeof record, 1, records)) {
         memcpy(in, record.operands, sizeof record.operands);

@@ -45,7 +45,13 @@ def _between_registers(edit: Editor, id: i64, value: Value) -> i64:
     if source.op == op.UNDEFINED:
         return edit.undefined(value.type)
     pattern = lanes.pattern_of(edit, value.a)
-    return edit.keep(id) if pattern is None else edit.from_pattern(value.type, pattern)
+    if pattern is not None:
+        return edit.from_pattern(value.type, pattern)
+    return (
+        edit.emit_once(Value(op.BITCAST, value.type, value.a))
+        if shapes.is_vector(value.type)
+        else edit.keep(id)
+    )
 
 
 def _scalar_to_register(edit: Editor, scalar: i64, register: Type) -> i64:

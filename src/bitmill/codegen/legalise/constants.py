@@ -17,6 +17,8 @@ def is_legal(edit: Editor, constant: Value) -> bool:
     code = constant.op
     if code == op.SYMBOL:
         return constant.type.legal and not edit.module.globals[constant.aux].thread_local
+    if code == op.BITS and shapes.is_vector(constant.type):
+        return False  # so that equal ones are made one
     if code == op.ZERO or code == op.AGGREGATE or code == op.EXPRESSION:
         return False
     return constant.type.legal or constant.type.kind == types.OPAQUE_KIND
@@ -27,9 +29,12 @@ def from_pattern(edit: Editor, type: Type, pattern: int) -> i64:
     if type.legal:
         if type.kind <= types.POINTER_KIND:
             return edit.constant(type, pattern)
-        constant = Constant(op.BITS, type)
-        constant.data = pattern.to_bytes(type.size, "little")
-        return edit.add(constant)
+        known = edit.memo.constants
+        if (type, pattern) not in known:
+            constant = Constant(op.BITS, type)
+            constant.data = pattern.to_bytes(type.size, "little")
+            known[type, pattern] = edit.add(constant)
+        return known[type, pattern]
     pieces = parts.part_types(edit, type)
     if shapes.is_odd(type):
         return integers.narrow(edit, from_pattern(edit, pieces[0], pattern), type, True)

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from librt.vecs import append, extend, pop, vec
+from librt.vecs import append, extend, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.legalise import calls, constants, control, memory, parts
@@ -153,20 +153,18 @@ class Legaliser:
             operand = phi.args[position]
             known = self._final[operand]
             if pieces is not None:
-                control.add_inputs(edit, pieces, self._inputs(function, operand, source), source)
+                control.add_inputs(edit, pieces, self._inputs(operand, source), source)
             else:
-                phi.args[position] = known if known != NONE else self._inputs(function, operand, source)[0]
+                phi.args[position] = known if known != NONE else self._inputs(operand, source)[0]
                 phi.numbers[position] = source
 
-    def _inputs(self, function: Function, operand: i64, source: i64) -> list[i64]:
+    def _inputs(self, operand: i64, source: i64) -> list[i64]:
         """Return the legal parts of a phi's input. Any code for them goes at the end of its source block."""
         edit = self._edit
         self._built.clear()
+        edit.block = source
         inputs = parts.flatten(edit, self._resolve(operand))
         if edit.placed():
-            block = function.blocks[source]
-            instructions, terminator = pop(block.instructions)
             for id in edit.take():
-                instructions = append(instructions, id)
-            block.instructions = append(instructions, terminator)
+                edit.insert_last(source, id)
         return inputs

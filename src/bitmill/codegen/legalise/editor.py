@@ -1,13 +1,14 @@
 """Build instructions of any type at the current point of the walk; each is legalised as it is made."""
 
-from typing import Final, final
+from typing import Final
 
-from librt.vecs import append, vec
+from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.legalise import numbers, shapes
 from bitmill.codegen.legalise.operations import PARTS
 from bitmill.codegen.legalise.rules import Rules
+from bitmill.codegen.legalise.vector_memo import VectorMemo
 from bitmill.errors import UnsupportedError
 from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
@@ -24,16 +25,6 @@ GROWTH_FACTOR: Final = 16
 _LIBRARY_CALL: Final = AttributeList(Attributes(attributes.NO_UNWIND), attributes.NO_ATTRIBUTES, [])
 
 
-@final
-class LaneFacts:
-    """What holds for every lane of a vector register; see `lane_facts`."""
-
-    def __init__(self, unsigned_bits: i64, signed_bits: i64, alike: bool) -> None:
-        self.unsigned_bits = unsigned_bits
-        self.signed_bits = signed_bits
-        self.alike = alike
-
-
 class Editor:
     """The function being legalised and the block being rebuilt. Every id that it returns is final."""
 
@@ -46,7 +37,7 @@ class Editor:
         self.slots = vec[i64]()  # fixed ALLOCAs that have yet to enter the entry block
         self.result_address: i64 = NONE  # the hidden pointer, if the function's result needs one
         self.lifetimes_mislead = False
-        self.lane_facts: dict[int, LaneFacts] = {}
+        self._memo: VectorMemo | None = None
         self._scratch: dict[int, int] = {}
         self._limit: i64 = 0
         self._kept = vec[i64]()
@@ -68,12 +59,26 @@ class Editor:
         self.lifetimes_mislead = False
         self._limit = len(function.values) * GROWTH_FACTOR + MAX_GROWTH
         self._count = 0
-        self.lane_facts.clear()
+        self._memo = None
         if len(self.slots):
             self.slots = vec[i64]()
             self._scratch = {}
 
     # Looking at values
+
+    @property
+    def memo(self) -> VectorMemo:
+        """What is known of the function's vectors. Most functions have none."""
+        memo = self._memo or VectorMemo()
+        self._memo = memo
+        return memo
+
+    def origin(self, id: i64, code: i64) -> Value | None:
+        """Return the operation that a value came from, if it has that opcode."""
+        value = self.value(id)
+        if shapes.is_vector(value.type):
+            value = self.memo.origins.get(id, value)
+        return value if value.op == code else None
 
     def value(self, id: i64) -> Value:
         """Return the value with an id."""
@@ -137,7 +142,44 @@ class Editor:
         value = Value(op.TARGET_OPERATION, type, a, b, c)
         value.aux = opcode
         value.imm = imm
-        return self.emit(value)
+        return self.emit_once(value) if shapes.is_vector(type) else self.emit(value)
+
+    def emit_once(self, value: Value) -> i64:
+        """Place a pure instruction on vectors, unless the block has it already.
+
+        One that depends only on splats goes beside them, which is usually outside the loop.
+        """
+        memo = self.memo
+        inputs = [
+            id for id in (value.a, value.b, value.c) if id != NONE and self.value(id).op > op.LAST_CONSTANT
+        ]
+        homes = {memo.homes.get(id, NONE) for id in inputs}
+        home: i64 = homes.pop() if len(homes) == 1 else NONE
+        block = self.block if home == NONE else home
+        key = (
+            value.type,
+            int(block),
+            int(value.aux),
+            int(value.a),
+            int(value.b),
+            int(value.c),
+            int(value.imm),
+        )
+        if key not in memo.computed:
+            id = memo.computed[key] = self.add(value)
+            if block == self.block:
+                self.keep(id)
+            else:
+                self.insert_last(block, id)
+            if home != NONE:
+                memo.homes[id] = home
+        return memo.computed[key]
+
+    def insert_last(self, index: i64, id: i64) -> None:
+        """Put an instruction before the terminator of a finished block."""
+        block = self.function.blocks[index]
+        instructions, terminator = pop(block.instructions)
+        block.instructions = append(append(instructions, id), terminator)
 
     def make(self, value: Value) -> i64:
         """Legalise a new instruction."""

@@ -32,7 +32,7 @@ def expand(edit: Editor, value: Value) -> i64:
     """Expand an operation."""
     code = value.op
     if code == operations.MULTIPLY_ADD:
-        return edit.binary(op.FADD, edit.binary(op.FMUL, value.a, value.b), value.c)
+        return _multiply_add(edit, value)
     if code == operations.CANONICALIZE:
         return edit.immediate(op.FMUL, value.a, formats.power_of_two(shapes.scalar_of(value.type), 0))
     if code == operations.IS_CLASS:
@@ -40,6 +40,21 @@ def expand(edit: Editor, value: Value) -> i64:
     if works_on_bits(code):
         return _change_sign(edit, value)
     return _saturate(edit, value) if code >= operations.SATURATING_FPTOSI else _extreme(edit, value)
+
+
+def _multiply_add(edit: Editor, value: Value) -> i64:
+    """Front ends write a subtraction as a negated operand."""
+    for factor, other in ((value.a, value.b), (value.b, value.a)):
+        negation = edit.origin(factor, op.FNEG)
+        if negation is not None:
+            return edit.binary(op.FSUB, value.c, edit.binary(op.FMUL, negation.a, other))
+    product = edit.binary(op.FMUL, value.a, value.b)
+    negation = edit.origin(value.c, op.FNEG)
+    return (
+        edit.binary(op.FADD, product, value.c)
+        if negation is None
+        else edit.binary(op.FSUB, product, negation.a)
+    )
 
 
 def _change_sign(edit: Editor, value: Value) -> i64:

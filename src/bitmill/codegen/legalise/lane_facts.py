@@ -6,7 +6,8 @@ Targets have shorter sequences for narrow operands, such as one multiplication w
 from mypy_extensions import i64
 
 from bitmill.codegen.legalise import lanes, numbers
-from bitmill.codegen.legalise.editor import Editor, LaneFacts
+from bitmill.codegen.legalise.editor import Editor
+from bitmill.codegen.legalise.vector_memo import LaneFacts
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
@@ -14,7 +15,7 @@ from bitmill.tables import NONE
 
 def of(edit: Editor, id: i64) -> LaneFacts:
     """Return the facts about a register."""
-    known = edit.lane_facts.get(id)
+    known = edit.memo.facts.get(id)
     if known is not None:
         return known
     type = edit.type(id)
@@ -38,8 +39,28 @@ def note(edit: Editor, id: i64, unsigned_bits: i64, signed_bits: i64, alike: boo
     old = of(edit, id)
     unsigned_bits = min(unsigned_bits, old.unsigned_bits)
     signed_bits = min(signed_bits, old.signed_bits, unsigned_bits + 1)
-    edit.lane_facts[id] = LaneFacts(unsigned_bits, signed_bits, alike or old.alike)
+    edit.memo.facts[id] = LaneFacts(unsigned_bits, signed_bits, alike or old.alike)
     return id
+
+
+def note_splat(edit: Editor, id: i64, register: i64, lane: i64) -> i64:
+    """Note that a register holds copies of one lane of another."""
+    edit.memo.homes.setdefault(id, edit.block)
+    source = edit.value(register)
+    bits = signed_bits = source.type.element.bits
+    if source.op == op.INSERT_ELEMENT and edit.is_integer(source.c, lane):
+        scalar = edit.value(source.b)
+        if op.AND <= scalar.op <= op.XOR and edit.value(scalar.b).op == op.INTEGER:
+            mask = numbers.as_unsigned(edit.value(scalar.b).imm, bits).bit_length()
+            bits = mask if scalar.op == op.AND else max(mask, _width_before(edit, scalar.a, op.ZEXT))
+        else:
+            bits, signed_bits = _width_before(edit, source.b, op.ZEXT), _width_before(edit, source.b, op.SEXT)
+    return note(edit, id, bits, signed_bits, True)
+
+
+def _width_before(edit: Editor, scalar: i64, extension: i64) -> i64:
+    value = edit.value(scalar)
+    return edit.type(value.a).bits if value.op == extension else value.type.bits
 
 
 def note_extension(edit: Editor, id: i64, source: i64, signed: bool) -> i64:

@@ -14,6 +14,11 @@ from bitmill.ir import opcodes as op
 PARTS: Final = 200
 ZERO_EXTENDED: Final = 1
 
+# Unsigned operations on a and b that are only ever offered to a vector unit; see `narrowing`.
+AVERAGE: Final = 197
+ROUNDED_AVERAGE: Final = 198
+DISTANCE: Final = 199
+
 # Lane-wise integer operations from intrinsics, on a, b and c.
 SIGNED_MINIMUM: Final = 201
 SIGNED_MAXIMUM: Final = 202

@@ -37,6 +37,10 @@ class VectorUnit:
         """Pack integer lanes into registers of a type with narrower ones."""
         raise NotImplementedError
 
+    def saturate(self, edit: Editor, registers: list[i64], type: Type, signed: bool) -> list[i64]:
+        """Like `truncate`, but clamp signed lanes to the narrower range. Return nothing to decline."""
+        raise NotImplementedError
+
     def convert(self, edit: Editor, value: Value) -> i64:
         """Build a cast of a whole vector between I32, I64, FLOAT and DOUBLE lanes, or return NONE."""
         raise NotImplementedError

@@ -34,6 +34,9 @@ class ScalarUnit(VectorUnit):
         cut = [edit.resize(lane, type.element) for one in registers for lane in lanes.split(edit, one)]
         return edit.parts(lanes.join(edit, shapes.vector_type(type.element, len(cut)), cut))
 
+    def saturate(self, edit: Editor, registers: list[i64], type: Type, signed: bool) -> list[i64]:
+        return []
+
     def convert(self, edit: Editor, value: Value) -> i64:
         return NONE
 

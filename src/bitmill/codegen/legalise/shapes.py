@@ -89,6 +89,11 @@ def doubled_register(register: Type) -> Type:
     return _REGISTERS[_INTEGERS[2 * register.element.bits]]
 
 
+def halved_register(register: Type) -> Type:
+    """Return the legal vector whose integer lanes are half as wide."""
+    return _REGISTERS[_INTEGERS[register.element.bits // 2]]
+
+
 def scalar_of(type: Type) -> Type:
     """Return a vector's element type, or a scalar type itself."""
     return type.element if is_vector(type) else type

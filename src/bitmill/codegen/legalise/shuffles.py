@@ -91,7 +91,7 @@ def _permute(edit: Editor, first: i64, second: i64, picks: list[i64]) -> i64:
         native = edit.rules.vectors.shuffle(edit, first, second, picks)
         if native != NONE:
             is_splat = second == NONE and min(picks) == max(picks)
-            return lane_facts.note(edit, native, I64.bits, I64.bits, True) if is_splat else native
+            return lane_facts.note_splat(edit, native, first, picks[0]) if is_splat else native
     return lanes.fill_register(edit, edit.type(first), [_lane(edit, first, second, pick) for pick in picks])
 
 

@@ -16,11 +16,12 @@ from bitmill.codegen.legalise import (
     lane_facts,
     lanes,
     masks,
+    narrowing,
     operations,
     shapes,
 )
 from bitmill.codegen.legalise.editor import Editor
-from bitmill.codegen.legalise.numbers import is_power_of_two
+from bitmill.codegen.legalise.numbers import bit, is_power_of_two, ones
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
@@ -30,6 +31,14 @@ from bitmill.tables import NONE
 
 def lower(edit: Editor, value: Value) -> i64:
     """Legalise an operation whose result is a vector with a lane for each lane of its operands."""
+    first_new = len(edit.function.values)
+    result = _lower(edit, value)
+    if result >= first_new and edit.value(result).op > op.LAST_CONSTANT:
+        edit.memo.origins[result] = value
+    return result
+
+
+def _lower(edit: Editor, value: Value) -> i64:
     code = value.op
     type = value.type
     source = edit.type(value.b if code == op.SELECT else value.a)
@@ -42,6 +51,10 @@ def lower(edit: Editor, value: Value) -> i64:
         return float_idioms.expand(edit, value) if on_bits else scalarise(edit, value, type.count)
     if code == op.ICMP or code == op.FCMP:
         return _compare(edit, value)
+    if (code == op.TRUNC or code == operations.ABSOLUTE) and not lanes.is_mask(type):
+        narrowed = narrowing.truncation(edit, value) if code == op.TRUNC else narrowing.absolute(edit, value)
+        if narrowed != NONE:
+            return narrowed
     if op.TRUNC <= code <= op.SEXT:
         return _resize(edit, value)
     if op.FPTOUI <= code <= op.FPEXT:
@@ -125,6 +138,18 @@ def _with_constants(edit: Editor, value: Value, live: i64) -> i64:
         return NONE
     if not op.UDIV <= value.op <= op.SREM:
         return folding.with_constant(edit, value, number)
+    short = types.I16.bits
+    if (
+        value.type.element.bits > short
+        and 0 < number < bit(short)
+        and lane_facts.fits(edit, value.a, short, False)
+    ):
+        halves = edit.cast(op.BITCAST, value.a, types.V8I16)
+        result = edit.immediate(op.UDIV if value.op <= op.SDIV else op.UREM, halves, number)
+        most = ones(short) // number if value.op <= op.SDIV else number - 1
+        return lane_facts.note(
+            edit, edit.cast(op.BITCAST, result, value.type), most.bit_length(), short + 1, False
+        )
     pays = value.type is not types.V2I64 or is_power_of_two(abs(number)) or value.flags & op.EXACT
     return division.by_constant(edit, value, number) if number and pays else NONE
 

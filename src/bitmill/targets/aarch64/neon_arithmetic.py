@@ -33,6 +33,9 @@ _ANY_LANES: Final = {
 _SHORT_LANES: Final = {
     op.MUL: neon.MUL,
     op.LEADING_ZEROS: neon.CLZ,
+    extra.AVERAGE: neon.SHADD | neon.UNSIGNED,
+    extra.ROUNDED_AVERAGE: neon.SRHADD | neon.UNSIGNED,
+    extra.DISTANCE: neon.SABD | neon.UNSIGNED,
     extra.SIGNED_MINIMUM: neon.SMIN,
     extra.SIGNED_MAXIMUM: neon.SMAX,
     extra.UNSIGNED_MINIMUM: neon.SMIN | neon.UNSIGNED,

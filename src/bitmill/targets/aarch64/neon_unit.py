@@ -84,8 +84,15 @@ class NeonUnit(VectorUnit):
 
     def truncate(self, edit: Editor, registers: list[i64], type: Type, is_mask: bool) -> list[i64]:
         while edit.type(registers[0]) is not type:
-            narrower = shapes.register_type(shapes.integer_type(edit.type(registers[0]).element.bits // 2))
+            narrower = shapes.halved_register(edit.type(registers[0]))
             registers = [_halve(edit, a, b, narrower) for a, b in lanes.pairs(registers)]
+        return registers
+
+    def saturate(self, edit: Editor, registers: list[i64], type: Type, signed: bool) -> list[i64]:
+        while edit.type(registers[0]) is not type:
+            narrower = shapes.halved_register(edit.type(registers[0]))
+            word = neon.sized(neon.SQXTN if signed or narrower is not type else neon.SQXTUN, narrower.element)
+            registers = [_narrow_pair(edit, word, narrower, a, b) for a, b in lanes.pairs(registers)]
         return registers
 
     def convert(self, edit: Editor, value: Value) -> i64:
@@ -100,7 +107,13 @@ class NeonUnit(VectorUnit):
                 type, [edit.native(word | n % 2 * neon.FULL, V2F64, registers[n // 2]) for n in halves]
             )
         if code == op.FPTRUNC:
-            return edit.bundle(type, [_round_to_floats(edit, a, b) for a, b in lanes.pairs(registers)])
+            return edit.bundle(
+                type,
+                [
+                    _narrow_pair(edit, neon.sized(neon.FCVTN, DOUBLE), V4F32, a, b)
+                    for a, b in lanes.pairs(registers)
+                ],
+            )
         if source.bits == type.element.bits:
             word = neon.FCVTZS if code <= op.FPTOSI else neon.SCVTF
             word |= neon.UNSIGNED if code == op.FPTOUI or code == op.UITOFP else 0
@@ -164,10 +177,9 @@ def _halve(edit: Editor, a: i64, b: i64, type: Type) -> i64:
     return edit.native(neon.sized(neon.UZP1, type.element), type, a, b)
 
 
-def _round_to_floats(edit: Editor, a: i64, b: i64) -> i64:
-    word = neon.sized(neon.FCVTN, DOUBLE)
-    lower = edit.native(word, V4F32, a)
-    return edit.native(word | neon.FULL, V4F32, b, NONE, 0, lower)
+def _narrow_pair(edit: Editor, word: i64, type: Type, a: i64, b: i64) -> i64:
+    """Narrow one register into the lower half and another into the upper."""
+    return edit.native(word | neon.FULL, type, b, NONE, 0, edit.native(word, type, a))
 
 
 def _one_instruction(edit: Editor, a: i64, b: i64, picks: list[i64]) -> i64:

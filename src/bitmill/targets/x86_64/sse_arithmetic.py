@@ -25,6 +25,7 @@ _DIRECT: Final = {
     op.FMUL: {V4F32: sse.MULPS, V2F64: sse.MULPD},
     op.FDIV: {V4F32: sse.DIVPS, V2F64: sse.DIVPD},
     op.SQRT: {V4F32: sse.SQRTPS, V2F64: sse.SQRTPD},
+    extra.ROUNDED_AVERAGE: {V16I8: sse.PAVGB, V8I16: sse.PAVGW},
     extra.SIGNED_MINIMUM: {V8I16: sse.PMINSW},
     extra.SIGNED_MAXIMUM: {V8I16: sse.PMAXSW},
     extra.UNSIGNED_MINIMUM: {V16I8: sse.PMINUB},
@@ -68,6 +69,13 @@ def build(edit: Editor, value: Value) -> i64:
         return _multiply_high(edit, a, b, code == op.MUL_HIGH_SIGNED)
     if extra.SIGNED_MINIMUM <= code <= extra.UNSIGNED_MAXIMUM:
         return _extreme(edit, code, a, b)
+    if code == extra.AVERAGE:
+        return edit.binary(
+            op.ADD, edit.binary(op.AND, a, b), edit.immediate(op.LSHR, edit.binary(op.XOR, a, b), 1)
+        )
+    if code == extra.DISTANCE and type.element.bits <= I16.bits:
+        excess = edit.binary(extra.UNSIGNED_SATURATING_SUB, a, b)
+        return edit.binary(op.OR, excess, edit.binary(extra.UNSIGNED_SATURATING_SUB, b, a))
     if code == extra.ABSOLUTE and type.element.bits <= I16.bits:
         return edit.binary(
             extra.SIGNED_MAXIMUM if type is V8I16 else extra.UNSIGNED_MINIMUM, edit.negate(a), a
@@ -135,8 +143,20 @@ def _multiply(edit: Editor, a: i64, b: i64) -> i64:
     if type is V2I64:
         return _multiply_words(edit, a, b)
     if lane_facts.fits(edit, a, I16.bits, True) and lane_facts.fits(edit, b, I16.bits, True):
-        return edit.native(sse.PMADDWD, type, edit.immediate(op.AND, a, ones(I16.bits)), b)
+        return edit.native(sse.PMADDWD, type, _lower_halves(edit, a, True), _lower_halves(edit, b, False))
     return _halves_of_products(edit, a, b, 0)
+
+
+def _lower_halves(edit: Editor, id: i64, clears: bool) -> i64:
+    """Return 32-bit lanes with the same lower halves, sparing their extension. `clears` makes the rest zero."""
+    shift = edit.value(id)
+    if edit.is_native(id, sse.PSRAD_BY) and shift.imm == I16.bits:
+        copies = edit.value(shift.a)
+        if (
+            edit.is_native(shift.a, sse.PUNPCKLWD) or edit.is_native(shift.a, sse.PUNPCKHWD)
+        ) and copies.a == copies.b:
+            return edit.native(copies.aux, V4I32, copies.a, edit.constant(V4I32, 0)) if clears else shift.a
+    return edit.immediate(op.AND, id, ones(I16.bits)) if clears else id
 
 
 def _multiply_bytes(edit: Editor, a: i64, b: i64) -> i64:

@@ -35,6 +35,11 @@ def pack(edit: Editor, registers: list[i64], type: Type, is_mask: bool) -> list[
     signed = is_mask or all(lane_facts.fits(edit, one, bits, True) for one in registers)
     if not signed:
         registers = [_fit(edit, one, bits) for one in registers]
+    return saturate(edit, registers, type, signed)
+
+
+def saturate(edit: Editor, registers: list[i64], type: Type, signed: bool) -> list[i64]:
+    """Pack signed lanes of 16 or 32 bits. Only bytes can be clamped to the unsigned range."""
     if edit.type(registers[0]) is V4I32:
         registers = [edit.native(sse.PACKSSDW, V8I16, a, b) for a, b in lanes.pairs(registers)]
     if type is V16I8:

@@ -49,6 +49,9 @@ class SseUnit(VectorUnit):
             return self.compare(edit, operations.swapped(predicate), b, a)
         if lane_facts.fits(edit, a, top, False) and lane_facts.fits(edit, b, top, False):
             predicate = op.SGE if operations.allows_equal(predicate) else op.SGT
+        limit = lanes.uniform(edit, a)
+        if predicate == op.UGT and limit and type.element.bits < I32.bits:
+            a, predicate = edit.constant(type, limit - 1), op.UGE
         if predicate == op.UGE and type.element.bits < I32.bits:
             excess = edit.binary(operations.UNSIGNED_SATURATING_SUB, b, a)
             return _equal(edit, excess, edit.constant(type, 0))
@@ -67,6 +70,11 @@ class SseUnit(VectorUnit):
                 return edit.native(sse.MINPS if type is V4F32 else sse.MINPD, type, a, b)
             if test.a == b and test.b == a:
                 return edit.native(sse.MAXPS if type is V4F32 else sse.MAXPD, type, a, b)
+        for changed, same, chosen in ((a, b, mask), (b, a, edit.invert(mask))):
+            for code in (op.ADD, op.SUB, op.OR, op.XOR):
+                step = edit.origin(changed, code)
+                if step is not None and step.a == same:
+                    return edit.binary(code, same, edit.binary(op.AND, chosen, step.b))
         first = edit.bits_of(a)
         if lanes.uniform(edit, first) != -1:
             second = edit.binary(op.AND, edit.invert(mask), edit.bits_of(b))
@@ -90,6 +98,11 @@ class SseUnit(VectorUnit):
 
     def truncate(self, edit: Editor, registers: list[i64], type: Type, is_mask: bool) -> list[i64]:
         return sse_shuffles.pack(edit, registers, type, is_mask)
+
+    def saturate(self, edit: Editor, registers: list[i64], type: Type, signed: bool) -> list[i64]:
+        if edit.type(registers[0]) is V2I64 or (type is V8I16 and not signed):
+            return []
+        return sse_shuffles.saturate(edit, registers, type, signed)
 
     def convert(self, edit: Editor, value: Value) -> i64:
         code = value.op

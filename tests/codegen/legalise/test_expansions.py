@@ -1,0 +1,201 @@
+"""Constructs that the generated single-operation programs do not reach, run beside LLVM's code."""
+
+from textwrap import dedent
+
+import pytest
+
+from harness.tools import call
+
+SHOW = """
+@format = private constant [6 x i8] c"%llx\\0A\\00"
+declare i32 @printf(ptr, ...)
+define void @show(i64 %number) noinline {
+  call i32 (ptr, ...) @printf(ptr @format, i64 %number)
+  ret void
+}
+"""
+
+
+def printed(build, text):
+    return build.agree(build.bitcode(SHOW + dedent(text), language="ll")).split()
+
+
+def test_constants_that_need_code_reach_phis_from_any_edge(build):
+    text = """
+    @table = global [4 x i64] [i64 1, i64 2, i64 3, i64 4]
+    @local = thread_local global [2 x i64] [i64 5, i64 6]
+    define void @pick(i32 %n) noinline {
+    start:
+      switch i32 %n, label %other [i32 1, label %join i32 2, label %join]
+    other:
+      br label %join
+    join:
+      %pair = phi {ptr, i128} [{ptr getelementptr (i8, ptr @local, i64 8), i128 7}, %start],
+                              [{ptr getelementptr (i8, ptr @local, i64 8), i128 7}, %start],
+                              [{ptr @table, i128 ptrtoint (ptr @table to i128)}, %other]
+      %gap = phi i64 [1, %start], [1, %start],
+                     [sub (i64 ptrtoint (ptr getelementptr (i8, ptr @local, i64 8) to i64),
+                           i64 ptrtoint (ptr @local to i64)), %other]
+      %address = extractvalue {ptr, i128} %pair, 0
+      %content = load i64, ptr %address
+      call void @show(i64 %content)
+      call void @show(i64 %gap)
+      ret void
+    }
+    define i32 @main() {
+      call void @pick(i32 2)
+      call void @pick(i32 3)
+      ret i32 0
+    }
+    """
+    assert printed(build, text) == ["6", "1", "1", "8"]
+
+
+def test_an_invoke_result_in_memory_reaches_a_phi(build):
+    text = """
+    declare i32 @__gcc_personality_v0(...)
+    define [12 x i64] @many(i64 %n) noinline {
+      %all = insertvalue [12 x i64] zeroinitializer, i64 %n, 11
+      ret [12 x i64] %all
+    }
+    define i32 @main(i32 %count) personality ptr @__gcc_personality_v0 {
+    start:
+      %alone = icmp eq i32 %count, 1
+      br i1 %alone, label %call, label %join
+    call:
+      %old = atomicrmw nand ptr @cell, i64 3 seq_cst
+      %got = invoke [12 x i64] @many(i64 %old) to label %join unwind label %pad
+    join:
+      %all = phi [12 x i64] [%got, %call], [zeroinitializer, %start]
+      %last = extractvalue [12 x i64] %all, 11
+      call void @show(i64 %last)
+      ret i32 0
+    pad:
+      %which = phi i64 [%old, %call]
+      %exception = landingpad {ptr, i32} cleanup
+      call void @show(i64 %which)
+      resume {ptr, i32} %exception
+    }
+    @cell = global i64 42
+    """
+    assert printed(build, text) == ["2a"]
+
+
+def test_va_arg_reads_registers_and_then_the_stack(build):
+    kinds = [
+        ("i32", "{}"),
+        ("double", "{}.0"),
+        ("i128", "{}"),
+        ("<2 x i64>", "<i64 0, i64 {}>"),
+        ("ptr", "null"),
+    ] * 6
+    widen = {
+        "i32": "zext i32 %v{} to i64",
+        "double": "fptoui double %v{} to i64",
+        "i128": "trunc i128 %v{} to i64",
+        "<2 x i64>": "extractelement <2 x i64> %v{}, i32 1",
+        "ptr": "ptrtoint ptr %v{} to i64",
+    }
+    reads = "\n".join(
+        f"%v{n} = va_arg ptr %copy, {kind}\n%w{n} = {widen[kind].format(n)}\ncall void @show(i64 %w{n})"
+        for n, (kind, _) in enumerate(kinds)
+    )
+    arguments = ", ".join(f"{kind} {form.format(n)}" for n, (kind, form) in enumerate(kinds))
+    reader = f"""
+    define void @read(i32 %first, ...) {{
+      %list = alloca [4 x i64]
+      %copy = alloca [4 x i64]
+      call void @llvm.va_start(ptr %list)
+      call void @llvm.va_copy(ptr %copy, ptr %list)
+      {reads}
+      ret void
+    }}
+    """
+    caller = f"""
+    declare void @read(i32, ...)
+    define i32 @main() {{
+      call void (i32, ...) @read(i32 0, {arguments})
+      ret i32 0
+    }}
+    """
+    ours = build.bitmill(build.bitcode(SHOW + reader, language="ll"))
+    outcome = build.run(ours, build.native(caller, language="ll"))
+    assert outcome.stdout.split() == [f"{0 if kind == 'ptr' else n:x}" for n, (kind, _) in enumerate(kinds)]
+
+
+def test_memory_whose_lifetime_starts_through_a_select_is_not_shared(build):
+    source = """
+    define void @set(ptr %to, i64 %number) noinline {
+      store i64 %number, ptr %to
+      ret void
+    }
+    define i32 @main(i32 %count) {
+      %a = alloca [4 x i64]
+      %b = alloca [4 x i64]
+      call void @llvm.lifetime.start.p0(i64 32, ptr %a)
+      call void @set(ptr %a, i64 1)
+      call void @llvm.lifetime.end.p0(i64 32, ptr %a)
+      call void @llvm.lifetime.start.p0(i64 32, ptr %b)
+      %alone = icmp eq i32 %count, 1
+      %either = select i1 %alone, ptr %a, ptr null
+      call void @llvm.lifetime.start.p0(i64 32, ptr %either)
+      call void @set(ptr %b, i64 2)
+      call void @set(ptr %either, i64 3)
+      %kept = load i64, ptr %b
+      %status = trunc i64 %kept to i32
+      ret i32 %status
+    }
+    """
+    text, module = build.folder / "old.ll", build.folder / "old.bc"
+    text.write_text(source)
+    call("clang-19", f"--target={build.target.triple}", "-w", "-O0", "-emit-llvm", "-c", text, "-o", module)
+    assert build.run(build.bitmill(module)).status == 2
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_library_functions_that_are_expanded_keep_their_meaning(build, level):
+    sizes = [1, 2, 3, 4, 5, 7, 8, 11, 16, 17, 31, 32]
+    checks = "".join(f"CHECK({size})" for size in sizes)
+    source = f"""
+    #include <errno.h>
+    #include <math.h>
+    #include <stdio.h>
+    #include <string.h>
+    unsigned char left[32], right[32];
+    #define CHECK(n) {{ int order = memcmp(left, right, n); printf("%d ", (order > 0) - (order < 0)); }} \\
+                     putchar('.'); printf("%d ", !memcmp(left, right, n));
+    __attribute__((noinline)) void compare(void) {{ {checks} puts(""); }}
+    __attribute__((noinline)) double root(double x) {{ return sqrt(x); }}
+    int main(void) {{
+        for (int at = 0; at <= 32; at++) {{
+            for (int n = 0; n < 32; n++)
+                left[n] = n < at ? n : n == at ? 0x80 * (at & 1) : 0xff, right[n] = n < at ? n : 1;
+            compare();
+        }}
+        for (int n = 2; n >= -2; n -= 2) {{
+            errno = 0;
+            double got = root(n);
+            printf("%g %d\\n", fabs(got), errno == EDOM);
+        }}
+    }}
+    """
+    assert build.agree(build.bitcode(source, level)).splitlines()[-3:] == ["1.41421 0", "0 0", "nan 1"]
+
+
+def test_sixteen_byte_atomics(build):
+    text = """
+    @cell = global i128 0, align 16
+    define i32 @main() {
+      store atomic i128 18446744073709551615, ptr @cell release, align 16
+      %old = atomicrmw add ptr @cell, i128 6 seq_cst
+      %miss = cmpxchg ptr @cell, i128 5, i128 9 seq_cst seq_cst
+      %seen = extractvalue {i128, i1} %miss, 0
+      %hit = cmpxchg ptr @cell, i128 %seen, i128 36893488147419103232 seq_cst seq_cst
+      %now = load atomic i128, ptr @cell acquire, align 16
+      %upper = lshr i128 %now, 64
+      %word = trunc i128 %upper to i64
+      call void @show(i64 %word)
+      ret i32 0
+    }
+    """
+    assert build.agree(build.bitcode(SHOW + text, language="ll"), "-latomic") == "2\n"

@@ -1,0 +1,14 @@
+"""A sample of the generated single-operation programs. `python -m suites operations` runs them all."""
+
+import pytest
+
+from suites import operations
+from suites.case import Verdict, check
+
+SAMPLE = ["compute-000", "compute-001", "compute-002", "compute-003", "idioms-000", "callers-000", "callees-001"]
+
+
+@pytest.mark.parametrize("name", SAMPLE)
+def test_operations_agree_with_llvm_on_edge_values(target, name):
+    [case] = [case for case in operations.cases(target) if case.name == name]
+    assert check(case) == (Verdict.PASSED, "")

@@ -1,0 +1,34 @@
+"""What the legaliser cannot compile is refused by name."""
+
+import pytest
+
+import bitmill
+from harness.reference import bitcode
+from harness.targets import X86_64
+
+
+@pytest.mark.parametrize(
+    ("body", "complaint"),
+    [
+        ("%n = call i32 @llvm.get.rounding()", "intrinsic llvm.get.rounding"),
+        ("%n = call i32 @llvm.smul.fix.sat(i32 3, i32 4, i32 1)", "intrinsic llvm.smul.fix.sat.i32"),
+        (
+            "call void @llvm.memcpy.element.unordered.atomic(ptr align 1 %p, ptr align 1 %p, i32 4, i32 1)",
+            "intrinsic llvm.memcpy.element.unordered.atomic",
+        ),
+        ("%n = load atomic i32, ptr %p acquire, align 1", "misaligned atomic"),
+        ("%n = load [1000000000 x i8], ptr %p", "more than 4096"),
+        ("%n = load <10000 x i8>, ptr %p", "more than 4096"),
+        ("%n = va_arg ptr %p, {i32, i32}", "va_arg of an aggregate"),
+    ],
+)
+def test_the_construct_and_the_function_are_named(host_build, body, complaint):
+    module = host_build.bitcode(f"define void @culprit(ptr %p) {{\n{body}\nret void\n}}", language="ll")
+    with pytest.raises(bitmill.UnsupportedError, match=f"culprit.*{complaint}"):
+        bitmill.compile(module)
+
+
+def test_vectors_that_avx_would_pass_in_wider_registers():
+    source = "typedef int wide __attribute__((vector_size(32))); wide twice(wide x) { return x + x; }"
+    with pytest.raises(bitmill.UnsupportedError, match="AVX registers"):
+        bitmill.compile(bitcode(X86_64, source, "-mavx"))
