@@ -1,5 +1,6 @@
 """Single operations on integers, floats and vectors of every shape, run on edge values beside LLVM's code."""
 
+import re
 from functools import cache, partial
 from random import Random
 
@@ -10,6 +11,8 @@ from suites.operations.catalogue import Operation, catalogue
 from suites.operations.idioms import idioms
 
 BATCH = 100  # operations in one program
+# LLVM 22 loses the exponents of `frexp` on a vector.
+_WRONG_IN_LLVM = r"frexp\(<.*\n.*, 1$"
 
 
 @cache
@@ -34,6 +37,7 @@ def batch(target: Target, kind: str, start: int) -> list[batches.Trial]:
     """Return the trials of one program."""
     random = Random(start)
     operations = _shuffled(target, kind)[start : start + BATCH]
+    operations = [one for one in operations if not re.search(_WRONG_IN_LLVM, one.body)]
     return batches.compilable(target, [trial for one in operations for trial in batches.trials(one, random)])
 
 

@@ -13,12 +13,17 @@ from bitmill.codegen.binding import binds_locally
 from bitmill.codegen.compiled import FIRST_RUNTIME_NAME, OWN_CODE
 from bitmill.codegen.machine import (
     CALL,
+    COPY,
     DEFINES,
+    DST,
     JUMP,
     JUMPS,
+    NEAR,
     NOTHING,
     OBJECT_SLOT,
     REBUILT,
+    WIDTH,
+    A,
     Instruction,
     MachineBlock,
     MachineFunction,
@@ -316,6 +321,13 @@ class Builder:
         if self.length:
             self.add(JUMP)
             self.finish_block(JUMPS)
+
+    def copy(self, result: i64, variable: i64) -> i64:
+        """Emit a copy, which costs nothing if both get one register. Their widths may differ."""
+        instruction = self.emit(COPY, self.machine.kinds[result] & WIDTH)
+        self.use(instruction, variable, A)
+        self.define(instruction, result, DST | NEAR)
+        return result
 
     def finish_block(self, exit: i64) -> None:
         """Make what has been emitted, a terminator last, the code of `block`."""

@@ -8,11 +8,13 @@ from bitmill.codegen.legalise import calls, lanes, shapes
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.numbers import is_power_of_two, next_power_of_two
 from bitmill.codegen.legalise.rules import Rules
-from bitmill.codegen.legalise.scalar_unit import ScalarUnit
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
-from bitmill.ir.values import Value
+from bitmill.ir.values import Call, Value
+from bitmill.tables import NONE
+from bitmill.targets.aarch64 import neon_arithmetic, neon_intrinsics
+from bitmill.targets.aarch64.neon_unit import NeonUnit
 
 # The fields of a `va_list`. An offset counts up to zero, from the top of its save area.
 _STACK: Final = 0
@@ -30,12 +32,19 @@ class AArch64Rules(Rules):
     """The rules of ARMv8.0 with Advanced SIMD."""
 
     def __init__(self) -> None:
-        super().__init__(ScalarUnit(), _VA_LIST_BYTES, b"l")
+        super().__init__(NeonUnit(), _VA_LIST_BYTES, b"l")
 
     def is_native(self, edit: Editor, value: Value) -> bool:
         if value.op == op.ATOMIC_RMW:
             return value.aux <= op.RMW_UMIN
         return value.op != op.POPULATION_COUNT
+
+    def scalar_operation(self, edit: Editor, value: Value) -> i64:
+        return neon_arithmetic.build_scalar(edit, value)
+
+    def intrinsic(self, edit: Editor, name: bytes, call: Call) -> i64:
+        member = name.removeprefix(b"aarch64.neon.")
+        return NONE if member == name else neon_intrinsics.build(edit, member, call)
 
     def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
         general = type.kind <= types.POINTER_KIND

@@ -1,49 +1,64 @@
-"""Select vector operations."""
-
-from typing import Final
+"""Select lane accesses, and the instructions that `neon_unit` chose during legalisation."""
 
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import DST, NO_ROLE, TIED, A
-from bitmill.errors import UnsupportedError
+from bitmill.codegen.machine import DST, NO_ROLE, TIED, A, B
+from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import FLOAT_KIND
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
+from bitmill.targets.aarch64 import neon
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import AArch64Builder
 
-_UMOV_32: Final = 0x0E003C00
-_UMOV_64: Final = 0x4E003C00
-_DUP_SCALAR: Final = 0x5E000400
-_INS_INTEGER: Final = 0x4E001C00
-_INS_ELEMENT: Final = 0x6E000400
-
-
-def _lane(size: i64, position: i64) -> i64:
-    """Return the field that names a lane and its size."""
-    return (2 * position + 1) * size << a64.M_SHIFT
-
 
 def select_vector(builder: AArch64Builder, identity: i64, value: Value) -> None:
-    """Select a lane access, a TARGET_OPERATION or a TARGET_EFFECT."""
-    if value.op != op.EXTRACT_ELEMENT and value.op != op.INSERT_ELEMENT:
-        raise UnsupportedError("this vector operation")
-    element, result, vector = (
-        builder.values[value.a].type.element,
-        builder.result(identity),
-        builder.register(value.a),
-    )
-    is_float = element.kind == FLOAT_KIND
+    """Select a lane access or a TARGET_OPERATION."""
+    result = builder.result(identity)
     if value.op == op.EXTRACT_ELEMENT:
-        opcode = _DUP_SCALAR if is_float else _UMOV_64 if element.size == 8 else _UMOV_32
-        builder.compute(
-            opcode, element.size, result, vector, NONE, _lane(element.size, builder.values[value.b].imm)
-        )
-        return
-    lane = builder.register(value.b)
-    instruction = builder.emit(_INS_ELEMENT if is_float else _INS_INTEGER, element.size)
-    instruction.imm = _lane(element.size, builder.values[value.c].imm)
-    builder.use(instruction, vector, NO_ROLE)
-    builder.use(instruction, lane, A)
+        _extract(builder, result, value)
+    elif value.op == op.INSERT_ELEMENT:
+        _insert(builder, result, value)
+    else:
+        first = builder.register(value.a)
+        second = NONE if value.b == NONE else builder.register(value.b)
+        third = NONE if value.c == NONE else builder.register(value.c)
+        if third == NONE or value.imm == neon.ADDEND:
+            builder.compute(value.aux, VECTOR_SIZE, result, first, second, 0, third)
+        else:
+            _update(builder, value.aux, result, third, first, second)
+
+
+def _update(builder: AArch64Builder, word: i64, result: i64, old: i64, first: i64, second: i64) -> None:
+    """Emit an instruction that reads its destination."""
+    instruction = builder.emit(word, VECTOR_SIZE)
+    builder.use(instruction, old, NO_ROLE)
+    builder.use(instruction, first, A)
+    if second != NONE:
+        builder.use(instruction, second, B)
     builder.define(instruction, result, DST | TIED)
+
+
+def _extract(builder: AArch64Builder, result: i64, value: Value) -> None:
+    vector, lane, size = builder.register(value.a), builder.values[value.b].imm, value.type.size
+    if value.type.kind != FLOAT_KIND:
+        builder.compute(
+            neon.lane(neon.UMOV | (neon.FULL if size == WORD else 0), size, lane), size, result, vector
+        )
+    elif lane:
+        builder.compute(neon.lane(neon.DUP_SCALAR, size, lane), size, result, vector)
+    else:
+        builder.copy(result, vector)
+
+
+def _insert(builder: AArch64Builder, result: i64, value: Value) -> None:
+    scalar, lane, element = builder.register(value.b), builder.values[value.c].imm, value.type.element
+    is_float = element.kind == FLOAT_KIND
+    if lane or builder.values[value.a].op != op.UNDEFINED:
+        word = neon.lane(neon.INS if is_float else neon.INS_GENERAL, element.size, lane)
+        _update(builder, word, result, builder.register(value.a), scalar, NONE)
+    elif is_float:
+        builder.copy(result, scalar)
+    else:
+        builder.compute(a64.FMOV_FROM_INTEGER, element.size, result, scalar)

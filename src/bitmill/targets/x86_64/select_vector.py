@@ -4,7 +4,7 @@ from typing import Final, cast
 
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import COPY, DST, FOLDS, NEAR, TIED, A
+from bitmill.codegen.machine import DST, FOLDS, TIED, A
 from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import operation_size
 from bitmill.codegen.select.convention import VECTOR_SIZE
@@ -75,13 +75,6 @@ def _on_registers(builder: X86Builder, opcode: i64, result: i64, left: i64, righ
     return result
 
 
-def _copy(builder: X86Builder, result: i64, variable: i64) -> i64:
-    copy = builder.emit(COPY, VECTOR_SIZE)
-    builder.use(copy, variable, A)
-    builder.define(copy, result, DST | NEAR)
-    return result
-
-
 def _extract(builder: X86Builder, result: i64, value: Value) -> None:
     vector, lane, size = builder.register(value.a), builder.values[value.b].imm, value.type.size
     is_float = value.type.kind == FLOAT_KIND
@@ -101,7 +94,7 @@ def _extract(builder: X86Builder, result: i64, value: Value) -> None:
     if not is_float:
         builder.vector_to_integer(result, vector, operation_size(value.type))
     elif not lane:
-        _copy(builder, result, vector)
+        builder.copy(result, vector)
 
 
 def _first_lane(builder: X86Builder, result: i64, identity: i64) -> i64:
@@ -113,7 +106,7 @@ def _first_lane(builder: X86Builder, result: i64, identity: i64) -> i64:
         return builder.unary(x86.MOVD_TO_VECTOR, size, result, operand)
     if operand.variable == NONE:
         return builder.unary(x86.LOAD_SCALAR, size, result, operand)
-    return _copy(builder, result, operand.variable)
+    return builder.copy(result, operand.variable)
 
 
 def _insert(builder: X86Builder, result: i64, value: Value) -> None:
