@@ -118,8 +118,11 @@ def compilable(target: Target, batch: list[Trial]) -> list[Trial]:
             return batch
         except ToolError as error:
             culprit = re.search(r"on function '@(?:case|callee)(\d+)'", str(error))
-            if not culprit:
+            if not culprit and "PLEASE submit" not in str(error):
                 raise
+            if not culprit:
+                half = len(batch) // 2
+                return compilable(target, batch[:half]) + compilable(target, batch[half:]) if half else []
             batch = [trial for trial in batch if trial.operation is not batch[int(culprit[1])].operation]
 
 

@@ -62,7 +62,7 @@ def expand(edit: Editor, value: Value) -> i64:
     """Work on all the bits at once with masks and shifts. The lanes are 8, 16, 32 or 64 bits wide."""
     code = value.op
     number = value.a
-    bits: int = shapes.scalar_of(value.type).bits
+    bits: int = value.type.scalar.bits
     if code == op.POPULATION_COUNT:
         return _count_ones(edit, number, bits)
     if code == op.TRAILING_ZEROS:
@@ -82,7 +82,7 @@ def expand(edit: Editor, value: Value) -> i64:
 
 def _alternate(edit: Editor, number: i64, width: int, shift: int) -> i64:
     """Shift right, then keep every other field of `width` bits."""
-    bits: int = shapes.scalar_of(edit.type(number)).bits
+    bits: int = edit.type(number).scalar.bits
     mask = repeated(ones(width), 2 * width, bits // (2 * width))
     return edit.immediate(op.AND, edit.immediate(op.LSHR, number, shift), mask)
 

@@ -37,9 +37,9 @@ def _passed_types(edit: Editor, type: Type, convention: i64) -> list[Type]:
     pieces = parts.part_types(edit, type)
     if shapes.is_vector(type):
         carrier = _carrier(edit, type, convention)
-        if carrier is not None:
+        if carrier is not None and carrier.count >= type.count:
             return [types.DOUBLE] if carrier.bits == shapes.WORD_BITS else parts.legal_types(edit, carrier)
-        pieces = [type.element] * type.count
+        pieces = [carrier or type.element] * type.count
     passed = [part for piece in pieces for part in _passed_types(edit, piece, convention)]
     shapes.check_parts(len(passed))
     if convention == _INLINE_ASSEMBLY and len(passed) > 1 and not shapes.is_aggregate(type):
@@ -54,13 +54,13 @@ def _take_apart(edit: Editor, id: i64, flags: i64, convention: i64) -> list[i64]
     pieces = edit.parts(id)
     if shapes.is_vector(type):
         carrier = _carrier(edit, type, convention)
-        if carrier is not None:
+        if carrier is not None and carrier.count >= type.count:
             carried = edit.resize(id, shapes.shaped_like(type, carrier.element), True)
             carried = shuffles.take(edit, carried, 0, carrier.count)
             if carrier.bits == shapes.WORD_BITS:
                 return [edit.cast(op.BITCAST, carried, types.DOUBLE)]
             return parts.flatten(edit, carried)
-        pieces = lanes.split(edit, id)
+        pieces = [edit.cast(op.BITCAST, lane, carrier or type.element) for lane in lanes.split(edit, id)]
     elif shapes.is_odd(type) and flags & _EXTENDS:
         pieces = [edit.resize(id, integers.container(type), flags & attributes.SIGN_EXTEND != 0)]
     return [part for piece in pieces for part in _take_apart(edit, piece, flags, convention)]
@@ -74,10 +74,9 @@ def _put_together(edit: Editor, type: Type, stack: list[i64], convention: i64) -
         pieces = parts.part_types(edit, type)
         return edit.bundle(type, [_put_together(edit, piece, stack, convention) for piece in pieces])
     carrier = _carrier(edit, type, convention)
-    if carrier is None:
-        return lanes.join(
-            edit, type, [_put_together(edit, type.element, stack, convention) for _ in range(type.count)]
-        )
+    if carrier is None or carrier.count < type.count:
+        singles = [_put_together(edit, carrier or type.element, stack, convention) for _ in range(type.count)]
+        return lanes.join(edit, type, [edit.cast(op.BITCAST, single, type.element) for single in singles])
     if carrier.bits == shapes.WORD_BITS:
         carried = edit.cast(op.BITCAST, stack.pop(), carrier)
     else:
@@ -86,17 +85,17 @@ def _put_together(edit: Editor, type: Type, stack: list[i64], convention: i64) -
 
 
 def _part_attributes(edit: Editor, type: Type, whole: Attributes, convention: i64) -> list[Attributes]:
-    count = len(_passed_types(edit, type, convention))
-    grouped = edit.rules.grouped_parts(type, count)
+    passed = _passed_types(edit, type, convention)
+    grouped = edit.rules.grouped_parts(type, passed)
     if grouped == 0 and shapes.is_aggregate(type):
         leaves = edit.leaves(type).types
         return [part for leaf in leaves for part in _part_attributes(edit, leaf, whole, convention)]
-    result = [whole] * count
+    result = [whole] * len(passed)
     for position in range(grouped):
         ends = attributes.GROUP_END if position == grouped - 1 else 0
         member = Attributes(whole.flags | attributes.GROUPED | ends)
-        member.alignment = type.align if shapes.is_aggregate(type) else shapes.I128.align
-        member.stack_alignment = whole.stack_alignment
+        member.alignment = shapes.WORD_BYTES if shapes.is_aggregate(type) else shapes.I128.align
+        member.stack_alignment = whole.stack_alignment or max(type.align, member.alignment)
         result[position] = member
     return result
 

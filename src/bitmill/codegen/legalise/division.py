@@ -23,7 +23,7 @@ _LIBRARY: Final = {op.UDIV: b"__udivti3", op.SDIV: b"__divti3", op.UREM: b"__umo
 def by_constant(edit: Editor, value: Value, number: int) -> i64:
     """Expand a division or remainder of scalars or vectors by a signed constant other than zero."""
     code = value.op
-    bits: int = shapes.scalar_of(value.type).bits
+    bits: int = value.type.scalar.bits
     signed = code == op.SDIV or code == op.SREM
     divisor = abs(number) if signed else as_unsigned(number, bits)
     if code == op.UREM and is_power_of_two(divisor):

@@ -5,7 +5,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from bitmill.codegen.legalise import float_formats as formats
-from bitmill.codegen.legalise import operations, shapes
+from bitmill.codegen.legalise import operations
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.numbers import bit, ones
 from bitmill.ir import opcodes as op
@@ -34,7 +34,7 @@ def expand(edit: Editor, value: Value) -> i64:
     if code == operations.MULTIPLY_ADD:
         return _multiply_add(edit, value)
     if code == operations.CANONICALIZE:
-        return edit.immediate(op.FMUL, value.a, formats.power_of_two(shapes.scalar_of(value.type), 0))
+        return edit.immediate(op.FMUL, value.a, formats.power_of_two(value.type.scalar, 0))
     if code == operations.IS_CLASS:
         return _is_class(edit, value)
     if works_on_bits(code):
@@ -58,7 +58,7 @@ def _multiply_add(edit: Editor, value: Value) -> i64:
 
 
 def _change_sign(edit: Editor, value: Value) -> i64:
-    sign = formats.sign_bit(shapes.scalar_of(value.type))
+    sign = formats.sign_bit(value.type.scalar)
     if value.op == op.FNEG:
         result = edit.immediate(op.XOR, edit.bits_of(value.a), sign)
     else:
@@ -93,8 +93,8 @@ def _extreme(edit: Editor, value: Value) -> i64:
 def _saturate(edit: Editor, value: Value) -> i64:
     signed = value.op == operations.SATURATING_FPTOSI
     type = value.type
-    source = shapes.scalar_of(edit.type(value.a))
-    magnitude_bits = int(shapes.scalar_of(type).bits) - int(signed)
+    source = edit.type(value.a).scalar
+    magnitude_bits = int(type.scalar.bits) - int(signed)
     limit = formats.power_of_two(source, magnitude_bits)
     result = edit.cast(op.FPTOSI if signed else op.FPTOUI, value.a, type)
     too_large = edit.test(op.FLOAT_GREATER | op.FLOAT_EQUAL, value.a, limit)
@@ -109,7 +109,7 @@ def _saturate(edit: Editor, value: Value) -> i64:
 
 def _is_class(edit: Editor, value: Value) -> i64:
     """Each class is a range of bit patterns, of the magnitude alone if both signs are asked for."""
-    type = shapes.scalar_of(edit.type(value.a))
+    type = edit.type(value.a).scalar
     classes: int = value.imm
     sign = formats.sign_bit(type)
     infinity = formats.infinity(type)

@@ -9,7 +9,6 @@ from mypy_extensions import i64
 from bitmill.codegen.legalise import operations
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.numbers import as_signed, as_unsigned, is_power_of_two, log2
-from bitmill.codegen.legalise.shapes import scalar_of
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import I1
 from bitmill.ir.values import Value
@@ -51,7 +50,7 @@ def with_constant(edit: Editor, value: Value, number: i64) -> i64:
     if number == 0:
         return value.b if code == op.MUL or code == op.AND else value.a
     if op.SHL <= code <= op.ASHR:
-        return NONE if 0 < number < scalar_of(value.type).bits else edit.constant(value.type, 0)
+        return NONE if 0 < number < value.type.scalar.bits else edit.constant(value.type, 0)
     if code == op.MUL:
         return edit.immediate(op.SHL, value.a, log2(number)) if is_power_of_two(number) else NONE
     if number == -1 or value.type is I1:

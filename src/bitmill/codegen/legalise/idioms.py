@@ -62,7 +62,7 @@ def _saturate(edit: Editor, value: Value) -> i64:
 
 def _signed_limit(edit: Editor, sign: i64) -> i64:
     """Return the most negative number where `sign` is negative, else the most positive."""
-    top = shapes.scalar_of(edit.type(sign)).bits - 1
+    top = edit.type(sign).scalar.bits - 1
     return edit.immediate(op.XOR, edit.immediate(op.ASHR, sign, top), bit(top) - 1)
 
 
@@ -76,7 +76,7 @@ def _funnel(edit: Editor, value: Value) -> i64:
     high = value.a
     low = value.b
     left = value.op == operations.FUNNEL_LEFT
-    bits: int = shapes.scalar_of(value.type).bits
+    bits: int = value.type.scalar.bits
     if high == low and is_machine_word(value.type):
         return edit.emit(Value(op.ROTATE_LEFT if left else op.ROTATE_RIGHT, value.type, high, value.c))
     known = lanes.uniform(edit, value.c)
@@ -107,7 +107,7 @@ def overflows(edit: Editor, value: Value) -> i64:
     signed = value.imm != 0
     type = edit.type(a)
     if value.aux == op.MUL:
-        doubled = shapes.integer_type(2 * shapes.scalar_of(type).bits)
+        doubled = shapes.integer_type(2 * type.scalar.bits)
         exact = shapes.shaped_like(
             type, doubled if shapes.is_vector(type) else integers.arithmetic_type(doubled)
         )
@@ -126,7 +126,7 @@ def overflows(edit: Editor, value: Value) -> i64:
 
 def high_product(edit: Editor, value: Value) -> i64:
     """Expand a MUL_HIGH_* through the doubled width."""
-    bits = shapes.scalar_of(value.type).bits
+    bits = value.type.scalar.bits
     signed = value.op == op.MUL_HIGH_SIGNED
     exact = shapes.shaped_like(value.type, shapes.integer_type(2 * bits))
     product = edit.binary(op.MUL, edit.resize(value.a, exact, signed), edit.resize(value.b, exact, signed))

@@ -85,11 +85,11 @@ class Rules:
     def vector_carrier(self, edit: Editor, type: Type, convention: i64) -> Type | None:
         """Return the vector, with as many lanes or more and as wide or wider, that a vector is passed as.
 
-        None means lane by lane.
+        None means lane by lane, and a vector of one lane means one such for each.
         """
         raise NotImplementedError
 
-    def grouped_parts(self, type: Type, parts: i64) -> i64:
+    def grouped_parts(self, type: Type, parts: list[Type]) -> i64:
         """Return how many of an argument's first parts the ABI places as one unit."""
         raise NotImplementedError
 

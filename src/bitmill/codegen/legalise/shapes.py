@@ -94,11 +94,6 @@ def halved_register(register: Type) -> Type:
     return _REGISTERS[_INTEGERS[register.element.bits // 2]]
 
 
-def scalar_of(type: Type) -> Type:
-    """Return a vector's element type, or a scalar type itself."""
-    return type.element if is_vector(type) else type
-
-
 def shaped_like(type: Type, scalar: Type) -> Type:
     """Return `scalar`, or a vector of it if `type` is a vector."""
     return vector_type(scalar, type.count) if is_vector(type) else scalar
@@ -106,7 +101,7 @@ def shaped_like(type: Type, scalar: Type) -> Type:
 
 def as_integers(type: Type) -> Type:
     """Return the type of the same shape and size whose lanes are integers."""
-    return shaped_like(type, integer_type(scalar_of(type).bits))
+    return shaped_like(type, integer_type(type.scalar.bits))
 
 
 def check_parts(count: i64) -> None:

@@ -128,7 +128,7 @@ def _place_group(
         if not fits and convention.groups_close_bank:
             placement.vectors = len(convention.vector_arguments)
     else:
-        if convention.pairs_start_even and alignment == VECTOR_SIZE:
+        if convention.pairs_start_even and given.alignment == VECTOR_SIZE:
             placement.integers = align_up(placement.integers, 2)
         fits = placement.integers + count <= len(convention.integer_arguments)
         if not fits and convention.groups_close_bank:

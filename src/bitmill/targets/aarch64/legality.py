@@ -4,7 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import calls, lanes, shapes
+from bitmill.codegen.legalise import calls, shapes
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.numbers import is_power_of_two, next_power_of_two
 from bitmill.codegen.legalise.rules import Rules
@@ -72,19 +72,24 @@ class AArch64Rules(Rules):
         if not element.legal or element is types.I1:
             return None
         if type.bits > shapes.REGISTER_BITS:
-            return type if lanes.in_registers(type) and is_power_of_two(type.count) else None
+            if is_power_of_two(type.count):
+                return type
+            return shapes.vector_type(element, 1) if element.bits == shapes.WORD_BITS else None
         count = next_power_of_two(type.count)
         if is_integer and 1 < count < shapes.WORD_BITS // element.bits:
             return None
         return shapes.vector_type(element, max(count, shapes.WORD_BITS // element.bits))
 
-    def grouped_parts(self, type: Type, parts: i64) -> i64:
-        if type.kind == types.INTEGER_KIND:
-            return 2 if parts > 1 else 0
-        if type.kind != types.ARRAY_KIND or parts == 0:
+    def grouped_parts(self, type: Type, parts: list[Type]) -> i64:
+        """An array of like members is one unit, as are the first two words of a longer scalar or vector."""
+        if not parts or (parts[0].kind == types.INTEGER_KIND and parts[0] is not types.I64):
             return 0
-        leaves = shapes.Leaves(type).types
-        return parts if all(leaf is leaves[0] for leaf in leaves) else 0
+        if not shapes.is_aggregate(type):
+            return 2 if len(parts) > 1 and parts[0] is types.I64 else 0
+        if type.kind != types.ARRAY_KIND:
+            return 0
+        words = [types.I64 if leaf is types.PTR else leaf for leaf in shapes.Leaves(type).types]
+        return len(parts) if all(word is words[0] for word in words) else 0
 
     def result_types(self, parts: list[Type]) -> list[Type] | None:
         general = len([part for part in parts if part.kind <= types.POINTER_KIND])

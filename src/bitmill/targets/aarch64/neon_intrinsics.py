@@ -98,6 +98,8 @@ def build(edit: Editor, name: bytes, call: Call) -> i64:
     registers = [edit.parts(argument)[0] for argument in call.args]
     if is_short(source.element):
         return NONE
+    if call.type.count == 1 and name[1:] == b"addlp":
+        return edit.bundle(call.type, [_across(edit, name[:-1] + b"v", call, registers[0])])
     if not shapes.is_vector(call.type):
         return _across(edit, name, call, registers[0])
     result = _on_registers(edit, name, call, registers) if _is_register(call.type) else NONE
@@ -167,7 +169,7 @@ def _across(edit: Editor, name: bytes, call: Call, register: i64) -> i64:
     widens = across == neon.SADDLV
     second = register if source.count == 2 and not widens else NONE
     total = edit.native(word, shapes.doubled_register(type) if widens else type, register, second)
-    return edit.resize(lanes.get(edit, total, 0), call.type, signed)
+    return edit.resize(lanes.get(edit, total, 0), call.type.scalar, signed and not widens)
 
 
 def _load(edit: Editor, call: Call, interleaved: bool) -> i64:

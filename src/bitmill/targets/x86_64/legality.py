@@ -81,8 +81,8 @@ class X86Rules(Rules):
                 return shapes.register_type(shapes.integer_type(bits))
         return None
 
-    def grouped_parts(self, type: Type, parts: i64) -> i64:
-        return parts if type.kind == types.INTEGER_KIND and type.bits == shapes.I128.bits else 0
+    def grouped_parts(self, type: Type, parts: list[Type]) -> i64:
+        return len(parts) if type.kind == types.INTEGER_KIND and type.bits == shapes.I128.bits else 0
 
     def result_types(self, parts: list[Type]) -> list[Type] | None:
         carriers: list[Type] = []
