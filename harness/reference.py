@@ -6,6 +6,7 @@ from harness.targets import Target
 from harness.tools import LLVM_VERSION, cached, cached_text, call, digest, llvm
 
 SUFFIXES = {"c": ".c", "c++": ".cpp", "ll": ".ll"}
+LLC_SECONDS = 30  # of processor time for each half megabyte: on some generated modules llc never ends
 
 
 def bitcode(
@@ -36,4 +37,5 @@ def llc(module: Path, *flags: str) -> Path:
     """Return LLVM's object for a bitcode file, at `-O2` unless `flags` say otherwise."""
     command = llc_command(*flags)
     name = f"objects/{module.stem}-{digest(command, module)}.o"
-    return cached(name, lambda output: call(*command, module, "-o", output))
+    limit = f"--cpu={LLC_SECONDS * (1 + module.stat().st_size // 500_000)}"
+    return cached(name, lambda output: call("prlimit", limit, *command, module, "-o", output))
