@@ -1,7 +1,6 @@
 """The standard library's signal functions, without the milliseconds that `signal` spends on making enums."""
 
-from typing import TYPE_CHECKING
-
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
 else:

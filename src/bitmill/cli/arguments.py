@@ -45,7 +45,7 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         type=_jobs,
         default=0,
-        help="worker processes (default: the usable cores)",
+        help="processes that compile (default: the usable cores)",
     )
     add(
         "-l",

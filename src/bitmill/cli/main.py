@@ -5,14 +5,12 @@ Start-up counts, so only the chosen subcommand's module is imported. It has `con
 """
 
 import argparse
-import gc
 import os
 import sys
 from typing import NoReturn
 
 from bitmill import __version__
 from bitmill.errors import Error
-from bitmill.signals import signal
 
 COMMANDS = {
     "compile": "compile a module to an object file or a shared library",
@@ -21,14 +19,10 @@ COMMANDS = {
 
 _FAILED = 1
 _HELP_WIDTH = 100
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 
-def main() -> NoReturn:
+def run_command() -> NoReturn:
     """Run the command. It leaves without the interpreter's shutdown, which would only free memory."""
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would wait for compiled code
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     vars(argparse)["_"] = str  # it would look each of its phrases up in catalogues, and ours are in English
     status = _execute(sys.argv[1:])
     if sys.stderr is not None:

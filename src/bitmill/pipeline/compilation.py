@@ -35,7 +35,6 @@ class Compilation:
         self.compiled = 0  # functions
         self.pool: Pool | None = None
         self._most_workers = 1 if options.trace else jobs or len(os.sched_getaffinity(0))
-        self.may_use_workers = self._most_workers > 1
         self._backlog_for_worker = _BACKLOG_FOR_WORKER if jobs == AS_NEEDED else 0
         self._checksum = None if sha256 is None else Checksum(sha256)
         self._compiler = BodyCompiler(self.parser, options)
@@ -93,8 +92,7 @@ class Compilation:
     def work(self) -> bool:
         """Do about one function's worth of work. Return False if there was none that needs no waiting."""
         if self._started:
-            if self._waiting and (self.pool is not None or self._wants_workers()):
-                self._start_pool().submit(self._waiting)
+            self._share_bodies()
             if self._builder is None:
                 self._builder = ImageBuilder(self.parser.module, self.options.output)
             if self._add_code(self._builder):
@@ -111,22 +109,28 @@ class Compilation:
             self._ahead.clear()
         return True
 
-    def _wants_workers(self) -> bool:
-        if not self.may_use_workers or self.parser.body_count < 2:
-            return False
-        return self._backlog >= 2 * self._backlog_for_worker
+    def wants_more_at_once(self) -> bool:
+        """Whether input that is at hand should be fed before any work, for the workers to share."""
+        return self._most_workers > 1 and not self.parser.buffer.closed and self._damage is None
 
-    def _start_pool(self) -> "Pool":
+    def _share_bodies(self) -> None:
         if self.pool is None:
+            is_shareable = self._most_workers > 1 and self.parser.body_count > 1
+            if not is_shareable or self._backlog <= 2 * self._backlog_for_worker:
+                return
             from bitmill.pipeline.pool import Pool
 
             self.pool = Pool(self._compiler, self._most_workers, self._backlog_for_worker)
-        return self.pool
+        if self.parser.buffer.closed:
+            self.pool.take_part()
+        self.pool.submit(self._waiting)
 
     def _add_code(self, builder: ImageBuilder) -> bool:
         if self.pool is not None:
             self.pool.exchange(0)
             functions = self.pool.collect()
+            if not functions:
+                return self.pool.compile_batch()
         elif self._waiting:
             body = self._waiting.popleft()
             if not self._waiting or body.data is not self._waiting[0].data:
@@ -137,7 +141,7 @@ class Compilation:
         for function in functions:
             builder.add(function)
         self.compiled += len(functions)
-        return len(functions) > 0
+        return True
 
     def awaits_workers(self) -> bool:
         """Whether workers hold bodies whose code has not come back."""

@@ -38,7 +38,7 @@ def compile(
     """Compile bitcode or a packed file, and return an ELF object.
 
     source: a path, `-`, an http(s) URL, bytes or a binary file object.
-    jobs: how many worker processes to fork. 1 forks none, and 0 forks as many as pay, up to the usable cores.
+    jobs: how many processes compile. 1 forks none, and 0 forks as many as pay, up to the usable cores.
     shared: return a shared library, linked with the runtime libraries and with `libraries`.
     sha256: the digest that the whole input must have.
     shrink_wrap: "separate", "whole" or "none".
@@ -72,13 +72,13 @@ def _pull(compilation: Compilation, source: Source, watcher: Watcher | None) -> 
     while True:
         if watcher is not None:
             watcher(compilation, source)
-        if compilation.work():
+        if compilation.wants_more_at_once() and source.ready():
+            _read(compilation, source)
+        elif compilation.work():
             source.drain()
-            if parser.buffer.closed or not compilation.may_use_workers or not source.ready():
-                continue
-        if parser.buffer.closed and not compilation.awaits_workers():
+        elif parser.buffer.closed and not compilation.awaits_workers():
             return compilation.finish()
-        if may_fetch_tail and parser.tail_offset != NONE:
+        elif may_fetch_tail and parser.tail_offset != NONE and not parser.buffer.closed:
             may_fetch_tail = False
             if tail := source.tail(parser.tail_offset):
                 compilation.supply_tail(tail)

@@ -1,4 +1,8 @@
-"""Share bodies among worker processes, and give back their code in module order."""
+"""Share bodies among worker processes, and give back their code in module order.
+
+While input is arriving, the parent only reads and hands out. Afterwards it takes the place of a worker that has
+not been started yet, which saves a fork and all the copying for its share.
+"""
 
 import select
 from collections import deque
@@ -7,28 +11,30 @@ from typing import Final, final
 
 from bitmill.codegen.compiled import CompiledFunction
 from bitmill.container.records import Body
+from bitmill.errors import Error
 from bitmill.pipeline.bodies import BodyCompiler
 from bitmill.pipeline.messages import decode_functions, encode_bodies
 from bitmill.pipeline.worker import Worker, code_in
 from bitmill.tables import NONE
 
-_BATCH_BYTES: Final = 1 << 14  # a millisecond or two of work
+_BATCH_BYTES: Final = 1 << 14  # a few milliseconds of work
 _LARGE_BYTES: Final = 2 * _BATCH_BYTES
 
 
 @final
 class Pool:
-    """Starts workers as there is work for them. Each has its next batch in hand, unless it has a large one."""
+    """Starts workers as there is work for them, and keeps each supplied beyond its present batch."""
 
-    def __init__(self, compiler: BodyCompiler, most_workers: int, backlog_for_worker: int) -> None:
+    def __init__(self, compiler: BodyCompiler, jobs: int, backlog_for_worker: int) -> None:
         self._compiler = compiler
-        self._most_workers = most_workers
+        self._most_workers = jobs
         self._backlog_for_worker = backlog_for_worker  # how many bytes must wait before another is started
+        self._takes_part = False
         self._workers: list[Worker] = []
-        self._queue: list[tuple[int, int, bytes]] = []  # a heap: urgency, number and message of each batch
+        self._queue: list[tuple[int, int, list[Body]]] = []  # a heap: each batch's urgency, number and bodies
         self._backlog = 0
         self._sizes: list[int] = []  # by batch
-        self._replies: dict[int, bytes] = {}
+        self._results: dict[int, bytes | list[CompiledFunction] | Error] = {}
         self._collected = 0
 
     def is_busy(self) -> bool:
@@ -39,6 +45,12 @@ class Pool:
         """Whether any batch has yet to reach a worker."""
         return self._backlog > 0 or any(worker.unsent for worker in self._workers)
 
+    def take_part(self) -> None:
+        """Take note that this process has no more input to tend."""
+        if not self._takes_part and len(self._workers) < self._most_workers:
+            self._takes_part = True
+            self._most_workers -= 1
+
     def submit(self, bodies: deque[Body]) -> None:
         """Take all the bodies. Large ones go first, so that none is left to run alone at the end."""
         while bodies:
@@ -47,12 +59,10 @@ class Pool:
             while bodies and (size < _BATCH_BYTES or bodies[0].data is batch[-1].data):
                 size += 0 if bodies[0].data is batch[-1].data else len(bodies[0].data)
                 batch.append(bodies.popleft())
-            heappush(
-                self._queue, (-size if size >= _LARGE_BYTES else 0, len(self._sizes), encode_bodies(batch))
-            )
+            heappush(self._queue, (-size if size >= _LARGE_BYTES else 0, len(self._sizes), batch))
             self._sizes.append(size)
             self._backlog += size
-        self._dispatch()
+        self._dispatch(_LARGE_BYTES)
 
     def exchange(self, milliseconds: int | None, other: int = NONE) -> None:
         """Wait until a worker or the descriptor `other` has news, and keep the workers supplied."""
@@ -69,17 +79,32 @@ class Pool:
                 for reply in worker.receive():
                     number = worker.batches.popleft()
                     worker.load -= self._sizes[number]
-                    self._replies[number] = reply
+                    self._results[number] = reply
             if worker.requests in ready:
                 worker.flush()
-        self._dispatch()
+        self._dispatch(_LARGE_BYTES)
+
+    def compile_batch(self) -> bool:
+        """Compile a batch here, after giving the workers enough to outlast it. Return whether there was one."""
+        if not self._takes_part or not self._queue:
+            return False
+        number, bodies = self._pop()
+        self._dispatch(self._sizes[number] + min(2 * self._sizes[number], self._backlog // 4))
+        try:
+            self._results[number] = [self._compiler.compile(body) for body in bodies]
+        except Error as error:
+            self._results[number] = error
+        return True
 
     def collect(self) -> list[CompiledFunction]:
         """Return the code of the next batch in module order, if it is here."""
-        if self._collected not in self._replies:
+        if self._collected not in self._results:
             return []
+        result = self._results.pop(self._collected)
         self._collected += 1
-        return decode_functions(code_in(self._replies.pop(self._collected - 1)))
+        if isinstance(result, Error):
+            raise result
+        return result if isinstance(result, list) else decode_functions(code_in(result))
 
     def dismiss(self) -> None:
         """Have the workers end."""
@@ -92,21 +117,25 @@ class Pool:
         while self._workers:
             self._workers.pop().close()
 
-    def _dispatch(self) -> None:
-        while self._queue and (worker := self._choose()) is not None:
-            _, number, message = heappop(self._queue)
-            self._backlog -= self._sizes[number]
+    def _pop(self) -> tuple[int, list[Body]]:
+        _, number, bodies = heappop(self._queue)
+        self._backlog -= self._sizes[number]
+        return number, bodies
+
+    def _dispatch(self, enough: int) -> None:
+        while self._queue and (worker := self._idlest()).load < enough:
+            number, bodies = self._pop()
             worker.batches.append(number)
             worker.load += self._sizes[number]
-            worker.send(message)
+            worker.send(encode_bodies(bodies))
 
-    def _choose(self) -> Worker | None:
+    def _idlest(self) -> Worker:
         idlest: Worker | None = None
         for worker in self._workers:
             if idlest is None or worker.load < idlest.load:
                 idlest = worker
         may_grow = len(self._workers) < self._most_workers and self._backlog >= self._backlog_for_worker
         if idlest is None or (idlest.load > 0 and may_grow):
-            self._workers.append(Worker(self._compiler))
-            return self._workers[-1]
-        return idlest if idlest.load < _LARGE_BYTES else None
+            idlest = Worker(self._compiler)
+            self._workers.append(idlest)
+        return idlest

@@ -19,7 +19,7 @@ _CODE: Final = b"c"
 _FAILURE: Final = b"f"
 
 _LENGTH_BYTES: Final = 8
-_PIPE_BYTES: Final = 1 << 18
+_PIPE_BYTES: Final = 1 << 20
 _MOST_DESCRIPTORS: Final = (1 << 31) - 1
 
 
