@@ -6,7 +6,6 @@ from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.container import limits
-from bitmill.errors import InvalidInputError
 
 # The abbreviation ids that every block has.
 END_ID: Final = 0
@@ -54,8 +53,7 @@ class Abbreviation:
             self.scalars, self.tail = count - 1, BLOB
         elif count >= 3 and fields[2 * count - 4] == ARRAY:
             self.scalars, self.tail = count - 2, ARRAY
-        if not _is_sound(fields, self.scalars, self.tail):
-            raise InvalidInputError("an abbreviation is malformed")
+        self.usable = _is_sound(fields, self.scalars, self.tail)  # Zig defines one that is not
 
 
 def _is_sound(fields: vec[i64], scalars: i64, tail: i64) -> bool:

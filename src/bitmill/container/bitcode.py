@@ -14,7 +14,7 @@ from bitmill.container import abbreviations as form
 from bitmill.container import codes
 from bitmill.container import records as unit
 from bitmill.container.abbreviations import Abbreviation
-from bitmill.container.bitstream import DEFINITION, PADDING, Bitstream, OverrunError
+from bitmill.container.bitstream import DEFINITION, PADDING, Bitstream, OverrunError, new_scope
 from bitmill.container.records import END_BLOCK, Body, Container, Records
 from bitmill.errors import InvalidInputError, UnsupportedError
 from bitmill.stream.buffer import Buffer
@@ -105,15 +105,10 @@ class BitcodeContainer(Container):
     def supply_tail(self, tail: bytes) -> None:
         for block in top_blocks(tail, 0):
             if block.id == codes.MODULE_BLOCK:
-                raise _several_modules()
+                raise several_modules()
             if block.id == codes.STRING_TABLE_BLOCK:
-                self._set_names(string_table(tail[block.start : block.end], block.width))
+                self.set_names(string_table(tail[block.start : block.end], block.width))
                 return
-
-    def _set_names(self, names: bytes) -> None:
-        if self.names is not None and self.names != names:
-            raise InvalidInputError("the string table differs from the copy of it that came earlier")
-        self.names = names
 
     def _magic(self) -> i64:
         start: i64 = 0
@@ -145,7 +140,7 @@ class BitcodeContainer(Container):
         if self.tail_offset != NONE and (
             header.startswith(MAGIC) or (block.is_block and block.id == codes.MODULE_BLOCK)
         ):
-            raise _several_modules()
+            raise several_modules()
         if not block.is_block:
             if not self._seen_last_names:
                 raise InvalidInputError("expected a block")
@@ -161,7 +156,7 @@ class BitcodeContainer(Container):
             return self._open(block.id, block.width, block.start, block.end)
         if block.id != codes.STRING_TABLE_BLOCK:
             return _AGAIN
-        self._set_names(string_table(self.buffer.slice(block.start, block.end), block.width))
+        self.set_names(string_table(self.buffer.slice(block.start, block.end), block.width))
         self._seen_last_names = self.tail_offset != NONE
         return unit.NAMES
 
@@ -176,7 +171,7 @@ class BitcodeContainer(Container):
         return unit.STARVED
 
     def _enter_module(self, block: TopBlock) -> i64:
-        self._module.scope = self._module.new_scope(block.id, block.width, 0)
+        self._module.scope = new_scope(self._block_info, block.id, block.width, 0)
         self._position = 8 * block.start
         self.tail_offset = block.end
         self._in_module = True
@@ -260,5 +255,6 @@ class BitcodeContainer(Container):
         return unit.BLOCK
 
 
-def _several_modules() -> UnsupportedError:
+def several_modules() -> UnsupportedError:
+    """Return the error for an input with a second module."""
     return UnsupportedError("the input holds several modules: take one out with llvm-modextract")

@@ -62,15 +62,7 @@ class Bitstream(Records):
         self.data = data
         self.position = 0
         self.outer = [Scope(NONE, form.TOP_LEVEL_WIDTH, 0, _NO_ABBREVIATIONS)]
-        self.scope = self.new_scope(block, width, 8 * (len(data) - len(PADDING)))
-
-    def new_scope(self, block: i64, width: i64, end: i64) -> Scope:
-        """Return the state at the start of a block."""
-        if width < 1 or width > form.WORD_BITS or block < 0:
-            raise InvalidInputError("a block's header is malformed")
-        if block == codes.BLOCK_INFO_BLOCK:
-            self.block_info.clear()
-        return Scope(block, width, end, self.block_info.get(block, _NO_ABBREVIATIONS))
+        self.scope = new_scope(self.block_info, block, width, 8 * (len(data) - len(PADDING)))
 
     def next(self) -> i64:
         code = self.entry()
@@ -156,8 +148,8 @@ class Bitstream(Records):
         return code
 
     def _abbreviated(self, index: i64) -> i64:
-        if index >= len(self.scope.abbreviations):
-            raise InvalidInputError("a record uses an abbreviation that is not defined")
+        if index >= len(self.scope.abbreviations) or not self.scope.abbreviations[index].usable:
+            raise InvalidInputError("a record uses an abbreviation that is undefined or malformed")
         abbreviation = self.scope.abbreviations[index]
         fields = abbreviation.fields
         count = abbreviation.scalars - 1
@@ -250,7 +242,7 @@ class Bitstream(Records):
         if len(self.outer) >= limits.BLOCK_DEPTH:
             raise limits.exceeded("the nesting of blocks", limits.BLOCK_DEPTH)
         self.outer.append(self.scope)
-        self.scope = self.new_scope(self.block, width, self.position + length)
+        self.scope = new_scope(self.block_info, self.block, width, self.position + length)
 
     def _define(self) -> None:
         fields = vec[i64]()
@@ -270,6 +262,15 @@ class Bitstream(Records):
         self.reserve(self.count)
         for index in range(self.count):
             self.operands[index] = fields[index]
+
+
+def new_scope(block_info: dict[int, list[Abbreviation]], block: i64, width: i64, end: i64) -> Scope:
+    """Return the state at the start of a block."""
+    if width < 1 or width > form.WORD_BITS or block < 0:
+        raise InvalidInputError("a block's header is malformed")
+    if block == codes.BLOCK_INFO_BLOCK:
+        block_info.clear()
+    return Scope(block, width, end, block_info.get(block, _NO_ABBREVIATIONS))
 
 
 def define(scope: Scope, block_info: dict[int, list[Abbreviation]], abbreviation: Abbreviation) -> None:

@@ -14,6 +14,9 @@ NESTING: Final = 1024  # of a type or a constant
 CONSTANT_PARTS: Final = 1 << 26  # of one constant, counting a shared part each time it appears
 PARAMETERS: Final = 1 << 16
 ATTRIBUTE_POSITIONS: Final = 1 << 24  # in all the attribute lists together
+FORWARD_VALUES: Final = 1 << 22  # between a use and the definition that follows it
+SECTION_BYTES: Final = 1 << 30  # of a packed file's section, and of its literals once decompressed
+SECTION_SYMBOLS: Final = 1 << 30  # its entries and modelled operands
 
 
 def exceeded(what: str, limit: int) -> InvalidInputError:

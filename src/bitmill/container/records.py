@@ -13,6 +13,7 @@ from bitmill.tables import NONE, filled, grown
 # What `Records.next` returns in place of a record code.
 END_BLOCK: Final = -1
 SUB_BLOCK: Final = -2
+OMITTED_METADATA: Final = -6  # packed files only: [count] of metadata that compiling does not need
 
 # What `Container.advance` returns.
 STARVED: Final = 0  # nothing was consumed; call again once the buffer holds `needed` bytes
@@ -80,6 +81,13 @@ class Records:
         """Return the operands as characters."""
         return characters(self.operands, 0, self.count)
 
+    def set_text(self, start: i64, text: bytes) -> None:
+        """Make characters the operands from a position on."""
+        self.count = start + len(text)
+        self.reserve(self.count)
+        for index in range(len(text)):
+            self.operands[start + index] = text[index]
+
 
 def characters(operands: vec[i64], start: i64, end: i64) -> bytes:
     """Return a range of operands as characters."""
@@ -126,6 +134,13 @@ class Container:
 
     def supply_tail(self, tail: bytes) -> None:
         """Take the names from a copy of the input from `tail_offset` on."""
+
+    def set_names(self, names: bytes) -> i64:
+        """Take the string table, which must equal any earlier copy. Return NAMES."""
+        if self.names is not None and self.names != names:
+            raise InvalidInputError("the string table differs from the copy of it that came earlier")
+        self.names = names
+        return NAMES
 
     def lacks(self, size: i64) -> bool:
         """Whether the buffer has yet to reach a size. It is an error if it never will."""

@@ -10,7 +10,7 @@ from mypy_extensions import i64
 
 from bitmill.container import codes
 from bitmill.container.metadata_strings import string_offsets
-from bitmill.container.records import END_BLOCK, Records
+from bitmill.container.records import END_BLOCK, OMITTED_METADATA, Records
 from bitmill.ir import opcodes as op
 from bitmill.reader.constant_table import ConstantTable
 from bitmill.tables import NONE
@@ -32,14 +32,16 @@ class MetadataTable:
 
     def __init__(self, constants: ConstantTable) -> None:
         self._constants = constants
-        self._entries = vec[i64]()  # where each is in the pool, or NONE
-        self._count: i64 = 0
+        self._count: i64 = 0  # the next number
+        self._numbers = vec[i64]()  # of what is kept, ascending
+        self._entries = vec[i64]()  # where each of those is in the pool
+        self._kept: i64 = 0
         self._pool = vec[i64]()
         self._used: i64 = 0
         self._blobs: list[bytes] = []
         self._weights_string: i64 = NONE
         self._flag_nodes = vec[i64]()
-        self._module_state = (self._count, self._used, 0, self._weights_string)
+        self._module_state = (self._count, self._kept, self._used, 0, self._weights_string)
 
     @property
     def has_weights(self) -> bool:
@@ -48,21 +50,25 @@ class MetadataTable:
 
     def end_module(self) -> None:
         """Mark what every function starts with."""
-        self._module_state = (self._count, self._used, len(self._blobs), self._weights_string)
+        self._module_state = (self._count, self._kept, self._used, len(self._blobs), self._weights_string)
 
     def begin_function(self) -> None:
         """Forget the metadata of the previous function."""
-        self._count, self._used, blobs, self._weights_string = self._module_state
+        self._count, self._kept, self._used, blobs, self._weights_string = self._module_state
         while len(self._blobs) > blobs:
             self._blobs.pop()
 
     def read(self, records: Records, in_function: bool) -> None:
-        """Read a metadata block. Of a function's, without weights, only the leading strings matter."""
+        """Read a metadata block. A function's matters only if there are strings for its nodes to start with."""
         name = b""
         while (code := records.next_record()) != END_BLOCK:
             if code == codes.METADATA_STRINGS:
                 self._add_strings(records.blob, string_offsets(records.blob, records.at(0), records.at(1)))
-            elif in_function and not self.has_weights:
+            elif code == codes.METADATA_OLD_STRING:
+                self._add_strings(records.text(), vec[i64]([0, records.count]))
+            elif code == OMITTED_METADATA:
+                self._count += records.at(0) & codes.VALUE_NUMBER_MASK
+            elif in_function and not self.has_weights and not self._has_local_strings():
                 records.leave()
                 return
             elif code == codes.METADATA_NAME:
@@ -103,9 +109,21 @@ class MetadataTable:
                 weights = append(weights, weight & _WEIGHT_MASK)
         return weights
 
+    def _has_local_strings(self) -> bool:
+        return len(self._blobs) > self._module_state[3]
+
     def _find(self, number: i64, kind: i64) -> i64:
-        entry = self._entries[number] if 0 <= number < self._count else i64(NONE)
-        return entry + 1 if entry != NONE and self._pool[entry] == kind else i64(NONE)
+        low: i64 = 0
+        high = self._kept
+        while low < high:
+            middle = (low + high) >> 1
+            if self._numbers[middle] < number:
+                low = middle + 1
+            else:
+                high = middle
+        if low == self._kept or self._numbers[low] != number or self._pool[self._entries[low]] != kind:
+            return NONE
+        return self._entries[low] + 1
 
     def _members(self, number: i64) -> vec[i64]:
         node = self._find(number, _NODE)
@@ -116,10 +134,13 @@ class MetadataTable:
         constant = self._constants.find(self._pool[entry] if entry != NONE else i64(NONE))
         return constant.imm if constant.op == op.INTEGER else None
 
-    def _number(self, entry: i64) -> None:
-        if self._count == len(self._entries):
-            self._entries = append(self._entries, entry)
-        self._entries[self._count] = entry
+    def _keep(self) -> None:
+        if self._kept == len(self._entries):
+            self._numbers = append(self._numbers, 0)
+            self._entries = append(self._entries, 0)
+        self._numbers[self._kept] = self._count
+        self._entries[self._kept] = self._used
+        self._kept += 1
         self._count += 1
 
     def _put(self, word: i64) -> None:
@@ -133,7 +154,7 @@ class MetadataTable:
             start, end = offsets[index], offsets[index + 1]
             if end - start == len(_WEIGHTS) and blob[start:end] == _WEIGHTS:
                 self._weights_string = self._count
-            self._number(self._used)
+            self._keep()
             self._put(_STRING)
             self._put(len(self._blobs))
             self._put(start)
@@ -142,14 +163,14 @@ class MetadataTable:
 
     def _add_record(self, records: Records, code: i64) -> None:
         if code == codes.METADATA_VALUE:
-            self._number(self._used)
+            self._keep()
             self._put(_VALUE)
             self._put(records.at(1))
         elif code == codes.METADATA_NODE or code == codes.METADATA_DISTINCT_NODE:
-            self._number(self._used)
+            self._keep()
             self._put(_NODE)
             self._put(records.count)
             for index in range(records.count):
                 self._put((records.operands[index] & codes.VALUE_NUMBER_MASK) - 1)
         else:
-            self._number(NONE)
+            self._count += 1

@@ -10,7 +10,7 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bitmill.container import codes
+from bitmill.container import codes, limits
 from bitmill.container.records import Records
 from bitmill.errors import InvalidInputError
 from bitmill.ir import opcodes as op
@@ -209,6 +209,8 @@ class Operands:
         if number >= len(self._ids):
             if number - self._next > self.records.capacity():
                 raise InvalidInputError("an operand names a value that is never defined")
+            if number - self._next > limits.FORWARD_VALUES:
+                raise limits.exceeded("the distance from a use to its definition", limits.FORWARD_VALUES)
             self._reach(number + 1)
         if self._ids[number] != NONE:
             require(self.type_of(self._ids[number]) is type, "an operand has the wrong type")

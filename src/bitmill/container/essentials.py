@@ -1,0 +1,270 @@
+"""Find the entries of a module that code generation needs.
+
+`strip` drops the others, and a lossless packed file moves them behind the bodies. Of the metadata, what is needed
+is whatever module flags, branch weights and the arguments of intrinsics lead to.
+"""
+
+from typing import Final, final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from bitmill.container import codes
+from bitmill.container.metadata_strings import string_offsets
+from bitmill.container.numbering import Numbering, is_global, signature_position
+from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
+from bitmill.container.tape import Tape
+from bitmill.tables import NONE, filled
+
+# What becomes of an entry.
+UNUSED: Final = 0
+NEEDED: Final = 1
+STRUCTURE: Final = 2  # only writing a bitstream needs it
+HINT: Final = 3  # a call that generates no code, such as `llvm.dbg.value`
+
+_USELESS_BLOCKS: Final = (
+    codes.VALUE_NAMES_BLOCK,
+    codes.USE_LIST_BLOCK,
+    codes.MODULE_PATHS_BLOCK,
+    codes.THIN_SUMMARY_BLOCK,
+    codes.FULL_SUMMARY_BLOCK,
+    codes.SYMBOL_TABLE_BLOCK,
+)
+_STRUCTURAL_BLOCKS: Final = (codes.BLOCK_INFO_BLOCK, codes.METADATA_KINDS_BLOCK, codes.SYNC_SCOPES_BLOCK)
+_HINTS: Final = (b"llvm.dbg.", b"llvm.experimental.noalias.scope.decl")
+_DROPPED_RECORDS: Final = (codes.MODULE_NAMES_OFFSET, codes.MODULE_HASH)
+
+
+@final
+class Essentials:
+    """The fate of each entry of a tape. Only its first module's metadata is looked into.
+
+    Metadata is identified by its index in `sources`, which unlike its number is unique across functions.
+    """
+
+    def __init__(self, tape: Tape) -> None:
+        self.tape = tape
+        self.fates = filled(UNUSED, len(tape.codes))
+        self.modules: i64 = 0
+        self.names = _string_table(tape)
+        self.names_used: i64 = 0  # the length of the part of the string table that globals refer to
+        self.sources = vec[i64]()  # for each piece of metadata, the entry that defines it
+        self.first_pieces = filled(0, len(tape.codes) + 1)  # by entry: the pieces defined before it
+        self.strings: dict[int, bytes] = {}  # the needed ones
+        self.kept: set[int] = set()
+        self.references: dict[int, list[int]] = {}  # by entry: (operand position, metadata or NONE)...
+        self.values_before: dict[int, int] = {}  # by entry, for calls with references
+        self._records = Records()
+        self._numbering = Numbering()
+        self._hints: set[int] = set()
+        self._string_offsets: dict[int, vec[i64]] = {}
+        self._weights: dict[int, bool] = {}
+        self._module_pieces: i64 = NONE
+        self._local_start: i64 = 0
+        self._values: i64 = 0
+        self._bodies: i64 = 0
+        self._flags: i64 = NONE  # the entry that lists them
+        self._scan()
+
+    def _scan(self) -> None:
+        tape = self.tape
+        blocks = [NONE]
+        entry: i64 = 0
+        while entry < len(tape.codes):
+            code, block = tape.codes[entry], tape.opens(entry)
+            if block in _USELESS_BLOCKS or block in _STRUCTURAL_BLOCKS:
+                for inner in range(entry, tape.after(entry)):
+                    self.fates[inner] = UNUSED if block in _USELESS_BLOCKS else STRUCTURE
+                entry = tape.after(entry)
+                continue
+            if code == SUB_BLOCK:
+                blocks.append(block)
+                self._enter(block)
+            is_metadata = blocks[-1] == codes.METADATA_BLOCK or blocks[-1] == codes.ATTACHMENT_BLOCK
+            if code >= 0:
+                self._record(entry, blocks[-1], codes.FUNCTION_BLOCK in blocks)
+            elif not is_metadata:
+                self.fates[entry] = NEEDED if code == SUB_BLOCK or code == END_BLOCK else STRUCTURE
+            if code == END_BLOCK and blocks.pop() == codes.MODULE_BLOCK:
+                self._end_header()
+            entry += 1
+        for entry in range(len(tape.codes)):
+            self.first_pieces[entry + 1] = max(self.first_pieces[entry], self.first_pieces[entry + 1])
+        self._keep_enclosing_blocks()
+
+    def _enter(self, block: i64) -> None:
+        if block == codes.MODULE_BLOCK:
+            self.modules += 1
+        elif block == codes.FUNCTION_BLOCK:
+            self._end_header()
+            self._local_start = len(self.sources)
+            parameters = self._numbering.member_count(self._numbering.signature(self._bodies)) - 1
+            self._values = self._numbering.value_count + parameters
+            self._bodies += 1
+
+    def _end_header(self) -> None:
+        if self._module_pieces != NONE:
+            return
+        self._module_pieces = self._local_start = len(self.sources)
+        if self._flags != NONE:
+            self.fates[self._flags - 1] = self.fates[self._flags] = NEEDED
+            self.tape.load(self._flags, self._records)
+            for position, number in enumerate(list(self._records.copy())):
+                self._refer(self._flags, position, number)
+
+    def _record(self, entry: i64, block: i64, in_body: bool) -> None:
+        records = self._records
+        code = self.tape.load(entry, records)
+        if block == codes.METADATA_BLOCK or block == codes.ATTACHMENT_BLOCK:
+            if self.modules == 1 and block == codes.METADATA_BLOCK:
+                self._metadata(entry, code)
+            elif self.modules == 1 and code == codes.METADATA_ATTACHMENT and records.count & 1 == 1:
+                self._attachment(entry)
+        elif block == codes.FUNCTION_BLOCK:
+            self._instruction(entry, code)
+        elif block != codes.MODULE_BLOCK or code not in _DROPPED_RECORDS:
+            self.fates[entry] = NEEDED
+            if in_body:
+                self._values += int(block == codes.CONSTANTS_BLOCK and code != codes.CONSTANT_SET_TYPE)
+                return
+            if block == codes.MODULE_BLOCK and (is_global(code) or code == codes.MODULE_COMDAT):
+                self._name(code, records.optional(0), records.optional(1))
+            self._numbering.note(block, code, records)
+
+    def _name(self, code: i64, start: i64, length: i64) -> None:
+        if 0 <= start <= len(self.names) and 0 <= length <= len(self.names):
+            self.names_used = max(self.names_used, start + length)
+            if code == codes.MODULE_FUNCTION and self.names[start : start + length].startswith(_HINTS):
+                self._hints.add(self._numbering.value_count)
+
+    def _instruction(self, entry: i64, code: i64) -> None:
+        records = self._records
+        if not codes.is_instruction(code):
+            is_debug = code == codes.LOCATION or code == codes.SAME_LOCATION or code >= codes.DEBUG_VALUE
+            self.fates[entry] = UNUSED if is_debug else NEEDED
+            return
+        self.fates[entry] = NEEDED
+        defines = self._numbering.defines_value(code, records)
+        if (code == codes.CALL or code == codes.INVOKE) and self.modules == 1:
+            position = signature_position(code, records)
+            mask = self._numbering.metadata_mask(records.optional(position))
+            if (
+                mask != 0
+                and code == codes.CALL
+                and not defines
+                and self._absolute(position + 1) in self._hints
+            ):
+                self.fates[entry] = HINT
+            elif mask != 0:
+                self._arguments(entry, position + 2, mask)
+        self._values += int(defines)
+
+    def _absolute(self, position: i64) -> i64:
+        relative = self._records.optional(position) & codes.VALUE_NUMBER_MASK
+        return (self._values - relative) & codes.VALUE_NUMBER_MASK
+
+    def _arguments(self, entry: i64, first: i64, mask: i64) -> None:
+        self.values_before[entry] = self._values
+        positions = [
+            position for position in range(first, self._records.count) if int(mask) >> (position - first) & 1
+        ]
+        for position, number in [(position, self._absolute(position)) for position in positions]:
+            self._refer(entry, position, number)
+
+    def _metadata(self, entry: i64, code: i64) -> None:
+        records = self._records
+        self.first_pieces[entry] = len(self.sources)
+        if code == codes.METADATA_STRINGS and self.tape.has_blob(entry):
+            self._string_offsets[entry] = string_offsets(records.blob, records.at(0), records.at(1))
+            for _ in range(records.at(0)):
+                self.sources = append(self.sources, entry)
+        elif code == codes.METADATA_NAME and records.text() == b"llvm.module.flags":
+            if self.tape.codes[entry + 1] == codes.METADATA_NAMED_NODE:
+                self._flags = entry + 1
+        elif codes.defines_metadata(code):
+            self.sources = append(self.sources, entry)
+        self.first_pieces[entry + 1] = len(self.sources)
+
+    def _attachment(self, entry: i64) -> None:
+        tape = self.tape
+        for position in range(2, self._records.count, 2):
+            number = tape.operands[tape.starts[entry] + position]
+            node = self._piece(number)
+            if (
+                node != NONE
+                and self._is_node(node)
+                and tape.starts[self.sources[node] + 1] > tape.starts[self.sources[node]]
+            ):
+                first = self._piece(tape.operands[tape.starts[self.sources[node]]] - 1)
+                if first != NONE and self._says_weights(first):
+                    self.fates[entry] = NEEDED
+                    self._refer(entry, position, number)
+
+    def _says_weights(self, piece: i64) -> bool:
+        if piece not in self._weights:
+            self._weights[piece] = self._string(piece) == b"branch_weights"
+        return self._weights[piece]
+
+    def _is_node(self, piece: i64) -> bool:
+        return self.tape.codes[self.sources[piece]] in (codes.METADATA_NODE, codes.METADATA_DISTINCT_NODE)
+
+    def _piece(self, number: i64) -> i64:
+        if number < self._module_pieces:
+            return number if number >= 0 else NONE
+        local = number - self._module_pieces
+        return self._local_start + local if local < len(self.sources) - self._local_start else NONE
+
+    def _string(self, piece: i64) -> bytes | None:
+        entry = self.sources[piece]
+        if entry in self._string_offsets:
+            offsets, index = self._string_offsets[entry], piece - self.first_pieces[entry]
+            return self.tape.blobs[entry][offsets[index] : offsets[index + 1]]
+        if self.tape.codes[entry] != codes.METADATA_OLD_STRING:
+            return None
+        records = Records()
+        self.tape.load(entry, records)
+        return records.text()
+
+    def _refer(self, entry: i64, position: i64, number: i64) -> None:
+        """Note a reference, and keep all that it leads to."""
+        tape = self.tape
+        work = [(entry, position, number)]
+        while work:
+            entry, position, number = work.pop()
+            piece = self._piece(number)
+            self.references.setdefault(entry, []).extend([position, piece])
+            if piece == NONE or piece in self.kept:
+                continue
+            self.kept.add(piece)
+            source = self.sources[piece]
+            if (string := self._string(piece)) is not None:
+                self.strings[piece] = string
+            if source not in self._string_offsets:
+                self.fates[source] = NEEDED
+            if self._is_node(piece):
+                for index in range(tape.starts[source], tape.starts[source + 1]):
+                    member = (tape.operands[index] & codes.VALUE_NUMBER_MASK) - 1
+                    work.append((source, index - tape.starts[source], member))
+
+    def _keep_enclosing_blocks(self) -> None:
+        tape = self.tape
+        holders = {self.sources[piece] for piece in self.strings}
+        entry: i64 = 0
+        while entry < len(tape.codes):
+            if tape.opens(entry) == codes.METADATA_BLOCK or tape.opens(entry) == codes.ATTACHMENT_BLOCK:
+                end = tape.after(entry)
+                for inner in range(entry, end):
+                    if self.fates[inner] == NEEDED or (tape.has_blob(inner) and inner in holders):
+                        self.fates[entry] = self.fates[end - 1] = NEEDED
+                        break
+            entry += 1
+
+
+def _string_table(tape: Tape) -> bytes:
+    entry: i64 = 0
+    while entry < len(tape.codes):
+        end = tape.after(entry)
+        if tape.opens(entry) == codes.STRING_TABLE_BLOCK:
+            return tape.blobs.get(end - 2, b"")
+        entry = end
+    return b""

@@ -1,0 +1,332 @@
+"""Code whole entries: first a shape, which is the code and the length, and then the operands by schema."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from bitmill.container import codes, limits
+from bitmill.container.numbering import Numbering, ends_block
+from bitmill.container.packed import literals, schemas
+from bitmill.container.packed.fields import Fields
+from bitmill.container.packed.predictor import Predictor, Tables, mix
+from bitmill.container.packed.primitives import Channel, damaged
+from bitmill.container.packed.scene import Scene
+from bitmill.container.packed.schemas import Schema
+from bitmill.container.records import END_BLOCK, OMITTED_METADATA, SUB_BLOCK, Records
+from bitmill.tables import NONE
+
+# The entries that only the packed format has, besides OMITTED_METADATA.
+BODY: Final = -4  # among the extras: the next body goes here
+PASS: Final = -5  # among the extras: the next entry is the core's
+NEEDED_STRING: Final = -7  # in the core: one string of a METADATA_STRINGS record that is among the extras
+_LOWEST_CODE: Final = -7
+
+# The low bits of a shape.
+_MANY: Final = 7  # operands; their number follows
+_PLAIN: Final = 8  # the schema does not fit
+_VARIANT: Final = 16
+_BLOB: Final = 32
+_SHAPE_BITS: Final = 6
+
+_FIELD_STEP: Final = 0x2F0B5
+_OWN_FIELDS: Final = 24  # tail operands that are told apart by position
+
+
+@final
+class Model(Records):
+    """One stream of entries. To encode, load the operands and call `code`. To decode, it is a cursor.
+
+    The core's model keeps the scene up to date. That of the extras only looks at it.
+    """
+
+    def __init__(self, tables: Tables, coded: bytes | None, channel: Channel, scene: Scene) -> None:
+        super().__init__()
+        self.coder = Predictor(tables, coded, scene.live)
+        self.channel = channel
+        self.scene = scene
+        self.fields = Fields(self.coder, scene)
+        self.is_core = True
+        self.has_blob = False
+        self.symbols: i64 = 0  # coded so far
+        self.allowance: i64 = limits.SECTION_SYMBOLS
+        self.body: i64 = 0  # the index of the next function
+        self.module_metadata: i64 = 0
+        self.blocks: list[int] = []  # the open ones, less the innermost
+        self.current: i64 = NONE
+        self._in_body = False
+        self._type: i64 = 0  # of constants
+        self._codes: i64 = 0  # of the latest entries, a byte each
+        self._latest: i64 = 0  # the descriptors of the last three entries
+        self._second: i64 = 0
+        self._third: i64 = 0
+        self._descriptor: i64 = 0
+
+    def next(self) -> i64:
+        code = self.code(0)
+        return code if code != NEEDED_STRING else codes.METADATA_OLD_STRING
+
+    def leave(self) -> None:
+        depth = len(self.blocks)
+        while len(self.blocks) >= depth:
+            self.code(0)
+
+    def capacity(self) -> i64:
+        return self.allowance - self.symbols
+
+    def begin_chunk(self, body: i64, module_metadata: i64) -> None:
+        """Move inside the module block, before its nth body."""
+        self.blocks, self.current = [NONE], codes.MODULE_BLOCK
+        self.body, self.module_metadata = body, module_metadata
+
+    def code(self, code: i64) -> i64:
+        """Code one entry, and return its code."""
+        shape = self._shape(self._shape_of(code) if self.coder.encoding else i64(0))
+        code = (shape >> _SHAPE_BITS) + _LOWEST_CODE
+        if code == PASS:
+            return code
+        schema = self._schema(code, shape)
+        seed = mix(mix(0, self.current), code * 4 + ((shape >> 3) & 3))
+        total = self.count
+        self.count = self._count(schema, shape, seed)
+        self._descriptor = mix(seed, self._type) if self.current == codes.CONSTANTS_BLOCK else seed
+        self._operands(schema, code, seed)
+        if schema.is_literal:
+            start, self.count = self.count, total if self.coder.encoding else i64(0)
+            literals.carry(
+                self.channel, self, code, schema.even, start, self.scene.numbering.width(self._type)
+            )
+            self._descriptor = mix(
+                mix(self._descriptor, self.count), self.optional(0) ^ self.optional(0) >> 32
+            )
+        self.has_blob = shape & _BLOB != 0
+        if self.has_blob:
+            self.blob = self.channel.string(self.blob)
+        if self.is_core:
+            self._update_scene(code)
+        self.follow(code, self, self._descriptor)
+        return code
+
+    def abbreviation(self, abbreviation: i64, code: i64, count: i64) -> i64:
+        """Code the abbreviation id of the record that has just been coded or followed."""
+        field = mix(mix(1, self.current), code)
+        short = mix(field, min(count, _MANY))
+        return self._symbol(abbreviation, mix(short, self._latest), short, field, field + 256)
+
+    def follow_core(self, code: i64, core: "Model") -> None:
+        """Take note of an entry that the core has coded."""
+        self.scene = self.fields.scene = core.scene
+        self.follow(code, core, core._descriptor)
+
+    def follow(self, code: i64, records: Records, descriptor: i64) -> None:
+        """Keep track of blocks, metadata numbers and recent entries."""
+        self._third, self._second, self._latest = self._second, self._latest, descriptor
+        self._codes = (self._codes << 8 | code & 0xFF) & 0xFFFFFF
+        if code == SUB_BLOCK:
+            self._enter(records.at(0))
+        elif code == END_BLOCK:
+            if not self.blocks:
+                raise damaged("a block ends that never began")
+            self._in_body = self._in_body and self.current != codes.FUNCTION_BLOCK
+            self.current = self.blocks.pop()
+        elif self.current == codes.METADATA_BLOCK:
+            self._count_metadata(code, records.optional(0) & codes.VALUE_NUMBER_MASK)
+        elif (
+            self.current == codes.MODULE_BLOCK
+            and code >= codes.MODULE_VARIABLE
+            and code != codes.MODULE_COMDAT
+        ):
+            self.fields.name_end = (records.optional(0) & 0x7FFFFFFF) + (records.optional(1) & 0x7FFFFFFF)
+
+    def _enter(self, block: i64) -> None:
+        if len(self.blocks) >= limits.BLOCK_DEPTH:
+            raise limits.exceeded("the nesting of blocks", limits.BLOCK_DEPTH)
+        self.blocks.append(self.current)
+        self.block = self.current = block
+        self.fields.attached = 0
+        if block == codes.FUNCTION_BLOCK:
+            self._in_body = True
+            self.fields.next_metadata = self.module_metadata
+
+    def _count_metadata(self, code: i64, first: i64) -> None:
+        fields = self.fields
+        if code == codes.METADATA_STRINGS:
+            fields.next_string, fields.strings_end = fields.next_metadata + 1, fields.next_metadata + first
+        if code == codes.METADATA_STRINGS or code == OMITTED_METADATA:
+            fields.next_metadata = (fields.next_metadata + first) & codes.VALUE_NUMBER_MASK
+        elif code == NEEDED_STRING or (code >= 0 and codes.defines_metadata(code)):
+            fields.next_metadata += 1
+        if not self._in_body:
+            self.module_metadata = fields.next_metadata
+
+    def _update_scene(self, code: i64) -> None:
+        scene = self.scene
+        if code < 0:
+            if code == SUB_BLOCK and self.at(0) == codes.FUNCTION_BLOCK:
+                scene.begin(self.body)
+                self.body += 1
+            elif code == SUB_BLOCK and self.at(0) == codes.MODULE_BLOCK and scene.numbering.value_count > 0:
+                self.scene = self.fields.scene = Scene(Numbering())
+                self.coder.live = self.scene.live
+                self.body = 0
+        elif self.current == codes.FUNCTION_BLOCK:
+            if codes.is_instruction(code):
+                scene.add_instruction(code, self._descriptor, scene.numbering.defines_value(code, self))
+        elif self.current == codes.CONSTANTS_BLOCK and code == codes.CONSTANT_SET_TYPE:
+            self._type = self.optional(0)
+        elif not self._in_body:
+            scene.numbering.note(self.current, code, self)
+        elif self.current == codes.CONSTANTS_BLOCK:
+            scene.add_constant(self._descriptor)
+
+    def _shape_of(self, code: i64) -> i64:
+        if code > codes.VALUE_NUMBER_MASK:
+            raise limits.exceeded("a record's code", codes.VALUE_NUMBER_MASK)
+        shape = (code - _LOWEST_CODE) << _SHAPE_BITS
+        if code == PASS:
+            return shape
+        if self.current == codes.ATTACHMENT_BLOCK:
+            shape |= _VARIANT if self.count & 1 == 0 else i64(0)
+        elif self.current == codes.FUNCTION_BLOCK and code == codes.CALL:
+            shape |= _VARIANT if self.optional(1) & codes.CALL_HAS_FLAGS != 0 else i64(0)
+        schema = self._schema(code, shape)
+        if not self._fits(schema, code):
+            shape, schema = shape & ~_VARIANT | _PLAIN, schemas.PLAIN
+        return (
+            shape
+            | (_BLOB if self.has_blob else i64(0))
+            | (0 if schema.is_literal else min(self.count, _MANY))
+        )
+
+    def _fits(self, schema: Schema, code: i64) -> bool:
+        modelled = len(schema.steps) if schema.is_literal else self.count
+        if modelled > self.count:
+            return False
+        for index in range(modelled):
+            value = self.operands[index]
+            if value >> 32 != 0 or (value == 1 and index & 1 == 1 and schema.even == schemas.SIGNED_VALUE):
+                return False
+        width = self.scene.numbering.width(self._type)
+        return not schema.is_literal or literals.fits(self, code, schema.even, modelled, width)
+
+    def _schema(self, code: i64, shape: i64) -> Schema:
+        if code == NEEDED_STRING:
+            return schemas.OMITTED_STRING
+        if code < 0 or shape & _PLAIN != 0:
+            return schemas.PLAIN
+        if shape & _VARIANT != 0:
+            return schemas.CALL_WITH_FLAGS if code == codes.CALL else schemas.FUNCTION_ATTACHMENT
+        return schemas.schema_for(self.current, code)
+
+    def _shape(self, shape: i64) -> i64:
+        coder, scene = self.coder, self.scene
+        field = mix(mix(2, self.current), self._codes & 0xFF)
+        hint: i64 = 0
+        if self.current == codes.FUNCTION_BLOCK and self.is_core:
+            hint = scene.unused() | (scene.entries() << 3 if ends_block(self._codes & 0xFF) else i64(0))
+        elif self.current == codes.ATTACHMENT_BLOCK and self.fields.attached < scene.instruction_count:
+            hint = scene.instructions[scene.next_access(self.fields.attached)] & 0xFF
+        short = mix(self._latest, hint)
+        self.fields.long = mix(mix(short, self._second), self._third)
+        if coder.guess(shape, self.fields.long, short, field):
+            shape = coder.token
+        else:
+            code = coder.number(shape >> _SHAPE_BITS, mix(field, hint)) & (2 * codes.VALUE_NUMBER_MASK + 1)
+            shape = code << _SHAPE_BITS | coder.tree(shape, _SHAPE_BITS, mix(mix(3, self.current), code))
+        coder.learn(shape)
+        self.fields.long = mix(self.fields.long, shape)
+        self._spend(1)
+        return shape
+
+    def _count(self, schema: Schema, shape: i64, seed: i64) -> i64:
+        count = len(schema.steps) if schema.is_literal else shape & _MANY
+        if count == _MANY:
+            more = self._symbol(
+                self.count - _MANY, self.fields.long, mix(seed, self._latest), seed, seed + 256
+            )
+            count += more & codes.VALUE_NUMBER_MASK
+        self._spend(count)
+        return count
+
+    def _spend(self, symbols: i64) -> None:
+        self.symbols += symbols
+        if self.symbols > self.allowance:
+            raise damaged("a section holds more than it declares")
+
+    def _symbol(self, token: i64, long: i64, short: i64, field: i64, context: i64) -> i64:
+        coder = self.coder
+        token = coder.token if coder.guess(token, long, short, field) else coder.number(token, context)
+        coder.learn(token)
+        return token
+
+    def _operands(self, schema: Schema, code: i64, seed: i64) -> None:
+        fields, count = self.fields, self.count
+        fields.count, fields.origin = count, self.scene.next
+        key = mix(seed, count) if code != codes.CALL else seed
+        fields.long = mix(fields.long, count)
+        fields.short = mix(key, self._latest)
+        field = seed
+        for step in schema.steps:
+            position = count - 1 if schema.ends_first else step >> schemas.POSITION_SHIFT
+            field += _FIELD_STEP
+            if 0 <= position < count:
+                self._operand(step, position, field, 0, code)
+                key = fields.short = mix(key, fields.meaning)
+        start: i64 = 0 if schema.ends_first else len(schema.steps)
+        end = count - 1 if schema.ends_first else count
+        if start < end:
+            self._tail(schema, code, start, end, field, key)
+
+    def _tail(self, schema: Schema, code: i64, start: i64, end: i64, field: i64, key: i64) -> None:
+        fields = self.fields
+        kind = schema.even & schemas.ROLE_MASK
+        is_list = (
+            schema.even != schema.odd
+            or kind == schemas.PLACE
+            or end - start > _OWN_FIELDS
+            or self._is_list(code)
+        )
+        for index in range(end - start):
+            offset, step = index, schema.odd if index & 1 != 0 else schema.even
+            if kind == schemas.SIGNED_VALUE:  # a phi's block comes before its value, and flags come last
+                is_pair = start + (index | 1) < end
+                offset = index ^ 1 if is_pair else index
+                step = schemas.NUMBER if not is_pair else schema.odd if offset & 1 != 0 else schema.even
+            own = field + _FIELD_STEP * (
+                1 + (offset & 1 if schema.even != schema.odd else 0 if is_list else index)
+            )
+            if kind == schemas.ARGUMENT:
+                fields.short = mix(key, index)
+            elif kind == schemas.GENERAL and self.current != codes.CONSTANTS_BLOCK and not is_list:
+                fields.short = mix(own, self.optional(0) if index > 0 else i64(0))
+            before = fields.short
+            self._operand(step, start + offset, own, offset, code)
+            if is_list and index >= _MANY:
+                fields.long = mix(mix(key, before), fields.token)
+                fields.short = mix(own, fields.token)
+            else:
+                fields.short = mix(before if index > 0 or start > 0 else key, fields.meaning)
+
+    def _is_list(self, code: i64) -> bool:
+        if self.current == codes.METADATA_BLOCK:
+            return code == codes.METADATA_NODE or code == codes.METADATA_DISTINCT_NODE
+        if self.current == codes.CONSTANTS_BLOCK:
+            return code == codes.CONSTANT_AGGREGATE
+        return self.current == codes.TYPE_BLOCK or code == codes.INDIRECT_BRANCH
+
+    def _operand(self, step: i64, position: i64, field: i64, offset: i64, code: i64) -> None:
+        fields = self.fields
+        kind = step & schemas.ROLE_MASK
+        self.reserve(position + 1)
+        if not self.is_core and schemas.VALUE <= kind <= schemas.ARGUMENT:
+            kind = schemas.NUMBER
+        self.operands[position] = fields.code(
+            kind, self.operands[position] if self.coder.encoding else i64(0), field, offset
+        )
+        fields.long = mix(fields.long, fields.token)
+        if step & schemas.DESCRIBES != 0 and (
+            kind != schemas.VALUE
+            or code == codes.LOAD
+            or code == codes.STORE
+            or not self.scene.is_result(fields.number)
+        ):
+            self._descriptor = mix(self._descriptor, fields.meaning)

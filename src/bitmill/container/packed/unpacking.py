@@ -1,0 +1,103 @@
+"""Turn a packed file back into the bitcode that it was made from."""
+
+from typing import final
+
+from mypy_extensions import i64
+
+from bitmill.container import codes
+from bitmill.container.numbering import Numbering
+from bitmill.container.packed import framing
+from bitmill.container.packed.container import open_chunk, open_model
+from bitmill.container.packed.framing import BlockReader, Section
+from bitmill.container.packed.model import BODY, NEEDED_STRING, PASS, Model
+from bitmill.container.packed.predictor import new_tables
+from bitmill.container.packed.primitives import damaged
+from bitmill.container.packed.scene import Scene
+from bitmill.container.records import OMITTED_METADATA, Container
+from bitmill.container.tape import Tape
+from bitmill.container.writer import Writer
+from bitmill.stream.buffer import Buffer
+
+
+def read_blocks(data: bytes) -> list[tuple[int, bytes]]:
+    """Return the type and content of each block before the end mark, all checked."""
+    container, reader = Container(Buffer()), BlockReader()
+    container.buffer.append(data)
+    container.buffer.close()
+    blocks: list[tuple[int, bytes]] = []
+    while (type := reader.take(container)) != framing.END:
+        blocks.append((type, reader.content))
+    types = [block[0] for block in blocks]
+    is_ordered = types[:1] == [framing.HEADER] and all(type == framing.CHUNK for type in types[1:-1])
+    if not is_ordered or types[-1] < framing.EXTRAS or reader.offset != len(data):
+        raise damaged("its blocks are out of order, or other data follows them")
+    return blocks
+
+
+def unpack(data: bytes) -> bytes:
+    """Return the bitcode in a packed file."""
+    blocks = read_blocks(data)
+    sections = [Section(block[1]) for block in blocks]
+    if blocks[-1][0] == framing.ORIGINAL:
+        return sections[-1].literals()
+    return _Unpacker(sections[0], sections[1:-1], sections[-1]).run()
+
+
+@final
+class _Unpacker:
+    def __init__(self, header: Section, chunks: list[Section], extras: Section) -> None:
+        self._scene = Scene(Numbering())
+        self._header = open_model(header, new_tables(header.parameter), self._scene)
+        self._extras = open_model(extras, new_tables(extras.parameter), self._scene)
+        self._extras.is_core = False
+        self._chunks = chunks[::-1]
+        self._chunk = self._header
+        self._tables = self._header.coder.tables
+        self._bodies: i64 = 0
+        self._left: i64 = 0  # bodies in the current chunk
+
+    def run(self) -> bytes:
+        extras = self._extras
+        outline = Tape(extras.channel.string(b""), extras.channel.string(b""))
+        while self._decode(self._header, outline) != BODY or extras.blocks:
+            pass
+        extras.begin_chunk(0, extras.module_metadata)
+        writer = Writer()
+        for entry in range(len(outline.codes) - 1):
+            if outline.codes[entry] == BODY:
+                body = self._next_body()
+                writer.write(body, 0, len(body.codes))
+            else:
+                writer.write(outline, entry, entry + 1)
+        return outline.prefix + writer.output.getvalue() + outline.suffix
+
+    def _next_body(self) -> Tape:
+        while self._left <= 0:
+            if not self._chunks:
+                raise damaged("a body is missing")
+            if self._bodies > 0 and self._tables is self._header.coder.tables:
+                self._tables = self._chunk.coder.tables
+            section = self._chunks.pop()
+            self._chunk = open_chunk(section, self._tables, self._header, self._scene, self._bodies)
+            self._left = section.parameter
+        self._left -= 1
+        self._bodies += 1
+        body = Tape(b"", b"")
+        self._decode(self._chunk, body)
+        while len(self._extras.blocks) > 1:
+            self._decode(self._chunk, body)
+        if body.opens(0) != codes.FUNCTION_BLOCK:
+            raise damaged("a chunk holds something other than bodies")
+        return body
+
+    def _decode(self, core: Model, tape: Tape) -> i64:
+        extras = model = self._extras
+        code = extras.code(0)
+        if code == PASS:
+            model = core
+            while (code := core.code(0)) == OMITTED_METADATA or code == NEEDED_STRING:
+                pass
+            extras.follow_core(code, core)
+        abbreviation = extras.abbreviation(0, code, model.count) if code >= 0 else i64(0)
+        tape.add(code, abbreviation & codes.VALUE_NUMBER_MASK, model, model.has_blob)
+        return code

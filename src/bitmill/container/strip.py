@@ -1,0 +1,119 @@
+"""Drop from a module what code generation does not use, leaving bitcode that LLVM still verifies.
+
+Use-lists, local names, debug records, offsets, summaries and hashes simply go. The metadata that stays is
+renumbered, and so are the instructions that it is attached to, because debug intrinsics are instructions.
+"""
+
+from typing import final
+
+from mypy_extensions import i64
+
+from bitmill.container import codes
+from bitmill.container.abbreviations import UNABBREVIATED_ID
+from bitmill.container.bitcode import MAGIC, several_modules
+from bitmill.container.essentials import HINT, UNUSED, Essentials
+from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
+from bitmill.container.tape import Tape
+from bitmill.tables import NONE
+
+
+def strip(tape: Tape) -> Tape:
+    """Return the stripped module."""
+    essentials = Essentials(tape)
+    if essentials.modules > 1 or MAGIC in tape.suffix:
+        raise several_modules()
+    return _Stripper(essentials).run()
+
+
+@final
+class _Stripper:
+    def __init__(self, essentials: Essentials) -> None:
+        self._essentials = essentials
+        self._result = Tape(MAGIC, b"")
+        self._records = Records()
+        self._numbers = _renumber(essentials)
+        self._instructions: list[int] = []  # the new index of each of the function's instructions
+        self._kept_instructions: i64 = 0
+
+    def run(self) -> Tape:
+        tape = self._essentials.tape
+        blocks = [NONE]
+        for entry in range(len(tape.codes)):
+            code = tape.load(entry, self._records)
+            if code == SUB_BLOCK:
+                blocks.append(tape.opens(entry))
+                if blocks[-1] == codes.FUNCTION_BLOCK:
+                    self._instructions, self._kept_instructions = [], 0
+            self._entry(entry, code, blocks[-1])
+            if code == END_BLOCK:
+                blocks.pop()
+        return self._result
+
+    def _entry(self, entry: i64, code: i64, block: i64) -> None:
+        essentials, records = self._essentials, self._records
+        fate = essentials.fates[entry]
+        if block == codes.FUNCTION_BLOCK and code >= 0 and codes.is_instruction(code):
+            self._instructions.append(self._kept_instructions if fate != HINT else NONE)
+            self._kept_instructions += int(fate != HINT)
+        if essentials.first_pieces[entry] < essentials.first_pieces[entry + 1]:
+            for piece in range(essentials.first_pieces[entry], essentials.first_pieces[entry + 1]):
+                if piece in self._numbers:
+                    self._metadata(entry, code, piece)
+        elif fate == UNUSED or fate == HINT:
+            return
+        elif code >= 0 and block == codes.ATTACHMENT_BLOCK:
+            self._attachment(entry)
+        elif code >= 0 and (block == codes.METADATA_BLOCK or entry in essentials.values_before):
+            self._redirect(entry, 0)
+            self._result.add(code, UNABBREVIATED_ID, records, False)
+        else:
+            if block == codes.STRING_TABLE_BLOCK:
+                records.blob = records.blob[: essentials.names_used]
+            self._result.add(
+                code, essentials.tape.abbreviation(entry), records, essentials.tape.has_blob(entry)
+            )
+
+    def _metadata(self, entry: i64, code: i64, piece: i64) -> None:
+        records = self._records
+        if piece in self._essentials.strings:
+            code = codes.METADATA_OLD_STRING
+            records.set_text(0, self._essentials.strings[piece])
+        elif code == codes.METADATA_NODE or code == codes.METADATA_DISTINCT_NODE:
+            self._redirect(entry, 1)
+        elif code != codes.METADATA_VALUE:  # debug information, which an empty node stands for
+            code, records.count = codes.METADATA_NODE, 0
+        self._result.add(code, UNABBREVIATED_ID, records, False)
+
+    def _redirect(self, entry: i64, bias: i64) -> None:
+        references = self._essentials.references.get(entry, [])
+        values: i64 = self._essentials.values_before.get(entry, NONE)
+        for index in range(0, len(references), 2):
+            number: i64 = self._numbers.get(references[index + 1], NONE)
+            operand = number + bias if values == NONE else values - number
+            self._records.operands[references[index]] = operand & codes.VALUE_NUMBER_MASK
+
+    def _attachment(self, entry: i64) -> None:
+        records = self._records
+        position, piece = self._essentials.references[entry][-2:]
+        if 0 <= records.at(0) < len(self._instructions) and self._instructions[records.at(0)] != NONE:
+            records.operands[0] = self._instructions[records.at(0)]
+            records.operands[1] = records.operands[position - 1]
+            records.operands[2] = self._numbers[piece]
+            records.count = 3
+            self._result.add(codes.METADATA_ATTACHMENT, UNABBREVIATED_ID, records, False)
+
+
+def _renumber(essentials: Essentials) -> dict[int, int]:
+    """Return the new number of each piece that stays. Every function's count on from the module's."""
+    tape = essentials.tape
+    bodies = [entry for entry in range(len(tape.codes)) if tape.opens(entry) == codes.FUNCTION_BLOCK]
+    bodies.reverse()
+    numbers: dict[int, int] = {}
+    count, module_count = 0, NONE
+    for piece in sorted(essentials.kept):
+        while bodies and bodies[-1] < essentials.sources[piece]:
+            bodies.pop()
+            count = module_count = count if module_count == NONE else module_count
+        numbers[piece] = count
+        count += 1
+    return numbers

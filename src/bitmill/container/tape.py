@@ -1,0 +1,118 @@
+"""A whole bitcode file as a flat list of entries, with all that it takes to write the same bits again."""
+
+from typing import Final, final
+
+from librt.strings import read_u32_le
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from bitmill.container import abbreviations as form
+from bitmill.container import bitcode, codes
+from bitmill.container.bitstream import PADDING, Bitstream
+from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
+from bitmill.errors import InvalidInputError
+from bitmill.tables import NONE
+
+_BLOB_MARK: Final = 1 << 40  # with the abbreviation id
+
+
+@final
+class Tape:
+    """Entries are records, SUB_BLOCK [id, abbreviation width], END_BLOCK, and DEFINITION [fields...]."""
+
+    def __init__(self, prefix: bytes, suffix: bytes) -> None:
+        self.prefix = prefix  # the bytes before the first block: any wrapper, and the magic number
+        self.suffix = suffix  # those after the last
+        self.codes = vec[i64]()
+        self.starts = vec[i64]([0])  # of each entry's operands
+        self.operands = vec[i64]()
+        self.blobs: dict[int, bytes] = {}
+        self._forms = vec[i64]()
+
+    def add(self, code: i64, abbreviation: i64, records: Records, has_blob: bool) -> None:
+        """Add an entry with the operands that a cursor holds."""
+        if has_blob:
+            self.blobs[len(self.codes)] = records.blob
+        self.codes = append(self.codes, code)
+        self._forms = append(self._forms, abbreviation | _BLOB_MARK if has_blob else abbreviation)
+        for index in range(records.count):
+            self.operands = append(self.operands, records.operands[index])
+        self.starts = append(self.starts, len(self.operands))
+
+    def load(self, entry: i64, records: Records) -> i64:
+        """Put an entry's operands in a cursor, and return its code."""
+        start = self.starts[entry]
+        records.count = self.starts[entry + 1] - start
+        records.reserve(records.count)
+        for index in range(records.count):
+            records.operands[index] = self.operands[start + index]
+        if self.has_blob(entry):
+            records.blob = self.blobs[entry]
+        return self.codes[entry]
+
+    def abbreviation(self, entry: i64) -> i64:
+        """Return the abbreviation id of a record."""
+        return self._forms[entry] & (_BLOB_MARK - 1)
+
+    def has_blob(self, entry: i64) -> bool:
+        """Whether an entry has a blob."""
+        return self._forms[entry] & _BLOB_MARK != 0
+
+    def opens(self, entry: i64) -> i64:
+        """Return the id of the block that an entry starts, or NONE."""
+        return self.operands[self.starts[entry]] if self.codes[entry] == SUB_BLOCK else NONE
+
+    def after(self, entry: i64) -> i64:
+        """Return the entry that follows one, or that follows the whole block which it starts."""
+        depth: i64 = 0
+        while True:
+            code = self.codes[entry]
+            if code == SUB_BLOCK:
+                depth += 1
+            elif code == END_BLOCK:
+                depth -= 1
+            entry += 1
+            if depth <= 0:
+                return entry
+
+
+def first_block_offset(data: bytes) -> i64:
+    """Return where the blocks of a bitcode file start."""
+    start: i64 = 0
+    if data.startswith(bitcode.WRAPPER_MAGIC) and len(data) >= bitcode.WRAPPER_BYTES:
+        start = i64(read_u32_le(data, bitcode.WRAPPER_OFFSET_FIELD))
+    if data[start : start + len(bitcode.MAGIC)] != bitcode.MAGIC:
+        from bitmill.container.diagnosis import diagnose
+
+        raise diagnose(data[:64])
+    return start + len(bitcode.MAGIC)
+
+
+def whole_blocks(data: bytes) -> list[bitcode.TopBlock]:
+    """Return the top-level blocks of a bitcode file, which must not be cut short."""
+    start = first_block_offset(data)
+    blocks = bitcode.top_blocks(data, start)
+    rest = data[blocks[-1].end if blocks else start :]
+    is_cut = len(rest) > 0 and rest[0] & 3 == form.ENTER_ID and not data.startswith(bitcode.WRAPPER_MAGIC)
+    if is_cut or not any(block.id == codes.MODULE_BLOCK for block in blocks):
+        raise InvalidInputError(f"the input is cut short: it ends after {len(data):,} bytes")
+    return blocks
+
+
+def read_tape(data: bytes) -> Tape:
+    """Decode every block of a bitcode file."""
+    blocks = whole_blocks(data)
+    tape = Tape(data[: blocks[0].offset], data[blocks[-1].end :])
+    stream = Bitstream({})
+    stream.data = data[blocks[0].offset : blocks[-1].end] + PADDING
+    stream.scope.end = 8 * (blocks[-1].end - blocks[0].offset)
+    while stream.outer or stream.position < stream.scope.end:
+        code = stream.entry()
+        chosen = stream.abbreviation - form.FIRST_DEFINED_ID
+        if code == SUB_BLOCK:
+            stream.operands[0], stream.operands[1], stream.count = stream.block, stream.scope.width, 2
+        elif code == END_BLOCK:
+            stream.count = 0
+        has_blob = chosen >= 0 and stream.scope.abbreviations[chosen].tail == form.BLOB
+        tape.add(code, stream.abbreviation, stream, has_blob)
+    return tape

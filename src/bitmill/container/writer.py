@@ -1,0 +1,146 @@
+"""Write entries as LLVM's bitstream, in the shortest encoding that their abbreviations allow."""
+
+from typing import final
+
+from librt.strings import BytesWriter
+from mypy_extensions import i64, u8
+
+from bitmill.container import abbreviations as form
+from bitmill.container import codes
+from bitmill.container.abbreviations import Abbreviation
+from bitmill.container.bitstream import DEFINITION, Scope, define, new_scope
+from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
+from bitmill.container.tape import Tape
+from bitmill.errors import InvalidInputError
+from bitmill.tables import NONE
+
+
+def write_tape(tape: Tape) -> bytes:
+    """Return the file that a tape describes."""
+    writer = Writer()
+    writer.write(tape, 0, len(tape.codes))
+    return tape.prefix + writer.output.getvalue() + tape.suffix
+
+
+def _misfit() -> InvalidInputError:
+    return InvalidInputError("an entry does not fit its place or its abbreviation")
+
+
+@final
+class Writer:
+    """Builds the blocks of a bitcode file."""
+
+    def __init__(self) -> None:
+        self.output = BytesWriter()
+        self._records = Records()
+        self._pending: i64 = 0
+        self._pending_bits: i64 = 0
+        self._block_info: dict[int, list[Abbreviation]] = {}
+        self._scope = Scope(NONE, form.TOP_LEVEL_WIDTH, 0, [])  # `end` holds where the content starts
+        self._outer: list[Scope] = []
+
+    def write(self, tape: Tape, start: i64, end: i64) -> None:
+        """Append a range of entries."""
+        for entry in range(start, end):
+            self._entry(tape.load(entry, self._records), tape.abbreviation(entry), self._records)
+
+    def _entry(self, code: i64, abbreviation: i64, records: Records) -> None:
+        if code == SUB_BLOCK:
+            self._enter(records.at(0), records.at(1))
+        elif not self._outer:
+            raise _misfit()
+        elif code == END_BLOCK:
+            self._leave()
+        elif code == DEFINITION:
+            self._define(records)
+        elif abbreviation == form.UNABBREVIATED_ID:
+            self._unabbreviated(code, records)
+        elif 0 <= abbreviation - form.FIRST_DEFINED_ID < len(self._scope.abbreviations):
+            self._fixed(abbreviation, self._scope.width)
+            self._abbreviated(self._scope.abbreviations[abbreviation - form.FIRST_DEFINED_ID], code, records)
+        else:
+            raise _misfit()
+
+    def _fixed(self, value: i64, width: i64) -> None:
+        self._pending |= (value & ((1 << width) - 1)) << self._pending_bits
+        self._pending_bits += width
+        while self._pending_bits >= 8:
+            self.output.append(self._pending & 0xFF)
+            self._pending >>= 8
+            self._pending_bits -= 8
+
+    def _vbr(self, value: i64, width: i64) -> None:
+        more: i64 = 1 << (width - 1)
+        while value < 0 or value >= more:
+            self._fixed(value & (more - 1) | more, width)
+            value = ((value >> 1) & 0x7FFF_FFFF_FFFF_FFFF) >> (width - 2)
+        self._fixed(value, width)
+
+    def _align(self) -> None:
+        self._fixed(0, -(8 * len(self.output) + self._pending_bits) & (form.WORD_BITS - 1))
+
+    def _enter(self, block: i64, width: i64) -> None:
+        self._fixed(form.ENTER_ID, self._scope.width)
+        self._vbr(block, form.BLOCK_ID_VBR)
+        self._vbr(width, form.ID_WIDTH_VBR)
+        self._align()
+        self._fixed(0, form.WORD_BITS)
+        self._outer.append(self._scope)
+        self._scope = new_scope(self._block_info, block, width, len(self.output))
+
+    def _leave(self) -> None:
+        self._fixed(form.END_ID, self._scope.width)
+        self._align()
+        words = (len(self.output) - self._scope.end) >> 2
+        for index in range(4):
+            self.output[self._scope.end - 4 + index] = u8((words >> (8 * index)) & 0xFF)
+        self._scope = self._outer.pop()
+
+    def _define(self, records: Records) -> None:
+        abbreviation = Abbreviation(records.operands[: records.count & -2])
+        self._fixed(form.DEFINE_ID, self._scope.width)
+        self._vbr(records.count >> 1, form.FIELD_COUNT_VBR)
+        for index in range(0, records.count - 1, 2):
+            encoding, width = records.operands[index], records.operands[index + 1]
+            if encoding == form.LITERAL:
+                self._fixed(1, 1)
+                self._vbr(width, form.LITERAL_VBR)
+                continue
+            self._fixed(encoding << 1, 1 + form.ENCODING_BITS)
+            if encoding == form.FIXED or encoding == form.VBR:
+                self._vbr(width, form.FIELD_WIDTH_VBR)
+        define(self._scope, self._block_info, abbreviation)
+
+    def _unabbreviated(self, code: i64, records: Records) -> None:
+        self._fixed(form.UNABBREVIATED_ID, self._scope.width)
+        self._vbr(code, form.OPERAND_VBR)
+        self._vbr(records.count, form.OPERAND_VBR)
+        for index in range(records.count):
+            self._vbr(records.operands[index], form.OPERAND_VBR)
+        if self._scope.block == codes.BLOCK_INFO_BLOCK and code == codes.BLOCK_INFO_SELECT:
+            self._scope.described = records.at(0)
+
+    def _abbreviated(self, abbreviation: Abbreviation, code: i64, records: Records) -> None:
+        if not abbreviation.usable:
+            raise _misfit()
+        fields = abbreviation.fields
+        self._field(fields[0], fields[1], code)
+        for index in range(1, abbreviation.scalars):
+            self._field(fields[2 * index], fields[2 * index + 1], records.at(index - 1))
+        if abbreviation.tail == form.ARRAY:
+            self._vbr(records.count - abbreviation.scalars + 1, form.OPERAND_VBR)
+            for index in range(abbreviation.scalars - 1, records.count):
+                self._field(fields[len(fields) - 2], fields[len(fields) - 1], records.operands[index])
+        elif abbreviation.tail == form.BLOB:
+            self._vbr(len(records.blob), form.OPERAND_VBR)
+            self._align()
+            self.output.write(records.blob)
+            self._align()
+
+    def _field(self, encoding: i64, width: i64, value: i64) -> None:
+        if encoding == form.FIXED:
+            self._fixed(value, width)
+        elif encoding == form.VBR and width != 0:
+            self._vbr(value, width)
+        elif encoding == form.CHAR6:
+            self._fixed(form.CHAR6_ALPHABET.find(value & 0xFF), form.CHAR6_BITS)
