@@ -42,13 +42,20 @@ def test_stack_protector_stops_an_overrun(build, flag, function):
 
 def test_stack_protector_puts_arrays_above_other_locals(build):
     source = """
-        void look(long *before, char *array, long *after);
-        void locals(void) { long before; char array[32]; long after; look(&before, array, &after); }
+        struct actions { void (*open)(void), (*read)(void), (*close)(void); };
+        struct named { struct { char name[3]; } inner; };
+        void look(long *, char *, struct actions *, struct named *);
+        void locals(void) {
+          long number; char array[4]; struct actions actions; struct named named;
+          look(&number, array, &actions, &named);
+        }
     """
     driver = """
         #include <stdlib.h>
         void locals(void);
-        void look(char *before, char *array, char *after) { exit(before > array || after > array); }
+        void look(char *number, char *array, char *actions, char *named) {
+          exit(number > array || actions > array || number > named || actions > named);
+        }
         int main(void) { locals(); return 2; }
     """
     assert (

@@ -199,6 +199,7 @@ class Slot:
         self.size = size
         self.align = align
         self.offset: i64 = 0  # from the bottom of the locals
+        self.guarded = False  # an overrun of it should meet the stack protector's canary before all else
         self.start: i64 = NONE  # the first and last positions at which it may be live
         self.stop: i64 = NONE
 

@@ -160,13 +160,26 @@ def _spread_frame(function: MachineFunction, work: vec[i64]) -> None:
 
 
 def _assign_offsets(function: MachineFunction) -> None:
-    """Lay out small cells first, within reach of short offsets, and the canary last, above every array."""
-    used = vec[i64]()
+    """Lay out small cells first, within reach of short offsets; then any guarded ones; then the canary."""
+    plain, guarded = vec[i64](), vec[i64]()
     for number in range(len(function.slots)):
-        if function.slots[number].start != NONE and number != function.guard_slot:
-            used = append(used, number)
+        if function.slots[number].start == NONE or number == function.guard_slot:
+            continue
+        if function.slots[number].guarded:
+            guarded = append(guarded, number)
+        else:
+            plain = append(plain, number)
+    top = _pack(function, plain, 0)
+    if function.guard_slot != NONE:
+        guard = function.slots[function.guard_slot]
+        guard.offset = align_up(_pack(function, guarded, top), guard.align)
+        top = guard.offset + guard.size
+    function.locals_size = top
+
+
+def _pack(function: MachineFunction, used: vec[i64], top: i64) -> i64:
+    """Give some slots their offsets, from `top` upwards, and return the new top."""
     cells = _share(function, used)
-    top: i64 = 0
     sizes = vec[float]([-float(cell.size) for cell in cells])
     for position in descending(sizes):
         cell = cells[position]
@@ -174,11 +187,7 @@ def _assign_offsets(function: MachineFunction) -> None:
         top = min(cell.offset + cell.size, LARGEST_FRAME + 1)
     for number in used:
         function.slots[number].offset = cells[function.slots[number].offset].offset
-    if function.guard_slot != NONE:
-        guard = function.slots[function.guard_slot]
-        guard.offset = align_up(top, guard.align)
-        top = guard.offset + guard.size
-    function.locals_size = top
+    return top
 
 
 def _share(function: MachineFunction, used: vec[i64]) -> vec[Slot]:
