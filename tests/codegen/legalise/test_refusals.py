@@ -18,7 +18,7 @@ from harness.targets import X86_64
         ),
         ("%n = load atomic i32, ptr %p acquire, align 1", "misaligned atomic"),
         ("%n = load [1000000000 x i8], ptr %p", "more than 4096"),
-        ("%n = load <10000 x i8>, ptr %p", "more than 4096"),
+        ("%n = load <5000 x i8>, ptr %p", "more than 4096"),
         ("%n = va_arg ptr %p, {i32, i32}", "va_arg of an aggregate"),
     ],
 )

@@ -14,10 +14,10 @@ from bitmill.codegen.legalise.numbers import as_signed
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.values import Constant, Value
-from bitmill.tables import NONE
+from bitmill.tables import NO_IDS, NONE
 
 _NEAR: Final = 1 << 20  # an offset from a symbol that every relocation can take
-_NO_IDS: Final = vec[i64]()
+_SMALL: Final = 1 << 26  # so that a product cannot overflow
 
 
 def element_address(edit: Editor, id: i64, value: Value) -> i64:
@@ -26,20 +26,20 @@ def element_address(edit: Editor, id: i64, value: Value) -> i64:
         return _vector_of_addresses(edit, value)
     type = value.subject
     assert type is not None
-    offset = 0
+    offset: i64 = 0
     first = True
     for operand in value.args:
         index = edit.value(operand)
         if first:
             first = False
         elif type.kind == types.STRUCT_KIND:
-            offset += int(type.offsets[index.imm])
+            offset = _advance(offset, 1, type.offsets[index.imm])
             type = type.members[index.imm]
             continue
         else:
             type = type.element
         if index.op == op.INTEGER and index.type is not types.I1:
-            offset += int(index.imm) * int(type.size)
+            offset = _advance(offset, index.imm, type.size)
         elif type.size:
             if value.b != NONE:
                 inner = Value(op.ADDRESS, types.PTR, value.a, value.b)
@@ -48,9 +48,16 @@ def element_address(edit: Editor, id: i64, value: Value) -> i64:
             value.b = edit.resize(operand, types.I64, True)
             value.aux = type.size
     value.op = op.ADDRESS
-    value.imm = as_signed(offset, shapes.WORD_BITS)
-    value.args = _NO_IDS
+    value.imm = offset
+    value.args = NO_IDS
     return address(edit, id, value)
+
+
+def _advance(offset: i64, count: i64, size: i64) -> i64:
+    """Add a product to an offset, wrapping round as addresses do."""
+    if -_SMALL < offset < _SMALL and -_SMALL < count < _SMALL and size < _SMALL:
+        return offset + count * size
+    return as_signed(int(offset) + int(count) * int(size), shapes.WORD_BITS)
 
 
 def address(edit: Editor, id: i64, value: Value) -> i64:

@@ -52,12 +52,10 @@ class Dispatcher(Editor):
     def lower(self, id: i64, value: Value) -> i64:
         """Legalise an instruction whose operands are final, and return what stands for it."""
         code = value.op
-        if code == op.LOAD or code == op.STORE:
-            return self._load_or_store(id, value)
         if code == op.GEP:
             return addresses.element_address(self, id, value)
-        if code == op.BRANCH or code == op.JUMP:
-            return self.keep(id)
+        if code == op.LOAD or code == op.STORE:
+            return self._load_or_store(id, value)
         if op.LAST_PURE < code < operations.PARTS:
             return self._effect(id, value)
         if op.PTRTOINT <= code <= op.ADDRESS or code == op.FREEZE:

@@ -1,6 +1,6 @@
 """Walk a function once, in dominator order, and hand each instruction over with its operands made final."""
 
-from typing import Final, final
+from typing import final
 
 from librt.vecs import append, extend, vec
 from mypy_extensions import i64
@@ -15,9 +15,17 @@ from bitmill.ir.function import Block, Function
 from bitmill.ir.module import Module
 from bitmill.ir.types import VOID
 from bitmill.ir.values import Constant, Value
-from bitmill.tables import NONE, filled
+from bitmill.tables import NO_IDS, NONE, filled
 
-_EMPTY: Final = vec[i64]()
+
+def _is_plain(function: Function, value: Value) -> bool:
+    """Whether an instruction is one of the commonest, and needs no second look."""
+    code = value.op
+    if code == op.LOAD:
+        return value.type.legal and not value.flags & op.ATOMIC
+    if code == op.STORE:
+        return function.values[value.b].type.legal and not value.flags & op.ATOMIC
+    return code == op.BRANCH or code == op.JUMP
 
 
 @final
@@ -26,11 +34,12 @@ class Legaliser:
 
     def __init__(self, module: Module, rules: Rules) -> None:
         self._edit = Dispatcher(module, rules)
-        self._final = _EMPTY  # for each original value, what stands for it; NONE until that is known
-        self._exits = _EMPTY  # for each reachable original block, the block that now has its terminator
-        self._phis = _EMPTY  # the original phis and their blocks, in pairs
+        self._final = NO_IDS  # for each original value, what stands for it; NONE until that is known
+        self._exits = NO_IDS  # for each reachable original block, the block that now has its terminator
+        self._phis = NO_IDS  # the original phis and their blocks, in pairs
         self._detours: dict[int, int] = {}  # for a block that invokes, the one added on its normal edge
         self._built: dict[int, int] = {}  # the constants that the current block has computed
+        self._has_built = False
 
     def run(self, function: Function) -> None:
         """Rewrite a function in place."""
@@ -39,7 +48,7 @@ class Legaliser:
         edit.start(function)
         self._final = filled(NONE, len(function.values))
         self._exits = filled(NONE, len(function.blocks))
-        self._phis = vec[i64]()
+        self._phis = NO_IDS
         self._detours.clear()
         order = function.order
         function.order = vec[i64](capacity=len(order))
@@ -56,36 +65,34 @@ class Legaliser:
 
     def _walk(self, function: Function, index: i64) -> None:
         edit = self._edit
-        edit.block = index
-        edit.in_entry = index == 0
-        function.order = append(function.order, index)
-        if self._built:
-            self._built.clear()
-        final = self._final
+        instructions = edit.open_block(index)
+        if self._has_built:
+            self._forget_built()
         last: i64 = NONE
-        for id in function.blocks[index].instructions:
+        for id in instructions:
             value = function.values[id]
-            if value.op == op.PHI:
-                final[id] = self._start_phi(id, value, index)
-                continue
-            if value.op != op.LANDING_PAD:
-                self._finalise_operands(value)
-            final[id] = edit.lower(id, value)
             last = id
+            if value.op == op.PHI:
+                self._final[id] = self._start_phi(id, value, index)
+                continue
+            if value.a != NONE:
+                value.a = self._resolve(value.a)
+            if value.b != NONE:
+                value.b = self._resolve(value.b)
+            if value.c != NONE:
+                value.c = self._resolve(value.c)
+            if len(value.args) and value.op != op.LANDING_PAD:
+                for position in range(len(value.args)):
+                    value.args[position] = self._resolve(value.args[position])
+            self._final[id] = edit.keep(id) if _is_plain(function, value) else edit.lower(id, value)
         self._exits[index] = edit.block
         edit.close_block()
-        if function.values[last].op == op.INVOKE and final[last] != last:
+        if self._final[last] != last and function.values[last].op == op.INVOKE:
             self._detour(function, last)
 
-    def _finalise_operands(self, value: Value) -> None:
-        if value.a != NONE:
-            value.a = self._resolve(value.a)
-        if value.b != NONE:
-            value.b = self._resolve(value.b)
-        if value.c != NONE:
-            value.c = self._resolve(value.c)
-        for position in range(len(value.args)):
-            value.args[position] = self._resolve(value.args[position])
+    def _forget_built(self) -> None:
+        self._built.clear()
+        self._has_built = False
 
     def _resolve(self, id: i64) -> i64:
         known = self._final[id]
@@ -95,11 +102,11 @@ class Legaliser:
         """Legalise a constant at its first use. One that needs instructions is computed again in each block."""
         edit = self._edit
         constant = edit.value(id)
-        if not isinstance(constant, Constant):
-            raise InvalidInputError("an instruction does not dominate its use")
-        if constants.is_legal(edit, constant):
+        if constant.op <= op.LAST_CONSTANT and constants.is_legal(edit, constant):
             self._final[id] = id
             return id
+        if not isinstance(constant, Constant):
+            raise InvalidInputError("an instruction does not dominate its use")
         if id in self._built:
             return self._built[id]
         placed = edit.placed()
@@ -111,6 +118,7 @@ class Legaliser:
             self._final[id] = result
         else:
             self._built[id] = result
+            self._has_built = True
         return result
 
     def _detour(self, function: Function, invoke: i64) -> None:
@@ -155,13 +163,15 @@ class Legaliser:
             if pieces is not None:
                 control.add_inputs(edit, pieces, self._inputs(operand, source), source)
             else:
-                phi.args[position] = known if known != NONE else self._inputs(operand, source)[0]
+                if known == NONE and not constants.is_legal(edit, function.values[operand]):
+                    known = self._inputs(operand, source)[0]
+                phi.args[position] = operand if known == NONE else known
                 phi.numbers[position] = source
 
     def _inputs(self, operand: i64, source: i64) -> list[i64]:
         """Return the legal parts of a phi's input. Any code for them goes at the end of its source block."""
         edit = self._edit
-        self._built.clear()
+        self._forget_built()
         edit.block = source
         inputs = parts.flatten(edit, self._resolve(operand))
         if edit.placed():

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from librt.vecs import append, pop, vec
+from librt.vecs import append, extend, pop, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.legalise import numbers, shapes
@@ -17,7 +17,7 @@ from bitmill.ir.function import Block, Function
 from bitmill.ir.module import FUNCTION, Global, Module
 from bitmill.ir.types import Type
 from bitmill.ir.values import Call, Constant, Value
-from bitmill.tables import NONE
+from bitmill.tables import NO_IDS, NONE
 
 MAX_GROWTH: Final = 1 << 22  # the values that one function may gain, beyond `GROWTH_FACTOR` times its own
 GROWTH_FACTOR: Final = 16
@@ -40,6 +40,9 @@ class Editor:
         self._memo: VectorMemo | None = None
         self._scratch: dict[int, int] = {}
         self._limit: i64 = 0
+        # The block so far is `_original[:_same]`, then `_kept[:_count]`.
+        self._original = NO_IDS
+        self._same: i64 = 0
         self._kept = vec[i64]()
         self._count: i64 = 0
         self._leaves: dict[Type, shapes.Leaves] = {}
@@ -58,7 +61,7 @@ class Editor:
         self.result_address = NONE
         self.lifetimes_mislead = False
         self._limit = len(function.values) * GROWTH_FACTOR + MAX_GROWTH
-        self._count = 0
+        self._count = self._same = 0
         self._memo = None
         if len(self.slots):
             self.slots = vec[i64]()
@@ -119,6 +122,9 @@ class Editor:
 
     def keep(self, id: i64) -> i64:
         """Put a legal instruction next in the block."""
+        if self._count == 0 and self._same < len(self._original) and self._original[self._same] == id:
+            self._same += 1
+            return id
         if self._count == len(self._kept):
             self._kept = append(self._kept, id)
         else:
@@ -186,7 +192,7 @@ class Editor:
         return self.lower(self.add(value), value)
 
     def placed(self) -> i64:
-        """Return how many instructions the block has so far."""
+        """Return a count that grows whenever a new instruction is placed."""
         return self._count
 
     def take(self) -> vec[i64]:
@@ -195,19 +201,21 @@ class Editor:
         self._count = 0
         return self._kept[:count]
 
+    def open_block(self, index: i64) -> vec[i64]:
+        """Turn to one of the original blocks, and return its instructions."""
+        self.block = index
+        self.in_entry = index == 0
+        self.function.order = append(self.function.order, index)
+        self._original = self.function.blocks[index].instructions
+        return self._original
+
     def close_block(self) -> None:
         """Hand the placed instructions to the current block, which keeps its list if that is the same."""
-        block = self.function.blocks[self.block]
-        before = block.instructions
-        kept = self._kept
-        same: i64 = 0
-        if len(before) == self._count:
-            while same < len(before) and before[same] == kept[same]:
-                same += 1
-        if same == self._count:
-            self._count = 0
-        else:
-            block.instructions = self.take()
+        if self._count or self._same != len(self._original):
+            instructions = self._original[: self._same]
+            self.function.blocks[self.block].instructions = extend(instructions, self.take())
+        self._original = NO_IDS
+        self._same = 0
 
     def split_block(self) -> Block:
         """End the current block, which must have been given a terminator, and go on in a new one.

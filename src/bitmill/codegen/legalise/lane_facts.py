@@ -25,7 +25,8 @@ def of(edit: Editor, id: i64) -> LaneFacts:
         return LaneFacts(bits, bits, False)
     values = [numbers.field(pattern, lane * bits, bits) for lane in range(type.count)]
     signed = max([min(value, numbers.ones(bits) - value).bit_length() for value in values]) + 1
-    return LaneFacts(max(values).bit_length(), signed, min(values) == max(values))
+    known = edit.memo.facts[id] = LaneFacts(max(values).bit_length(), signed, min(values) == max(values))
+    return known
 
 
 def fits(edit: Editor, id: i64, bits: i64, signed: bool) -> bool:

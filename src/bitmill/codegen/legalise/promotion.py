@@ -8,7 +8,7 @@ A slot gets phis on the iterated dominance frontier of its stores, where it is l
 tree then turns each load into a BITCAST of the value last stored, which legalisation forwards.
 """
 
-from typing import Final, final
+from typing import Final, cast, final
 
 from librt.vecs import append, pop, vec
 from mypy_extensions import i64
@@ -20,7 +20,7 @@ from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.ir.types import PTR, VOID, Type
 from bitmill.ir.values import Call, Constant, Value
-from bitmill.tables import NONE, filled
+from bitmill.tables import NO_IDS, NONE, filled
 
 _LIFETIME_PREFIX: Final = b"llvm.lifetime."
 
@@ -31,8 +31,8 @@ class _Lists:
 
     def __init__(self, keys: i64) -> None:
         self.first = filled(NONE, keys)
-        self.items = vec[i64]()
-        self.next = vec[i64]()
+        self.items = NO_IDS
+        self.next = NO_IDS
 
     def add(self, key: i64, item: i64) -> None:
         self.items = append(self.items, item)
@@ -95,7 +95,9 @@ class _Promoter:
                 if value.op == op.LOAD or value.op == op.STORE:
                     if self.slot_of[value.a] != NONE:
                         self._access(value, block)
-                elif isinstance(value, Call) and not self._survey_call(value):
+                elif (value.op == op.CALL or value.op == op.INVOKE) and not self._survey_call(
+                    cast(Call, value)
+                ):
                     return False
                 else:
                     self._escape(value.a)
@@ -111,7 +113,7 @@ class _Promoter:
     def _survey_call(self, call: Call) -> bool:
         """A second return would find registers as they were at the first, so such functions are left alone."""
         flags = call.attributes.function.flags
-        if call.a != NONE and self.function.values[call.a].op == op.SYMBOL:
+        if self.function.values[call.a].op == op.SYMBOL:
             flags |= self.module.globals[self.function.values[call.a].aux].attributes.function.flags
         return flags & attributes.RETURNS_TWICE == 0
 
