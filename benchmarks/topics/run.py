@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from benchmarks.measure import BITMILL, Command, best_times, print_table
 from benchmarks.modules import TINY
-from harness.programs import LUA, SQLITE
+from harness.programs import LUA, SQLITE, merge
 from harness.targets import HOST
 from harness.tools import llvm
 
@@ -25,7 +25,9 @@ assert ctypes.CFUNCTYPE(ctypes.c_int)(library["sqlite3_libversion_number"])()
 
 
 def run(options: Namespace) -> None:
-    lua, tiny, sqlite = LUA.whole(HOST), TINY.whole(HOST), SQLITE.bitcode(HOST)
+    lua, tiny = LUA.whole(HOST), TINY.whole(HOST)
+    library, _shell, stub = SQLITE.modules(HOST)
+    sqlite = merge("sqlite-library", [library, stub])
     script = ["-e", "print(1)"]
     run_lua = [*BITMILL, "run", lua, "--", *script]
     work: dict[str, tuple[Command, Command]] = {

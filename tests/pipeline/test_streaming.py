@@ -184,6 +184,7 @@ def test_compiling_again_and_again_keeps_no_memory(build):
             with pytest.raises(bitmill.Error):
                 bitmill.compile(data[:-200])
         gc.collect()
+        sys._clear_type_cache()
         return sys.getallocatedblocks()
 
     settled = blocks_after(10)

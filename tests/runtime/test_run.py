@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+import bitmill
 from harness.build import Build
 from harness.samples import command, complaint
 from harness.server import Reply, serving
@@ -118,6 +119,15 @@ def test_missing_symbols_are_listed_before_anything_runs(host_build):
         int main(void) { return lost() + gone; }"""
     done = command("run", host_build.bitcode(source))
     assert complaint(done) == "bitmill: undefined symbols: gone, lost" and not done.stdout
+
+
+def test_hidden_symbols_never_come_from_a_library(build):
+    weak = (
+        '__attribute__((weak, visibility("hidden"))) int getpid(void); int main() { return getpid ? 1 : 42; }'
+    )
+    assert build.target.run(build.executable(build.bitcode(weak))).status == 42
+    with pytest.raises(bitmill.LinkError, match="undefined symbols: getpid"):
+        build.bitmill(build.bitcode(weak.replace("weak, ", "").replace("? 1 : 42", "()")), shared=True)
 
 
 def test_other_libraries_by_path_and_by_name(host_build, monkeypatch):

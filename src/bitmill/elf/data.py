@@ -104,6 +104,7 @@ class DataWriter:
         self._flatten(value.initializer)
         section = self.linkage.section(value, self._classify(value, alignment))
         start = section.align(alignment)
+        section.require_room(size)
         for index in range(i64(len(self._parts))):
             section.skip(start + self._offsets[index] - section.size())
             self._write_part(section, self._parts[index])

@@ -84,14 +84,18 @@ class Section:
             for _ in range(count):
                 self.data.append(filler)
             return
-        limit: i64 = MAX_FILE_SIZE if in_file else MAX_ZERO_SIZE
+        self.require_room(count)
+        self.omitted += count
+        if in_file:
+            self.holes = append(append(self.holes, len(self.data)), self.omitted)
+
+    def require_room(self, count: i64) -> None:
+        """Refuse to grow past the limit."""
+        limit: i64 = MAX_ZERO_SIZE if self.kind.type == elf.SHT_NOBITS else MAX_FILE_SIZE
         if count > limit - self.size():
             raise InvalidInputError(
                 f"section {printable(self.kind.name)} is over the limit of {limit >> 30} GiB"
             )
-        self.omitted += count
-        if in_file:
-            self.holes = append(append(self.holes, len(self.data)), self.omitted)
 
     def clear(self) -> None:
         """Drop the bytes that reserved the section's room, so that the real ones can be written."""

@@ -59,7 +59,10 @@ class DynamicTables:
     def _write_versions(self, imports: list[Symbol]) -> None:
         for symbol in imports:  # which settles the libraries that weak symbols may use
             is_required = symbol.binding != elf.STB_WEAK
-            if self.libraries.provider(symbol.name, is_required) is None and is_required:
+            is_found = symbol.visibility == elf.STV_DEFAULT and self.libraries.provider(
+                symbol.name, is_required
+            )
+            if is_required and not is_found:
                 self.missing.append(symbol)
         needs: dict[bytes, dict[bytes, int]] = {}
         last = elf.VER_NDX_GLOBAL

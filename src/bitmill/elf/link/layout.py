@@ -96,7 +96,7 @@ class Layout:
             self._bound(b"", name, self.between(_READ_ONLY, last))
             self._bound(b"", b"_" + name, self.between(_READ_ONLY, last))
         for name in (b"__ehdr_start", b"__executable_start"):
-            self._define(name, self.image.section(LOADER_PATH), -_HEADERS_END)
+            self._define(name, self.image.section(FRAME_INDEX), -_HEADERS_END)
 
     def _bound(self, start: bytes, end: bytes, parts: list[Section]) -> None:
         if parts:
@@ -134,11 +134,11 @@ class Layout:
 
     def program_headers(self) -> bytes:
         """Return the headers for the placed sections."""
-        loader = self.image.section(LOADER_PATH)
         size: i64 = _MOST_HEADERS * elf.PROGRAM_HEADER_SIZE
         self._add(elf.PT_PHDR, elf.PF_R, elf.FILE_HEADER_SIZE, size, size, elf.WORD_SIZE)
-        if loader.size():
-            self._add_section(elf.PT_INTERP, elf.PF_R, loader)
+        for section in self._ranked[_READ_ONLY]:
+            if section.kind is LOADER_PATH:
+                self._add_section(elf.PT_INTERP, elf.PF_R, section)
         for first, last, flags in _SEGMENTS:
             self._add_segment(first, last, flags)
         self._add_section(elf.PT_DYNAMIC, elf.PF_R | elf.PF_W, self.image.section(TAGS))
@@ -214,7 +214,7 @@ def _common_rank(name: bytes, one: int, other: int) -> int:
 def _order(section: Section) -> tuple[int, int, bytes]:
     """Constructors go by the number that ends their section's name."""
     kind = section.kind
-    if kind is LOADER_PATH:
+    if kind is FRAME_INDEX:  # first, at a known distance from the file header
         return (0, 0, b"")
     if kind.type not in _ARRAYS:
         return (kind.type, 0, kind.name)

@@ -9,7 +9,7 @@ from bitmill.elf import format as elf
 from bitmill.elf import frames
 from bitmill.elf.file import File
 from bitmill.elf.frames import FrameWriter
-from bitmill.elf.image import UNDEFINED, Image
+from bitmill.elf.image import ABSOLUTE, UNDEFINED, Image
 from bitmill.elf.link.aarch64 import AArch64Target
 from bitmill.elf.link.dynamic import TAGS, DynamicTables
 from bitmill.elf.link.layout import FRAME_INDEX, LOADER_PATH, Layout
@@ -43,12 +43,15 @@ class Linker:
         startup = Startup(image, self.target, self.frames)
         startup.add_exit_support()
         self.entry = startup.add_entry() if is_executable else None
-        for kind in (LOADER_PATH, TAGS, OFFSET_TABLE):
+        for kind in (FRAME_INDEX, TAGS, OFFSET_TABLE):
             image.section(kind)
         if is_executable:
             image.section(LOADER_PATH).data.write(self.target.loader.encode() + b"\0")
         self.layout = Layout(image, self.target.page_size)
         self.layout.define_boundaries()
+        for symbol in image.symbols:
+            if symbol.section == UNDEFINED and symbol.binding == elf.STB_WEAK and symbol.visibility:
+                symbol.section = ABSOLUTE  # it is null, since no other module may supply it
         references = References(image, self.target, found, interposable)
         for section in image.sections:
             references.redirect(section)

@@ -94,11 +94,13 @@ class References:
             return True
         if symbol.section >= 0:
             return False
-        library = self.libraries.provider(symbol.name, True)
-        if symbol.section == UNDEFINED and (library is None or symbol.name in library.functions):
-            symbol.visibility = elf.STV_DEFAULT if library is not None else elf.STV_HIDDEN
-            return True  # a hidden symbol that stays undefined is reported with the other missing ones
-        raise LinkError(f"the variable {printable(symbol.name)} is addressed as if this module defined it")
+        if symbol.section == UNDEFINED:
+            library = self.libraries.provider(symbol.name, True)
+            if symbol.visibility != elf.STV_DEFAULT or (
+                library is not None and symbol.name in library.functions
+            ):
+                return True  # a hidden one is reported later, with all that are missing
+        raise LinkError(f"{printable(symbol.name)} is addressed as if this module defined it")
 
     def _store_address(self, section: Section, offset: i64, symbol: Symbol, addend: i64, kind: i64) -> None:
         if symbol.section == ABSOLUTE:
