@@ -20,11 +20,14 @@ COLD = (
     "bitmill/errors.py",
     "bitmill/signals.py",
     "cli/*.py",
+    "container/convert.py",
+    "container/diagnosis.py",
     "pipeline/driver.py",
     "report/*.py",
     "runtime/*.py",
     "stream/http*.py",
-    "view/*.py",
+    "view/loader.py",
+    "view/module.py",
 )
 LEVEL = os.environ.get("BITMILL_OPTIMIZE", "3")
 CORES = len(os.sched_getaffinity(0))

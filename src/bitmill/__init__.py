@@ -4,8 +4,10 @@ from bitmill.errors import Error, InvalidInputError, LinkError, TransferError, U
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from bitmill.container.convert import pack, unpack
     from bitmill.pipeline.driver import Compiler, compile
     from bitmill.runtime.library import Library, load
+    from bitmill.view.module import Module, open
 
 __version__ = "0.1.0"
 __all__ = [
@@ -14,18 +16,26 @@ __all__ = [
     "InvalidInputError",
     "Library",
     "LinkError",
+    "Module",
     "TransferError",
     "UnsupportedError",
     "WorkerError",
     "compile",
     "load",
+    "open",
+    "pack",
+    "unpack",
 ]
 
 _HOMES = {
     "Compiler": "pipeline.driver",
     "Library": "runtime.library",
+    "Module": "view.module",
     "compile": "pipeline.driver",
     "load": "runtime.library",
+    "open": "view.module",
+    "pack": "container.convert",
+    "unpack": "container.convert",
 }
 
 if not TYPE_CHECKING:

@@ -15,6 +15,9 @@ from bitmill.errors import Error
 COMMANDS = {
     "compile": "compile a module to an object file or a shared library",
     "run": "compile a program and run it, with no linker",
+    "pack": "compress a module into a file that compiles as it streams",
+    "unpack": "restore the bitcode in a packed file",
+    "inspect": "show what a module holds",
 }
 
 _FAILED = 1

@@ -99,13 +99,19 @@ def whole_blocks(data: bytes) -> list[bitcode.TopBlock]:
     return blocks
 
 
+def open_blocks(data: bytes, blocks: list[bitcode.TopBlock]) -> Bitstream:
+    """Return a cursor before the first of a file's top-level blocks."""
+    stream = Bitstream({})
+    stream.data = data[blocks[0].offset : blocks[-1].end] + PADDING
+    stream.scope.end = 8 * (blocks[-1].end - blocks[0].offset)
+    return stream
+
+
 def read_tape(data: bytes) -> Tape:
     """Decode every block of a bitcode file."""
     blocks = whole_blocks(data)
     tape = Tape(data[: blocks[0].offset], data[blocks[-1].end :])
-    stream = Bitstream({})
-    stream.data = data[blocks[0].offset : blocks[-1].end] + PADDING
-    stream.scope.end = 8 * (blocks[-1].end - blocks[0].offset)
+    stream = open_blocks(data, blocks)
     while stream.outer or stream.position < stream.scope.end:
         code = stream.entry()
         chosen = stream.abbreviation - form.FIRST_DEFINED_ID

@@ -25,7 +25,6 @@ from bitmill.container.packed.primitives import Output
 from bitmill.container.packed.scene import Scene
 from bitmill.container.packed.unpacking import unpack
 from bitmill.container.records import END_BLOCK, OMITTED_METADATA, SUB_BLOCK
-from bitmill.container.strip import strip
 from bitmill.container.tape import Tape, read_tape
 from bitmill.container.writer import write_tape
 from bitmill.errors import VerificationError
@@ -37,13 +36,11 @@ _LARGEST_CHUNK: Final = 40_000
 _SMALLEST_CHUNK: Final = 4_000
 
 
-def pack(data: bytes, stripped: bool) -> bytes:
+def pack(data: bytes) -> bytes:
     """Return the packed form of a bitcode file, having checked that it unpacks."""
-    tape = strip(read_tape(data)) if stripped else read_tape(data)
-    written = write_tape(tape)
-    original = written if stripped else data
-    packed = _Packer(tape).run(original if written != original else b"")
-    if unpack(packed) != original:
+    tape = read_tape(data)
+    packed = _Packer(tape).run(data if write_tape(tape) != data else b"")
+    if unpack(packed) != data:
         raise VerificationError("the packed file does not unpack to its input")
     return packed
 

@@ -1,0 +1,49 @@
+"""`pack` and `unpack`: from either container to either container."""
+
+from contextlib import closing
+
+from bitmill.container.bitcode import WRAPPER_MAGIC
+from bitmill.container.detect import PACKED_MAGIC
+from bitmill.container.packed import packing, unpacking
+from bitmill.container.streamable import make_streamable
+from bitmill.container.strip import strip as strip_tape
+from bitmill.container.tape import first_block_offset, read_tape, whole_blocks
+from bitmill.container.writer import write_tape
+from bitmill.stream.source import Input, open_source
+
+_CHUNK_BYTES = 1 << 20
+_RECOGNISABLE_BYTES = 64
+
+
+def pack(source: Input, *, strip: bool = False, bitcode: bool = False) -> bytes:
+    """Return a module in the packed format, from which `unpack` restores it bit for bit.
+
+    source: a path, `-`, an http(s) URL, bytes or a binary file object.
+    strip: first drop all that code generation does not use, such as debug information.
+    bitcode: return standard bitcode instead, arranged so that it compiles as it streams.
+    """
+    data = unpack(source)
+    if strip:
+        data = write_tape(strip_tape(read_tape(data)))
+    return make_streamable(data) if bitcode else packing.pack(data)
+
+
+def unpack(source: Input) -> bytes:
+    """Return the bitcode in a packed file. Bitcode is returned as it is."""
+    data = read_whole(source)
+    if data.startswith(PACKED_MAGIC):
+        return unpacking.unpack(data)
+    whole_blocks(data)
+    return data
+
+
+def read_whole(source: Input) -> bytes:
+    """Return all of a source, having refused at its first bytes what is plainly no module."""
+    data = bytearray()
+    with closing(open_source(source)) as opened:
+        while chunk := opened.read(_CHUNK_BYTES):
+            is_first_look = len(data) < _RECOGNISABLE_BYTES <= len(data) + len(chunk)
+            data += chunk
+            if is_first_look and not data.startswith((PACKED_MAGIC, WRAPPER_MAGIC)):
+                first_block_offset(bytes(data))
+    return bytes(data)

@@ -1,0 +1,22 @@
+"""Measure where the bytes of a bitcode file go."""
+
+from mypy_extensions import i64
+
+from bitmill.container.records import END_BLOCK, SUB_BLOCK
+from bitmill.container.tape import open_blocks, whole_blocks
+
+
+def bytes_by_block(data: bytes) -> dict[int, int]:
+    """Return the bytes in the blocks of each id, not counting the blocks inside them."""
+    stream = open_blocks(data, whole_blocks(data))
+    sizes: dict[int, int] = {}
+    counted: i64 = 0
+    while stream.outer or stream.position < stream.scope.end:
+        block, position = stream.scope.block, stream.position
+        code = stream.entry()
+        if code == SUB_BLOCK or code == END_BLOCK:
+            end = (position if code == SUB_BLOCK else stream.position) >> 3
+            if end > counted:
+                sizes[block] = sizes.get(block, 0) + end - counted
+            counted = end
+    return sizes

@@ -1,0 +1,83 @@
+"""The view of a module."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Self
+
+from bitmill.errors import printable
+from bitmill.stream.source import Input, open_source
+from bitmill.view.loader import Loader
+from bitmill.view.types import decode_name
+from bitmill.view.values import Context, Function, Global
+
+
+def open(source: Input) -> "Module":
+    """Read the header and the names of bitcode or a packed file, for any target. Bodies are read on demand.
+
+    source: a path, `-`, an http(s) URL, bytes or a binary file object.
+    """
+    loader = Loader(open_source(source))
+    loader.read_names()
+    return Module(loader)
+
+
+class Module:
+    """A module. It holds its source open until it is closed or collected."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+        self._module = loader.module
+        symbols = Context(loader).globals
+        self._functions = {symbol.name: symbol for symbol in symbols if isinstance(symbol, Function)}
+        self._globals = {symbol.name: symbol for symbol in symbols if not isinstance(symbol, Function)}
+
+    @property
+    def functions(self) -> Mapping[str, Function]:
+        """The functions by name, declarations included, in the module's order."""
+        return MappingProxyType(self._functions)
+
+    @property
+    def globals(self) -> Mapping[str, Global]:
+        """The variables, aliases and ifuncs by name."""
+        return MappingProxyType(self._globals)
+
+    @property
+    def triple(self) -> str:
+        """The target."""
+        return decode_name(self._module.triple)
+
+    @property
+    def data_layout(self) -> str:
+        """The data layout string."""
+        return decode_name(self._module.data_layout)
+
+    @property
+    def producer(self) -> str:
+        """What wrote the bitcode."""
+        return decode_name(self._module.producer)
+
+    @property
+    def source_name(self) -> str:
+        """The name of the source file."""
+        return decode_name(self._module.source_name)
+
+    @property
+    def assembly(self) -> str:
+        """The module-level assembly."""
+        return decode_name(self._module.assembly)
+
+    def close(self) -> None:
+        """Let go of the source. What has been read stays usable."""
+        self._loader.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        name, triple = printable(self._module.source_name), printable(self._module.triple)
+        return (
+            f"<Module '{name}' for {triple}: {len(self._functions)} functions, {len(self._globals)} globals>"
+        )
