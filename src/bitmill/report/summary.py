@@ -127,8 +127,10 @@ def summary_text(summary: Summary) -> str:
         f"triple     {summary['triple']}",
         f"source     {summary['source']}",
         f"streams    {streams}",
-        f"defines    {summary['functions']:,} functions of {summary['instructions']:,} instructions, "
-        f"{summary['variables']:,} variables",
+        (
+            f"defines    {summary['functions']:,} functions of {summary['instructions']:,} instructions, "
+            f"{summary['variables']:,} variables"
+        ),
         "\nbytes by kind",
         *(
             f"{size:12,} {size / summary['bytes']:6.1%}  {kind}"

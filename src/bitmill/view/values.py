@@ -293,7 +293,7 @@ class Block:
     @property
     def weights(self) -> tuple[int, ...]:
         """A branch weight for each successor, or none."""
-        return tuple(list(self._block.weights))
+        return tuple(self._block.weights)
 
     def __iter__(self) -> Iterator["Instruction"]:
         return iter(self._instructions)
@@ -344,7 +344,7 @@ class Instruction(Value):
     @property
     def indices(self) -> tuple[int, ...]:
         """The path of an extractvalue or insertvalue, or a shuffle's mask with -1 for undefined."""
-        return tuple(list(self._value.numbers)) if self._value.op != op.PHI else ()
+        return tuple(self._value.numbers) if self._value.op != op.PHI else ()
 
     @property
     def predicate(self) -> str | None:
