@@ -49,9 +49,9 @@ def _new_bar() -> "tqdm[NoReturn]":
     from tqdm import tqdm
 
     tqdm.monitor_interval = 0  # which would start a thread
-    return tqdm(
-        unit="B", unit_scale=True, leave=False, bar_format="{n_fmt}B of {total_fmt}B received{postfix}"
-    )
+    line = "{n_fmt}B of {total_fmt}B received{postfix}"
+    # It would show nothing on a terminal that does not know its own size.
+    return tqdm(unit_scale=True, leave=False, bar_format=line, ncols=80, nrows=24)
 
 
 @contextmanager
