@@ -42,6 +42,18 @@ class Fragment:
 
 @final
 @mypyc_attr(acyclic=True)
+class Sketch:
+    """What it takes to finish a function whose code has gaps for inline assembly."""
+
+    def __init__(self) -> None:
+        self.text = b""  # for the assembler
+        self.runs = vec[i64]()  # the start and end of each run of code between gaps
+        self.branches = vec[i64]()  # the start and end of each run of branches
+        self.table_targets = vec[i64]()  # where each relocation from the constants to the code points
+
+
+@final
+@mypyc_attr(acyclic=True)
 class CompiledFunction:
     """All that one function contributes to the output."""
 
@@ -53,3 +65,4 @@ class CompiledFunction:
         self.unwind = b""  # the call frame instructions of its FDE
         self.runtime_names: list[bytes] = []  # symbols that it names itself, such as `memcpy`
         self.labels: dict[int, int] = {}  # code offsets of the blocks that `indirectbr` reaches
+        self.sketch: Sketch | None = None  # until it is assembled, places in the code are provisional

@@ -10,7 +10,17 @@ from bitmill.codegen.registers import members
 from bitmill.codegen.target import Target
 from bitmill.tables import NONE
 
-_GENERIC: Final = ("nothing", "copy", "move", "swap", "spill", "reload", "lifetime.start", "lifetime.end")
+_GENERIC: Final = (
+    "nothing",
+    "copy",
+    "move",
+    "swap",
+    "spill",
+    "reload",
+    "lifetime.start",
+    "lifetime.end",
+    "assembly",
+)
 _EXITS: Final = ("jumps", "branches", "dispatches", "invokes", "leaves", "halts")
 
 

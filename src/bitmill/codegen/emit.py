@@ -2,6 +2,7 @@
 
 Each block's body is encoded once. Branches start short and grow until all fit; then bodies and
 branches are joined, and everything that was recorded by position moves with its block.
+A function with inline assembly is only sketched: `assembly/stretch.py` finishes it.
 """
 
 from typing import Final, final
@@ -10,7 +11,8 @@ from librt.strings import BytesWriter
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.codegen.compiled import DISTANCE, OWN_CODE, RELOCATION_FIELDS, CompiledFunction
+from bitmill.codegen.assembly.sketch import Gap, outline
+from bitmill.codegen.compiled import DISTANCE, OWN_CODE, RELOCATION_FIELDS, CompiledFunction, Sketch
 from bitmill.codegen.encoder import Encoder
 from bitmill.codegen.machine import BRANCHES, INVOKES, JUMPS, Instruction, MachineBlock
 from bitmill.codegen.slots import align_up
@@ -51,6 +53,7 @@ class _Assembler:
         self.function = encoder.function
         self.pieces = vec[_Piece]([_Piece(self.function.blocks[number]) for number in self.function.order])
         self.address = filled(NONE, len(self.function.blocks))
+        self.sketch = Sketch() if self.function.assembly else None
 
     def encode_bodies(self) -> None:
         encoder, order = self.encoder, self.function.order
@@ -126,7 +129,9 @@ class _Assembler:
         address: i64 = 0
         for piece in self.pieces:
             if piece.aligned:
-                address = align_up(address, _CODE_ALIGNMENT)
+                address = (
+                    align_up(address, _CODE_ALIGNMENT) if self.sketch is None else address + _CODE_ALIGNMENT
+                )
             self.address[piece.block.number] = address
             address += piece.body_size + piece.branch_size + piece.jump_size
 
@@ -179,6 +184,8 @@ class _Assembler:
                 offset = TABLE_ENTRY_SIZE * entry  # entries count from the table's start
                 target = self.address[block.successors[block.table[entry]]]
                 output.constants.relocate(block.terminator.imm + offset, DISTANCE, OWN_CODE, target + offset)
+                if self.sketch is not None:
+                    self.sketch.table_targets = append(self.sketch.table_targets, target)
             for position in range(len(block.labels)):
                 output.labels[block.labels[position]] = self.address[block.successors[position]]
             if block.exit == INVOKES:
@@ -189,6 +196,22 @@ class _Assembler:
         handlers = self.function.handlers
         if handlers is not None and len(call_sites):
             handlers.write(call_sites, len(output.code.data), output.exception_table)
+
+    def complete_sketch(self, sketch: Sketch, output: CompiledFunction) -> None:
+        """Padding is a gap too, since only the assembler will know how much is needed."""
+        gaps: list[Gap] = []
+        pending = self.encoder.gaps[::-1]
+        for piece in self.pieces:
+            address = self.address[piece.block.number]
+            if piece.aligned:
+                gaps.append(Gap(address - _CODE_ALIGNMENT, _CODE_ALIGNMENT, b".balign %d" % _CODE_ALIGNMENT))
+            while pending and pending[-1].position < piece.body_start + piece.body_size:
+                gaps.append(pending.pop())
+                gaps[-1].position += address - piece.body_start
+            end = address + piece.body_size
+            sketch.branches = append(append(sketch.branches, end), end + piece.branch_size + piece.jump_size)
+        outline(sketch, output.symbol, gaps, len(output.code.data), self.encoder.unwinder)
+        output.sketch = sketch
 
 
 def emit(encoder: Encoder) -> CompiledFunction:
@@ -204,13 +227,16 @@ def emit(encoder: Encoder) -> CompiledFunction:
     assembler.relax()
     output.code.data = assembler.join()
     output.constants.data = bytes(function.literals)
-    output.unwind = encoder.unwinder.finish()
     assembler.fill_tables(output)
-    _resolve_labels(output)
+    if assembler.sketch is None:
+        output.unwind = encoder.unwinder.finish()
+        resolve_labels(output)
+    else:
+        assembler.complete_sketch(assembler.sketch, output)
     return output
 
 
-def _resolve_labels(output: CompiledFunction) -> None:
+def resolve_labels(output: CompiledFunction) -> None:
     """Complete the code's references to its own blocks. One that no jump can reach may have any address."""
     relocations = output.code.relocations
     for first in range(0, len(relocations), RELOCATION_FIELDS):

@@ -5,7 +5,8 @@ from abc import abstractmethod
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction
+from bitmill.codegen.assembly.sketch import Gap, unique_number
+from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction, register_of
 from bitmill.codegen.unwind import Unwinder
 
 
@@ -17,10 +18,24 @@ class Encoder:
         self.out = out
         self.unwinder = unwinder
         self.code = function.output.code
+        self.gaps: list[Gap] = []
 
     def relocate(self, kind: i64, target: i64, addend: i64) -> None:
         """Record a relocation at the next byte. With OWN_CODE, the addend is a `label_addend`."""
         self.code.relocate(len(self.out), kind, target, addend)
+
+    def leave_gap(self, instruction: Instruction) -> None:
+        """Reserve room for an ASSEMBLY instruction."""
+        function = self.function
+        statement = function.assembly[instruction.imm]
+        registers = [
+            int(register_of(operand)) for operand in function.operands[instruction.first : instruction.end]
+        ]
+        text = statement.expand(registers, unique_number(function.output.symbol, instruction.imm))
+        if statement.template.mentions([b".cfi_"]):
+            text = self.unwinder.frame_directive() + text
+        self.gaps.append(Gap(len(self.out), statement.likely_size(), text))
+        self.out.write(bytes(statement.likely_size()))
 
     @abstractmethod
     def encode_block(self, block: MachineBlock, count: i64, entered_indirectly: bool) -> None:

@@ -1,13 +1,14 @@
 """Build a function's language-specific data area, in the form that GCC's and Rust's personalities read."""
 
+from collections.abc import Callable
 from typing import Final, final
 
 from librt.strings import BytesWriter
-from librt.vecs import vec
+from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.codegen.compiled import DISTANCE_TO_POINTER, Fragment
-from bitmill.codegen.leb128 import write_signed, write_unsigned
+from bitmill.codegen.compiled import DISTANCE_TO_POINTER, RELOCATION_FIELDS, Fragment
+from bitmill.codegen.leb128 import read_unsigned, write_signed, write_unsigned
 from bitmill.errors import UnsupportedError
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import ARRAY_KIND
@@ -71,28 +72,56 @@ class Handlers:
 
     def write(self, call_sites: vec[i64], code_size: i64, table: Fragment) -> None:
         """Write the table, given the start, end, landing pad and action of each invoke in code order."""
-        sites = _encode_call_sites(call_sites, code_size)
-        body = BytesWriter()
-        body.append(_ULEB128)
-        write_unsigned(body, len(sites))
-        body.write(sites)
-        body.write(self._actions.getvalue())
-        types_size: i64 = _TYPE_ENTRY_SIZE * len(self._type_ids)
-
-        out = BytesWriter()
-        out.append(_OMITTED)  # landing pads count from the function's start
-        if types_size or len(self._filters):
-            out.append(_INDIRECT_DISTANCE)
-            write_unsigned(out, len(body) + types_size)
-        else:
-            out.append(_OMITTED)
-        out.write(body.getvalue())
-        out.write(bytes(types_size))
+        actions = self._actions.getvalue() + bytes(_TYPE_ENTRY_SIZE * len(self._type_ids))
+        has_types = len(self._type_ids) > 0 or len(self._filters) > 0
+        table.data = _encode_head(call_sites, code_size, len(actions) if has_types else NONE) + actions
         for symbol, type_id in self._type_ids.items():
             if symbol != NONE:
-                table.relocate(len(out) - _TYPE_ENTRY_SIZE * type_id, DISTANCE_TO_POINTER, symbol, 0)
-        out.write(self._filters.getvalue())
-        table.data = out.getvalue()
+                table.relocate(len(table.data) - _TYPE_ENTRY_SIZE * type_id, DISTANCE_TO_POINTER, symbol, 0)
+        table.data += self._filters.getvalue()
+
+
+def _encode_head(call_sites: vec[i64], code_size: i64, types_end: i64) -> bytes:
+    """Return all that precedes the actions. `types_end` counts from those, and is NONE without any types."""
+    sites = _encode_call_sites(call_sites, code_size)
+    body = BytesWriter()
+    body.append(_ULEB128)
+    write_unsigned(body, len(sites))
+    body.write(sites)
+    out = BytesWriter()
+    out.append(_OMITTED)  # landing pads count from the function's start
+    if types_end == NONE:
+        out.append(_OMITTED)
+    else:
+        out.append(_INDIRECT_DISTANCE)
+        write_unsigned(out, len(body) + types_end)
+    out.write(body.getvalue())
+    return out.getvalue()
+
+
+def move_call_sites(table: Fragment, move: Callable[[int], int], code_size: i64) -> None:
+    """Rewrite a finished table for code whose parts have moved."""
+    data = table.data
+    has_types = data[1] != _OMITTED
+    types_end: i64 = 0
+    body: i64 = 2
+    if has_types:
+        types_end, body = read_unsigned(data, body)
+    size, position = read_unsigned(data, body + 1)
+    actions = position + size
+    call_sites = vec[i64]()
+    while position < actions:
+        start, position = read_unsigned(data, position)
+        length, position = read_unsigned(data, position)
+        landing_pad, position = read_unsigned(data, position)
+        action, position = read_unsigned(data, position)
+        if landing_pad:
+            call_sites = append(append(call_sites, move(start)), move(start) + length)
+            call_sites = append(append(call_sites, move(landing_pad)), action)
+    head = _encode_head(call_sites, code_size, body + types_end - actions if has_types else NONE)
+    table.data = head + data[actions:]
+    for first in range(0, len(table.relocations), RELOCATION_FIELDS):
+        table.relocations[first] += len(head) - actions
 
 
 def _encode_call_sites(call_sites: vec[i64], code_size: i64) -> bytes:

@@ -13,6 +13,7 @@ from typing import Final, final
 from librt.vecs import append, extend, vec
 from mypy_extensions import i64, mypyc_attr
 
+from bitmill.codegen.assembly.statement import Statement
 from bitmill.codegen.compiled import CompiledFunction
 from bitmill.codegen.exception_table import Handlers
 from bitmill.codegen.registers import VECTOR_BANK, RegisterFile
@@ -27,7 +28,8 @@ SPILL: Final = 4  # slot = a
 RELOAD: Final = 5  # dst = slot
 LIFETIME_START: Final = 6  # of a slot; no code
 LIFETIME_END: Final = 7
-FIRST_TARGET_OPCODE: Final = 8
+ASSEMBLY: Final = 8  # imm: its position in `MachineFunction.assembly`. No flags are live across it
+FIRST_TARGET_OPCODE: Final = 9
 
 # An operand's role: the field that receives its register.
 NO_ROLE: Final = 0
@@ -300,7 +302,8 @@ class MachineFunction:
         self.slots = vec[Slot]()
         self.literals = bytearray()  # the start of `output.constants`
         self.handlers: Handlers | None = None
-        self.assembly: list[bytes] = []  # opaque code that instructions refer to by position
+        self.assembly: list[Statement] = []
+        self.named_registers: i64 = 0  # that inline assembly has operands in, or overwrites
         self.outgoing_size: i64 = 0  # of the stack arguments of its calls
         self.locals_size: i64 = 0
         self.makes_calls = False

@@ -12,6 +12,7 @@ from librt.vecs import append, extend, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import (
+    ASSEMBLY,
     BRANCHES,
     CONSTANT,
     COPY,
@@ -178,6 +179,8 @@ def _is_worth_copying(
     function: MachineFunction, source: MachineBlock, block: MachineBlock, falls: bool
 ) -> bool:
     size = len(block.instructions)
+    if function.assembly and any(item.op == ASSEMBLY for item in block.instructions[:_SHORT_DISPATCH]):
+        return False  # it may define a label
     if block.exit == LEAVES:
         often = source.frequency >= _OFTEN and not falls and not function.optimize_for_size
         return size <= (_HOT_RETURN if often else _SHORT_RETURN)

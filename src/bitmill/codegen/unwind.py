@@ -86,6 +86,15 @@ class Unwinder:
         self._starts = append(self._starts, len(self._rules))
         self._rules.append(opcode)
 
+    def rule(self, change: i64) -> bytes:
+        """Return the instruction that makes one change."""
+        end = self._starts[change + 1] if change + 1 < len(self._starts) else len(self._rules)
+        return bytes([self._rules[index] for index in range(self._starts[change], end)])
+
+    def frame_directive(self) -> bytes:
+        """Tell an assembler, which cannot read our rules, what the CFA is now."""
+        return b".cfi_def_cfa %d, %d\n" % (self._columns[self.register], self.offset)
+
     def finish(self) -> bytes:
         """Return the instructions, once `positions` are final."""
         out = BytesWriter()

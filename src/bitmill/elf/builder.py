@@ -21,7 +21,7 @@ from bitmill.elf.image import ABSOLUTE, COMMON, UNDEFINED, Image
 from bitmill.elf.linkage import Linkage
 from bitmill.elf.machines import machine_for
 from bitmill.elf.sections import Section
-from bitmill.errors import InvalidInputError, UnsupportedError, printable
+from bitmill.errors import InvalidInputError, printable
 from bitmill.ir import module as ir
 from bitmill.ir import types
 from bitmill.ir.module import Global, Module
@@ -33,8 +33,6 @@ class ImageBuilder:
     """Takes a module whose names are known, then its functions one by one."""
 
     def __init__(self, module: Module, output: i64) -> None:
-        if module.assembly.strip():
-            raise UnsupportedError("module-level assembly is not supported")
         self.module = module
         self.image = Image(machine_for(module.triple), module.source_name)
         self.linkage = Linkage(module, self.image, output)
@@ -44,6 +42,7 @@ class ImageBuilder:
         self.data = DataWriter(self.linkage)
         self.data.write_all()
         self._cells: dict[int, int] = {}
+        self._sketched: list[CompiledFunction] = []  # they wait for the assembler
         # Where the parts of the function being added start.
         self._own_symbols = vec[i64]([NONE, NONE])
         self._own_offsets = vec[i64]([0, 0])
@@ -65,6 +64,9 @@ class ImageBuilder:
 
     def add(self, function: CompiledFunction) -> None:
         """Append a function's code, constants, exception table and unwind entry."""
+        if function.sketch is not None:
+            self._sketched.append(function)
+            return
         value = self.module.globals[function.symbol]
         group = self.linkage.group(value)
         code = self.linkage.section(value, sections.TEXT)
@@ -136,7 +138,10 @@ class ImageBuilder:
 
     def finish(self) -> Image:
         """Settle what depended on the functions' places, and return the image."""
-        self._define_aliases()
+        if self._sketched or self.module.assembly.strip():
+            self._finish_with_assembly()
+        else:
+            self._define_aliases()
         symbols = self.image.symbols
         for index in self.linkage.twins:
             original = symbols[self.linkage.symbols[index]]
@@ -147,6 +152,16 @@ class ImageBuilder:
             if symbol.binding == elf.STB_LOCAL and symbol.section == UNDEFINED:
                 symbol.binding = elf.STB_GLOBAL  # never defined, so a reference to it fails to link
         return self.image
+
+    def _finish_with_assembly(self) -> None:
+        from bitmill.elf.assembly.batch import Batch
+
+        batch = Batch(self.linkage, self._sketched)
+        for function in self._sketched:
+            self.add(function)
+        batch.merge(self.frames.section)
+        self._define_aliases()
+        batch.define_aliases()
 
     def _define_aliases(self) -> None:
         """Define aliases and ifuncs, each after the one that it names."""

@@ -6,7 +6,7 @@ from librt.strings import BytesWriter, read_i64_le, write_i64_le
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bitmill.codegen.compiled import CompiledFunction, Fragment
+from bitmill.codegen.compiled import CompiledFunction, Fragment, Sketch
 from bitmill.container.records import Body
 
 
@@ -25,10 +25,23 @@ class _Fields:
         self._position += 8
         return read_i64_le(self._data, self._position - 8)
 
+    def numbers(self) -> vec[i64]:
+        count = self.number()
+        numbers = vec[i64](capacity=count)
+        for _ in range(count):
+            numbers = append(numbers, self.number())
+        return numbers
+
     def text(self) -> bytes:
         size = self.number()
         self._position += size
         return self._data[self._position - size : self._position]
+
+
+def _put_numbers(out: BytesWriter, numbers: vec[i64]) -> None:
+    write_i64_le(out, len(numbers))
+    for number in numbers:
+        write_i64_le(out, number)
 
 
 def _put_text(out: BytesWriter, text: bytes) -> None:
@@ -67,9 +80,7 @@ def encode_function(out: BytesWriter, function: CompiledFunction) -> None:
     for fragment in [function.code, function.constants, function.exception_table]:
         _put_text(out, fragment.data)
         write_i64_le(out, fragment.alignment)
-        write_i64_le(out, len(fragment.relocations))
-        for field in fragment.relocations:
-            write_i64_le(out, field)
+        _put_numbers(out, fragment.relocations)
     _put_text(out, function.unwind)
     write_i64_le(out, len(function.runtime_names))
     for name in function.runtime_names:
@@ -78,6 +89,11 @@ def encode_function(out: BytesWriter, function: CompiledFunction) -> None:
     for block, offset in function.labels.items():
         write_i64_le(out, block)
         write_i64_le(out, offset)
+    sketch = function.sketch
+    _put_text(out, b"" if sketch is None else sketch.text)
+    if sketch is not None:
+        for numbers in [sketch.runs, sketch.branches, sketch.table_targets]:
+            _put_numbers(out, numbers)
 
 
 def decode_functions(message: bytes) -> list[CompiledFunction]:
@@ -95,6 +111,12 @@ def decode_functions(message: bytes) -> list[CompiledFunction]:
         for _ in range(fields.number()):
             block = fields.number()
             function.labels[block] = fields.number()
+        if text := fields.text():
+            sketch = function.sketch = Sketch()
+            sketch.text = text
+            sketch.runs = fields.numbers()
+            sketch.branches = fields.numbers()
+            sketch.table_targets = fields.numbers()
         functions.append(function)
     return functions
 
@@ -102,8 +124,4 @@ def decode_functions(message: bytes) -> list[CompiledFunction]:
 def _decode_fragment(fields: _Fields, fragment: Fragment) -> None:
     fragment.data = fields.text()
     fragment.alignment = fields.number()
-    count = fields.number()
-    relocations = vec[i64](capacity=count)
-    for _ in range(count):
-        relocations = append(relocations, fields.number())
-    fragment.relocations = relocations
+    fragment.relocations = fields.numbers()

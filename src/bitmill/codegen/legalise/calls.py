@@ -22,13 +22,6 @@ from bitmill.tables import NONE
 
 _EXTENDS: Final = attributes.ZERO_EXTEND | attributes.SIGN_EXTEND
 _NEVER_RETURNS: Final = AttributeList(Attributes(attributes.NO_RETURN), attributes.NO_ATTRIBUTES, [])
-_INLINE_ASSEMBLY: Final = -1  # as a convention: each value is passed in the one register that holds it
-
-
-def _carrier(edit: Editor, type: Type, convention: i64) -> Type | None:
-    if convention == _INLINE_ASSEMBLY and type.bits != shapes.WORD_BITS:
-        return type if lanes.in_registers(type) else None
-    return edit.rules.vector_carrier(edit, type, convention)
 
 
 def _passed_types(edit: Editor, type: Type, convention: i64) -> list[Type]:
@@ -36,14 +29,12 @@ def _passed_types(edit: Editor, type: Type, convention: i64) -> list[Type]:
         return [type]
     pieces = parts.part_types(edit, type)
     if shapes.is_vector(type):
-        carrier = _carrier(edit, type, convention)
+        carrier = edit.rules.vector_carrier(edit, type, convention)
         if carrier is not None and carrier.count >= type.count:
             return [types.DOUBLE] if carrier.bits == shapes.WORD_BITS else parts.legal_types(edit, carrier)
         pieces = [carrier or type.element] * type.count
     passed = [part for piece in pieces for part in _passed_types(edit, piece, convention)]
     shapes.check_parts(len(passed))
-    if convention == _INLINE_ASSEMBLY and len(passed) > 1 and not shapes.is_aggregate(type):
-        raise UnsupportedError("an inline assembly operand that needs more than one register")
     return passed
 
 
@@ -53,7 +44,7 @@ def _take_apart(edit: Editor, id: i64, flags: i64, convention: i64) -> list[i64]
         return [id]
     pieces = edit.parts(id)
     if shapes.is_vector(type):
-        carrier = _carrier(edit, type, convention)
+        carrier = edit.rules.vector_carrier(edit, type, convention)
         if carrier is not None and carrier.count >= type.count:
             carried = edit.resize(id, shapes.shaped_like(type, carrier.element), True)
             carried = shuffles.take(edit, carried, 0, carrier.count)
@@ -73,7 +64,7 @@ def _put_together(edit: Editor, type: Type, stack: list[i64], convention: i64) -
     if not shapes.is_vector(type):
         pieces = parts.part_types(edit, type)
         return edit.bundle(type, [_put_together(edit, piece, stack, convention) for piece in pieces])
-    carrier = _carrier(edit, type, convention)
+    carrier = edit.rules.vector_carrier(edit, type, convention)
     if carrier is None or carrier.count < type.count:
         singles = [_put_together(edit, carrier or type.element, stack, convention) for _ in range(type.count)]
         return lanes.join(edit, type, [edit.cast(op.BITCAST, single, type.element) for single in singles])
@@ -108,7 +99,7 @@ def _hidden_pointer(result: Type) -> Attributes:
 
 def _result_types(edit: Editor, type: Type, convention: i64) -> list[Type] | None:
     passed = _passed_types(edit, type, convention)
-    return passed if convention == _INLINE_ASSEMBLY or len(passed) < 2 else edit.rules.result_types(passed)
+    return passed if len(passed) < 2 else edit.rules.result_types(passed)
 
 
 def _all_legal(edit: Editor, ids: vec[i64]) -> bool:
@@ -173,7 +164,7 @@ def call(edit: Editor, id: i64, value: Call) -> i64:
     type = value.type
     if type.legal and _all_legal(edit, value.args):
         return edit.keep(id)
-    convention = _INLINE_ASSEMBLY if edit.value(value.a).op == op.INLINE_ASSEMBLY else value.aux
+    convention = value.aux
     carriers = _result_types(edit, type, convention)
     if carriers is None:
         if value.flags & op.MUST_TAIL:
@@ -212,8 +203,6 @@ def _split_arguments(edit: Editor, value: Call, convention: i64, result_address:
         argument = value.args[position]
         legal += _take_apart(edit, argument, old.param(position).flags, convention)
         described += _part_attributes(edit, edit.type(argument), old.param(position), convention)
-    if convention == _INLINE_ASSEMBLY and len(legal) != len(value.args):
-        raise UnsupportedError("an inline assembly operand that needs more than one register")
     value.args = vec[i64](legal)
     value.attributes = AttributeList(old.function, old.result, described)
 

@@ -7,6 +7,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.legalise import (
     addresses,
+    assembly,
     atomics,
     bit_counts,
     bitcasts,
@@ -154,6 +155,8 @@ class Dispatcher(Editor):
                 result = intrinsics.expand(self, id, call, self.module.globals[callee.aux], row)
                 if result != NONE:
                     return result
+        elif callee.op == op.INLINE_ASSEMBLY:
+            return assembly.lower(self, call)
         return calls.call(self, id, call)
 
     def _row(self, symbol: i64) -> Row:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from mypy_extensions import i64
 
+from bitmill.codegen.assembly.dialect import Dialect
 from bitmill.ir.types import Type
 from bitmill.ir.values import Call, Value
 from bitmill.tables import NONE
@@ -65,6 +66,10 @@ class Rules:
         self.vectors = vectors
         self.va_list_bytes = va_list_bytes
         self.fp128_suffix = fp128_suffix  # of the C library's functions on that type
+
+    def dialect(self) -> Dialect:
+        """Return the constraint codes of inline assembly."""
+        raise NotImplementedError
 
     def is_native(self, edit: Editor, value: Value) -> bool:
         """Whether the selector takes a POPULATION_COUNT, BIT_REVERSE, UITOFP, FPTOUI or ATOMIC_RMW."""

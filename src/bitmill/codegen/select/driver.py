@@ -6,9 +6,11 @@ from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen import machine
+from bitmill.codegen.assembly.dialect import Dialect
 from bitmill.codegen.exception_table import Handlers
 from bitmill.codegen.machine import DST, JUMP, NOTHING, A, Instruction, MachineBlock, MachineFunction, fixed
 from bitmill.codegen.registers import RegisterFile, bit
+from bitmill.codegen.select.assembly import check_frame_pointer, check_naked, select_statement
 from bitmill.codegen.select.branches import UNKNOWN, branch, finish_branch
 from bitmill.codegen.select.builder import is_fixed_object
 from bitmill.codegen.select.calls import Calls
@@ -36,7 +38,8 @@ _PROTECTS_OBJECTS: Final = attribute.STACK_PROTECT | attribute.STACK_PROTECT_STR
 @final
 @mypyc_attr(acyclic=True)
 class _Selector:
-    def __init__(self, lowering: Lowering) -> None:
+    def __init__(self, lowering: Lowering, dialect: Dialect) -> None:
+        self._dialect = dialect
         self.lowering = lowering
         self.builder = lowering.builder
         self.machine = lowering.builder.machine
@@ -50,6 +53,7 @@ class _Selector:
     def run(self) -> None:
         builder, function = self.builder, self.builder.function
         flags = function.attributes.function.flags
+        flags = 0 if flags & attribute.NAKED else flags
         if flags & attribute.STACK_PROTECT_REQUIRED or (
             flags & _PROTECTS_OBJECTS and builder.usage.has_objects
         ):
@@ -112,7 +116,7 @@ class _Selector:
         elif code == op.CALL:
             call = cast(Call, value)
             if builder.values[call.a].op == op.INLINE_ASSEMBLY:
-                self.lowering.select_assembly(identity, call)
+                select_statement(builder, self._dialect, call)
             elif identity != self._tail_call:
                 if call.flags & op.MUST_TAIL:
                     raise InvalidInputError("a musttail call is not followed by a return")
@@ -206,8 +210,6 @@ class _Selector:
     def _select_invoke(self, block: Block, identity: i64, call: Call) -> None:
         """Each outcome gets a block of its own, which receives its registers and passes its arguments."""
         builder, source = self.builder, self.builder.block
-        if builder.values[call.a].op == op.INLINE_ASSEMBLY:
-            raise UnsupportedError("inline assembly that may unwind")
         pad = landing_pad_of(builder, builder.function.blocks[block.successors[1]])
         if pad is None:
             raise UnsupportedError("an invoke that does not unwind to a landing pad")
@@ -277,8 +279,15 @@ def select_instructions(target: Target, function: Function) -> MachineFunction:
     code.output.code.alignment = max(function.symbol.alignment, 1)
     if b"stackrealign" in attributes.strings or attributes.stack_alignment:
         code.stack_alignment = max(attributes.stack_alignment, STACK_ALIGNMENT)
-    _Selector(target.lowering(function, code)).run()
-    _settle_frame_pointer(target, code, attributes.strings.get(b"frame-pointer", b"none"))
+    is_naked = attributes.flags & attribute.NAKED != 0
+    if is_naked:
+        code.registers = RegisterFile(target.registers.volatile, 0)
+    _Selector(target.lowering(function, code), target.rules.dialect()).run()
+    if is_naked:
+        check_naked(code)
+    else:
+        _settle_frame_pointer(target, code, attributes.strings.get(b"frame-pointer", b"none"))
+        check_frame_pointer(code, target.frame_pointer)
     return code
 
 

@@ -9,7 +9,7 @@ from bitmill.codegen.select.builder import Builder
 from bitmill.codegen.select.convention import Convention, Placement
 from bitmill.errors import UnsupportedError
 from bitmill.ir.types import Type
-from bitmill.ir.values import Call, Value
+from bitmill.ir.values import Value
 from bitmill.tables import NONE
 
 
@@ -26,10 +26,6 @@ class Lowering:
     @abstractmethod
     def select(self, identity: i64, value: Value) -> None:
         """Emit an instruction other than a phi, call, alloca, landing pad, lifetime marker or terminator."""
-
-    @abstractmethod
-    def select_assembly(self, identity: i64, call: Call) -> None:
-        """Emit an inline assembly statement."""
 
     @abstractmethod
     def extend(self, identity: i64, signed: bool) -> i64:

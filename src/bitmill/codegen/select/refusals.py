@@ -29,8 +29,6 @@ _DEMANDS: Final[dict[bytes, tuple[bytes, ...]]] = {
 
 def check_attributes(attributes: Attributes) -> None:
     """Raise for the first attribute that cannot be honoured."""
-    if attributes.flags & attribute.NAKED:
-        raise UnsupportedError("a naked function")
     if attributes.flags & attribute.FOREIGN_HARDENING:
         raise UnsupportedError("safe stacks, shadow call stacks, load hardening or return thunks")
     for name, value in attributes.strings.items():

@@ -140,6 +140,9 @@ class AArch64Encoder(Encoder):
         if op == machine.MOVE or op == machine.COPY:
             self._note_write(target)
             writer.move(instruction.size, target, source)
+        elif op == machine.ASSEMBLY:
+            self._comparison = None
+            self.leave_gap(instruction)
         elif op == machine.SWAP:
             self._comparison = None
             scratch = SCRATCH if target < VECTOR_BANK else VECTOR_SCRATCH

@@ -4,6 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from bitmill.codegen.assembly.dialect import Dialect
 from bitmill.codegen.legalise import calls, shapes
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.numbers import is_power_of_two, next_power_of_two
@@ -14,6 +15,7 @@ from bitmill.ir.types import Type
 from bitmill.ir.values import Call, Value
 from bitmill.tables import NONE
 from bitmill.targets.aarch64 import neon_arithmetic, neon_intrinsics
+from bitmill.targets.aarch64.assembly import DIALECT
 from bitmill.targets.aarch64.neon_unit import NeonUnit
 
 # The fields of a `va_list`. An offset counts up to zero, from the top of its save area.
@@ -33,6 +35,9 @@ class AArch64Rules(Rules):
 
     def __init__(self) -> None:
         super().__init__(NeonUnit(), _VA_LIST_BYTES, b"l")
+
+    def dialect(self) -> Dialect:
+        return DIALECT
 
     def is_native(self, edit: Editor, value: Value) -> bool:
         if value.op == op.ATOMIC_RMW:

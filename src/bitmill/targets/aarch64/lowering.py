@@ -13,7 +13,7 @@ from bitmill.codegen.select.operand import at, in_slot
 from bitmill.errors import UnsupportedError
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import Type
-from bitmill.ir.values import Call, Value
+from bitmill.ir.values import Value
 from bitmill.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64 import (
@@ -104,9 +104,6 @@ class AArch64Lowering(Lowering):
             select_stack.select_frame_access(builder, identity, value)
         else:
             raise UnsupportedError(f"the instruction with record code {value.aux}")
-
-    def select_assembly(self, identity: i64, call: Call) -> None:
-        raise UnsupportedError("inline assembly")
 
     def extend(self, identity: i64, signed: bool) -> i64:
         return self._builder.extended(identity, signed)

@@ -110,6 +110,8 @@ class X86Encoder(Encoder):
             writer.write(store_opcode(source & VECTOR_BANK | size), size, source, self._operand(instruction))
         elif op == machine.RELOAD:
             writer.write(load_opcode(target & VECTOR_BANK | size), size, target, self._operand(instruction))
+        elif op == machine.ASSEMBLY:
+            self.leave_gap(instruction)
         elif op == machine.SWAP and target < VECTOR_BANK:
             writer.write(x86.XCHG, WORD, target, source)
         elif op == machine.SWAP:

@@ -4,6 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from bitmill.codegen.assembly.dialect import Dialect
 from bitmill.codegen.legalise import calls, lanes, shapes
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.float_formats import is_short
@@ -16,6 +17,7 @@ from bitmill.ir.types import Type
 from bitmill.ir.values import FAST_CONVENTION, Call, Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import sse_intrinsics
+from bitmill.targets.x86_64.assembly import DIALECT
 from bitmill.targets.x86_64.sse_unit import SseUnit
 
 # The fields of a `va_list`, and where each kind of register ends in its save area.
@@ -39,6 +41,9 @@ class X86Rules(Rules):
 
     def __init__(self) -> None:
         super().__init__(SseUnit(), _VA_LIST_BYTES, b"f128")
+
+    def dialect(self) -> Dialect:
+        return DIALECT
 
     def is_native(self, edit: Editor, value: Value) -> bool:
         if value.op == op.ATOMIC_RMW:

@@ -15,7 +15,7 @@ from bitmill.errors import UnsupportedError
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import X86_FP80, Type
-from bitmill.ir.values import Call, Value
+from bitmill.ir.values import Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import select_flags, select_integer, select_memory, select_stack, select_x87
@@ -110,9 +110,6 @@ class X86Lowering(Lowering):
             select_stack.select_frame_access(builder, identity, value)
         else:
             raise UnsupportedError(f"the instruction with record code {value.aux}")
-
-    def select_assembly(self, identity: i64, call: Call) -> None:
-        raise UnsupportedError("inline assembly")
 
     def extend(self, identity: i64, signed: bool) -> i64:
         return self._builder.extended(identity, signed)

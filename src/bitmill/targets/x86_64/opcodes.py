@@ -175,7 +175,6 @@ TLS_LOCAL_EXEC: Final = SEQUENCE | 15
 TLS_INITIAL_EXEC: Final = SEQUENCE | 16 | KILLS_FLAGS
 TLS_GENERAL_DYNAMIC: Final = SEQUENCE | 17 | KILLS_FLAGS  # imm: the target `__tls_get_addr`
 GROW_STACK: Final = SEQUENCE | 18 | KILLS_FLAGS  # dst = room for a bytes. imm: 1 to probe each page
-OPAQUE: Final = SEQUENCE | 19 | KILLS_FLAGS  # imm: its position in `MachineFunction.assembly`
 # The prologue and epilogue. `offset` is how far below the CFA the stack pointer is afterwards.
 PUSH: Final = SEQUENCE | 20
 POP: Final = SEQUENCE | 21
