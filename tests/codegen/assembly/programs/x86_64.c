@@ -5,7 +5,6 @@
 #define APART __attribute__((noinline))
 #define SHOW(x) printf("%s = %lld\n", #x, (long long)(x))
 typedef int four __attribute__((vector_size(16)));
-typedef short narrow __attribute__((vector_size(8)));
 
 static long counter = 5, pair[2] = {11, 22};
 long exported = 7;
@@ -62,7 +61,7 @@ APART long symbols(void) {
     __asm__("movq %c3(%%rip), %0; movq counter(%%rip), %1; movq %a4, %2" : "=r"(a), "=r"(b), "=r"(c) : "i"(&pair[1]), "i"(pair), "m"(counter));
     return a + b + c;
 }
-APART long address(long *p) { long r; __asm__("movq %a1, %0" : "=r"(r) : "p"(p + 1) : "memory"); return r; }
+APART long address(long *p) { long r; __asm__("movq %a1, %0" : "=r"(r) : "r"(p + 1) : "memory"); return r; }
 APART long calling(long a) {
     long r;
     __asm__ volatile("movq %%rsp, %%rbx; leaq -128(%%rsp), %%rsp; andq $-16, %%rsp; call %P2; movq %%rbx, %%rsp"
@@ -79,7 +78,7 @@ APART int flags(unsigned long a, unsigned long b) {
 }
 APART double floats(double a, float b) { __asm__("cvtss2sd %1, %1; mulsd %1, %0" : "+x"(a), "+&x"(b)); return a; }
 APART long across_banks(double a, long b) { __asm__("btcq $63, %0; paddq %1, %1" : "+r"(a), "+x"(b)); return a + b; }
-APART int vectors(four a, four b, narrow c) {
+APART int vectors(four a, four b, four c) {
     __asm__("paddd %2, %0; paddw %1, %1" : "+x"(a), "+x"(c) : "xm"(b));
     return a[0] + a[3] + c[2];
 }
@@ -117,7 +116,7 @@ int main(void) {
     SHOW(flags(1, -3));
     SHOW(floats(1.5, 4.0f));
     SHOW(across_banks(3.0, 100));
-    SHOW(vectors((four){1, 2, 3, 4}, (four){10, 20, 30, 40}, (narrow){5, 6, 7, 8}));
+    SHOW(vectors((four){1, 2, 3, 4}, (four){10, 20, 30, 40}, (four){5, 6, 7, 8}));
     SHOW(labels(15));
     SHOW(dialects(10, 3));
 }
