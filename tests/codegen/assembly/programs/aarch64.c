@@ -51,7 +51,7 @@ APART int flags(unsigned long a, unsigned long b) {
 }
 APART double floats(double a, float b) { __asm__("fcvt %d1, %s1; fmul %d0, %d0, %d1" : "+w"(a), "+&w"(b)); return a; }
 APART long across_banks(double a, long b) { __asm__("eor %0, %0, 1 << 63; add %d1, %d1, %d1" : "+r"(a), "+w"(b)); return a + b; }
-APART int vectors(four a, narrow b, narrow c) {
+APART int vectors(four a, narrow b, four c) {
     __asm__("add %0.4s, %0.4s, %0.4s; mul %1.4h, %1.4h, %2.h[1]" : "+w"(a), "+w"(b) : "x"(c));
     return a[0] + a[3] + b[2];
 }
@@ -79,7 +79,7 @@ int main(void) {
     SHOW(flags(1, -3));
     SHOW(floats(1.5, 4.0f));
     SHOW(across_banks(3.0, 100));
-    SHOW(vectors((four){1, 2, 3, 4}, (narrow){1, 2, 3, 4}, (narrow){5, 6, 7, 8}));
+    SHOW(vectors((four){1, 2, 3, 4}, (narrow){1, 2, 3, 4}, (four){5 << 16, 6, 7, 8}));
     SHOW(extensions(1));
     SHOW(checksum(77));
     SHOW(labels(15));
