@@ -3,11 +3,12 @@
 from abc import abstractmethod
 
 from librt.vecs import vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Frame:
     """One function's prologue, as a set of components.
 

@@ -17,7 +17,8 @@ def choose_target(module: Module, output: i64) -> Target:
     """Return the module's target, or refuse the module."""
     _check_flags(module)
     architecture, *rest = module.triple.split(b"-")
-    if b"linux" in rest and not rest[-1].endswith((b"x32", b"ilp32")):
+    is_linux = any(word.rstrip(b".0123456789") == b"linux" for word in rest)  # Zig adds a version
+    if is_linux and not rest[-1].endswith((b"x32", b"ilp32")):
         if architecture == b"x86_64":
             return X86Target(module, output)
         if architecture == b"aarch64" or architecture == b"arm64":

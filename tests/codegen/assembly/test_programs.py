@@ -97,6 +97,23 @@ def test_branches_tables_labels_and_landing_pads_move_with_the_code(build, level
     assert build.agree(module, "-lstdc++") == build.target.run(build.executable(module)).stdout
 
 
+def test_a_comparison_is_made_again_after_a_statement(build):
+    spoil = "cmpl %eax, %eax" if build.target is X86_64 else "cmp wzr, wzr"
+    source = f"""
+        @format = private constant [4 x i8] c"%d\\0A\\00"
+        declare i32 @printf(ptr, ...)
+        define i32 @main(i32 %count) {{
+          %before = icmp ult i32 %count, 5
+          %first = select i1 %before, i32 %count, i32 70
+          call void asm sideeffect "{spoil}", "~{{cc}},~{{flags}}"()
+          %after = icmp ult i32 %count, 5
+          %second = select i1 %after, i32 %first, i32 90
+          call i32 (ptr, ...) @printf(ptr @format, i32 %second)
+          ret i32 0
+        }}"""
+    assert build.agree(build.bitcode(source, language="ll")) == "1\n"
+
+
 def test_a_branch_round_a_short_statement_stays_short(tmp_path):
     build = Build(X86_64, tmp_path)
     compiled = build.bitmill(

@@ -15,7 +15,7 @@ _HORIZON: Final = 12  # instructions; flags are taken to be live beyond it
 
 def _keeps_flags(op: i64) -> bool:
     if op < machine.FIRST_TARGET_OPCODE:
-        return op != machine.SWAP  # which writes two registers
+        return op != machine.SWAP and op != machine.ASSEMBLY  # which write more than `dst`
     return op == x86.CMOV or op == x86.LOAD or op == x86.STORE or op == x86.LEA or op == x86.BOOLEAN
 
 
