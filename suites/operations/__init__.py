@@ -8,7 +8,7 @@ from harness.targets import Target
 from suites.case import Case, Subject
 from suites.operations import batches
 from suites.operations.catalogue import Operation, catalogue
-from suites.operations.idioms import idioms
+from suites.operations.idioms import extensions, idioms
 
 BATCH = 100  # operations in one program
 # LLVM 22 loses the exponents of `frexp` on a vector.
@@ -18,7 +18,7 @@ _WRONG_IN_LLVM = r"frexp\(<.*\n.*, 1$"
 @cache
 def _shuffled(target: Target, kind: str) -> list[Operation]:
     calls = kind in ("callers", "callees")
-    candidates = idioms(target) if kind == "idioms" else catalogue(target, seed=0)
+    candidates = {"idioms": idioms, "extensions": extensions}.get(kind, catalogue)(target)
     operations = [operation for operation in candidates if bool(operation.callee) == calls]
     Random(0).shuffle(operations)
     return operations
@@ -28,7 +28,7 @@ def cases(target: Target) -> list[Case]:
     """Each program is a random mixture, so that a few of them are a fair sample."""
     return [
         Case(f"{kind}-{start // BATCH:03}", target, partial(_subject, target, kind, start))
-        for kind in ("compute", "idioms", "callers", "callees")
+        for kind in ("compute", "idioms", "extensions", "callers", "callees")
         for start in range(0, len(_shuffled(target, kind)), BATCH)
     ]
 

@@ -68,7 +68,8 @@ def _draw(operation: Operation, random: Random, constant: list[int] | None) -> O
 
 def _function(number: int, trial: Trial) -> str:
     operation = trial.operation
-    lines = [f"define void @case{number}(ptr %in, ptr %out) {{", "start:"]
+    features = f'"target-features"="{operation.features}" ' if operation.features else ""
+    lines = [f"define void @case{number}(ptr %in, ptr %out) {features}{{", "start:"]
     for position, (shape, name) in enumerate(zip(operation.operands, "abc", strict=False)):
         lines.append(f"%in.{name} = getelementptr i8, ptr %in, i64 {position * OPERAND_BYTES}")
         lines.append(f"%{name}.stored = load {shape.stored}, ptr %in.{name}, align 1")

@@ -21,6 +21,7 @@ class Operation:
     domain: Domain | None = None  # whether the result is defined for one lane of each operand
     amount: int | None = None  # the operand that must be less than the width
     callee: str = ""  # the definition of `@CALLEE`, which the other compiler builds
+    features: str = ""  # beyond the target's baseline
 
 
 WIDTHS = (1, 2, 7, 8, 13, 16, 24, 32, 33, 48, 56, 63, 64, 65, 96, 127, 128, 129, 192, 256, 300)
@@ -44,7 +45,7 @@ FLOAT_ORDERS += ["ord", "uno", "true", "false"]
 I1, I8, I32, I64 = (Shape(f"i{bits}") for bits in (1, 8, 32, 64))
 
 
-def catalogue(target: Target, seed: int) -> list[Operation]:
+def catalogue(target: Target, seed: int = 0) -> list[Operation]:
     """Return every operation. The seed picks shuffle masks and other details."""
     random = Random(seed)
     floats = [name for name in FLOATS if name != "x86_fp80" or target == X86_64]

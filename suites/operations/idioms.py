@@ -1,14 +1,17 @@
 """Short sequences that are compiled as a whole, operations on memory, and the targets' own intrinsics."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 from harness.targets import X86_64, Target
-from suites.operations.catalogue import I8, I32, I64, Operation
+from suites.operations.catalogue import I8, I32, I64, Operation, catalogue
 from suites.operations.values import Shape
 
 BYTES, SHORTS, INTS, LONGS = (Shape(f"i{bits}", 128 // bits) for bits in (8, 16, 32, 64))
 FLOATS, DOUBLES = Shape("float", 4), Shape("double", 2)
+_RECENT_FEATURES = "+ssse3,+sse4.1,+sse4.2,+crc32,+avx,+avx2,+fma,+bmi2,+aes,+pclmul"
 _UPDATES = "xchg add sub and nand or xor max min umax umin uinc_wrap udec_wrap usub_cond usub_sat"
 
 
@@ -16,6 +19,18 @@ def idioms(target: Target) -> list[Operation]:
     """Return them all."""
     intrinsics = _sse() if target == X86_64 else _neon()
     return [*_promoted(), *_by_constants(), *_atomics(), *_bulk_memory(), *intrinsics]
+
+
+def extensions(target: Target) -> list[Operation]:
+    """Return the operations that compile differently for a recent x86-64 processor, to be compiled for one."""
+    differs = r"= (mul|icmp (eq|ugt|slt)|shufflevector) <|llvm\.([su]m..|abs|fma|fmuladd|floor|ceil|trunc|r\w+n|\w+int)\("
+    usual = [
+        one
+        for one in catalogue(target)
+        if re.search(differs, one.body) and one.result.bits in (8, 16, 32, 64)
+    ]
+    chosen = [*usual, *_later_intrinsics()] if target == X86_64 else []
+    return [replace(operation, features=_RECENT_FEATURES) for operation in chosen]
 
 
 def _promoted() -> Iterator[Operation]:
@@ -135,6 +150,40 @@ def _sse() -> Iterator[Operation]:
         yield Operation(
             f"{call}\n%r = extractvalue {{i8, i64}} %p, {member}", I64 if member else I8, (I8, I64, I64)
         )
+
+
+def _later_intrinsics() -> Iterator[Operation]:
+    alike = {"pshuf.b": BYTES, "psign.b": BYTES, "psign.w": SHORTS, "psign.d": INTS, "pmul.hr.sw": SHORTS}
+    for verb in ("phadd", "phsub"):
+        alike |= {f"{verb}.w": SHORTS, f"{verb}.sw": SHORTS, f"{verb}.d": INTS}
+    for name, shape in alike.items():
+        yield _intrinsic(f"x86.ssse3.{name}.128", shape, shape, shape)
+        yield _intrinsic(f"x86.avx2.{name}", *[Shape(shape.scalar, 2 * shape.lanes)] * 3)
+    for letter, shape in (("s", FLOATS), ("d", DOUBLES)):
+        yield from (
+            _intrinsic(f"x86.sse3.{name}.p{letter}", shape, shape, shape) for name in ("hadd", "addsub")
+        )
+        yield _intrinsic(f"x86.sse41.round.p{letter}", shape, shape, extra=", i32 9")
+        yield _intrinsic(f"x86.sse41.round.s{letter}", shape, shape, shape, extra=", i32 10")
+        yield _intrinsic(f"x86.sse41.dpp{letter}", shape, shape, shape, extra=", i8 -13")
+        yield _intrinsic(f"x86.avx.max.p{letter}.256", *[Shape(shape.scalar, 2 * shape.lanes)] * 3)
+    for name in ("aesenc", "aesenclast", "aesdec", "aesdeclast"):
+        yield _intrinsic(f"x86.aesni.{name}", LONGS, LONGS, LONGS)
+    for shape in (I8, Shape("i16"), I32):
+        yield _intrinsic(f"x86.sse42.crc32.32.{shape.bits}", I32, I32, shape)
+    for name, shape in product(("pdep", "pext"), (I32, I64)):
+        yield _intrinsic(f"x86.bmi.{name}.{shape.bits}", shape, shape, shape)
+    yield _intrinsic("x86.sse42.crc32.64.64", I64, I64, I64)
+    yield _intrinsic("x86.aesni.aesimc", LONGS, LONGS)
+    yield _intrinsic("x86.aesni.aeskeygenassist", LONGS, LONGS, extra=", i8 27")
+    yield _intrinsic("x86.pclmulqdq", LONGS, LONGS, LONGS, extra=", i8 16")
+    yield _intrinsic("x86.ssse3.pmadd.ub.sw.128", SHORTS, BYTES, BYTES)
+    yield _intrinsic("x86.sse41.packusdw", SHORTS, INTS, INTS)
+    yield _intrinsic("x86.sse41.phminposuw", SHORTS, SHORTS)
+    yield _intrinsic("x86.sse41.mpsadbw", SHORTS, BYTES, BYTES, extra=", i8 5")
+    yield _intrinsic("x86.avx2.packuswb", Shape("i8", 32), Shape("i16", 16), Shape("i16", 16))
+    yield _intrinsic("x86.avx2.psrai.w", Shape("i16", 16), Shape("i16", 16), I32)
+    yield _intrinsic("x86.avx2.pmovmskb", I32, Shape("i8", 32))
 
 
 def _neon() -> Iterator[Operation]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.targets import X86_64
 from suites import operations
 from suites.case import Verdict, check
 
@@ -12,3 +13,11 @@ SAMPLE = ["compute-000", "compute-001", "compute-002", "compute-003", "idioms-00
 def test_operations_agree_with_llvm_on_edge_values(target, name):
     [case] = [case for case in operations.cases(target) if case.name == name]
     assert check(case) == (Verdict.PASSED, "")
+
+
+def test_later_x86_instructions_agree_with_llvm():
+    [case] = [case for case in operations.cases(X86_64) if case.name == "extensions-000"]
+    verdict, reason = check(case)
+    if verdict == Verdict.EXCLUDED:
+        pytest.skip("this processor cannot run LLVM's code")
+    assert (verdict, reason) == (Verdict.PASSED, "")

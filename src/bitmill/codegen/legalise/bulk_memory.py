@@ -13,6 +13,7 @@ from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.numbers import bit, log2, next_power_of_two, repeated
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
+from bitmill.ir.module import PRIVATE
 from bitmill.ir.types import Type
 from bitmill.ir.values import Call
 from bitmill.tables import NONE
@@ -50,13 +51,28 @@ def _flags(edit: Editor, call: Call) -> i64:
     return 0 if edit.is_integer(call.args[_VOLATILE_ARGUMENT], 0) else op.VOLATILE
 
 
+def _read(edit: Editor, type: Type, address: i64, offset: i64, flags: i64) -> i64:
+    """Load from memory, or if that is a private string, take the bytes now."""
+    source = edit.value(address)
+    if source.op == op.SYMBOL and not flags and type is not types.V16I8:
+        symbol = edit.module.globals[source.aux]
+        content = symbol.initializer
+        start = source.imm + offset
+        if symbol.constant and symbol.linkage == PRIVATE and content is not None and content.op == op.BITS:
+            data = content.data[start : start + type.size] if 0 <= source.imm < len(content.data) else b""
+            if len(data) == type.size:
+                return edit.constant(type, int.from_bytes(data, "little"))
+    return edit.load(type, address, offset, flags)
+
+
 def copy_bytes(edit: Editor, target: i64, source: i64, size: i64, flags: i64, may_overlap: bool) -> None:
     """Copy a fixed number of bytes in line."""
     moves = _moves(size, shapes.REGISTER_BYTES, flags)
     batch = max(1, len(moves)) if may_overlap else 2
     for start in range(0, len(moves), batch):
         loaded = [
-            (offset, edit.load(type, source, offset, flags)) for offset, type in moves[start : start + batch]
+            (offset, _read(edit, type, source, offset, flags))
+            for offset, type in moves[start : start + batch]
         ]
         for offset, id in loaded:
             edit.store(id, target, offset, flags)
@@ -121,8 +137,8 @@ def compare(edit: Editor, call: Call, ordered: bool) -> i64:
         return NONE
     moves = _moves(size, shapes.WORD_BYTES, 0)
     word = types.I64 if size >= shapes.WORD_BYTES else types.I32
-    lefts = [edit.load(type, call.args[0], offset) for offset, type in moves]
-    rights = [edit.load(type, call.args[1], offset) for offset, type in moves]
+    lefts = [_read(edit, type, call.args[0], offset, 0) for offset, type in moves]
+    rights = [_read(edit, type, call.args[1], offset, 0) for offset, type in moves]
     if ordered:
         return _order(edit, lefts, rights, word)
     if len(moves) == 1:

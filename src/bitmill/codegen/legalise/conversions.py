@@ -9,7 +9,7 @@ from bitmill.codegen.legalise import integers, operations, shapes
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.numbers import bit, ones
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import BFLOAT, FLOAT, FP128, HALF, I16, I32, I64, X86_FP80, Type
+from bitmill.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, I16, I32, I64, X86_FP80, Type
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
 
@@ -115,6 +115,12 @@ def _from_integer(edit: Editor, id: i64, value: Value) -> i64:
 
 
 def _from_unsigned_word(edit: Editor, word: i64, type: Type) -> i64:
+    if type is DOUBLE:  # each half is exact, so only their sum rounds
+        upper = edit.cast(op.SITOFP, edit.immediate(op.LSHR, word, I32.bits), type)
+        lower = edit.cast(op.UITOFP, edit.resize(word, I32), type)
+        return edit.binary(
+            op.FADD, edit.immediate(op.FMUL, upper, formats.power_of_two(type, I32.bits)), lower
+        )
     large = edit.test(op.SLT, word, 0)
     if type is X86_FP80:
         exact = edit.cast(op.SITOFP, word, type)

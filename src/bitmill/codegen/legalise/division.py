@@ -28,6 +28,10 @@ def by_constant(edit: Editor, value: Value, number: int) -> i64:
     divisor = abs(number) if signed else as_unsigned(number, bits)
     if code == op.UREM and is_power_of_two(divisor):
         return edit.immediate(op.AND, value.a, divisor - 1)
+    if code == op.SREM and divisor > 1 and is_power_of_two(divisor):
+        return edit.binary(
+            op.SUB, value.a, edit.immediate(op.AND, _towards_zero(edit, value.a, divisor, bits), -divisor)
+        )
     if value.flags & op.EXACT or divisor == 1:
         quotient = _exact(edit, value.a, divisor, bits, signed)
     elif signed:
@@ -64,6 +68,10 @@ def _unsigned(edit: Editor, dividend: i64, divisor: int, bits: int) -> i64:
         return edit.resize(edit.test(op.UGE, dividend, divisor), type)
     source = edit.value(dividend)
     precision: int = edit.type(source.a).bits if source.op == op.ZEXT else bits
+    if 2 * precision < bits:
+        factor, shift = _reciprocal(divisor, precision, precision)
+        if precision + shift < bits:
+            return edit.immediate(op.LSHR, edit.immediate(op.MUL, dividend, factor), precision + shift)
     factor, shift = _reciprocal(divisor, bits, precision)
     if factor >= bit(bits) and divisor % 2 == 0:
         zeros = trailing_zeros(divisor)
@@ -79,12 +87,19 @@ def _unsigned(edit: Editor, dividend: i64, divisor: int, bits: int) -> i64:
     return edit.immediate(op.LSHR, edit.binary(op.ADD, half, high), shift - 1)
 
 
+def _towards_zero(edit: Editor, dividend: i64, power: int, bits: int) -> i64:
+    """Raise a negative number so that dropping the bits below a power of two rounds it up."""
+    if power > 2 and not shapes.is_vector(edit.type(dividend)):
+        return edit.select(
+            edit.test(op.SLT, dividend, 0), edit.immediate(op.ADD, dividend, power - 1), dividend
+        )
+    sign = dividend if power == 2 else edit.immediate(op.ASHR, dividend, bits - 1)
+    return edit.binary(op.ADD, dividend, edit.immediate(op.LSHR, sign, bits - log2(power)))
+
+
 def _signed(edit: Editor, dividend: i64, divisor: int, bits: int) -> i64:
     if is_power_of_two(divisor):
-        shift = log2(divisor)
-        sign = dividend if shift == 1 else edit.immediate(op.ASHR, dividend, bits - 1)
-        rounded = edit.binary(op.ADD, dividend, edit.immediate(op.LSHR, sign, bits - shift))
-        return edit.immediate(op.ASHR, rounded, shift)
+        return edit.immediate(op.ASHR, _towards_zero(edit, dividend, divisor, bits), log2(divisor))
     factor, shift = _reciprocal(divisor, bits, bits - 1)
     if factor < bit(bits - 1) or edit.type(dividend) is I32:
         floor = _scale(edit, dividend, factor, shift, True)

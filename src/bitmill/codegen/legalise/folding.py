@@ -97,4 +97,8 @@ def resize(edit: Editor, value: Value, source: Value) -> i64:
         return edit.constant(value.type, number)
     if source.op == op.ZEXT or (source.op == op.SEXT and value.op != op.ZEXT):
         return edit.resize(source.a, value.type, source.op == op.SEXT)
+    if source.op == op.TRUNC and value.op == op.ZEXT:
+        whole = edit.value(source.a)
+        if whole.op == op.LSHR and edit.is_integer(whole.b, whole.type.bits - source.type.bits):
+            return edit.resize(source.a, value.type)
     return NONE

@@ -40,7 +40,7 @@ def expand(edit: Editor, id: i64, call: Call, callee: Global, row: Row) -> i64:
     if not _matches(edit, call, callee):
         raise InvalidInputError(f"a call of {printable(callee.name)} does not match its declaration")
     if way == table.UNKNOWN:
-        result = edit.rules.intrinsic(edit, table.base_name(callee.name), call)
+        result = _of_target(edit, call, callee)
     elif call.type is types.VOID:
         result = id if _effect(edit, call, row) else NONE
     else:
@@ -48,6 +48,15 @@ def expand(edit: Editor, id: i64, call: Call, callee: Global, row: Row) -> i64:
     if result == NONE:
         raise UnsupportedError(f"intrinsic {printable(callee.name)}")
     return result
+
+
+def _of_target(edit: Editor, call: Call, callee: Global) -> i64:
+    try:
+        return edit.rules.intrinsic(edit, table.base_name(callee.name), call)
+    except LookupError:  # the targets' tables take the arguments on trust
+        raise InvalidInputError(
+            f"intrinsic {printable(callee.name)} is declared with the wrong type"
+        ) from None
 
 
 def _matches(edit: Editor, call: Call, callee: Global) -> bool:

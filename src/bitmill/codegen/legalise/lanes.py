@@ -169,6 +169,15 @@ def join(edit: Editor, type: Type, lanes: list[i64]) -> i64:
     )
 
 
+def in_first_lane(edit: Editor, value: Value) -> i64:
+    """Do a scalar operation on two floats as a vector operation, whose masks need no branches."""
+    type = shapes.register_type(value.type)
+    result = edit.like(
+        value, type, fill_register(edit, type, [value.a]), fill_register(edit, type, [value.b])
+    )
+    return get(edit, result, 0)
+
+
 def fill_register(edit: Editor, type: Type, lanes: list[i64]) -> i64:
     """Return a register that starts with these lanes."""
     bits: int = type.element.bits

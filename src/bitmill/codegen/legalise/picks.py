@@ -1,8 +1,13 @@
 """Recognise patterns in a shuffle's picks: for each lane of the result, a lane of two registers, or NONE."""
 
+from typing import Final
+
 from mypy_extensions import i64
 
+from bitmill.codegen.legalise.shapes import REGISTER_BYTES
 from bitmill.tables import NONE
+
+_OUT_OF_RANGE: Final = 0xFF
 
 
 def match(picks: list[i64], pattern: list[i64], one_source: bool = False) -> bool:
@@ -32,6 +37,15 @@ def widened(picks: list[i64]) -> list[i64] | None:
             return None
         wide.append(pair)
     return wide
+
+
+def byte_indices(picks: list[i64]) -> int:
+    """Return the register of byte numbers for a table look-up. Lanes that do not matter come out zero."""
+    size = REGISTER_BYTES // len(picks)
+    indices = [
+        _OUT_OF_RANGE if pick == NONE else pick * size + byte for pick in picks for byte in range(size)
+    ]
+    return int.from_bytes(bytes(indices), "little")
 
 
 def distinct(picks: list[i64]) -> list[i64]:

@@ -88,7 +88,16 @@ def build(edit: Editor, value: Value) -> i64:
     if op.SHL <= code <= op.ASHR:
         return _shift(edit, code, a, b)
     if code == extra.MULTIPLY_ADD or code == extra.FUSED_MULTIPLY_ADD:
+        for factor, other in ((a, b), (b, a)):
+            if edit.is_native(factor, neon.sized(neon.FNEG, element)):
+                return edit.native(
+                    neon.sized(neon.FMLS, element), type, edit.value(factor).a, other, 0, value.c
+                )
         return edit.native(neon.sized(neon.FMLA, element), type, a, b, 0, value.c)
+    if (code == op.MUL_HIGH_SIGNED or code == op.MUL_HIGH_UNSIGNED) and type is not V2I64:
+        word = neon.sized(neon.SMULL if code == op.MUL_HIGH_SIGNED else neon.SMULL | neon.UNSIGNED, element)
+        lower, upper = edit.native(word, type, a, b), edit.native(word | neon.FULL, type, a, b)
+        return edit.native(neon.sized(neon.UZP1 | neon.SECOND_HALF, element), type, lower, upper)
     if code == extra.COPY_SIGN:
         return edit.native(neon.BIT, type, b, edit.constant(type, float_formats.sign_bit(element)), 0, a)
     if code == op.POPULATION_COUNT:
@@ -184,6 +193,8 @@ def build_scalar(edit: Editor, value: Value) -> i64:
         return edit.native(neon.conversion(source, type), type, value.a) if known else NONE
     if source is not FLOAT and source is not DOUBLE:
         return NONE
+    if code == extra.COPY_SIGN:
+        return lanes.in_first_lane(edit, value)
     if code in _FLOATS:
         return edit.native(neon.scalar(_FLOATS[code][1], type), type, value.a, value.b)
     if code == extra.MULTIPLY_ADD or code == extra.FUSED_MULTIPLY_ADD:

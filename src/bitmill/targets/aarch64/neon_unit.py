@@ -40,7 +40,6 @@ _REDUCTIONS: Final = {
     operations.UNSIGNED_MAXIMUM: neon.SMAXV | neon.UNSIGNED,
 }
 _REVERSALS: Final = {2: neon.REV16, 4: neon.REV32, 8: neon.REV64}  # by the bytes in each group
-_OUT_OF_RANGE: Final = 0xFF  # as a table index
 
 
 @final
@@ -224,8 +223,4 @@ def _duplicate(edit: Editor, register: i64, size: i64, index: i64) -> i64:
 
 
 def _table_indices(edit: Editor, picks: list[i64]) -> i64:
-    size = shapes.REGISTER_BYTES // len(picks)
-    indices = [
-        _OUT_OF_RANGE if pick == NONE else pick * size + byte for pick in picks for byte in range(size)
-    ]
-    return edit.from_pattern(V16I8, int.from_bytes(bytes(indices), "little"))
+    return edit.from_pattern(V16I8, patterns.byte_indices(picks))

@@ -1,5 +1,7 @@
 """Select lane accesses, and the instructions that `neon_unit` chose during legalisation."""
 
+from typing import Final
+
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import DST, NO_ROLE, TIED, A, B
@@ -12,6 +14,8 @@ from bitmill.targets.aarch64 import neon
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import AArch64Builder
 
+_LONG_VARIANT: Final = neon.FULL | neon.UNSIGNED | neon.SIZE
+
 
 def select_vector(builder: AArch64Builder, identity: i64, value: Value) -> None:
     """Select a lane access or a TARGET_OPERATION."""
@@ -20,7 +24,7 @@ def select_vector(builder: AArch64Builder, identity: i64, value: Value) -> None:
         _extract(builder, result, value)
     elif value.op == op.INSERT_ELEMENT:
         _insert(builder, result, value)
-    else:
+    elif not _accumulate(builder, result, value):
         first = builder.register(value.a)
         second = NONE if value.b == NONE else builder.register(value.b)
         third = NONE if value.c == NONE else builder.register(value.c)
@@ -28,6 +32,37 @@ def select_vector(builder: AArch64Builder, identity: i64, value: Value) -> None:
             builder.compute(value.aux, VECTOR_SIZE, result, first, second, 0, third)
         else:
             _update(builder, value.aux, result, third, first, second)
+
+
+def _accumulate(builder: AArch64Builder, result: i64, value: Value) -> bool:
+    """Merge a sum or a difference with a product that has no other use."""
+    adds = value.aux & ~neon.SIZE == neon.ADD
+    if not adds and value.aux & ~neon.SIZE != neon.SUB:
+        return False
+    for total, term in [(value.a, value.b), (value.b, value.a)] if adds else [(value.a, value.b)]:
+        product = builder.values[term]
+        if product.op != op.TARGET_OPERATION or not builder.is_private(term):
+            continue
+        if product.aux == neon.MUL | value.aux & neon.SIZE:
+            word = (neon.MLA if adds else neon.MLS) | value.aux & neon.SIZE
+        elif product.aux & ~_LONG_VARIANT == neon.SMULL and _doubles_into(product.aux, value.aux):
+            word = (neon.SMLAL if adds else neon.SMLSL) | product.aux & _LONG_VARIANT
+        else:
+            continue
+        _update(
+            builder,
+            word,
+            result,
+            builder.register(total),
+            builder.register(product.a),
+            builder.register(product.b),
+        )
+        return True
+    return False
+
+
+def _doubles_into(narrow: i64, wide: i64) -> bool:
+    return (narrow & neon.SIZE) + (1 << neon.SIZE_SHIFT) == wide & neon.SIZE
 
 
 def _update(builder: AArch64Builder, word: i64, result: i64, old: i64, first: i64, second: i64) -> None:

@@ -5,7 +5,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from bitmill.codegen.assembly.dialect import Dialect
-from bitmill.codegen.legalise import calls, lanes, shapes
+from bitmill.codegen.legalise import calls, lanes, operations, shapes
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.float_formats import is_short
 from bitmill.codegen.legalise.numbers import is_power_of_two, next_power_of_two
@@ -16,7 +16,7 @@ from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.ir.values import FAST_CONVENTION, Call, Value
 from bitmill.tables import NONE
-from bitmill.targets.x86_64 import sse_intrinsics
+from bitmill.targets.x86_64 import sse_extensions, sse_intrinsics
 from bitmill.targets.x86_64.assembly import DIALECT
 from bitmill.targets.x86_64.sse_unit import SseUnit
 
@@ -37,7 +37,7 @@ _X87_RESULTS: Final = 2
 
 @final
 class X86Rules(Rules):
-    """The rules of the SSE2 baseline."""
+    """The rules of the SSE2 baseline, and of the extensions that a function asks for."""
 
     def __init__(self) -> None:
         super().__init__(SseUnit(), _VA_LIST_BYTES, b"f128")
@@ -49,6 +49,14 @@ class X86Rules(Rules):
         if value.op == op.ATOMIC_RMW:
             return value.aux <= op.RMW_SUB
         return value.op == op.POPULATION_COUNT and edit.has_feature(b"popcnt")
+
+    def scalar_operation(self, edit: Editor, value: Value) -> i64:
+        chooses = (
+            value.op == operations.COPY_SIGN or operations.MIN_NUMBER <= value.op <= operations.MAXIMUM_NUMBER
+        )
+        if chooses and (value.type is types.FLOAT or value.type is types.DOUBLE):
+            return lanes.in_first_lane(edit, value)
+        return sse_extensions.build(edit, value)
 
     def intrinsic(self, edit: Editor, name: bytes, call: Call) -> i64:
         family, _, member = name.partition(b".")

@@ -4,7 +4,7 @@ from typing import Final, cast
 
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import DST, FOLDS, TIED, A
+from bitmill.codegen.machine import DST, FOLDS, NO_ROLE, TIED, A
 from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import operation_size
 from bitmill.codegen.select.convention import VECTOR_SIZE
@@ -45,7 +45,9 @@ def _source(builder: X86Builder, identity: i64) -> Operand:
 def _select_operation(builder: X86Builder, result: i64, value: Value) -> None:
     opcode = value.aux | x86.REX_W if value.type is I64 else value.aux
     left, right = value.a, value.b
-    if opcode & x86.HAS_DIGIT:
+    if opcode & (x86.VEX | x86.WIDE) or value.type.kind == FLOAT_KIND:
+        _select_sized(builder, result, value)
+    elif opcode & x86.HAS_DIGIT:
         builder.modify(opcode, VECTOR_SIZE, result, builder.register(left), value.imm)
     elif opcode & sse.NO_MEMORY:
         first = NONE if right == NONE else builder.register(left)
@@ -62,6 +64,21 @@ def _select_operation(builder: X86Builder, result: i64, value: Value) -> None:
         builder.binary(
             opcode & sse.ENCODING, VECTOR_SIZE, result, first, _source(builder, right), commutes, value.imm
         )
+
+
+def _select_sized(builder: X86Builder, result: i64, value: Value) -> None:
+    """Select an instruction that may be on scalars. A VEX one overwrites its third operand, or none."""
+    size = builder.values[value.b].type.size
+    first = builder.register(value.a)
+    old = NONE if value.c == NONE else builder.register(value.c)
+    second = builder.source(value.b, size)
+    instruction = builder.emit(value.aux, size)
+    instruction.imm = value.imm
+    if old != NONE:
+        builder.use(instruction, old, NO_ROLE)
+    builder.use(instruction, first, A)
+    builder.attach(instruction, second)
+    builder.define(instruction, result, DST if value.aux & x86.VEX and old == NONE else DST | TIED)
 
 
 def _on_registers(builder: X86Builder, opcode: i64, result: i64, left: i64, right: i64, imm: i64 = 0) -> i64:

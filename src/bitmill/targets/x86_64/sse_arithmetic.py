@@ -12,7 +12,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.types import FLOAT, I8, I16, I32, I64, V2F64, V2I64, V4F32, V4I32, V8I16, V16I8, Type
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
-from bitmill.targets.x86_64 import sse
+from bitmill.targets.x86_64 import sse, sse_extensions
 
 _DIRECT: Final = {
     op.ADD: {V16I8: sse.PADDB, V8I16: sse.PADDW, V4I32: sse.PADDD, V2I64: sse.PADDQ},
@@ -59,6 +59,9 @@ def build(edit: Editor, value: Value) -> i64:
     b = value.b
     if code in _DIRECT and type in _DIRECT[code]:
         return edit.native(_DIRECT[code][type], type, a, b)
+    extended = NONE if code == op.MUL else sse_extensions.build(edit, value)
+    if extended != NONE:
+        return extended
     if op.AND <= code <= op.XOR:
         return _bitwise(edit, code, a, b)
     if op.SHL <= code <= op.ASHR:
@@ -138,6 +141,9 @@ def _multiply(edit: Editor, a: i64, b: i64) -> i64:
     for step, code in ((1, op.ADD), (-1, op.SUB)):
         if factor and is_power_of_two(factor - step):
             return edit.binary(code, edit.immediate(op.SHL, a, log2(factor - step)), a)
+    extended = sse_extensions.build(edit, Value(op.MUL, type, a, b))
+    if extended != NONE:
+        return extended
     if type is V16I8:
         return _multiply_bytes(edit, edit.cast(op.BITCAST, a, V8I16), edit.cast(op.BITCAST, b, V8I16))
     if type is V2I64:

@@ -1,4 +1,7 @@
-"""The `llvm.x86.*` intrinsics of SSE and SSE2 that are one instruction on registers."""
+"""The `llvm.x86.*` intrinsics that are one instruction on registers.
+
+Those of AVX and AVX2 that treat each half of a 256-bit vector by itself are that instruction twice.
+"""
 
 from typing import Final
 
@@ -6,6 +9,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.legalise import lanes, shapes
 from bitmill.codegen.legalise.editor import Editor
+from bitmill.codegen.legalise.numbers import ones
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import I64, V2I64, VOID
 from bitmill.ir.values import Call, Value
@@ -54,7 +58,46 @@ _OPERATIONS: Final = {
     b"sse2.pmulh.w": (sse.PMULHW, 2),
     b"sse2.pmulhu.w": (sse.PMULHUW, 2),
     b"sse2.psad.bw": (sse.PSADBW, 2),
+    b"sse3.hadd.ps": (sse.HADDPS, 2),
+    b"sse3.hadd.pd": (sse.HADDPD, 2),
+    b"sse3.addsub.ps": (sse.ADDSUBPS, 2),
+    b"sse3.addsub.pd": (sse.ADDSUBPD, 2),
+    b"ssse3.pshuf.b.128": (sse.PSHUFB, 2),
+    b"ssse3.phadd.w.128": (sse.PHADDW, 2),
+    b"ssse3.phadd.d.128": (sse.PHADDD, 2),
+    b"ssse3.phadd.sw.128": (sse.PHADDSW, 2),
+    b"ssse3.phsub.w.128": (sse.PHSUBW, 2),
+    b"ssse3.phsub.d.128": (sse.PHSUBD, 2),
+    b"ssse3.phsub.sw.128": (sse.PHSUBSW, 2),
+    b"ssse3.pmadd.ub.sw.128": (sse.PMADDUBSW, 2),
+    b"ssse3.pmul.hr.sw.128": (sse.PMULHRSW, 2),
+    b"ssse3.psign.b.128": (sse.PSIGNB, 2),
+    b"ssse3.psign.w.128": (sse.PSIGNW, 2),
+    b"ssse3.psign.d.128": (sse.PSIGND, 2),
+    b"sse41.packusdw": (sse.PACKUSDW, 2),
+    b"sse41.phminposuw": (sse.PHMINPOSUW, 1),
+    b"sse41.round.ps": (sse.ROUNDPS, 1),
+    b"sse41.round.pd": (sse.ROUNDPD, 1),
+    b"sse41.round.ss": (sse.ROUNDSS, 2),
+    b"sse41.round.sd": (sse.ROUNDSD, 2),
+    b"sse41.dpps": (sse.DPPS, 2),
+    b"sse41.dppd": (sse.DPPD, 2),
+    b"sse41.mpsadbw": (sse.MPSADBW, 2),
+    b"pclmulqdq": (sse.PCLMULQDQ, 2),
+    b"aesni.aesimc": (sse.AESIMC, 1),
+    b"aesni.aeskeygenassist": (sse.AESKEYGENASSIST, 1),
+    b"aesni.aesenc": (sse.AESENC, 2),
+    b"aesni.aesenclast": (sse.AESENCLAST, 2),
+    b"aesni.aesdec": (sse.AESDEC, 2),
+    b"aesni.aesdeclast": (sse.AESDECLAST, 2),
 }
+_ON_WORDS: Final = {b"sse42.crc32": sse.CRC32, b"bmi.pdep": sse.PDEP, b"bmi.pext": sse.PEXT}
+# Without `sse2.` or `.128` and the like, the names of those that AVX and AVX2 do on each half.
+_BY_HALVES: Final = (
+    b"packsswb packssdw packuswb packusdw pavg.b pavg.w pmadd.wd pmulh.w pmulhu.w psad.bw pshuf.b phadd.w phadd.d "
+    b"phadd.sw phsub.w phsub.d phsub.sw pmadd.ub.sw pmul.hr.sw psign.b psign.w psign.d min.ps min.pd max.ps max.pd "
+    b"rcp.ps rsqrt.ps hadd.ps hadd.pd addsub.ps addsub.pd round.ps round.pd cmp.ps cmp.pd"
+).split()
 _SHIFTS: Final = {
     b"psll.w": sse.PSLLW,
     b"psll.d": sse.PSLLD,
@@ -84,22 +127,45 @@ def build(edit: Editor, name: bytes, call: Call) -> i64:
     family, _, member = name.partition(b".")
     if family in _CARRY_CHAINS:
         return _carry_chain(edit, _CARRY_CHAINS[family], call)
-    if not call.type.legal or not len(call.args) or not shapes.is_vector(edit.type(call.args[0])):
+    on_words = _ON_WORDS.get(family + b"." + member.partition(b".")[0])
+    if on_words is not None:
+        return edit.native(on_words, call.type, call.args[0], call.args[1])
+    if not len(call.args) or not shapes.is_vector(edit.type(call.args[0])):
         return NONE
-    first = call.args[0]
-    last = call.args[len(call.args) - 1]
     shift = member.replace(b"i.", b".")
-    if family == b"sse2" and shift in _SHIFTS:
+    if family in (b"sse2", b"avx2") and shift in _SHIFTS:
+        count = call.args[1]
         if shift != member:
-            last = lanes.fill_register(edit, V2I64, [edit.resize(last, I64)])
-        return edit.native(_SHIFTS[shift], call.type, first, last)
-    if name not in _OPERATIONS:
-        return NONE
+            count = lanes.fill_register(edit, V2I64, [edit.resize(count, I64)])
+        register = lanes.usual_register(call.type)
+        return edit.bundle(
+            call.type, [edit.native(_SHIFTS[shift], register, one, count) for one in edit.parts(call.args[0])]
+        )
+    if name == b"avx2.pmovmskb":
+        return edit.cast(op.BITCAST, edit.test(op.SLT, call.args[0], 0), call.type)
+    if family in (b"avx", b"avx2"):
+        name = _half_of(member.removesuffix(b".256"))
+    return _operation(edit, name, call) if name in _OPERATIONS else NONE
+
+
+def _half_of(member: bytes) -> bytes:
+    for name in _OPERATIONS if member in _BY_HALVES else []:
+        if name.partition(b".")[2].removesuffix(b".128") == member:
+            return name
+    return b""
+
+
+def _operation(edit: Editor, name: bytes, call: Call) -> i64:
     opcode, registers = _OPERATIONS[name]
-    immediate = edit.value(last).imm if len(call.args) > registers else 0
-    if not 0 <= immediate < _BASELINE_COMPARISONS:
+    immediate = edit.value(call.args[registers]).imm & ones(8) if len(call.args) > registers else 0
+    if b".cmp." in name and immediate >= _BASELINE_COMPARISONS:
         return NONE
-    return edit.native(opcode, call.type, first, call.args[1] if registers > 1 else NONE, immediate)
+    firsts = edit.parts(call.args[0])
+    seconds: list[i64] = edit.parts(call.args[1]) if registers > 1 else [NONE] * len(firsts)
+    type = lanes.usual_register(call.type) if shapes.is_vector(call.type) else call.type
+    return edit.bundle(
+        call.type, [edit.native(opcode, type, firsts[n], seconds[n], immediate) for n in range(len(firsts))]
+    )
 
 
 def _carry_chain(edit: Editor, code: i64, call: Call) -> i64:

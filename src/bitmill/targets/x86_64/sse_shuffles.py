@@ -82,6 +82,8 @@ def build(edit: Editor, a: i64, b: i64, picks: list[i64]) -> i64:
             return _deinterleave(edit, [a] if b == NONE else [a, b], count, parity)
     if b != NONE:
         return _merge(edit, a, b, picks)
+    if edit.has_feature(b"ssse3"):
+        return edit.native(sse.PSHUFB, V16I8, a, edit.from_pattern(V16I8, patterns.byte_indices(picks)))
     return _permute_halfwords(edit, a, picks) if count == V8I16.count else _permute_bytes(edit, a, picks)
 
 

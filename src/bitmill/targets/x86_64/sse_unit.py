@@ -173,6 +173,8 @@ def _equal(edit: Editor, a: i64, b: i64) -> i64:
     type = edit.type(a)
     if type is not V2I64:
         return edit.native(_EQUAL[type], type, a, b)
+    if edit.has_feature(b"sse4.1"):
+        return edit.native(sse.PCMPEQQ, type, a, b)
     halves = edit.native(sse.PCMPEQD, V4I32, a, b)
     return edit.native(sse.PAND, type, edit.shuffle(halves, [1, 0, 3, 2]), halves)
 
@@ -189,6 +191,11 @@ def _greater(edit: Editor, a: i64, b: i64, signed: bool) -> i64:
         and lane_facts.fits(edit, b, I32.bits, True)
     ):
         return edit.cast(op.BITCAST, edit.shuffle(edit.native(sse.PCMPGTD, V4I32, a, b), [0, 0, 2, 2]), type)
+    if type is V2I64 and edit.has_feature(b"sse4.2"):
+        flip = 0 if signed else bit(bits - 1)
+        return edit.native(
+            sse.PCMPGTQ, type, edit.immediate(op.XOR, a, flip), edit.immediate(op.XOR, b, flip)
+        )
     # Flipping a sign bit makes the signed comparison an unsigned one; the lower half of a word always needs that.
     flips = (0 if signed else bit(bits - 1)) | (bit(I32.bits - 1) if type is V2I64 else 0)
     a = edit.immediate(op.XOR, a, flips)
