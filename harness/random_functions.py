@@ -30,11 +30,27 @@ word many(word a, word b, word c, word d, word e, word f, word g, word h, word i
   return stir(), a + 3 * b + 5 * c + 7 * d + 9 * e + 11 * f + 13 * g + 15 * h + 17 * i + 19 * j;
 }
 """
+# With exceptions, the functions are C++. `trail` records the destructors that ran, and their order.
+THROWING_PRELUDE = """\
+#define _Alignas alignas
+word risky(word);
+extern word trail;
+struct Guard { word id; ~Guard() { trail = trail * 3 + id; } };
+"""
+THROWING_HELPERS = """
+word trail;
+extern "C" word risky(word x) {
+  if (x % 13 == 0) throw (int)x;
+  if (x % 3 == 0) throw x / 3;
+  return work(x);
+}
+"""
 
 
 class _Function:
-    def __init__(self, chance: random.Random) -> None:
+    def __init__(self, chance: random.Random, throwing: bool) -> None:
         self.chance = chance
+        self.throwing = throwing
         self.words = chance.choice((2, 4, 8, 14, 30))
         self.reals = chance.choice((0, 0, 2, 12))
         self.blocks = chance.randint(2, 14)
@@ -84,6 +100,12 @@ class _Function:
         if self.reals:
             plain.append(f"{self._real()} = {self._real()} / 2 - (short){a};")
             calls.append(f"{self._real()} = real_work({self._real()});")
+        if self.throwing:
+            first, second, third = (self.chance.choice(plain + calls) for _ in range(3))
+            attempt = f"{first} {a} += risky({b}); Guard guard{{{c}}}; {second} {c} ^= risky({a});"
+            handler = self.chance.choice((third, third, self._leave(), f"if ({b} & 1) throw;"))
+            calls += [f"try {{ {attempt} }} catch (word thrown) {{ {b} += thrown; {handler} }}"] * 4
+            calls.append(f"{{ {attempt} }}")
         if self.array:
             plain.append(f"{a} += lasting[{b} & 1];")
             calls.append(f"fill(lasting, {a});")
@@ -111,19 +133,23 @@ class _Function:
         return self.chance.choice((f"return {value};", f"return {value};", f"return work({value});"))
 
 
-def functions(seed: int, count: int) -> str:
+def functions(seed: int, count: int, throwing: bool = False) -> str:
     """Return the source of `f0` to `f{count - 1}`, each of which takes `ARGUMENTS` words and returns one."""
     chance = random.Random(seed)
-    return PRELUDE + "".join(_Function(chance).text(f"f{number}") for number in range(count))
+    bodies = "".join(_Function(chance, throwing).text(f"f{number}") for number in range(count))
+    return f'extern "C" {{\n{PRELUDE}{THROWING_PRELUDE}{bodies}}}' if throwing else PRELUDE + bodies
 
 
-def driver(count: int, rounds: int, action: str) -> str:
+def driver(count: int, rounds: int, action: str, throwing: bool = False) -> str:
     """Return a program that runs the statement `action` on each `function`, with `rounds` sets of `arguments`."""
     names = [f"f{number}" for number in range(count)]
-    return f"""{HELPERS}
+    declarations = f"""{HELPERS}
         #include <stdio.h>
         typedef word generated({", ".join(["word"] * ARGUMENTS)});
-        generated {", ".join(names)};
+        generated {", ".join(names)};"""
+    if throwing:
+        declarations = f'extern "C" {{{declarations}}}{THROWING_HELPERS}'
+    return f"""{declarations}
         int main(void) {{
           static generated *const functions[] = {{{", ".join(names)}}};
           word arguments[{ARGUMENTS}], state = 1;

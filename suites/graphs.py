@@ -7,7 +7,8 @@ from harness.reference import bitcode, llc
 from harness.targets import Target
 from suites.case import Case, Subject
 
-COUNT = 150
+COUNT = 210
+FIRST_THROWING = 150
 FUNCTIONS = 30
 ROUNDS = 40
 FLAGS = (
@@ -26,7 +27,14 @@ def cases(target: Target) -> list[Case]:
 
 
 def _subject(target: Target, seed: int) -> Subject:
+    throwing = seed >= FIRST_THROWING
     arguments = ", ".join(f"arguments[{index}]" for index in range(ARGUMENTS))
-    main = driver(FUNCTIONS, ROUNDS, f'printf("%s %lx\\n", label, function({arguments}))')
-    module = bitcode(target, functions(seed, FUNCTIONS), "-w", "-ffp-contract=off", FLAGS[seed % len(FLAGS)])
-    return Subject([module], [llc(bitcode(target, main))], llc_flags=["-O0"])
+    action = f'printf("%s %lx\\n", label, function({arguments}))'
+    if throwing:
+        action = (
+            f'try {{ {action}; }} catch (...) {{ printf("%s threw\\n", label); }} printf("%lx\\n", trail)'
+        )
+    build = partial(bitcode, target, language="c++" if throwing else "c")
+    module = build(functions(seed, FUNCTIONS, throwing), "-w", "-ffp-contract=off", FLAGS[seed % len(FLAGS)])
+    main = llc(build(driver(FUNCTIONS, ROUNDS, action, throwing)))
+    return Subject([module], [main, "-lstdc++"] if throwing else [main], llc_flags=["-O0"])
