@@ -145,7 +145,7 @@ def _may_lift(function: MachineFunction, block: MachineBlock, position: i64, edg
     is_constant = (
         move.end == move.first + 1 and move.slot == NONE and function.operands[move.first] & CONSTANT
     )
-    if not (move.op == MOVE or move.op == COPY or is_constant):
+    if move.dst == NONE or not (move.op == MOVE or move.op == COPY or is_constant):
         return False
     target = bit(move.dst)
     if function.blocks[block.successors[1 - position]].live_registers & target:
