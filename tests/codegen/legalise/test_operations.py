@@ -6,7 +6,15 @@ from harness.targets import X86_64
 from suites import operations
 from suites.case import Verdict, check
 
-SAMPLE = ["compute-000", "compute-001", "compute-002", "compute-003", "idioms-000", "callers-000", "callees-001"]
+SAMPLE = [
+    "compute-000",
+    "compute-001",
+    "compute-002",
+    "compute-003",
+    "idioms-000",
+    "callers-000",
+    "callees-001",
+]
 
 
 @pytest.mark.parametrize("name", SAMPLE)

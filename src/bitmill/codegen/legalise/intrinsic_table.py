@@ -45,6 +45,9 @@ REDUCE_FROM: Final = 27
 MASKED_LOAD: Final = 28  # detail: 1 if the lanes that are on are adjacent in memory
 MASKED_STORE: Final = 29
 REARRANGE: Final = 30  # detail: one of the three below
+FIRST_LANE_ON: Final = 31
+LAST_LANE_ON: Final = 32
+LANES_BELOW: Final = 33
 
 MAY_CALL: Final = 0
 MAY_OVERLAP: Final = 1
@@ -179,6 +182,9 @@ def _rows() -> dict[bytes, Row]:
         b"vector.reverse": Row(REARRANGE, REVERSE, "v"),
         b"vector.extract": Row(REARRANGE, EXTRACT, "vi"),
         b"vector.insert": Row(REARRANGE, INSERT, "=vi"),
+        b"experimental.cttz.elts": Row(FIRST_LANE_ON, 0, "vi"),
+        b"experimental.vector.extract.last.active": Row(LAST_LANE_ON, 0, "vv="),
+        b"get.active.lane.mask": Row(LANES_BELOW, 0, "ia"),
     }
     for name in extra.LIBRARY_NAMES:
         rows.setdefault(name, _library(name, "*"))

@@ -231,6 +231,12 @@ def _across_lanes(edit: Editor, call: Call, row: Row) -> i64:
         return reductions.in_order(edit, row.detail, first, last, 0)
     if way == table.MASKED_LOAD:
         return reductions.masked_load(edit, first, arguments[len(arguments) - 2], last, row.detail != 0)
+    if way == table.FIRST_LANE_ON:
+        return edit.resize(reductions.first_lane_on(edit, first), call.type)
+    if way == table.LAST_LANE_ON:
+        return reductions.last_lane_on(edit, first, arguments[1], last)
+    if way == table.LANES_BELOW:
+        return reductions.lanes_below(edit, call.type, first, last)
     count = call.type.count
     if row.detail == table.REVERSE:
         return edit.shuffle(first, [count - 1 - lane for lane in range(count)])

@@ -1,4 +1,4 @@
-"""Expand the vector intrinsics that work across lanes: reductions and masked memory access."""
+"""Expand the vector intrinsics that work across lanes: reductions, searches and masked memory access."""
 
 from mypy_extensions import i64
 
@@ -62,6 +62,26 @@ def _reduce_mask(edit: Editor, code: i64, mask: i64) -> i64:
         return edit.resize(edit.unary(op.POPULATION_COUNT, bits), type.element)
     any_lane = code == op.OR or code == operations.UNSIGNED_MAXIMUM or code == operations.SIGNED_MINIMUM
     return edit.test(op.NE, bits, 0) if any_lane else edit.test(op.EQ, bits, -1)
+
+
+def first_lane_on(edit: Editor, vector: i64) -> i64:
+    """Return how many lanes come before the first that is not zero."""
+    type = edit.type(vector)
+    mask = vector if lanes.is_mask(type) else edit.test(op.NE, vector, 0)
+    return edit.unary(op.TRAILING_ZEROS, edit.cast(op.BITCAST, mask, shapes.integer_type(type.count)))
+
+
+def last_lane_on(edit: Editor, vector: i64, mask: i64, otherwise: i64) -> i64:
+    """Return the last lane of a vector for which a mask is on."""
+    for lane in range(edit.type(vector).count):
+        otherwise = edit.select(lanes.get(edit, mask, lane), lanes.get(edit, vector, lane), otherwise)
+    return otherwise
+
+
+def lanes_below(edit: Editor, type: Type, start: i64, limit: i64) -> i64:
+    """Return the mask of the lanes that, counted from `start` without wrapping, are below `limit`."""
+    remaining = edit.binary(operations.UNSIGNED_SATURATING_SUB, limit, start)
+    return lanes.join(edit, type, [edit.test(op.UGT, remaining, lane) for lane in range(type.count)])
 
 
 def _addresses(edit: Editor, base: i64, mask: i64, element: Type, packs: bool) -> list[i64]:
