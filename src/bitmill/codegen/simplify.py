@@ -17,6 +17,7 @@ from bitmill.codegen.machine import (
     CONSTANT,
     COPY,
     DEFINES,
+    DISPATCHES,
     JUMP,
     JUMPS,
     LEAVES,
@@ -52,12 +53,8 @@ def simplify(function: MachineFunction) -> None:
     if share_tails(function) or lifted:
         _skip_empty_blocks(function)
     hottest = _hottest_predecessors(function)
-    for number in function.order:
-        block = function.blocks[number]
-        if block.exit == JUMPS:
-            successor = function.blocks[block.successors[0]]
-            if _is_worth_copying(function, block, successor, hottest[successor.number] == number):
-                _append_copy(block, successor)
+    if _copy_exits(function, hottest):
+        _copy_exits(function, hottest)  # a block that has taken a computed jump may itself be jumped to
     _reorder_survivors(function)
 
 
@@ -175,6 +172,19 @@ def _hottest_predecessors(function: MachineFunction) -> vec[i64]:
     return hottest
 
 
+def _copy_exits(function: MachineFunction, hottest: vec[i64]) -> bool:
+    """Return whether a computed jump was copied."""
+    found = False
+    for number in function.order:
+        block = function.blocks[number]
+        if block.exit == JUMPS:
+            successor = function.blocks[block.successors[0]]
+            if _is_worth_copying(function, block, successor, hottest[successor.number] == number):
+                _append_copy(block, successor)
+                found = found or successor.exit == DISPATCHES
+    return found
+
+
 def _is_worth_copying(
     function: MachineFunction, source: MachineBlock, block: MachineBlock, falls: bool
 ) -> bool:
@@ -185,7 +195,7 @@ def _is_worth_copying(
         often = source.frequency >= _OFTEN and not falls and not function.optimize_for_size
         return size <= (_HOT_RETURN if often else _SHORT_RETURN)
     # Each copy of a computed jump has its own history in the branch predictor.
-    if len(block.labels) == 0 or size > _SHORT_DISPATCH or function.optimize_for_size:
+    if block.exit != DISPATCHES or len(block.table) or size > _SHORT_DISPATCH or function.optimize_for_size:
         return False
     return all(instruction.care < SETS_UP for instruction in block.instructions)
 

@@ -138,6 +138,13 @@ def _active_at(block: MachineBlock, position: i64) -> i64:
     return active
 
 
+def _leads_to_computed_jump(function: MachineFunction, block: MachineBlock) -> bool:
+    following = function.blocks[block.successors[0]]
+    if following.exit == JUMPS:
+        following = function.blocks[following.successors[0]]
+    return len(following.labels) > 0
+
+
 def share_tails(function: MachineFunction) -> bool:
     """Share endings in a function that has no silent instructions. Return whether any were shared."""
     sharer = _Sharer(function)
@@ -148,7 +155,7 @@ def share_tails(function: MachineFunction) -> bool:
         if len(block.instructions) < 2:
             continue
         if block.exit == JUMPS:
-            if len(function.blocks[block.successors[0]].labels) == 0:  # a computed jump is better copied
+            if not _leads_to_computed_jump(function, block):  # which is better copied
                 sharer.visit(block)
         elif block.exit == LEAVES or block.exit == HALTS:
             sharer.visit(block)

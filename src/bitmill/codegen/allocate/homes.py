@@ -19,9 +19,11 @@ from bitmill.codegen.machine import BANK, WIDTH, MachineFunction
 from bitmill.codegen.registers import INTEGER_BANK, VECTOR_BANK, bit, count, in_bank, lowest
 from bitmill.tables import NONE, descending, filled, zeros
 
-_SAVE_COST: Final = 2.05  # a store and a load; a tie goes to the spill, which needs no moves
+# A save is a store, a load and a move into the register, paid on every path below it. The spills that it
+# avoids are only estimated, and programs take call-free paths more often than estimates say: hence one more.
+_SAVE_COST: Final = 4.05
 _SHARED_CALLS: Final = 0.3  # the share of its calls at which a variable may find its home taken
-_NEARLY_ALWAYS: Final = 0.95
+_WORTH_HOISTING: Final = 1.25  # saves below a block, for each run of it, that one save in it replaces
 
 
 @final
@@ -187,7 +189,7 @@ class _Planner:
         while rank > 0:
             rank -= 1
             cost = below[rank]
-            if self._needs[rank] & register or cost >= _NEARLY_ALWAYS * self._frequency[rank]:
+            if self._needs[rank] & register or cost >= _WORTH_HOISTING * self._frequency[rank]:
                 top[rank] = rank
                 cost = self._frequency[rank]
             if rank:

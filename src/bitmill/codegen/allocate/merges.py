@@ -15,6 +15,7 @@ from bitmill.codegen.machine import (
     BANK,
     CALL,
     DEFINES,
+    DIES,
     FIXED,
     NOTHING,
     REBUILT,
@@ -28,6 +29,7 @@ from bitmill.tables import NONE, descending, filled, zeros
 _TALLEST_NEST: Final = 8  # loops round taller nests are treated as plain joins, which keeps the work linear
 _LOOKAHEAD: Final = 16  # instructions
 _MOSTLY: Final = 0.75  # of the paths into a join
+_SAVES_STORES: Final = 0.4  # the same, for a variable that those paths would otherwise store
 _WARM: Final = 0.2  # a block's frequency against its loop's header, from which its pressure counts
 _FEWEST_CARRIED: Final = 4
 _USUAL_CANDIDATES: Final = 16
@@ -123,16 +125,16 @@ class Merger:
         calls = self._weigh_opening(block)
         kept = vec[i64](capacity=len(self._candidates))
         for variable in self._candidates:
-            if self._arrives_in[variable] == NONE:
-                continue
             if self.function.recipes[variable] is not None:
-                keep = self._absent[variable] == 0 or self._is_carried_constant(variable)
+                is_there = self._arrives_in[variable] != NONE
+                keep = is_there and (self._absent[variable] == 0 or self._is_carried_constant(variable))
             elif self._absent[variable] == 0 or self._weight[variable] > 0.0:
                 keep = True
             elif self._has_cheap_home(variable):
                 keep = self._present[variable] >= 0.5 * self._inflow
             else:
-                keep = not calls and self._present[variable] >= _MOSTLY * self._inflow
+                share = _SAVES_STORES if self._dirty[variable] else _MOSTLY
+                keep = not calls and self._present[variable] >= share * self._inflow
             if keep:
                 kept = append(kept, variable)
         return kept
@@ -147,10 +149,11 @@ class Merger:
         operands = self.function.operands
         for position in range(min(_LOOKAHEAD, len(block.instructions))):
             instruction = block.instructions[position]
+            for index in range(instruction.first, instruction.end):
+                if instruction.care != CALL or operands[index] & DIES:
+                    self._weight[variable_of(operands[index])] = 1.0
             if instruction.care == CALL:
                 return True
-            for index in range(instruction.first, instruction.end):
-                self._weight[variable_of(operands[index])] = 1.0
         return False
 
     def _select_for_loop(self, header: MachineBlock, loop: Loop) -> vec[i64]:

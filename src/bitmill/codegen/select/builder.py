@@ -43,6 +43,7 @@ from bitmill.tables import NONE, filled
 SYMBOL_OFFSET_BITS: Final = 24  # the small code model leaves this much room round a symbol
 
 _MOST_TYPES_SEARCHED: Final = 256
+_MOST_INPUTS: Final = 4  # of a phi whose upper bits are looked into
 
 
 def kind_of(type: Type) -> i64:
@@ -211,6 +212,17 @@ class Builder:
     def is_zero_extended(self, identity: i64) -> bool:
         """Whether all of a narrow integer's upper bits are zero. Targets must make this so."""
         value = self.values[identity]
+        if value.op != op.PHI or value.type is I1:
+            return self._writes_zeros(value)
+        if len(value.args) > _MOST_INPUTS:
+            return False
+        for argument in value.args:
+            source = self.values[argument]
+            if not (self._writes_zeros(source) or (source.op == op.INTEGER and source.imm >= 0)):
+                return False
+        return True
+
+    def _writes_zeros(self, value: Value) -> bool:
         code = value.op
         if value.type is I1 or code == op.LOAD or code == op.ZEXT or code == op.LSHR:
             return True

@@ -11,9 +11,9 @@ from bitmill.codegen.machine import CONSTRAINED, DST, TIED, WIDTH, A, B, fixed
 from bitmill.codegen.registers import bit
 from bitmill.codegen.select.builder import fits_signed, kind_of, operation_size
 from bitmill.codegen.select.operand import Operand
-from bitmill.codegen.select.patterns import exponent_of, single_bit_position
+from bitmill.codegen.select.patterns import exponent_of, second_of, single_bit_position
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import DOUBLE, FLOAT, FLOAT_KIND, X86_FP80
+from bitmill.ir.types import DOUBLE, FLOAT, FLOAT_KIND, I1, X86_FP80
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
@@ -216,6 +216,8 @@ def select_choice(builder: X86Builder, identity: i64, value: Value) -> None:
     is_vector = value.type.kind >= FLOAT_KIND
     if is_vector and _select_extreme(builder, identity, value):
         return
+    if value.type is I1 and _select_connective(builder, identity, value):
+        return
     test, kept, moved = value.a, value.c, value.b
     negated: i64 = 0
     condition_value = builder.values[test]
@@ -238,6 +240,18 @@ def select_choice(builder: X86Builder, identity: i64, value: Value) -> None:
         )
         condition = x86.NOT_EQUAL
     move_if(builder, condition, size, builder.result(identity), variable, second)
+
+
+def _select_connective(builder: X86Builder, identity: i64, value: Value) -> bool:
+    for connective, opcode in ((op.AND, x86.AND), (op.OR, x86.OR)):
+        second = second_of(builder, value, connective)
+        if second != NONE:
+            first = builder.register(value.a)
+            builder.binary(
+                opcode, 4, builder.result(identity), first, Operand(builder.register(second)), True
+            )
+            return True
+    return False
 
 
 def _reusability(builder: X86Builder, identity: i64) -> i64:
