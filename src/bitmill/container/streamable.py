@@ -14,7 +14,7 @@ from bitmill.errors import UnsupportedError
 def make_streamable(data: bytes) -> bytes:
     """Return the bitcode with its string table also at the start. Doing that twice changes nothing."""
     blocks = whole_blocks(data)
-    if sum(block.id == codes.MODULE_BLOCK for block in blocks) > 1:
+    if sum(block.id == codes.MODULE_BLOCK for block in blocks) > 1 or bitcode.MAGIC in data[blocks[-1].end :]:
         raise bitcode.several_modules()
     tables = [block for block in blocks[1:] if block.id == codes.STRING_TABLE_BLOCK]
     if not tables:

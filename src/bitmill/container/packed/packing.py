@@ -9,6 +9,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from bitmill.container import codes
+from bitmill.container.bitcode import MAGIC
 from bitmill.container.essentials import HINT, NEEDED, Essentials
 from bitmill.container.numbering import Numbering
 from bitmill.container.packed import framing
@@ -100,6 +101,9 @@ class _Packer:
                 entry += 1
         extras.count, extras.has_blob = 0, False
         extras.code(BODY)  # outside any block, it ends the header
+        if MAGIC in tape.suffix:  # files were joined: the core must not pass for the whole of the input
+            header.operands[0], header.count, header.has_blob = codes.MODULE_BLOCK, 1, False
+            header.code(SUB_BLOCK)
         return bodies
 
     def _code_chunks(self, header: Model, bodies: list[int]) -> None:
