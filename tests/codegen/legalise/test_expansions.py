@@ -199,3 +199,78 @@ def test_sixteen_byte_atomics(build):
     }
     """
     assert build.agree(build.bitcode(SHOW + text, language="ll"), "-latomic") == "2\n"
+
+
+def test_code_that_changes_the_float_environment(build):
+    source = """
+    #include <fenv.h>
+    #include <math.h>
+    #include <stdio.h>
+    #pragma STDC FENV_ACCESS ON
+    #define SHOW(format, expression) { feclearexcept(FE_ALL_EXCEPT); __auto_type result = (expression); \\
+        int raised = fetestexcept(FE_ALL_EXCEPT); printf(#expression " " format " %x\\n", result, raised); }
+    volatile double one = 1, three = 3, large = 0x1.8p63, nothing = NAN;
+    volatile unsigned long most = -1, none = 0;
+    int main(void) {
+        int modes[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+        for (int n = 0; n < 4; n++) {
+            fesetround(modes[n]);
+            SHOW("%a", one / three) SHOW("%a", (float)(one / three)) SHOW("%a", rint(three / 2))
+            SHOW("%a", (double)most) SHOW("%a", (float)most) SHOW("%a", (double)none)
+            SHOW("%lx", (unsigned long)large) SHOW("%lx", (unsigned long)three)
+            SHOW("%d", nothing < one) SHOW("%d", nothing == one) SHOW("%d", (one / three, 0))
+        }
+    }
+    """
+    lines = build.agree(build.bitcode(source, "-w")).splitlines()
+    assert len({line for line in lines if line.startswith("one / three")}) == 2
+
+
+def test_intrinsics_that_search_and_regroup_lanes(build):
+    text = """
+    @numbers = global <8 x i32> <i32 1, i32 2, i32 30, i32 4, i32 50, i32 6, i32 7, i32 8>
+    define i32 @main() {
+      %all = load volatile <8 x i32>, ptr @numbers
+      %large = icmp ugt <8 x i32> %all, splat (i32 9)
+      %first = call i64 @llvm.experimental.cttz.elts(<8 x i1> %large, i1 false)
+      call void @show(i64 %first)
+      %wide = zext <8 x i32> %all to <8 x i64>
+      %last = call i64 @llvm.experimental.vector.extract.last.active(<8 x i64> %wide, <8 x i1> %large, i64 0)
+      call void @show(i64 %last)
+      %both = call {<4 x i64>, <4 x i64>} @llvm.vector.deinterleave2(<8 x i64> %wide)
+      %even = extractvalue {<4 x i64>, <4 x i64>} %both, 0
+      %odd = extractvalue {<4 x i64>, <4 x i64>} %both, 1
+      %swapped = call <8 x i64> @llvm.vector.interleave2(<4 x i64> %odd, <4 x i64> %even)
+      %third = extractelement <8 x i64> %swapped, i32 3
+      call void @show(i64 %third)
+      %sums = call <4 x i64> @llvm.vector.partial.reduce.add(<4 x i64> %odd, <8 x i64> %wide)
+      %total = call i64 @llvm.vector.reduce.add(<4 x i64> %sums)
+      call void @show(i64 %total)
+      ret i32 0
+    }
+    """
+    assert printed(build, text) == ["2", "32", "1e", "80"]
+
+
+def test_system_intrinsics(build):
+    source = """
+    #include <pthread.h>
+    #include <stdio.h>
+    #ifdef __x86_64__
+    #include <x86intrin.h>
+    unsigned special(void) { _mm_pause(); _mm_lfence(); _mm_sfence(); _mm_setcsr(_mm_getcsr() | 0x8000); return _mm_getcsr(); }
+    #else
+    #include <arm_acle.h>
+    volatile unsigned long seed = 0x123456789abcdef;
+    __attribute__((target("crc"))) unsigned special(void) {
+        __yield(); __isb(15); __dmb(11); __dsb(11);
+        return __crc32cd(__crc32b(__crc32ch(__crc32w(1, seed), seed), seed), seed);
+    }
+    #endif
+    int main(void) {
+        unsigned long before = __builtin_readcyclecounter();
+        printf("%x %ld\\n", special(), (char *)pthread_self() - (char *)__builtin_thread_pointer());
+        return __builtin_readcyclecounter() - before > 1ul << 40;
+    }
+    """
+    build.agree(build.bitcode(source))

@@ -83,12 +83,8 @@ def address(edit: Editor, id: i64, value: Value) -> i64:
 def _vector_of_addresses(edit: Editor, value: Value) -> i64:
     addresses: list[i64] = []
     for lane in range(value.type.count):
-        single = Value(op.GEP, types.PTR, _lane(edit, value.a, lane))
-        single.args = vec[i64]([_lane(edit, index, lane) for index in value.args])
+        single = Value(op.GEP, types.PTR, lanes.get_or_scalar(edit, value.a, lane))
+        single.args = vec[i64]([lanes.get_or_scalar(edit, index, lane) for index in value.args])
         single.subject = value.subject
         addresses.append(edit.make(single))
     return lanes.join(edit, value.type, addresses)
-
-
-def _lane(edit: Editor, id: i64, lane: i64) -> i64:
-    return lanes.get(edit, id, lane) if shapes.is_vector(edit.type(id)) else id

@@ -73,6 +73,7 @@ def _build(edit: Editor, constant: Constant, operands: list[i64]) -> i64:
     if code == op.AGGREGATE:
         if shapes.is_vector(type):
             return lanes.join(edit, type, operands)
+        edit.leaves(type)  # which refuses one that is too large
         return edit.bundle(type, [leaf for operand in operands for leaf in parts.leaves_of(edit, operand)])
     if not shapes.is_aggregate(type):
         return _leaf(edit, constant, type, 0)

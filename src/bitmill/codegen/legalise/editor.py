@@ -150,6 +150,12 @@ class Editor:
         value.imm = imm
         return self.emit_once(value) if shapes.is_vector(type) else self.emit(value)
 
+    def native_effect(self, opcode: i64, type: Type, a: i64 = NONE) -> i64:
+        """Place an instruction of the target that must not be moved or dropped."""
+        value = Value(op.TARGET_EFFECT, type, a)
+        value.aux = opcode
+        return self.emit(value)
+
     def emit_once(self, value: Value) -> i64:
         """Place a pure instruction on vectors, unless the block has it already.
 

@@ -99,6 +99,9 @@ def resize(edit: Editor, value: Value, source: Value) -> i64:
         return edit.resize(source.a, value.type, source.op == op.SEXT)
     if source.op == op.TRUNC and value.op == op.ZEXT:
         whole = edit.value(source.a)
-        if whole.op == op.LSHR and edit.is_integer(whole.b, whole.type.bits - source.type.bits):
+        shifted = whole.op == op.LSHR and edit.is_integer(whole.b, whole.type.bits - source.type.bits)
+        if shifted or (
+            whole.op == op.TARGET_OPERATION and edit.memo.mask_widths.get(source.a) == source.type.bits
+        ):
             return edit.resize(source.a, value.type)
     return NONE

@@ -13,9 +13,10 @@ from bitmill.errors import InvalidInputError, printable
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.module import FUNCTION, Global
+from bitmill.tables import NONE
 
 ORDINARY: Final = 0  # a function that is called like any other
-UNKNOWN: Final = 1  # the target's, or refused
+UNKNOWN: Final = 1  # constrained, the target's, or refused
 IGNORED: Final = 2  # a hint
 LIFETIME: Final = 3  # detail: the opcode
 LANE_WISE: Final = 4  # detail: the opcode, whose operands are the arguments that the row lists
@@ -44,10 +45,11 @@ REDUCE: Final = 26  # detail: the opcode
 REDUCE_FROM: Final = 27
 MASKED_LOAD: Final = 28  # detail: 1 if the lanes that are on are adjacent in memory
 MASKED_STORE: Final = 29
-REARRANGE: Final = 30  # detail: one of the three below
+REARRANGE: Final = 30  # detail: one of the five below
 FIRST_LANE_ON: Final = 31
 LAST_LANE_ON: Final = 32
 LANES_BELOW: Final = 33
+PARTIAL_SUM: Final = 34
 
 MAY_CALL: Final = 0
 MAY_OVERLAP: Final = 1
@@ -60,6 +62,8 @@ SINE_AND_COSINE: Final = 2
 REVERSE: Final = 0
 EXTRACT: Final = 1
 INSERT: Final = 2
+INTERLEAVE: Final = 3
+DEINTERLEAVE: Final = 4
 
 
 @final
@@ -182,9 +186,12 @@ def _rows() -> dict[bytes, Row]:
         b"vector.reverse": Row(REARRANGE, REVERSE, "v"),
         b"vector.extract": Row(REARRANGE, EXTRACT, "vi"),
         b"vector.insert": Row(REARRANGE, INSERT, "=vi"),
-        b"experimental.cttz.elts": Row(FIRST_LANE_ON, 0, "vi"),
-        b"experimental.vector.extract.last.active": Row(LAST_LANE_ON, 0, "vv="),
+        b"cttz.elts": Row(FIRST_LANE_ON, 0, "vi"),
+        b"vector.extract.last.active": Row(LAST_LANE_ON, 0, "vv="),
         b"get.active.lane.mask": Row(LANES_BELOW, 0, "ia"),
+        b"vector.interleave2": Row(REARRANGE, INTERLEAVE, "va"),
+        b"vector.deinterleave2": Row(REARRANGE, DEINTERLEAVE, "v"),
+        b"vector.partial.reduce.add": Row(PARTIAL_SUM, 0, "=v"),
     }
     for name in extra.LIBRARY_NAMES:
         rows.setdefault(name, _library(name, "*"))
@@ -197,7 +204,7 @@ def _rows() -> dict[bytes, Row]:
 
 _HINTS: Final = (
     b"assume donothing sideeffect va_end invariant.end var.annotation codeview.annotation fake.use pseudoprobe "
-    b"experimental.noalias.scope.decl dbg.declare dbg.value dbg.label dbg.assign dbg.addr"
+    b"noalias.scope.decl dbg.declare dbg.value dbg.label dbg.assign dbg.addr"
 )
 _IDENTITIES: Final = (
     b"expect expect.with.probability threadlocal.address launder.invariant.group strip.invariant.group "
@@ -216,13 +223,19 @@ _KINDS: Final = {"i": types.INTEGER_KIND, "p": types.POINTER_KIND, "v": types.VE
 
 
 def base_name(name: bytes) -> bytes:
-    """Return an intrinsic's name without `llvm.` and without the types that it is overloaded on."""
-    words = name.split(b".")[1:]
+    """Return an intrinsic's name without `llvm.`, `experimental.` or the types that it is overloaded on."""
+    words = name.removeprefix(_PREFIX).removeprefix(b"experimental.").split(b".")
     for position in range(len(words)):
         word = words[position].removeprefix(b"b")
         if (word[:1] in b"ifvpa" and word[1:2].isdigit()) or word.startswith((b"s_", b"sl_")):
             return b".".join(words[:position])
     return b".".join(words)
+
+
+def lane_wise(name: bytes) -> i64:
+    """Return the opcode of a lane-wise intrinsic, or NONE."""
+    row = _INTRINSICS.get(name, ORDINARY_ROW)
+    return row.detail if row.way == LANE_WISE else NONE
 
 
 def find(symbol: Global) -> Row:

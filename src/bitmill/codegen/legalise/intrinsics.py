@@ -6,11 +6,13 @@ from mypy_extensions import i64
 
 from bitmill.codegen.legalise import (
     bulk_memory,
+    constrained,
     floats,
     idioms,
     lanes,
     memory,
     operations,
+    picks,
     reductions,
     shapes,
     shuffles,
@@ -40,7 +42,7 @@ def expand(edit: Editor, id: i64, call: Call, callee: Global, row: Row) -> i64:
     if not _matches(edit, call, callee):
         raise InvalidInputError(f"a call of {printable(callee.name)} does not match its declaration")
     if way == table.UNKNOWN:
-        result = _of_target(edit, call, callee)
+        result = _by_name(edit, call, callee)
     elif call.type is types.VOID:
         result = id if _effect(edit, call, row) else NONE
     else:
@@ -50,10 +52,13 @@ def expand(edit: Editor, id: i64, call: Call, callee: Global, row: Row) -> i64:
     return result
 
 
-def _of_target(edit: Editor, call: Call, callee: Global) -> i64:
+def _by_name(edit: Editor, call: Call, callee: Global) -> i64:
+    name = table.base_name(callee.name)
     try:
-        return edit.rules.intrinsic(edit, table.base_name(callee.name), call)
-    except LookupError:  # the targets' tables take the arguments on trust
+        if name.startswith(b"constrained."):
+            return constrained.expand(edit, name.partition(b".")[2], call)
+        return edit.rules.intrinsic(edit, name, call)
+    except LookupError:  # these take the arguments on trust
         raise InvalidInputError(
             f"intrinsic {printable(callee.name)} is declared with the wrong type"
         ) from None
@@ -237,10 +242,25 @@ def _across_lanes(edit: Editor, call: Call, row: Row) -> i64:
         return reductions.last_lane_on(edit, first, arguments[1], last)
     if way == table.LANES_BELOW:
         return reductions.lanes_below(edit, call.type, first, last)
+    if way == table.PARTIAL_SUM:
+        for start in range(0, edit.type(last).count, call.type.count):
+            first = edit.binary(op.ADD, first, shuffles.take(edit, last, start, call.type.count))
+        return first
+    return _rearrange(edit, call, row, first, last)
+
+
+def _rearrange(edit: Editor, call: Call, row: Row, first: i64, last: i64) -> i64:
     count = call.type.count
+    if row.detail == table.INTERLEAVE:
+        return edit.shuffle(first, [lane // 2 + lane % 2 * (count // 2) for lane in range(count)], last)
+    if row.detail == table.DEINTERLEAVE:
+        half = edit.type(first).count // 2
+        return edit.bundle(
+            call.type, [edit.shuffle(first, picks.alternate(half, parity)) for parity in range(2)]
+        )
     if row.detail == table.REVERSE:
         return edit.shuffle(first, [count - 1 - lane for lane in range(count)])
     start = max(0, edit.value(last).imm)
     if row.detail == table.EXTRACT:
         return shuffles.take(edit, first, start, count)
-    return shuffles.replace(edit, first, start, arguments[1])
+    return shuffles.replace(edit, first, start, call.args[1])

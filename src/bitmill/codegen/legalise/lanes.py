@@ -13,6 +13,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.ir.values import Constant, Value
+from bitmill.tables import NONE
 
 
 def in_registers(type: Type) -> bool:
@@ -105,6 +106,11 @@ def get(edit: Editor, vector: i64, index: i64) -> i64:
     count = edit.type(value.args[0]).count
     lane = _from_register(edit, value.args[index // count], index % count)
     return edit.cast(op.TRUNC if type.element is types.I1 else op.BITCAST, lane, type.element)
+
+
+def get_or_scalar(edit: Editor, id: i64, index: i64) -> i64:
+    """Return one lane of an operand that may also be a scalar for all lanes, or NONE."""
+    return get(edit, id, index) if id != NONE and shapes.is_vector(edit.type(id)) else id
 
 
 def _from_register(edit: Editor, register: i64, index: i64) -> i64:

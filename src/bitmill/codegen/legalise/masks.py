@@ -59,8 +59,9 @@ def to_integer(edit: Editor, mask: i64) -> i64:
     step = edit.type(held[0]).count
     whole = edit.constant(container, 0)
     for index in range(len(held)):
-        bits = edit.resize(edit.rules.vectors.mask_bits(edit, held[index]), container)
-        whole = edit.binary(op.OR, whole, edit.immediate(op.SHL, bits, index * step))
+        bits = edit.rules.vectors.mask_bits(edit, held[index])
+        edit.memo.mask_widths[bits] = step
+        whole = edit.binary(op.OR, whole, edit.immediate(op.SHL, edit.resize(bits, container), index * step))
     return integers.narrow(edit, whole, integer, type.count % step == 0)
 
 

@@ -26,5 +26,6 @@ class VectorMemo:
         self.facts: dict[int, LaneFacts] = {}
         self.origins: dict[int, Value] = {}  # the lane-wise operation that a vector came from
         self.homes: dict[int, int] = {}  # the block of a splat, or of what is computed from splats alone
+        self.mask_widths: dict[int, int] = {}  # of an integer that has a bit for each lane of a mask
         self.constants: dict[tuple[Type, int], int] = {}  # by type and bits
         self.computed: dict[tuple[Type, int, int, int, int, int, int], int] = {}  # by block and operation

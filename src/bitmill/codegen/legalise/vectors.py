@@ -59,6 +59,11 @@ def _lower(edit: Editor, value: Value) -> i64:
         return _resize(edit, value)
     if op.FPTOUI <= code <= op.FPEXT:
         return _convert(edit, value)
+    if code == op.ADD and not lanes.is_mask(type):
+        for total, term in ((value.a, value.b), (value.b, value.a)):
+            count = edit.origin(term, op.ZEXT)
+            if count is not None and lanes.is_mask(edit.type(count.a)):
+                return edit.binary(op.SUB, total, edit.resize(count.a, type, True))
     if code == op.OVERFLOWS:
         return idioms.overflows(edit, value)
     if code == operations.SIGNED_ORDER or code == operations.UNSIGNED_ORDER:
@@ -76,14 +81,16 @@ def scalarise(edit: Editor, value: Value, count: i64) -> i64:
     """Do an operation on each of the first `count` lanes."""
     element = value.type.element
     results = [
-        edit.like(value, element, _lane(edit, value.a, n), _lane(edit, value.b, n), _lane(edit, value.c, n))
+        edit.like(
+            value,
+            element,
+            lanes.get_or_scalar(edit, value.a, n),
+            lanes.get_or_scalar(edit, value.b, n),
+            lanes.get_or_scalar(edit, value.c, n),
+        )
         for n in range(count)
     ]
     return lanes.join(edit, value.type, results)
-
-
-def _lane(edit: Editor, id: i64, lane: i64) -> i64:
-    return lanes.get(edit, id, lane) if id != NONE and shapes.is_vector(edit.type(id)) else id
 
 
 def _by_register(edit: Editor, value: Value) -> i64:

@@ -13,8 +13,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.ir.values import Call, Value
-from bitmill.tables import NONE
-from bitmill.targets.aarch64 import neon_arithmetic, neon_intrinsics
+from bitmill.targets.aarch64 import neon_arithmetic, neon_intrinsics, system_intrinsics
 from bitmill.targets.aarch64.assembly import DIALECT
 from bitmill.targets.aarch64.neon_unit import NeonUnit
 
@@ -49,7 +48,11 @@ class AArch64Rules(Rules):
 
     def intrinsic(self, edit: Editor, name: bytes, call: Call) -> i64:
         member = name.removeprefix(b"aarch64.neon.")
-        return NONE if member == name else neon_intrinsics.build(edit, member, call)
+        return (
+            system_intrinsics.build(edit, name, call)
+            if member == name
+            else neon_intrinsics.build(edit, member, call)
+        )
 
     def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
         general = type.kind <= types.POINTER_KIND

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 from bitmill.codegen.machine import DST, NO_ROLE, TIED, A, B
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import FLOAT_KIND
+from bitmill.ir.types import FLOAT_KIND, VOID
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
 from bitmill.targets.aarch64 import neon
@@ -18,9 +18,11 @@ _LONG_VARIANT: Final = neon.FULL | neon.UNSIGNED | neon.SIZE
 
 
 def select_vector(builder: AArch64Builder, identity: i64, value: Value) -> None:
-    """Select a lane access or a TARGET_OPERATION."""
-    result = builder.result(identity)
-    if value.op == op.EXTRACT_ELEMENT:
+    """Select a lane access, a TARGET_OPERATION or a TARGET_EFFECT."""
+    result = NONE if value.type is VOID else builder.result(identity)
+    if value.op == op.TARGET_EFFECT:
+        builder.compute(value.aux, WORD, result, NONE)
+    elif value.op == op.EXTRACT_ELEMENT:
         _extract(builder, result, value)
     elif value.op == op.INSERT_ELEMENT:
         _insert(builder, result, value)

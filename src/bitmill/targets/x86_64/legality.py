@@ -16,7 +16,8 @@ from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.ir.values import FAST_CONVENTION, Call, Value
 from bitmill.tables import NONE
-from bitmill.targets.x86_64 import sse_extensions, sse_intrinsics
+from bitmill.targets.x86_64 import opcodes as x86
+from bitmill.targets.x86_64 import sse, sse_extensions, sse_intrinsics
 from bitmill.targets.x86_64.assembly import DIALECT
 from bitmill.targets.x86_64.sse_unit import SseUnit
 
@@ -59,6 +60,10 @@ class X86Rules(Rules):
         return sse_extensions.build(edit, value)
 
     def intrinsic(self, edit: Editor, name: bytes, call: Call) -> i64:
+        if name == b"readcyclecounter":
+            return edit.native_effect(sse.RDTSC, types.I64)
+        if name == b"thread.pointer":
+            return edit.native_effect(x86.LOAD_THREAD_WORD, types.PTR)
         family, _, member = name.partition(b".")
         return sse_intrinsics.build(edit, member, call) if family == b"x86" else NONE
 

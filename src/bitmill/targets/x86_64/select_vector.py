@@ -4,19 +4,20 @@ from typing import Final, cast
 
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import DST, FOLDS, NO_ROLE, TIED, A
-from bitmill.codegen.registers import VECTOR_BANK
+from bitmill.codegen.machine import CONSTRAINED, DST, FOLDS, NO_ROLE, TIED, A, fixed
+from bitmill.codegen.registers import VECTOR_BANK, bit
 from bitmill.codegen.select.builder import operation_size
 from bitmill.codegen.select.convention import VECTOR_SIZE
 from bitmill.codegen.select.operand import Operand
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import FLOAT_KIND, I8, I16, I64, Type
+from bitmill.ir.types import FLOAT_KIND, I8, I16, I32, I64, Type
 from bitmill.ir.values import Constant, Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import sse
 from bitmill.targets.x86_64.builder import X86Builder
 from bitmill.targets.x86_64.forms import by_immediate
+from bitmill.targets.x86_64.registers import RAX, RDX
 
 _VECTOR: Final = VECTOR_BANK | VECTOR_SIZE
 _LOW_BYTE: Final = 0x00FF
@@ -31,6 +32,24 @@ def select_vector(builder: X86Builder, identity: i64, value: Value) -> None:
         _extract(builder, builder.result(identity), value)
     elif value.op == op.INSERT_ELEMENT:
         _insert(builder, builder.result(identity), value)
+    else:
+        _select_effect(builder, identity, value)
+
+
+def _select_effect(builder: X86Builder, identity: i64, value: Value) -> None:
+    if value.a != NONE:
+        builder.effect(value.aux, 4, NONE, builder.address(value.a))
+    elif value.aux == x86.LOAD_THREAD_WORD:
+        builder.define(builder.emit(value.aux, 8), builder.result(identity), DST)
+    elif value.aux == sse.RDTSC:
+        lower, upper = builder.temporary(8), builder.temporary(8)
+        instruction = builder.raw(value.aux)
+        instruction.care = CONSTRAINED
+        instruction.clobbers = bit(RAX) | bit(RDX)
+        builder.define(instruction, lower, fixed(RAX))
+        builder.define(instruction, upper, fixed(RDX))
+        shifted = builder.modify(by_immediate(x86.SHL, I32.bits), 8, builder.temporary(8), upper, I32.bits)
+        builder.binary(x86.OR, 8, builder.result(identity), lower, Operand(shifted), True)
     else:
         builder.raw(value.aux)
 

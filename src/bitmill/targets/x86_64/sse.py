@@ -206,11 +206,16 @@ CRC32: Final = 0xF1 | x86.MAP_0F38 | x86.PF2 | x86.SIZED
 PDEP: Final = 0xF5 | x86.MAP_0F38 | x86.PF2 | x86.VEX | x86.WIDE
 PEXT: Final = 0xF5 | x86.MAP_0F38 | x86.PF3 | x86.VEX | x86.WIDE
 
+# On the control and status word in memory.
+LDMXCSR: Final = 0xAE | x86.MAP_0F | x86.D2
+STMXCSR: Final = 0xAE | x86.MAP_0F | x86.D3
+
 # Without operands: the bytes of a TARGET_EFFECT.
 SFENCE: Final = 0x0FAEF8
 LFENCE: Final = 0x0FAEE8
 MFENCE: Final = x86.MFENCE
 PAUSE: Final = 0xF390
+RDTSC: Final = 0x0F31  # into edx and eax
 
 QUAD: Final = 4  # the lanes that one immediate permutes
 

@@ -11,8 +11,8 @@ from bitmill.codegen.legalise import lanes, shapes
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.numbers import ones
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import I64, V2I64, VOID
-from bitmill.ir.values import Call, Value
+from bitmill.ir.types import I64, V2I64
+from bitmill.ir.values import Call
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import sse
 
@@ -113,6 +113,9 @@ _EFFECTS: Final = {
     b"sse2.lfence": sse.LFENCE,
     b"sse2.mfence": sse.MFENCE,
     b"sse2.pause": sse.PAUSE,
+    b"sse.ldmxcsr": sse.LDMXCSR,
+    b"sse.stmxcsr": sse.STMXCSR,
+    b"rdtsc": sse.RDTSC,
 }
 _CARRY_CHAINS: Final = {b"addcarry": op.ADD, b"subborrow": op.SUB}
 _BASELINE_COMPARISONS: Final = 8
@@ -121,9 +124,7 @@ _BASELINE_COMPARISONS: Final = 8
 def build(edit: Editor, name: bytes, call: Call) -> i64:
     """Build an intrinsic that is named without `llvm.x86.`, or return NONE."""
     if name in _EFFECTS:
-        effect = Value(op.TARGET_EFFECT, VOID)
-        effect.aux = _EFFECTS[name]
-        return edit.emit(effect)
+        return edit.native_effect(_EFFECTS[name], call.type, call.args[0] if len(call.args) else NONE)
     family, _, member = name.partition(b".")
     if family in _CARRY_CHAINS:
         return _carry_chain(edit, _CARRY_CHAINS[family], call)

@@ -166,6 +166,8 @@ def _blend(edit: Editor, a: i64, b: i64, picks: list[i64]) -> i64:
 def _permute_halfwords(edit: Editor, a: i64, picks: list[i64]) -> i64:
     """Bring the two pairs that each half needs into it, then permute within the halves."""
     halves = [picks[:QUAD], picks[QUAD:]]
+    if halves[0] == halves[1] and NONE not in picks:
+        return build(edit, _permute_halfwords(edit, a, halves[0] + [NONE] * QUAD), NONE, [0, 0])
     needs = [patterns.distinct([NONE if pick == NONE else pick // 2 for pick in half]) for half in halves]
     if max(len(needs[0]), len(needs[1])) > 2:
         # Lanes that come from their own half need its two pairs, and the rest need the other two.
