@@ -19,9 +19,8 @@ from bitmill.codegen.machine import BANK, WIDTH, MachineFunction
 from bitmill.codegen.registers import INTEGER_BANK, VECTOR_BANK, bit, count, in_bank, lowest
 from bitmill.tables import NONE, descending, filled, zeros
 
-# A save is a store, a load and a move into the register, paid on every path below it. The spills that it
-# avoids are only estimated, and programs take call-free paths more often than estimates say: hence one more.
-_SAVE_COST: Final = 4.05
+# A save is a store and a load, a move into the register, and usually another out of it to pass it on.
+_SAVE_COST: Final = 3.9
 _SHARED_CALLS: Final = 0.3  # the share of its calls at which a variable may find its home taken
 _WORTH_HOISTING: Final = 1.25  # saves below a block, for each run of it, that one save in it replaces
 
