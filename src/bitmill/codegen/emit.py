@@ -220,7 +220,7 @@ def emit(encoder: Encoder) -> CompiledFunction:
     output = function.output
     assembler = _Assembler(encoder)
     assembler.encode_bodies()
-    if not function.optimize_for_size:
+    if function.aligns_code and not function.optimize_for_size:
         output.code.alignment = max(output.code.alignment, _CODE_ALIGNMENT)
         if len(function.loops):
             assembler.align_loops()

@@ -310,6 +310,7 @@ class MachineFunction:
         self.returns_twice = False  # it calls something like `setjmp`
         self.moves_stack = False  # it allocates dynamically
         self.optimize_for_size = False
+        self.aligns_code = True  # padding its entry and its hot loops pays on this target
         self.guard_slot: i64 = NONE  # holds the stack protector's canary
         self.stack_alignment: i64 = 0  # if the frame must align the stack itself
         self.frame_pointer = False

@@ -97,6 +97,7 @@ class _Selector:
                 self._piece_ends[pieces] = builder.length
         if builder.length:
             self._prepend_pieces(target, pieces)
+            self.lowering.refine(target)
 
     def _prepend_pieces(self, target: MachineBlock, pieces: i64) -> None:
         """The code for each IR instruction was emitted forwards, but the last one's came first."""

@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import Instruction
+from bitmill.codegen.machine import Instruction, MachineBlock
 from bitmill.codegen.select.builder import Builder
 from bitmill.codegen.select.convention import Convention, Placement
 from bitmill.errors import UnsupportedError
@@ -26,6 +26,9 @@ class Lowering:
     @abstractmethod
     def select(self, identity: i64, value: Value) -> None:
         """Emit an instruction other than a phi, call, alloca, landing pad, lifetime marker or terminator."""
+
+    def refine(self, block: MachineBlock) -> None:
+        """Improve a block's code, now that all of it is there."""
 
     @abstractmethod
     def extend(self, identity: i64, signed: bool) -> i64:

@@ -7,7 +7,21 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.codegen.compiled import OWN_CONSTANTS
-from bitmill.codegen.machine import DST, INDEX, NEAR, WIDTH, A, B, Instruction, MachineFunction
+from bitmill.codegen.machine import (
+    CONSTRAINTS,
+    DEFINES,
+    DST,
+    INDEX,
+    NEAR,
+    NOTHING,
+    ROLE,
+    WIDTH,
+    A,
+    B,
+    Instruction,
+    MachineFunction,
+    variable_of,
+)
 from bitmill.codegen.select.builder import Builder, fits_signed
 from bitmill.codegen.select.convention import VECTOR_SIZE
 from bitmill.codegen.select.usage import has_effect
@@ -40,6 +54,7 @@ class AArch64Builder(Builder):
         self.signed_loads: dict[int, int] = {}  # the opcodes of loads whose users want them sign-extended
         # The loads and stores that follow the one being selected, nearest last, and the epoch before them.
         self.later_accesses = vec[Instruction]()
+        self.later_count: i64 = 0
         self.later_epoch: i64 = NONE
         self._pages: dict[tuple[int, int], int] = {}
 
@@ -117,6 +132,25 @@ class AArch64Builder(Builder):
             self.use(instruction, variable, role)
         elif variable == ZERO:
             instruction.imm |= ZR << shift
+
+    def operand(self, instruction: Instruction, role: i64) -> i64:
+        """Return the virtual register that an instruction has in a role, or NONE."""
+        for index in range(instruction.first, instruction.end):
+            if self.machine.operands[index] & ROLE == role:
+                return variable_of(self.machine.operands[index])
+        return NONE
+
+    def inherit(self, instruction: Instruction, first: i64, end: i64, defines: i64) -> None:
+        """Give an instruction the uses, or with DEFINES the definitions, in a stretch of the pool."""
+        for operand in self.machine.operands[first:end]:
+            if operand & DEFINES == defines:
+                self.machine.add_operand(instruction, variable_of(operand), operand & CONSTRAINTS)
+
+    def drop(self, instruction: Instruction) -> None:
+        """Take back an instruction that has been emitted."""
+        instruction.op = NOTHING
+        instruction.first = instruction.end = 0
+        instruction.slot = NONE
 
     def add_constant(self, size: i64, result: i64, variable: i64, constant: i64) -> i64:
         """Emit a sum with any constant."""

@@ -10,6 +10,7 @@ from librt.strings import BytesWriter
 from mypy_extensions import i64
 
 from bitmill.codegen import machine
+from bitmill.codegen.comparisons import KnownComparison
 from bitmill.codegen.encoder import Encoder
 from bitmill.codegen.machine import Instruction, MachineBlock
 from bitmill.codegen.registers import VECTOR_BANK
@@ -55,7 +56,7 @@ class AArch64Encoder(Encoder):
         self._writer = writer
         self._frame = FrameCoder(frame, writer, unwinder)
         self._marks_targets = marks_targets  # with `bti`
-        self._comparison: Instruction | None = None  # whose operands and flags are unchanged
+        self._known = KnownComparison(frame.function)
 
     def encode_block(self, block: MachineBlock, count: i64, entered_indirectly: bool) -> None:
         self._frame.enter_block(block.active_on_entry)
@@ -64,14 +65,13 @@ class AArch64Encoder(Encoder):
             self._writer.word(a64.BTI_J)
         elif self._marks_targets and block.number == 0 and code[0].op != a64.SIGN:  # which is a target too
             self._writer.word(a64.BTI_C)
-        self._comparison = None
+        self._known.enter(block)
         position: i64 = 0
         while position < count:
             instruction = code[position]
             position += 1
             access = _access_of(instruction)
             if access != NONE:
-                self._comparison = None
                 if position < count and self._encode_as_pair(access, instruction, code[position]):
                     position += 1
                 else:
@@ -84,24 +84,27 @@ class AArch64Encoder(Encoder):
                 self._encode_plain(instruction)
 
     def _encode_plain(self, instruction: Instruction) -> None:
-        last = self._comparison
-        if instruction.op & a64.COMPARES:
-            if last is not None and _word(last) == _word(instruction):
+        op = instruction.op
+        if op & a64.COMPARES:
+            if self._known.is_repeat(instruction):
                 return
-            self._comparison = instruction
-        elif not instruction.op & (a64.SIZED | a64.DOUBLED) or instruction.op & a64.READS_AND_SETS:
-            self._comparison = None
-        self._note_write(instruction.dst)
-        self._writer.word(_word(instruction))
-
-    def _note_write(self, register: i64) -> None:
-        last = self._comparison
-        if last is not None and register != NONE and (register == last.a or register == last.b):
-            self._comparison = None
+        elif op & a64.SETS_FLAGS or not op & (a64.SIZED | a64.DOUBLED):
+            self._known.forget()
+        else:
+            self._known.note_write(instruction.dst)
+        word = word_of(op | instruction.imm, instruction.size, instruction.dst, instruction.a, instruction.b)
+        self._writer.word(
+            word if instruction.index == NONE else word | (instruction.index & ZR) << a64.A_SHIFT
+        )
 
     def _encode_access(self, opcode: i64, access: Instruction) -> None:
         writer, size, register = self._writer, access.size, _moved(access, opcode)
-        if access.index != NONE:
+        self._known.note_write(access.dst)
+        if opcode & a64.PAIR and opcode & a64.LOADS:
+            self._known.note_write(access.b)
+        if access.condition >= a64.STEPS_AFTER:
+            self._encode_step(opcode, access, register)
+        elif access.index != NONE:
             writer.access_indexed(
                 opcode | access.imm, size, register, access.base, access.index, access.shift != 0
             )
@@ -113,6 +116,19 @@ class AArch64Encoder(Encoder):
                 writer.access_pair(opcode, size, register, ZR if access.b == NONE else access.b, base, offset)
             else:
                 writer.access(opcode, size, register, base, offset)
+
+    def _encode_step(self, opcode: i64, access: Instruction, register: i64) -> None:
+        writer, size, base, when = self._writer, access.size, access.base, access.condition
+        second = ZR if access.b == NONE else access.b
+        self._known.note_write(base)
+        if register == base or second == base:  # the architecture leaves that unpredictable
+            writer.move(WORD, SCRATCH, base)
+            register = SCRATCH if register == base else register
+            second = SCRATCH if second == base else second
+        if opcode & a64.PAIR:
+            writer.access_pair(opcode, size, register, second, base, access.offset, when)
+        else:
+            writer.access_and_step(opcode, size, register, base, access.offset, when)
 
     def _encode_as_pair(self, opcode: i64, first: Instruction, second: Instruction) -> bool:
         size = first.size
@@ -130,6 +146,8 @@ class AArch64Encoder(Encoder):
             return False
         if opcode & a64.LOADS and (first.dst == base or first.dst == second.dst):
             return False
+        self._known.note_write(first.dst)
+        self._known.note_write(second.dst)
         if other_offset < offset:
             first, second, offset = second, first, other_offset
         self._writer.access_pair(opcode, size, _moved(first, opcode), _moved(second, opcode), base, offset)
@@ -138,13 +156,13 @@ class AArch64Encoder(Encoder):
     def _encode_generic(self, instruction: Instruction) -> None:
         writer, op, target, source = self._writer, instruction.op, instruction.dst, instruction.a
         if op == machine.MOVE or op == machine.COPY:
-            self._note_write(target)
+            self._known.note_write(target)
             writer.move(instruction.size, target, source)
         elif op == machine.ASSEMBLY:
-            self._comparison = None
+            self._known.forget()
             self.leave_gap(instruction)
         elif op == machine.SWAP:
-            self._comparison = None
+            self._known.forget()
             scratch = SCRATCH if target < VECTOR_BANK else VECTOR_SCRATCH
             writer.move(WORD, scratch, target)
             writer.move(WORD, target, source)
@@ -153,9 +171,9 @@ class AArch64Encoder(Encoder):
     def _encode_sequence(self, instruction: Instruction) -> None:
         writer, op, size, target = self._writer, instruction.op, instruction.size, instruction.dst
         if op <= a64.VECTOR_CSEL:
-            self._note_write(target)
+            self._known.note_write(target)
         else:
-            self._comparison = None
+            self._known.forget()
         if op == a64.CONSTANT:
             writer.constant(size, target, instruction.imm)
         elif op == a64.ADD_CONSTANT:
@@ -211,10 +229,3 @@ class AArch64Encoder(Encoder):
     def write_padding(self, out: BytesWriter, size: i64) -> None:
         for _ in range(size // INSTRUCTION_SIZE):
             write_word(out, a64.NOP)
-
-
-def _word(instruction: Instruction) -> i64:
-    word = word_of(
-        instruction.op | instruction.imm, instruction.size, instruction.dst, instruction.a, instruction.b
-    )
-    return word if instruction.index == NONE else word | (instruction.index & ZR) << a64.A_SHIFT

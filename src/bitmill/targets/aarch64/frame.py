@@ -17,7 +17,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.frame import Frame
 from bitmill.codegen.machine import SETS_UP, TEARS_DOWN, Instruction, MachineBlock, MachineFunction
-from bitmill.codegen.registers import INTEGER_REGISTERS, REGISTER_LIMIT, VECTOR_BANK, bit, count
+from bitmill.codegen.registers import REGISTER_LIMIT, VECTOR_BANK, bit, count
 from bitmill.codegen.select.convention import WORD
 from bitmill.codegen.shrink_wrap import boundary_order
 from bitmill.codegen.slots import STACK_ALIGNMENT, align_up
@@ -91,20 +91,32 @@ class AArch64Frame(Frame):
         return 0, 0
 
     def set_handled_components(self, components: i64) -> None:
-        order = boundary_order(self.function, self.saved, FRAME if components else 0)
-        if self._anchored:
-            order = extend(vec[i64]([LR]), order)
+        function = self.function
+        leads = self._anchored or (self._link != 0 and self._is_link_with_frame())
+        order = boundary_order(
+            function, self.saved & ~_LINK if leads else self.saved, FRAME if components else 0
+        )
+        if leads:
+            self._add_slot(LR)
         for register in order:
-            if register == LR and self.function.frame_pointer:
-                self._order = append(self._order, FP)
             if register < VECTOR_BANK:
-                self._order = append(self._order, register)
-        if self.saved & ~INTEGER_REGISTERS:
-            self._order = extend(
-                self._order, vec[i64]([register for register in order if register >= VECTOR_BANK])
-            )
+                self._add_slot(register)
+        for register in order:
+            if register >= VECTOR_BANK:
+                self._add_slot(register)
         for position in range(len(self._order)):
             self.depths[self._order[position]] = self.upper - WORD * position
+
+    def _is_link_with_frame(self) -> bool:
+        for number in self.function.order:
+            if self.function.blocks[number].active & (FRAME | _LINK) == FRAME:
+                return False
+        return True
+
+    def _add_slot(self, register: i64) -> None:
+        if register == LR and self.function.frame_pointer:
+            self._order = append(self._order, FP)
+        self._order = append(self._order, register)
 
     def _transfers(self, opcode: i64, care: i64, components: i64) -> vec[Instruction]:
         """Return the saves or the restores of some components, from the lowest address, in pairs."""
@@ -124,6 +136,8 @@ class AArch64Frame(Frame):
         return code
 
     def _is_next(self, first: i64, second: i64) -> bool:
+        if second == FP and self.function.frame_pointer:  # it pairs with x30
+            return False
         return self.depths[first] - self.depths[second] == WORD and not (first ^ second) & VECTOR_BANK
 
     def _steps_stack(self, code: vec[Instruction]) -> bool:

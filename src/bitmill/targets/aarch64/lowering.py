@@ -5,7 +5,7 @@ from typing import final
 from mypy_extensions import i64
 
 from bitmill.codegen.compiled import OWN_CONSTANTS
-from bitmill.codegen.machine import BASE, DST, EARLY, INDEX, A, B, Instruction
+from bitmill.codegen.machine import BASE, DST, EARLY, INDEX, A, B, Instruction, MachineBlock
 from bitmill.codegen.select.builder import fits_signed, kind_of
 from bitmill.codegen.select.convention import WORD
 from bitmill.codegen.select.lowering import Lowering
@@ -25,6 +25,7 @@ from bitmill.targets.aarch64 import (
     select_stack,
 )
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
+from bitmill.targets.aarch64.combine import combine
 from bitmill.targets.aarch64.registers import AAPCS64, SP
 from bitmill.targets.aarch64.select_float import select_bitcast, select_float
 from bitmill.targets.aarch64.select_vector import select_vector
@@ -104,6 +105,9 @@ class AArch64Lowering(Lowering):
             select_stack.select_frame_access(builder, identity, value)
         else:
             raise UnsupportedError(f"the instruction with record code {value.aux}")
+
+    def refine(self, block: MachineBlock) -> None:
+        combine(self._builder, block.instructions)
 
     def extend(self, identity: i64, signed: bool) -> i64:
         return self._builder.extended(identity, signed)

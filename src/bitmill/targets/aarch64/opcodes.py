@@ -14,7 +14,7 @@ WORD_BITS: Final = 0xFFFFFFFF
 SIZED: Final = 1 << 32  # a size of 8 sets WIDE
 DOUBLED: Final = 1 << 33  # a size of 8 sets DOUBLE
 COMPARES: Final = 1 << 34  # the flags are a function of its operands alone
-READS_AND_SETS: Final = 1 << 35  # the flags
+SETS_FLAGS: Final = 1 << 35  # in any other way
 ACCESS: Final = 1 << 36  # a load into `dst` or a store of `a`, of `size` bytes
 PAIR: Final = 1 << 37  # an ACCESS that goes on to the next `size` bytes, with `b`
 SEQUENCE: Final = 1 << 38  # not an encoding: the encoder has code for it
@@ -109,8 +109,8 @@ CSEL: Final = 0x1A800000 | SIZED
 CSINC: Final = 0x1A800400 | SIZED
 CSINV: Final = 0x5A800000 | SIZED
 CSNEG: Final = 0x5A800400 | SIZED
-CCMN: Final = 0x3A400000 | SIZED | READS_AND_SETS
-CCMP: Final = 0x7A400000 | SIZED | READS_AND_SETS
+CCMN: Final = 0x3A400000 | SIZED | SETS_FLAGS
+CCMP: Final = 0x7A400000 | SIZED | SETS_FLAGS
 WITH_IMMEDIATE: Final = 1 << 11  # in those two: `b`'s field is a number
 
 FABS: Final = 0x1E20C000 | DOUBLED
@@ -124,7 +124,7 @@ FADD: Final = 0x1E202800 | DOUBLED
 FSUB: Final = 0x1E203800 | DOUBLED
 FCMP: Final = 0x1E202000 | DOUBLED | COMPARES
 FCMP_ZERO: Final = 0x1E202008 | DOUBLED | COMPARES
-FCCMP: Final = 0x1E200400 | DOUBLED | READS_AND_SETS
+FCCMP: Final = 0x1E200400 | DOUBLED | SETS_FLAGS
 FCSEL: Final = 0x1E200C00 | DOUBLED
 FMOV_IMMEDIATE: Final = 0x1E201000 | DOUBLED
 FMOV_TO_INTEGER: Final = 0x1E260000 | SIZED | DOUBLED
@@ -200,7 +200,7 @@ DEBUG_TRAP: Final = 0xD43E0000  # brk #0xf000
 # Sequences.
 CONSTANT: Final = SEQUENCE | 1  # dst = imm
 FLOAT_CONSTANT: Final = SEQUENCE | 2  # dst = the bits imm, by way of the scratch register
-ADD_CONSTANT: Final = SEQUENCE | 3  # dst = a + imm
+ADD_CONSTANT: Final = SEQUENCE | 3  # dst = a + imm. With the condition STEPS_AFTER, `a` is likely to die
 SLOT_ADDRESS: Final = SEQUENCE | 4
 VECTOR_CSEL: Final = SEQUENCE | 5  # dst = b if the condition holds
 CALL: Final = SEQUENCE | 6  # of a symbol, or of b

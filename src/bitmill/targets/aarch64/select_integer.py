@@ -67,6 +67,8 @@ def select_address(builder: AArch64Builder, identity: i64, value: Value) -> None
     result = builder.result(identity)
     if value.b == NONE:
         builder.add_constant(8, result, builder.register(value.a), value.imm)
+        if _replaces_base(builder, identity, value):
+            builder.code[builder.length - 1].condition = a64.STEPS_AFTER
     elif value.imm == 0:
         add_index(builder, result, builder.register(value.a), value)
     elif is_fixed_object(builder.values[value.a]) and fits_signed(value.imm, 24):
@@ -74,6 +76,16 @@ def select_address(builder: AArch64Builder, identity: i64, value: Value) -> None
     else:
         indexed = add_index(builder, builder.temporary(8), builder.register(value.a), value)
         builder.add_constant(8, result, indexed, value.imm)
+
+
+def _replaces_base(builder: AArch64Builder, identity: i64, address: Value) -> bool:
+    """Whether the pointer that an ADDRESS steps from is likely to die within the block."""
+    base, usage = builder.values[address.a], builder.usage
+    if not fits_signed(address.imm, 12) or base.op <= op.LAST_CONSTANT or base.op == op.ALLOCA:
+        return False
+    if base.op == op.PHI and usage.phi_uses[identity]:
+        return True
+    return usage.uses[address.a] <= 2 and usage.block[address.a] == builder.source_block
 
 
 def select_multiply(builder: AArch64Builder, identity: i64, value: Value) -> None:

@@ -1,16 +1,10 @@
-"""Select loads and stores, and merge neighbours into pairs.
-
-Selection goes backwards, so an access can look at those that follow it. Registers are still virtual, and
-only memory stands in the way: a pair of loads goes where the first was, and a pair of stores where the
-second was.
-"""
+"""Select loads and stores."""
 
 from typing import Final, cast
 
-from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import BANK, BASE, DST, INDEX, NOTHING, ROLE, A, B, Instruction, variable_of
+from bitmill.codegen.machine import BANK, BASE, DST, INDEX, A, Instruction
 from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import kind_of
 from bitmill.codegen.select.operand import Operand
@@ -23,10 +17,9 @@ from bitmill.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
 from bitmill.targets.aarch64.operands import address
+from bitmill.targets.aarch64.pairs import merge_neighbours
 from bitmill.targets.aarch64.select_atomic import select_ordered_access
-from bitmill.targets.aarch64.writer import fits_pair
 
-_FARTHEST_PARTNER: Final = 8  # accesses
 _PREFETCH_FOR_STORE: Final = 16
 _PREFETCH_POLICIES: Final = bytes([1, 4, 2, 0])  # by locality: streaming, and kept in cache 3, 2 and 1
 
@@ -86,7 +79,7 @@ def select_load(builder: AArch64Builder, identity: i64, value: Value) -> None:
     if has_effect(value):
         instruction.condition = a64.ORDERED
     else:
-        _pair(builder, instruction, builder.epoch)
+        merge_neighbours(builder, instruction, builder.epoch)
 
 
 def select_store(builder: AArch64Builder, identity: i64, value: Value) -> None:
@@ -109,83 +102,7 @@ def select_store(builder: AArch64Builder, identity: i64, value: Value) -> None:
     if value.flags & (op.VOLATILE | op.ATOMIC):
         instruction.condition = a64.ORDERED
     else:
-        _pair(builder, instruction, builder.epoch + 1)
-
-
-def _operand(builder: AArch64Builder, access: Instruction, role: i64) -> i64:
-    """Return the virtual register that an access has in a role, or NONE."""
-    for index in range(access.first, access.end):
-        if builder.machine.operands[index] & ROLE == role:
-            return variable_of(builder.machine.operands[index])
-    return NONE
-
-
-def _object(builder: AArch64Builder, access: Instruction) -> i64:
-    """Return a number that accesses at constant offsets from one address share, or NONE."""
-    if access.slot != NONE:
-        return ~(access.slot + 1)
-    return NONE if access.imm or access.symbol != NONE else _operand(builder, access, BASE)
-
-
-def _pair(builder: AArch64Builder, access: Instruction, epoch_after: i64) -> None:
-    """Merge a plain access with a later one if there is a partner, and record it for earlier ones."""
-    if builder.later_epoch != epoch_after:  # something else with an effect comes between
-        builder.later_accesses = vec[Instruction]()
-    builder.later_epoch = builder.epoch
-    later = builder.later_accesses
-    own = _object(builder, access) if access.size >= 4 and len(later) else NONE
-    position = len(later)
-    while own != NONE and position > max(len(later) - _FARTHEST_PARTNER, 0):
-        position -= 1
-        other = later[position]
-        theirs = _object(builder, other)
-        if theirs == own and other.op == access.op and other.size == access.size:
-            lower = min(access.offset, other.offset)
-            if abs(other.offset - access.offset) == access.size and (
-                own < 0 or fits_pair(lower, access.size)
-            ):
-                if _is_clear(builder, other if access.op & a64.LOADS else access, position + 1):
-                    _merge(builder, access, other)
-                break
-    builder.later_accesses = append(later, access)
-
-
-def _is_clear(builder: AArch64Builder, moved: Instruction, first: i64) -> bool:
-    """Whether an access may pass the later ones from `first` on."""
-    own = _object(builder, moved)
-    for position in range(first, len(builder.later_accesses)):
-        other = builder.later_accesses[position]
-        if other.op == NOTHING or (other.op & a64.LOADS and moved.op & a64.LOADS):
-            continue
-        theirs = _object(builder, other)
-        if theirs != own:
-            if theirs >= NONE or own >= NONE:
-                return False
-        elif -moved.size < moved.offset - other.offset < other.size * (2 if other.op & a64.PAIR else 1):
-            return False
-    return True
-
-
-def _merge(builder: AArch64Builder, first: Instruction, second: Instruction) -> None:
-    loads = first.op & a64.LOADS != 0
-    lower, upper = (first, second) if first.offset < second.offset else (second, first)
-    base = _operand(builder, first, BASE)
-    low, high = _operand(builder, lower, DST if loads else A), _operand(builder, upper, DST if loads else A)
-    pair, dropped = (first, second) if loads else (second, first)
-    pair.op |= a64.PAIR
-    pair.offset = lower.offset
-    pair.first = pair.end = dropped.first = dropped.end = 0
-    dropped.op, dropped.slot = NOTHING, NONE
-    if base != NONE:
-        builder.use(pair, base, BASE)
-    if loads:
-        builder.define(pair, low, DST)
-        builder.define(pair, high, B)
-        return
-    if low != NONE:
-        builder.use(pair, low, A)
-    if high != NONE:
-        builder.use(pair, high, B)
+        merge_neighbours(builder, instruction, builder.epoch + 1)
 
 
 def load_piece(builder: AArch64Builder, pointer: i64, size: i64, offset: i64) -> i64:

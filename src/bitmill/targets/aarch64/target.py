@@ -41,6 +41,7 @@ class AArch64Target(Target):
             self._accepted = attributes
         machine.registers = self._allowed
         machine.marks_table_targets = True
+        machine.aligns_code = False
         machine.output.code.alignment = max(machine.output.code.alignment, INSTRUCTION_SIZE)
         return AArch64Lowering(AArch64Builder(self.module, self.output, function, machine))
 

@@ -2,12 +2,12 @@
 
 from typing import Final, final
 
-from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen import machine
+from bitmill.codegen.comparisons import KnownComparison
 from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction
-from bitmill.tables import NONE, filled
+from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 
 _HORIZON: Final = 12  # instructions; flags are taken to be live beyond it
@@ -30,32 +30,22 @@ class Flags:
         self._block = function.blocks[0]
         self._code = self._block.instructions
         self._result: i64 = NONE  # the position of the last instruction that set them from its result
-        self._comparison: Instruction | None = None  # of registers, which the flags still describe
-        self._inherited = vec[Instruction | None]([None] * len(function.blocks))
-        self._entrances = filled(0, len(function.blocks))
-        for number in function.order:
-            for successor in function.blocks[number].successors:
-                self._entrances[successor] += 1
+        self._comparison = KnownComparison(function)
 
     def enter(self, block: MachineBlock) -> None:
         """Turn to the next block."""
-        if self._comparison is not None and self._block.exit == machine.BRANCHES:
-            for successor in self._block.successors:
-                if self._entrances[successor] == 1:
-                    self._inherited[successor] = self._comparison
         self._block = block
         self._code = block.instructions
         self._result = NONE
-        self._comparison = self._inherited[block.number]
+        self._comparison.enter(block)
 
     def step(self, instruction: Instruction) -> None:
         """Note an instruction that has been encoded."""
-        comparison = self._comparison
-        if comparison is not None and comparison is not instruction:
-            written = instruction.dst
-            overwrites = written != NONE and (written == comparison.a or written == comparison.b)
-            if overwrites or not _keeps_flags(instruction.op):
-                self._comparison = None
+        known = self._comparison.instruction
+        if known is not None and known is not instruction:
+            self._comparison.note_write(instruction.dst)
+            if not _keeps_flags(instruction.op):
+                self._comparison.forget()
 
     def note_result(self) -> None:
         """Note that the current instruction sets the zero and sign flags from its result."""
@@ -63,9 +53,7 @@ class Flags:
 
     def is_repeat(self, comparison: Instruction) -> bool:
         """Note a comparison of registers, and return whether the flags hold its outcome already."""
-        previous = self._comparison
-        self._comparison = comparison
-        return previous is not None and previous.does_the_same_as(comparison)
+        return self._comparison.is_repeat(comparison)
 
     def describe(self, register: i64, size: i64) -> bool:
         """Whether the last instruction computed a register, and only its sign or zeroness is read next."""

@@ -1,0 +1,140 @@
+"""Merge neighbouring loads, or stores, into pairs, and neighbouring stores of constants into wider ones.
+
+Selection goes backwards, so an access can look at those that follow it. Registers are still virtual, and
+only memory stands in the way: merged loads go where the first was, and merged stores where the second was.
+"""
+
+from typing import Final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from bitmill.codegen.machine import BASE, DST, NOTHING, A, B, Instruction
+from bitmill.tables import NONE
+from bitmill.targets.aarch64 import opcodes as a64
+from bitmill.targets.aarch64.builder import AArch64Builder
+from bitmill.targets.aarch64.immediates import halves_unlike, low_bits
+from bitmill.targets.aarch64.writer import fits_pair
+
+_FARTHEST_PARTNER: Final = 10  # accesses
+
+
+def merge_neighbours(builder: AArch64Builder, access: Instruction, epoch_after: i64) -> None:
+    """Merge a plain access with a later one if there is a partner, and record it for earlier ones."""
+    if builder.later_epoch != epoch_after:  # something else with an effect comes between
+        builder.later_count = 0
+    builder.later_epoch = builder.epoch
+    position = builder.later_count
+    builder.later_count += 1
+    if position == len(builder.later_accesses):
+        builder.later_accesses = append(builder.later_accesses, access)
+    else:
+        builder.later_accesses[position] = access
+    while position > 0:
+        position = _merge_with_later(builder, builder.later_accesses, position)
+
+
+def _object(builder: AArch64Builder, access: Instruction) -> i64:
+    """Return a number that accesses at constant offsets from one address share, or NONE. A slot's is lower."""
+    if access.slot != NONE:
+        return NONE - 1 - access.slot
+    return i64(NONE) if access.imm or access.symbol != NONE else builder.operand(access, BASE)
+
+
+def _merge_with_later(builder: AArch64Builder, later: vec[Instruction], own: i64) -> i64:
+    """Return the position of the wider store that results, which may merge again, or else NONE."""
+    access, position = later[own], own
+    while position > max(own - _FARTHEST_PARTNER, 0):
+        position -= 1
+        other = later[position]
+        if (
+            other.op != access.op
+            or other.size != access.size
+            or abs(other.offset - access.offset) != access.size
+        ):
+            continue
+        if _object(builder, access) == NONE or _object(builder, other) != _object(builder, access):
+            continue
+        if not _may_pass(builder, other if access.op & a64.LOADS else access, position + 1, own):
+            break
+        if access.op == a64.STORE and access.size < 8 and _widen(builder, access, other):
+            return position
+        if access.size >= 4 and (
+            access.slot != NONE or fits_pair(min(access.offset, other.offset), access.size)
+        ):
+            _pair(builder, access, other)
+        break
+    return NONE
+
+
+def _may_pass(builder: AArch64Builder, moved: Instruction, first: i64, end: i64) -> bool:
+    """Whether an access is independent of a stretch of the later ones."""
+    own = _object(builder, moved)
+    for position in range(first, end):
+        other = builder.later_accesses[position]
+        if other.op == NOTHING or (other.op & a64.LOADS and moved.op & a64.LOADS):
+            continue
+        theirs = _object(builder, other)
+        if theirs != own:
+            if theirs >= NONE or own >= NONE:
+                return False
+        elif -moved.size < moved.offset - other.offset < other.size << (1 if other.op & a64.PAIR else 0):
+            return False
+    return True
+
+
+def _stored_bits(builder: AArch64Builder, store: Instruction) -> i64:
+    """Return the constant that a store of up to four bytes writes, without its sign, or NONE."""
+    variable = builder.operand(store, A)
+    if variable == NONE:
+        return 0
+    recipe = builder.machine.recipes[variable]
+    if recipe is None or recipe.instruction.op != a64.CONSTANT:
+        return NONE
+    return recipe.instruction.imm & low_bits(8 * store.size)
+
+
+def _widen(builder: AArch64Builder, first: Instruction, second: Instruction) -> bool:
+    lower, upper = (first, second) if first.offset < second.offset else (second, first)
+    low, high, width = _stored_bits(builder, lower), _stored_bits(builder, upper), 8 * first.size
+    if low == NONE or high == NONE:
+        return False
+    sign: i64 = 1 << (width - 1)
+    bits = ((high ^ sign) - sign) << width | low
+    if first.size < 4:
+        bits &= low_bits(2 * width)
+    elif min(halves_unlike(bits, 8, 0), halves_unlike(bits, 8, 0xFFFF)) > 2:
+        return False
+    _restart(builder, second, first)
+    second.size *= 2
+    if bits:
+        builder.use(second, builder.integer(bits, max(second.size, 4)), A)
+    return True
+
+
+def _pair(builder: AArch64Builder, first: Instruction, second: Instruction) -> None:
+    lower, upper = (first, second) if first.offset < second.offset else (second, first)
+    if first.op & a64.LOADS:
+        low, high = builder.operand(lower, DST), builder.operand(upper, DST)
+        _restart(builder, first, second)
+        first.op |= a64.PAIR
+        builder.define(first, low, DST)
+        builder.define(first, high, B)
+        return
+    low, high = builder.operand(lower, A), builder.operand(upper, A)
+    _restart(builder, second, first)
+    second.op |= a64.PAIR
+    if low != NONE:
+        builder.use(second, low, A)
+    if high != NONE:
+        builder.use(second, high, B)
+
+
+def _restart(builder: AArch64Builder, kept: Instruction, dropped: Instruction) -> None:
+    """Leave one of two accesses, at the lower address, with no operand but its base."""
+    base = builder.operand(kept, BASE)
+    kept.offset = min(kept.offset, dropped.offset)
+    kept.first = kept.end = 0
+    builder.drop(dropped)
+    if base != NONE:
+        builder.use(kept, base, BASE)
