@@ -25,17 +25,23 @@ _SHAPES: Final[dict[int, tuple[list[int], int]]] = {
     codes.CONSTANT_UNARY: ([1], 0),
     codes.CONSTANT_COMPARE: ([1, 2], 3),
     codes.CONSTANT_SELECT: ([0, 1, 2], 0),
+    codes.CONSTANT_EXTRACT_ELEMENT: ([1, 3], 0),
+    codes.CONSTANT_INSERT_ELEMENT: ([0, 1, 3], 0),
+    codes.CONSTANT_SHUFFLE: ([0, 1, 2], 0),
+    codes.CONSTANT_RESIZING_SHUFFLE: ([1, 2, 3], 0),
     codes.CONSTANT_BLOCK_ADDRESS: ([1], 2),
     codes.CONSTANT_LOCAL_EQUIVALENT: ([1], 0),
     codes.CONSTANT_NO_CFI: ([1], 0),
 }
 _FOREIGN: Final = {
-    codes.CONSTANT_EXTRACT_ELEMENT: "a constant extractelement",
-    codes.CONSTANT_INSERT_ELEMENT: "a constant insertelement",
-    codes.CONSTANT_SHUFFLE: "a constant shufflevector",
-    codes.CONSTANT_RESIZING_SHUFFLE: "a constant shufflevector",
     codes.CONSTANT_SIGNED_POINTER: "a ptrauth constant",
     codes.CONSTANT_SIGNED_POINTER_2: "a ptrauth constant",
+}
+_ON_LANES: Final = {
+    codes.CONSTANT_EXTRACT_ELEMENT: op.EXTRACT_ELEMENT,
+    codes.CONSTANT_INSERT_ELEMENT: op.INSERT_ELEMENT,
+    codes.CONSTANT_SHUFFLE: op.SHUFFLE,
+    codes.CONSTANT_RESIZING_SHUFFLE: op.SHUFFLE,
 }
 _MISTYPED: Final = "a constant expression has operands of the wrong type"
 
@@ -87,6 +93,8 @@ def build(recipe: Recipe, parts: vec[Constant], table: TypeTable) -> Constant:
     if code == codes.CONSTANT_BINARY:
         require(parts[0].type is type and parts[1].type is type, _MISTYPED)
         return _binary(type, rules.binary_opcode(recipe.detail, type), parts)
+    if code in _ON_LANES:
+        return _on_lanes(_ON_LANES[code], type, parts, table)
     if code in _FOREIGN:
         foreign = _expression(op.FOREIGN, type, parts)
         foreign.foreign = _FOREIGN[code]
@@ -186,6 +194,20 @@ def _gep(type: Type, source: Type, parts: vec[Constant]) -> Constant:
     expression.subject = source
     expression.foreign = expression.foreign or source.foreign
     return expression
+
+
+def _on_lanes(opcode: i64, type: Type, parts: vec[Constant], table: TypeTable) -> Constant:
+    """The last part is the lane's number, or a shuffle's mask."""
+    vector, second, last = parts[0].type, parts[1].type, parts[len(parts) - 1].type
+    require(vector.kind == types.VECTOR_KIND, _MISTYPED)
+    if opcode == op.SHUFFLE:
+        require(second is vector and last.kind == types.VECTOR_KIND and last.element is types.I32, _MISTYPED)
+        require(type is table.shaped_like(last, vector.element), _MISTYPED)
+    else:
+        element = type if opcode == op.EXTRACT_ELEMENT else second
+        require(element is vector.element and last.kind == types.INTEGER_KIND, _MISTYPED)
+        require(opcode == op.EXTRACT_ELEMENT or type is vector, _MISTYPED)
+    return _expression(opcode, type, parts)
 
 
 def _old_expression(recipe: Recipe, parts: vec[Constant], table: TypeTable) -> Constant:

@@ -111,7 +111,23 @@ join:
   ret {i64, {i8, double}} %result
 }
 
+; The address keeps these expressions from being folded. It is a multiple of 4.
+@word = global i32 0, align 4
+define i64 @constant_lanes() {
+  %low = extractelement <2 x i32> shufflevector (<2 x i32> bitcast (i64 ptrtoint (ptr @word to i64) to <2 x i32>), <2 x i32> <i32 7, i32 9>, <2 x i32> <i32 3, i32 0>), i32 0
+  %long = extractelement <4 x i32> shufflevector (<2 x i32> bitcast (i64 ptrtoint (ptr @word to i64) to <2 x i32>), <2 x i32> <i32 7, i32 9>, <4 x i32> <i32 3, i32 0, i32 2, i32 1>), i32 2
+  %set = extractelement <2 x i32> insertelement (<2 x i32> bitcast (i64 ptrtoint (ptr @word to i64) to <2 x i32>), i32 500, i64 1), i32 1
+  %bits = and i32 extractelement (<2 x i32> bitcast (i64 ptrtoint (ptr @word to i64) to <2 x i32>), i32 0), 3
+  %s1 = mul i32 %low, %long
+  %s2 = add i32 %s1, %set
+  %s3 = add i32 %s2, %bits
+  %wide = zext i32 %s3 to i64
+  ret i64 %wide
+}
+
 define void @all(i64 %x) {
+  %lanes = call i64 @constant_lanes()
+  call void @show(i64 %lanes)
   %a = call i64 @use_before_definition(i64 %x)
   call void @show(i64 %a)
   %b = call i64 @repeated_edges(i64 %x)
