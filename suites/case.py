@@ -1,10 +1,11 @@
 """One comparison with LLVM: the same bitcode, built by both compilers, must do the same thing."""
 
 import json
+import re
 import tempfile
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -12,6 +13,8 @@ import bitmill
 from harness.reference import llc
 from harness.targets import Outcome, Target
 from harness.tools import CACHE, ToolError, cached, digest
+
+ADDRESS = re.compile(r"0x[0-9a-f]{10,12}\b")  # as `%p` prints it: different in every run
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def observe(target: Target, subject: Subject, objects: Sequence[Path], folder: P
     outcome = target.run(executable, *subject.arguments, cwd=subject.cwd, timeout=subject.timeout)
     if subject.verdict_line in outcome.stdout.splitlines() and subject.verdict_line:
         return Outcome(outcome.status, subject.verdict_line)
-    return outcome
+    return replace(outcome, stdout=ADDRESS.sub("ADDRESS", outcome.stdout))
 
 
 def expected(target: Target, subject: Subject) -> Outcome:

@@ -22,6 +22,8 @@ OLD_C = (
 )
 # A test names the options that it needs in a `dg-options` comment. These are the ones that define behaviour.
 DIALECT = re.compile(r"-fwrapv|-fno-strict-overflow|-fno-strict-aliasing|-fgnu89-inline|-std=\w+")
+# These read an uninitialised variable, so they pass only by luck unless it has a value.
+ZEROED = ("builtins/strncmp.c",)
 
 
 def cases(target: Target) -> list[Case]:
@@ -49,6 +51,8 @@ def _unpack(folder: Path) -> None:
 def _subject(target: Target, test: Path, level: str) -> Subject:
     directives = re.findall(r"dg-(?:additional-)?options.*", test.read_text(errors="replace"))
     flags = [f"-{level}", *OLD_C, *DIALECT.findall(" ".join(directives))]
+    if any(test.match(name) for name in ZEROED):
+        flags.append("-ftrivial-auto-var-init=zero")
     sources = [test]
     if test.parent.name == "builtins":
         sources += [test.with_stem(f"{test.stem}-lib"), test.parent / "lib" / "main.c"]
