@@ -62,12 +62,43 @@ KEEP uint64_t caller_keeps_its_registers(long limit) {
   return sum;
 }
 
+#ifdef __x86_64__ /* clang has the built-in pair for no other target of ours */
+static void *buffer[5];
+
+KEEP void jump_back(int times) {
+  uint64_t sum = 0;
+  TWELVE(TAKE)
+  if (dive(-1) + times) __builtin_longjmp(buffer, 1);
+  TWELVE(SUM)
+  source = sum;
+}
+
+KEEP long built_in(long x) {
+  volatile char dynamic[x];
+  volatile int arrivals = dynamic[0] = 0;
+  if (__builtin_setjmp(buffer)) arrivals++;
+  if (arrivals < 3) jump_back(arrivals);
+  return arrivals * x + dynamic[0];
+}
+
+KEEP uint64_t around_the_built_in(void) {
+  uint64_t sum = 0;
+  TWELVE(TAKE)
+  sum = built_in(source % 50 + 1);
+  TWELVE(SUM)
+  return sum;
+}
+#endif
+
 static void leave(int number) { siglongjmp(signal_point, number); }
 
 int main(void) {
   SHOW(slots_are_not_reused());
   SHOW_EACH(caller_keeps_its_registers(a & 3));
   SHOW(with_a_dynamic_frame(100));
+#ifdef __x86_64__
+  SHOW(around_the_built_in());
+#endif
   signal(SIGUSR1, leave);
   if (sigsetjmp(signal_point, 1) == 0) raise(SIGUSR1), puts("not reached");
   SHOW(source);

@@ -114,7 +114,10 @@ class _Promoter:
         """A second return would find registers as they were at the first, so such functions are left alone."""
         flags = call.attributes.function.flags
         if self.function.values[call.a].op == op.SYMBOL:
-            flags |= self.module.globals[self.function.values[call.a].aux].attributes.function.flags
+            callee = self.module.globals[self.function.values[call.a].aux]
+            if callee.name == b"llvm.eh.sjlj.setjmp":
+                return False
+            flags |= callee.attributes.function.flags
         return flags & attributes.RETURNS_TWICE == 0
 
     def _is_marker(self, value: Value) -> bool:

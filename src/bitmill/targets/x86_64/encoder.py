@@ -13,7 +13,7 @@ from bitmill.codegen.select.builder import fits_signed
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.codegen.unwind import Unwinder
 from bitmill.tables import NONE
-from bitmill.targets.x86_64 import branches, linkage
+from bitmill.targets.x86_64 import branches, linkage, nonlocal_jumps
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import load_opcode, store_opcode
 from bitmill.targets.x86_64.flags import Flags
@@ -146,6 +146,8 @@ class X86Encoder(Encoder):
             self._jump_through_table(instruction)
         elif op == x86.GROW_STACK:
             self._frame.grow_stack(instruction)
+        elif op == x86.SET_JUMP or op == x86.LONG_JUMP:
+            nonlocal_jumps.encode(writer, instruction)
         else:
             linkage.encode(writer, instruction)
 

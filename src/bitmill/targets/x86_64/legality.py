@@ -36,6 +36,14 @@ _SCALAR_FLOAT_RESULTS: Final = 2  # further floats and doubles come back on the 
 _X87_RESULTS: Final = 2
 
 
+def _nonlocal_jump(edit: Editor, sets: bool, call: Call) -> i64:
+    if edit.module.flags.get(b"cf-protection-return", 0):
+        raise UnsupportedError("__builtin_setjmp or __builtin_longjmp with a shadow stack")
+    if call.type is not (types.I32 if sets else types.VOID) or edit.type(call.args[0]) is not types.PTR:
+        return NONE
+    return edit.native_effect(x86.SET_JUMP if sets else x86.LONG_JUMP, call.type, call.args[0])
+
+
 @final
 class X86Rules(Rules):
     """The rules of the SSE2 baseline, and of the extensions that a function asks for."""
@@ -64,6 +72,8 @@ class X86Rules(Rules):
             return edit.native_effect(sse.RDTSC, types.I64)
         if name == b"thread.pointer":
             return edit.native_effect(x86.LOAD_THREAD_WORD, types.PTR)
+        if name == b"eh.sjlj.setjmp" or name == b"eh.sjlj.longjmp":
+            return _nonlocal_jump(edit, name == b"eh.sjlj.setjmp", call)
         family, _, member = name.partition(b".")
         return sse_intrinsics.build(edit, member, call) if family == b"x86" else NONE
 

@@ -185,6 +185,9 @@ PROBE_STACK: Final = SEQUENCE | 25  # lower the stack by imm, touching each page
 LINK_FRAME: Final = SEQUENCE | 26  # rbp = rsp
 ALIGN_STACK: Final = SEQUENCE | 27  # to imm
 RESET_STACK: Final = SEQUENCE | 28  # from rbp
+# `__builtin_setjmp` and `__builtin_longjmp`, with the buffer in `a`.
+SET_JUMP: Final = SEQUENCE | 29 | KILLS_FLAGS  # dst = 0, or 1 on arriving from a LONG_JUMP
+LONG_JUMP: Final = SEQUENCE | 30 | KILLS_FLAGS
 
 # For RAW.
 RET: Final = 0xC3
@@ -192,6 +195,7 @@ INT3: Final = 0xCC
 UD2: Final = 0x0F0B
 MFENCE: Final = 0x0FAEF0
 ENDBR64: Final = 0xF30F1EFA
+ADDRESS_OF_NEXT: Final = 0x488D05  # lea rax, [rip + the 32 bits that follow]
 REP_MOVSB: Final = 0xF3A4
 FADDP: Final = 0xDEC1
 FMULP: Final = 0xDEC9

@@ -13,8 +13,8 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.types import FLOAT_KIND, I8, I16, I32, I64, Type
 from bitmill.ir.values import Constant, Value
 from bitmill.tables import NONE
+from bitmill.targets.x86_64 import nonlocal_jumps, sse
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64 import sse
 from bitmill.targets.x86_64.builder import X86Builder
 from bitmill.targets.x86_64.forms import by_immediate
 from bitmill.targets.x86_64.registers import RAX, RDX
@@ -37,7 +37,9 @@ def select_vector(builder: X86Builder, identity: i64, value: Value) -> None:
 
 
 def _select_effect(builder: X86Builder, identity: i64, value: Value) -> None:
-    if value.a != NONE:
+    if value.aux == x86.SET_JUMP or value.aux == x86.LONG_JUMP:
+        nonlocal_jumps.select(builder, identity, value)
+    elif value.a != NONE:
         builder.effect(value.aux, 4, NONE, builder.address(value.a))
     elif value.aux == x86.LOAD_THREAD_WORD:
         builder.define(builder.emit(value.aux, 8), builder.result(identity), DST)
