@@ -1,7 +1,7 @@
 """Estimate how often each block and edge runs for one call of the function.
 
 Takes relative weights, known from `!prof` or guessed by selection, and the loop nest. Guesses are first
-corrected for what only the whole graph shows: cold code and loop exits. Then mass flows through each
+corrected for what only the whole graph shows: cold code, loop exits and guarded calls. Then mass flows through each
 loop from its header, and the share that leaks out gives the trip count. Two linear passes do it.
 """
 
@@ -15,6 +15,7 @@ from bitmill.tables import NONE, zeros
 
 _COLD_ODDS: Final = 1.0 / 512.0
 _EXIT_ODDS: Final = 1.0 / 12.0
+_CALL_ODDS: Final = 0.5  # a branch that guards a call usually skips it
 _MOST_TRIPS: Final = 256.0
 _RAREST: Final = 1e-9
 _COMMONEST: Final = 1e12
@@ -51,6 +52,8 @@ def _settle_probabilities(function: MachineFunction, block: MachineBlock) -> Non
                 block.weights[position] *= _COLD_ODDS
             elif block.loop != NONE and not _holds(function.loops[block.loop], successor):
                 block.weights[position] *= _EXIT_ODDS
+            elif successor.calls and function.predecessor_count(successor.number) == 1:
+                block.weights[position] *= _CALL_ODDS
         block.weights[position] = max(block.weights[position], _RAREST)
         total += block.weights[position]
     for position in range(len(block.weights)):

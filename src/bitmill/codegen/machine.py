@@ -228,6 +228,7 @@ class MachineBlock:
         self.action: i64 = 0  # of an invoke, in the exception table
         self.profiled = False  # the weights are known, not guessed
         self.cold = False
+        self.calls = False
         self.pins_frame = False  # it reads or moves the stack pointer
         self.frequency = 0.0  # executions for each call of the function
         self.rank: i64 = NONE  # its place in `MachineFunction.order`

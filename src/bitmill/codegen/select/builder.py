@@ -330,7 +330,7 @@ class Builder:
         """Give an instruction the effects of a call."""
         instruction.care = CALL
         instruction.clobbers = clobbers
-        self.machine.makes_calls = True
+        self.machine.makes_calls = self.block.calls = True
 
     def pin_frame(self) -> None:
         """Note that the current block reads or moves the stack pointer."""
