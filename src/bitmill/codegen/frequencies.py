@@ -10,7 +10,7 @@ from typing import Final
 from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import Loop, MachineBlock, MachineFunction
+from bitmill.codegen.machine import MachineBlock, MachineFunction
 from bitmill.tables import NONE, zeros
 
 _COLD_ODDS: Final = 1.0 / 512.0
@@ -50,7 +50,7 @@ def _settle_probabilities(function: MachineFunction, block: MachineBlock) -> Non
         if not block.profiled:
             if successor.cold:
                 block.weights[position] *= _COLD_ODDS
-            elif block.loop != NONE and not _holds(function.loops[block.loop], successor):
+            elif block.loop != NONE and not function.loops[block.loop].holds(successor):
                 block.weights[position] *= _EXIT_ODDS
             elif successor.calls and function.predecessor_count(successor.number) == 1:
                 block.weights[position] *= _CALL_ODDS
@@ -59,10 +59,6 @@ def _settle_probabilities(function: MachineFunction, block: MachineBlock) -> Non
     for position in range(len(block.weights)):
         block.weights[position] /= total
     block.cold = block.cold or all_cold
-
-
-def _holds(loop: Loop, block: MachineBlock) -> bool:
-    return loop.first <= block.rank < loop.end
 
 
 def _distribute_mass(function: MachineFunction) -> vec[float]:
@@ -100,7 +96,7 @@ def _distribute_mass(function: MachineFunction) -> vec[float]:
 def _deliver(function: MachineFunction, loop: i64, rank: i64, target: i64, mass: float) -> bool:
     """Pass mass along an edge, unless that leaves the loop. Mass that goes backwards is already counted."""
     block = function.blocks[target]
-    if loop != NONE and not _holds(function.loops[loop], block):
+    if loop != NONE and not function.loops[loop].holds(block):
         return False
     if block.rank > rank:
         block.frequency += mass

@@ -280,6 +280,26 @@ class Loop:
         self.end: i64 = 0
         self.height: i64 = 0  # of the nest inside it
 
+    def holds(self, block: MachineBlock) -> bool:
+        """Whether a block is in this loop or one inside it."""
+        return self.first <= block.rank < self.end
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Invariant:
+    """Code in a block that has no effect, and reads only what some other blocks define."""
+
+    def __init__(self, block: i64, code: vec[Instruction], sources: vec[i64]) -> None:
+        self.block = block
+        self.code = code
+        self.sources = sources
+        self._opcodes = vec[i64]([instruction.op for instruction in code])
+
+    def is_intact(self) -> bool:
+        """Whether the target has merged none of the code with its neighbours since."""
+        return all(self.code[index].op == self._opcodes[index] for index in range(len(self.code)))
+
 
 @final
 @mypyc_attr(acyclic=True)
@@ -302,6 +322,7 @@ class MachineFunction:
         self.recipes = vec[Recipe | None](capacity=size)
         self.slots = vec[Slot]()
         self.literals = bytearray()  # the start of `output.constants`
+        self.invariants = vec[Invariant]()
         self.handlers: Handlers | None = None
         self.assembly: list[Statement] = []
         self.named_registers: i64 = 0  # that inline assembly has operands in, or overwrites

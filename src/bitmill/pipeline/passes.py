@@ -6,6 +6,7 @@ from bitmill.codegen.allocate.driver import allocate_registers
 from bitmill.codegen.compiled import CompiledFunction
 from bitmill.codegen.emit import emit
 from bitmill.codegen.frequencies import estimate_frequencies
+from bitmill.codegen.hoist import hoist_addresses
 from bitmill.codegen.layout import lay_out
 from bitmill.codegen.legalise.driver import Legaliser
 from bitmill.codegen.loops import find_loops
@@ -54,6 +55,8 @@ class FunctionCompiler:
         find_loops(code)
         estimate_frequencies(code)
         tracer.after("frequencies", function, code)
+        hoist_addresses(code)
+        tracer.after("hoist", function, code)
         allocate_registers(code)
         tracer.after("allocate", function, code)
         pack_slots(code)

@@ -100,6 +100,8 @@ class Builder:
         self.block: MachineBlock = machine.blocks[0]  # the block being filled
         self.source_block: i64 = 0  # the IR block being selected
         self.epoch: i64 = 0  # of the IR instruction being selected
+        self.position: i64 = 0  # of that instruction in its block
+        self.twins: dict[int, int] = {}  # for an instruction, a later one whose result it is to compute too
         self.code = vec[Instruction](capacity=32)  # `code[:length]` is what has been emitted
         self.length: i64 = 0
         self._slots: dict[int, int] = {}

@@ -8,7 +8,17 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.codegen import machine
 from bitmill.codegen.assembly.dialect import Dialect
 from bitmill.codegen.exception_table import Handlers
-from bitmill.codegen.machine import DST, JUMP, NOTHING, A, Instruction, MachineBlock, MachineFunction, fixed
+from bitmill.codegen.machine import (
+    DST,
+    JUMP,
+    NOTHING,
+    A,
+    Instruction,
+    Invariant,
+    MachineBlock,
+    MachineFunction,
+    fixed,
+)
 from bitmill.codegen.registers import RegisterFile, bit
 from bitmill.codegen.select.assembly import check_frame_pointer, check_naked, select_statement
 from bitmill.codegen.select.branches import UNKNOWN, branch, finish_branch
@@ -30,7 +40,7 @@ from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block, Function
 from bitmill.ir.values import Call, Constant, Value
-from bitmill.tables import NONE
+from bitmill.tables import NO_IDS, NONE
 
 _PROTECTS_OBJECTS: Final = attribute.STACK_PROTECT | attribute.STACK_PROTECT_STRONG
 
@@ -90,7 +100,10 @@ class _Selector:
                 break
             if builder.is_wanted(identity) or has_effect(value):
                 builder.epoch = builder.usage.epoch[identity]
+                builder.position = position
                 self._select(identity, value)
+                if value.op == op.ADDRESS and value.b != NONE:
+                    self._note_if_invariant(value, self._piece_ends[pieces])
                 pieces += 1
                 if pieces == len(self._piece_ends):
                     self._piece_ends = append(self._piece_ends, 0)
@@ -98,6 +111,18 @@ class _Selector:
         if builder.length:
             self._prepend_pieces(target, pieces)
             self.lowering.refine(target)
+
+    def _note_if_invariant(self, address: Value, start: i64) -> None:
+        builder = self.builder
+        sources = NO_IDS
+        for operand in (address.b, address.a):
+            source = builder.usage.block[operand]
+            if source == builder.source_block or builder.values[operand].op == op.RESULT:
+                return
+            if source != NONE:
+                sources = append(sources, source)
+        invariant = Invariant(builder.source_block, builder.code[start : builder.length], sources)
+        self.machine.invariants = append(self.machine.invariants, invariant)
 
     def _prepend_pieces(self, target: MachineBlock, pieces: i64) -> None:
         """The code for each IR instruction was emitted forwards, but the last one's came first."""

@@ -1,5 +1,7 @@
 """Recognise the shapes of IR that every target has instructions for."""
 
+from typing import Final
+
 from mypy_extensions import i64
 
 from bitmill.codegen.registers import lowest
@@ -7,6 +9,8 @@ from bitmill.codegen.select.builder import Builder, operation_size
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
+
+_TWIN_DISTANCE: Final = 16  # instructions
 
 
 def exponent_of(value: i64) -> i64:
@@ -60,3 +64,28 @@ def shift_count(builder: Builder, shift: Value) -> i64:
             break
         identity = value.a
     return builder.register(identity)
+
+
+def defer_to_twin(builder: Builder, identity: i64, value: Value, code: i64) -> bool:
+    """Leave an instruction to one just before it that has the same operands and a given opcode, if any."""
+    instructions = builder.function.blocks[builder.source_block].instructions
+    for position in range(max(builder.position - _TWIN_DISTANCE, 0), builder.position):
+        twin = instructions[position]
+        other = builder.values[twin]
+        if other.op != code or not builder.usage.uses[twin] or twin in builder.twins:
+            continue
+        commutes = code == op.MUL and other.a == value.b and other.b == value.a
+        if commutes or (other.a == value.a and other.b == value.b):
+            builder.result(twin)
+            builder.twins[twin] = identity
+            return True
+    return False
+
+
+def borrow_of(builder: Builder, identity: i64) -> i64:
+    """Return the comparison if a value is an unsigned `a < b` widened to 0 or 1 for one use, else NONE."""
+    value = builder.values[identity]
+    if value.op != op.ZEXT or not builder.is_private(identity):
+        return NONE
+    test = builder.values[value.a]
+    return value.a if test.op == op.ICMP and test.imm == op.ULT and builder.is_private(value.a) else i64(NONE)

@@ -83,6 +83,8 @@ class X86Encoder(Encoder):
     def _encode_plain(self, instruction: Instruction, op: i64) -> None:
         writer, rm = self._writer, self._operand(instruction)
         if instruction.b != NONE and _is_comparison(op):
+            if op == x86.CMP and self._flags.hold_carry(instruction):
+                return
             is_test = op == with_immediate(x86.CMP) and instruction.imm == 0
             if (is_test and self._flags.describe(rm, instruction.size)) or self._flags.is_repeat(instruction):
                 return

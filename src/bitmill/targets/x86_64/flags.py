@@ -9,6 +9,7 @@ from bitmill.codegen.comparisons import KnownComparison
 from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
+from bitmill.targets.x86_64.forms import with_immediate
 
 _HORIZON: Final = 12  # instructions; flags are taken to be live beyond it
 
@@ -66,6 +67,17 @@ class Flags:
         if reader.condition & ~1 == x86.EQUAL:
             return last.size == size or (last.size == 4 and size == 8)
         return reader.condition & ~1 == x86.SIGN and last.size == size
+
+    def hold_carry(self, comparison: Instruction) -> bool:
+        """Whether a comparison is of the last instruction's sum with an addend, only to be carried next."""
+        position, code = self.position, self._code
+        if position == 0 or self._result != position - 1 or position + 2 > len(code):
+            return False
+        last = code[position - 1]
+        if last.op != x86.SUM or last.size != comparison.size or last.dst != comparison.a:
+            return False
+        is_addend = comparison.b != last.dst and (comparison.b == last.a or comparison.b == last.b)
+        return is_addend and code[position + 1].op in (x86.ADC, with_immediate(x86.ADC))
 
     def are_live(self) -> bool:
         """Whether the flags may be read after the current instruction."""

@@ -18,7 +18,14 @@ from bitmill.ir.types import X86_FP80, Type
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64 import select_flags, select_integer, select_memory, select_stack, select_x87
+from bitmill.targets.x86_64 import (
+    select_flags,
+    select_integer,
+    select_memory,
+    select_products,
+    select_stack,
+    select_x87,
+)
 from bitmill.targets.x86_64.builder import X86Builder, load_opcode
 from bitmill.targets.x86_64.registers import SYSTEM_V
 from bitmill.targets.x86_64.select_float import select_bitcast, select_float
@@ -71,9 +78,9 @@ class X86Lowering(Lowering):
         elif code == op.SUB:
             select_integer.select_subtract(builder, identity, value)
         elif code == op.MUL:
-            select_integer.select_multiply(builder, identity, value)
+            select_products.select_multiply(builder, identity, value)
         elif code <= op.SREM:
-            select_integer.select_divide(builder, identity, value)
+            select_products.select_divide(builder, identity, value)
         elif code <= op.ASHR:
             select_integer.select_shift(builder, identity, value)
         else:
@@ -82,7 +89,7 @@ class X86Lowering(Lowering):
     def _select_bit_operation(self, identity: i64, value: Value) -> None:
         builder, code = self._builder, value.op
         if code <= op.MUL_HIGH_SIGNED:
-            select_integer.select_multiply_high(builder, identity, value)
+            select_products.select_multiply_high(builder, identity, value)
         elif code <= op.ROTATE_RIGHT:
             select_integer.select_shift(builder, identity, value)
         elif code == op.BYTE_SWAP:

@@ -205,6 +205,7 @@ FCHS: Final = 0xD9E0
 FABS: Final = 0xD9E1
 FSQRT: Final = 0xD9FA
 FUCOMIP: Final = 0xDFE9  # st0 against st1
+FDUP: Final = 0xD9C0
 FPOP: Final = 0xDDD8
 
 # Conditions. Flipping the lowest bit negates one.

@@ -7,7 +7,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import CONSTRAINED, DST, TIED, WIDTH, A, B, fixed
+from bitmill.codegen.machine import CONSTRAINED, DST, TIED, WIDTH, A, B, Instruction, fixed
 from bitmill.codegen.registers import bit
 from bitmill.codegen.select.builder import fits_signed, kind_of, operation_size
 from bitmill.codegen.select.operand import Operand
@@ -165,7 +165,7 @@ def _test_overflow(builder: X86Builder, value: Value) -> i64:
     size, signed = builder.values[value.a].type.size, value.imm != 0
     left = builder.register(value.a)
     if value.aux == op.MUL and not signed:
-        multiply_wide(builder, x86.MUL_WIDE, size, NONE, left, Operand(builder.register(value.b)))
+        multiply_wide(builder, x86.MUL_WIDE, size, left, Operand(builder.register(value.b)))
         return x86.OVERFLOW
     if value.aux == op.ADD and builder.is_immediate(value.b):
         builder.modify_by(x86.ADD, size, builder.temporary(size), left, builder.values[value.b].imm)
@@ -181,15 +181,14 @@ def _test_overflow(builder: X86Builder, value: Value) -> i64:
     return x86.OVERFLOW if signed else x86.BELOW
 
 
-def multiply_wide(builder: X86Builder, opcode: i64, size: i64, high: i64, left: i64, right: Operand) -> None:
-    """Emit a multiplication into rdx:rax. `high` receives the upper half, unless it is NONE."""
+def multiply_wide(builder: X86Builder, opcode: i64, size: i64, left: i64, right: Operand) -> Instruction:
+    """Emit a multiplication into rdx:rax, to be given its results."""
     instruction = builder.emit(opcode, size)
     instruction.care = CONSTRAINED
     instruction.clobbers = bit(RAX) | bit(RDX)
     builder.use(instruction, left, fixed(RAX))
     builder.attach(instruction, right)
-    if high != NONE:
-        builder.define(instruction, high, fixed(RDX))
+    return instruction
 
 
 def select_boolean(builder: X86Builder, identity: i64, value: Value) -> None:

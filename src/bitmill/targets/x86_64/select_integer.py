@@ -1,22 +1,21 @@
-"""Select integer arithmetic, shifts, bit counts and extensions."""
+"""Select sums, logic, shifts, bit counts and extensions."""
 
 from typing import Final
 
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import COMMUTES, CONSTRAINED, DST, NEAR, TIED, A, fixed
-from bitmill.codegen.registers import bit
 from bitmill.codegen.select.builder import fits_signed, operation_size
 from bitmill.codegen.select.operand import Operand, at
-from bitmill.codegen.select.patterns import inverse_of, shift_count
+from bitmill.codegen.select.patterns import borrow_of, inverse_of, shift_count
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import X86Builder
-from bitmill.targets.x86_64.forms import by_immediate
-from bitmill.targets.x86_64.registers import RAX, RCX, RDX
-from bitmill.targets.x86_64.select_flags import move_if, multiply_wide
+from bitmill.targets.x86_64.forms import by_immediate, with_immediate
+from bitmill.targets.x86_64.registers import RCX
+from bitmill.targets.x86_64.select_flags import move_if, set_flags
 
 _LOW_DWORD: Final = 0xFFFFFFFF
 
@@ -38,6 +37,8 @@ def select_add(builder: X86Builder, identity: i64, value: Value) -> None:
     """Select an ADD, as `lea` where that does the work of two instructions."""
     size, result = operation_size(value.type), builder.result(identity)
     left, right = value.a, value.b
+    if _with_carry(builder, op.ADD, result, left, right) or _with_carry(builder, op.ADD, result, right, left):
+        return
     if builder.is_immediate(right):
         inner, constant = builder.values[left], builder.values[right].imm
         if inner.op == op.ADD and builder.is_private(left) and _is_plain(builder, inner.a, inner.b):
@@ -57,6 +58,24 @@ def select_add(builder: X86Builder, identity: i64, value: Value) -> None:
         builder.binary(x86.ADD, size, result, variable, operand)
     else:
         add_registers(builder, size, result, variable, operand.variable)
+
+
+def _with_carry(builder: X86Builder, code: i64, result: i64, rest: i64, carry: i64) -> bool:
+    """Select `rest + (a < b)` as `adc`, or the difference as `sbb`. `rest` may bring a second operand."""
+    test = borrow_of(builder, carry)
+    if test == NONE:
+        return False
+    inner = builder.values[rest]
+    opcode, size = x86.ADC if code == op.ADD else x86.SBB, operation_size(inner.type)
+    if inner.op == code and builder.is_private(rest) and borrow_of(builder, inner.b) == NONE:
+        first, second = builder.register(inner.a), builder.source(inner.b, size)
+        set_flags(builder, test)
+        builder.binary(opcode, size, result, first, second, code == op.ADD)
+    else:
+        first = builder.register(rest)
+        set_flags(builder, test)
+        builder.modify(with_immediate(opcode), size, result, first, 0)
+    return True
 
 
 def add_registers(builder: X86Builder, size: i64, result: i64, left: i64, right: i64) -> None:
@@ -122,6 +141,8 @@ def select_subtract(builder: X86Builder, identity: i64, value: Value) -> None:
     """Select a SUB."""
     size, result = operation_size(value.type), builder.result(identity)
     left, right = builder.values[value.a], builder.values[value.b]
+    if _with_carry(builder, op.SUB, result, value.a, value.b):
+        return
     if left.op == op.INTEGER and left.imm == 0:
         builder.modify(x86.NEG, size, result, builder.register(value.b))
     elif right.op == op.INTEGER and fits_signed(right.imm, 31):
@@ -142,7 +163,7 @@ def select_logic(builder: X86Builder, identity: i64, value: Value) -> None:
         select_add(builder, identity, value)
     elif right.op != op.INTEGER:
         if value.op != op.AND or not _select_and_with_extensions(builder, result, value):
-            _commutative(builder, opcode, result, value)
+            select_commutative(builder, opcode, result, value)
     elif value.op == op.AND:
         narrow = 1 < value.type.bits < 32
         _mask(
@@ -154,7 +175,8 @@ def select_logic(builder: X86Builder, identity: i64, value: Value) -> None:
         builder.modify_by(opcode, size, result, builder.register(value.a), right.imm)
 
 
-def _commutative(builder: X86Builder, opcode: i64, result: i64, value: Value) -> None:
+def select_commutative(builder: X86Builder, opcode: i64, result: i64, value: Value) -> None:
+    """Select an operation whose operands may trade places, so that either may be read from memory."""
     size = operation_size(value.type)
     left, right = (value.b, value.a) if builder.is_foldable_load(value.a) else (value.a, value.b)
     variable = builder.register(left)
@@ -196,38 +218,6 @@ def _mask(builder: X86Builder, size: i64, result: i64, identity: i64, mask: i64)
         builder.modify_by(x86.AND, 4, result, builder.register(identity), (mask ^ 0x80000000) - 0x80000000)
     else:
         builder.modify_by(x86.AND, size, result, builder.register(identity), mask)
-
-
-def select_multiply(builder: X86Builder, identity: i64, value: Value) -> None:
-    """Select a MUL."""
-    factor = builder.values[value.b]
-    if factor.op == op.INTEGER:
-        builder.multiply(
-            builder.result(identity), builder.register(value.a), operation_size(value.type), factor.imm
-        )
-    else:
-        _commutative(builder, x86.IMUL, builder.result(identity), value)
-
-
-def select_multiply_high(builder: X86Builder, identity: i64, value: Value) -> None:
-    """Select a MUL_HIGH_SIGNED or MUL_HIGH_UNSIGNED."""
-    left, right = (value.b, value.a) if builder.values[value.b].op == op.INTEGER else (value.a, value.b)
-    opcode = x86.IMUL_WIDE if value.op == op.MUL_HIGH_SIGNED else x86.MUL_WIDE
-    variable = builder.register(left)
-    multiply_wide(builder, opcode, 8, builder.result(identity), variable, builder.source(right, 8))
-
-
-def select_divide(builder: X86Builder, identity: i64, value: Value) -> None:
-    """Select a division or remainder."""
-    size = value.type.size
-    dividend, divisor = builder.register(value.a), builder.source(value.b, size)
-    instruction = builder.emit(x86.DIVIDE, size)
-    instruction.imm = 1 if value.op == op.SDIV or value.op == op.SREM else 0
-    instruction.care = CONSTRAINED
-    instruction.clobbers = bit(RAX) | bit(RDX)
-    builder.use(instruction, dividend, fixed(RAX))
-    builder.attach(instruction, divisor)
-    builder.define(instruction, builder.result(identity), fixed(RAX if value.op <= op.SDIV else RDX))
 
 
 def select_shift(builder: X86Builder, identity: i64, value: Value) -> None:

@@ -6,7 +6,6 @@ from librt.strings import read_i32_le, read_i64_le
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import CONSTRAINED, A, fixed
-from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import fits_signed, kind_of
 from bitmill.codegen.select.operand import Operand
 from bitmill.ir import opcodes as op
@@ -29,10 +28,8 @@ def select_load(builder: X86Builder, identity: i64, value: Value) -> None:
     elif type.size == 2:
         bits = builder.unary(x86.ZERO_EXTEND, 2, builder.temporary(4), place)
         builder.unary(x86.MOVD_TO_VECTOR, 4, result, Operand(bits))
-    elif type is X86_FP80:  # only ten bytes may be read
-        low = builder.unary(x86.LOAD_SCALAR, 8, builder.temporary(VECTOR_BANK | 16), place)
-        place.offset += 8
-        builder.binary(x86.PINSRW, 2, result, low, place, False, 4)
+    elif type is X86_FP80:
+        select_x87.load_extended(builder, result, place)
     else:
         builder.unary(load_opcode(kind_of(type)), type.size, result, place)
 

@@ -1,19 +1,21 @@
 """Select `x86_fp80` operations.
 
 Such a value lives in a vector register, as plain bits, and visits the x87 stack only for the length
-of one operation. That keeps a second kind of register file out of the allocator.
+of one expression. That keeps a second kind of register file out of the allocator.
 """
 
-from typing import Final
+from typing import Final, cast
 
 from mypy_extensions import i64
 
+from bitmill.codegen.compiled import OWN_CONSTANTS
 from bitmill.codegen.machine import WIDTH
+from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import kind_of
-from bitmill.codegen.select.operand import in_slot
+from bitmill.codegen.select.operand import Operand, in_slot
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import DOUBLE, FLOAT, X86_FP80, Type
-from bitmill.ir.values import Value
+from bitmill.ir.values import Constant, Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import X86Builder, load_opcode, store_opcode
@@ -27,6 +29,7 @@ _OPERATIONS: Final = {
     op.FABS: x86.FABS,
     op.SQRT: x86.FSQRT,
 }
+_DEEPEST: Final = 6  # of the eight x87 registers
 _ROUND_TO_ZERO: Final = 0xC00  # in the control word
 # Offsets in the scratch slot.
 _OLD_CONTROL: Final = 16
@@ -35,11 +38,7 @@ _NEW_CONTROL: Final = 20
 
 def select(builder: X86Builder, identity: i64, value: Value) -> None:
     """Select arithmetic or a conversion."""
-    push(builder, value.a)
-    if value.b != NONE:
-        push(builder, value.b)
-    if value.op in _OPERATIONS:
-        builder.raw(_OPERATIONS[value.op])
+    _compute(builder, value, 0)
     if value.op != op.FPTOSI:
         pop(builder, builder.result(identity), value.type)
         return
@@ -53,6 +52,27 @@ def select(builder: X86Builder, identity: i64, value: Value) -> None:
     builder.effect(x86.FLDCW, 2, NONE, in_slot(scratch, _OLD_CONTROL))
 
 
+def _compute(builder: X86Builder, value: Value, depth: i64) -> None:
+    push(builder, value.a, depth + 1)
+    if value.b == value.a:
+        builder.raw(x86.FDUP)
+    elif value.b != NONE:
+        push(builder, value.b, depth + 1)
+    if value.op in _OPERATIONS:
+        builder.raw(_OPERATIONS[value.op])
+
+
+def _stays_on_stack(builder: X86Builder, identity: i64, value: Value) -> bool:
+    """Whether to compute a value where it is used: it has one use, or is quicker to convert again."""
+    if value.type is not X86_FP80 or builder.usage.epoch[identity] != builder.epoch:
+        return False
+    return (
+        value.op == op.FPEXT
+        or value.op == op.SITOFP
+        or (value.op in _OPERATIONS and builder.is_private(identity))
+    )
+
+
 def compare(builder: X86Builder, left: i64, right: i64) -> None:
     """Set the flags as `ucomisd` would."""
     push(builder, right)
@@ -61,11 +81,18 @@ def compare(builder: X86Builder, left: i64, right: i64) -> None:
     builder.raw(x86.FPOP)
 
 
-def push(builder: X86Builder, identity: i64) -> None:
-    """Put a float or an i64 on the x87 stack."""
+def push(builder: X86Builder, identity: i64, depth: i64 = 1) -> None:
+    """Put a float or an i64 on the x87 stack, which holds at most `depth` values already."""
     value = builder.values[identity]
+    if depth < _DEEPEST and _stays_on_stack(builder, identity, value):
+        _compute(builder, value, depth)
+        return
     if builder.is_foldable_load(identity):
         place = builder.address(value.a)
+    elif value.op == op.BITS:
+        place = Operand()
+        place.symbol = OWN_CONSTANTS
+        place.offset = builder.literal(cast(Constant, value).data.ljust(value.type.size, b"\0"))
     else:
         kind = kind_of(value.type)
         place = in_slot(builder.scratch_slot())
@@ -79,7 +106,17 @@ def pop(builder: X86Builder, result: i64, type: Type) -> None:
     place = in_slot(builder.scratch_slot())
     opcode = _by_type(type, x86.FSTP_FLOAT, x86.FSTP_DOUBLE, x86.FSTP_EXTENDED, x86.FISTP_QWORD)
     builder.effect(opcode, type.size, NONE, place)
-    builder.unary(load_opcode(kind_of(type)), type.size, result, place)
+    if type is X86_FP80:
+        load_extended(builder, result, place)
+    else:
+        builder.unary(load_opcode(kind_of(type)), type.size, result, place)
+
+
+def load_extended(builder: X86Builder, result: i64, place: Operand) -> None:
+    """Load just the ten bytes of a value. A wider load would also wait for a recent store to retire."""
+    low = builder.unary(x86.LOAD_SCALAR, 8, builder.temporary(VECTOR_BANK | 16), place)
+    place.offset += 8
+    builder.binary(x86.PINSRW, 2, result, low, place, False, 4)
 
 
 def _by_type(type: Type, single: i64, double: i64, extended: i64, integer: i64) -> i64:
