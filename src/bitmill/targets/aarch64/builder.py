@@ -56,6 +56,9 @@ class AArch64Builder(Builder):
         self.later_accesses = vec[Instruction]()
         self.later_count: i64 = 0
         self.later_epoch: i64 = NONE
+        self._surveyed_block: i64 = NONE
+        self._offsets: dict[int, set[int]] = {}
+        self._symbols: dict[int, int] = {}
         self._pages: dict[tuple[int, int], int] = {}
 
     def _recipe(self, opcode: i64, kind: i64, imm: i64, symbol: i64 = NONE, offset: i64 = 0) -> i64:
@@ -96,6 +99,25 @@ class AArch64Builder(Builder):
         if key not in self._pages:
             self._pages[key] = self._recipe(a64.PAGE, 8, 0, symbol, offset)
         return self._pages[key]
+
+    def whole_symbol(self, symbol: i64) -> i64:
+        """Return the virtual register for a near symbol's own address."""
+        if symbol not in self._symbols:
+            self._symbols[symbol] = self.symbol_address(symbol, 0)
+        return self._symbols[symbol]
+
+    def has_many_fields_accessed(self, symbol: i64) -> bool:
+        """Whether the current block reaches a symbol at so many offsets that its address beats their pages."""
+        if self._surveyed_block != self.source_block:
+            self._surveyed_block = self.source_block
+            self._offsets = {}
+            for identity in self.function.blocks[self.source_block].instructions:
+                access = self.values[identity]
+                if access.op == op.LOAD or access.op == op.STORE:
+                    pointer = self.values[access.a]
+                    if pointer.op == op.SYMBOL:
+                        self._offsets.setdefault(pointer.aux, set()).add(pointer.imm)
+        return symbol in self._offsets and len(self._offsets[symbol]) > 2
 
     def slot_address(self, slot: i64, offset: i64) -> i64:
         instruction = Instruction(a64.SLOT_ADDRESS, 8)

@@ -33,7 +33,6 @@ from bitmill.targets.aarch64.writer import UNSCALED_BITS, fits_pair
 
 _FARTHEST_RESULT: Final = 8  # instructions before a comparison
 _FARTHEST_ACCESS: Final = 32  # on either side of a step
-_SETS_FLAGS_IN_SUMS: Final = 1 << 29
 
 
 def combine(builder: AArch64Builder, code: vec[Instruction]) -> None:
@@ -59,28 +58,51 @@ def _is_loop(op: i64) -> bool:
 
 def _share_flags(builder: AArch64Builder, code: vec[Instruction], first: i64, end: i64) -> None:
     comparison = code[end]
+    left, for_zero = builder.operand(comparison, A), comparison.condition == a64.ONLY_FOR_ZERO
+    comparison.condition = 0
     for position in range(first, end):
         other = code[position]
-        if other.size != comparison.size or not _computes(other, comparison):
+        if other.size != comparison.size:
             continue
-        if builder.operand(other, A) == builder.operand(comparison, A) and builder.operand(
-            other, B
-        ) == builder.operand(comparison, B):
-            other.op = comparison.op & ~a64.COMPARES | a64.SETS_FLAGS
-            other.imm = comparison.imm & ~ZR
+        if for_zero and builder.operand(other, DST) == left:
+            is_shared = _set_flags_too(other)
+        else:
+            is_shared = _computes(other, comparison) and builder.operand(other, A) == left
+            is_shared = (
+                is_shared
+                and builder.operand(other, B) == builder.operand(comparison, B)
+                and _set_flags_too(other)
+            )
+        if is_shared:
             builder.drop(comparison)
             return
+
+
+def _set_flags_too(instruction: Instruction) -> bool:
+    op, fields = instruction.op, instruction.imm
+    if op == a64.ADD_CONSTANT:
+        op, fields = a64.SUBS_IMMEDIATE if fields < 0 else a64.ADDS_IMMEDIATE, sum_immediate(abs(fields))
+    elif op == a64.ADD or op == a64.SUB:
+        op = a64.ADDS if op == a64.ADD else a64.SUBS
+    elif op == a64.AND or op == a64.AND_IMMEDIATE:
+        op = a64.ANDS if op == a64.AND else a64.ANDS_IMMEDIATE
+    else:
+        return False
+    if fields == NONE:
+        return False
+    instruction.op = op & ~a64.COMPARES | a64.SETS_FLAGS
+    instruction.imm = fields
+    return True
 
 
 def _computes(instruction: Instruction, comparison: Instruction) -> bool:
     """Whether an instruction keeps what a comparison would discard, given the same registers."""
     op, fields = comparison.op, comparison.imm & ~ZR
-    if op == a64.SUBS_IMMEDIATE or op == a64.ADDS_IMMEDIATE:
-        amount = -instruction.imm if op == a64.SUBS_IMMEDIATE else instruction.imm
-        return instruction.op == a64.ADD_CONSTANT and sum_immediate(amount) == fields
-    if op == a64.SUBS or op == a64.ADDS:
-        return instruction.op == op & ~(a64.COMPARES | _SETS_FLAGS_IN_SUMS) and instruction.imm == fields
-    return False
+    if instruction.op == a64.ADD_CONSTANT:
+        form = a64.SUBS_IMMEDIATE if instruction.imm < 0 else a64.ADDS_IMMEDIATE
+        return op == form and sum_immediate(abs(instruction.imm)) == fields
+    is_same = (op == a64.SUBS and instruction.op == a64.SUB) or (op == a64.ADDS and instruction.op == a64.ADD)
+    return is_same and instruction.imm == fields
 
 
 def _reads(builder: AArch64Builder, instruction: Instruction, variable: i64) -> i64:

@@ -45,6 +45,7 @@ GE: Final = 10
 LT: Final = 11
 GT: Final = 12
 LE: Final = 13
+ONLY_FOR_ZERO: Final = 1  # as a comparison's `condition`: it is with zero, and only EQ or NE is read
 
 # How the register `b` is shifted, by an amount at IMMEDIATE_SHIFT.
 LSL: Final = 0 << 22

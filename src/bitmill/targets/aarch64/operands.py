@@ -14,6 +14,7 @@ from bitmill.ir.values import Value
 from bitmill.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
+from bitmill.targets.aarch64.immediates import SUM_MASK
 
 _LONGEST_EXTENDED_SHIFT: Final = 4
 _LONGEST_CHAIN: Final = 4  # of offsets that fold into one address
@@ -154,52 +155,55 @@ def address(builder: AArch64Builder, identity: i64, size: i64, offset: i64 = 0) 
     place = Operand()
     place.offset = offset
     value = builder.values[identity]
-    is_alone = True
     for _ in range(_LONGEST_CHAIN):
         if value.op != op.ADDRESS or value.b != NONE or not fits_signed(value.imm, _OFFSET_BITS):
             break
         if not (is_fixed_object(builder.values[value.a]) or builder.is_foldable_address(identity, value)):
             break
-        is_alone = is_alone and builder.usage.uses[identity] == 1
         place.offset += value.imm
         identity = value.a
         value = builder.values[identity]
     if value.op == op.ADDRESS and value.b != NONE:
-        _index_into(builder, place, identity, size, is_alone)
+        _index_into(builder, place, identity, size)
     elif is_fixed_object(value):
         place.slot = builder.slot(identity)
-    elif _has_aligned_symbol(builder, value, place.offset, size):
-        place.symbol = value.aux
-        place.offset += value.imm
-        place.base = builder.page(place.symbol, place.offset)
-    else:
+    elif not (builder.is_near_symbol(value) and _reach_symbol(builder, place, value, size)):
         place.base = builder.register(identity)
     return place
 
 
-def _has_aligned_symbol(builder: AArch64Builder, value: Value, offset: i64, size: i64) -> bool:
+def _reach_symbol(builder: AArch64Builder, place: Operand, value: Value, size: i64) -> bool:
     """An access scales the low bits of a symbol's address, so they must be a multiple of its size."""
-    if not builder.is_near_symbol(value) or not fits_signed(offset, SYMBOL_OFFSET_BITS - 4):
+    symbol, offset = builder.module.globals[value.aux], value.imm + place.offset
+    is_aligned = symbol.kind == VARIABLE and symbol.alignment >= size and offset & (size - 1) == 0
+    if 0 <= offset <= SUM_MASK and (not is_aligned or builder.has_many_fields_accessed(value.aux)):
+        place.base = builder.whole_symbol(value.aux)
+    elif is_aligned and fits_signed(offset, SYMBOL_OFFSET_BITS):
+        place.symbol = value.aux
+        place.base = builder.page(
+            value.aux, offset & -symbol.alignment if symbol.alignment <= SUM_MASK else offset
+        )
+    else:
         return False
-    symbol = builder.module.globals[value.aux]
-    return symbol.kind == VARIABLE and symbol.alignment >= size and (value.imm + offset) & (size - 1) == 0
+    place.offset = offset
+    return True
 
 
-def _index_into(builder: AArch64Builder, place: Operand, identity: i64, size: i64, is_alone: bool) -> None:
+def _index_into(builder: AArch64Builder, place: Operand, identity: i64, size: i64) -> None:
     value, usage = builder.values[identity], builder.usage
     index, scale = _scaled_index(builder, value)
+    in_frame = is_fixed_object(builder.values[value.a]) and fits_signed(value.imm, _OFFSET_BITS)
     is_only_address = usage.address_uses[identity] == usage.uses[identity]
-    if place.offset == 0 and value.imm == 0 and (scale == 1 or scale == size) and is_only_address:
-        place.base = builder.register(value.a)
+    if not is_only_address or (scale != 1 and scale != size) or place.offset or (value.imm and not in_frame):
+        place.base = builder.register(identity)
+    else:
+        place.base = (
+            builder.slot_address(builder.slot(value.a), value.imm) if value.imm else builder.register(value.a)
+        )
         place.shift = 0 if scale == 1 else 1
         extension = word_extension(builder, index)
         place.index = builder.register(index if extension == NONE else builder.values[index].a)
         place.modifier = a64.UXTX if extension == NONE else extension
-    elif value.imm and is_alone and builder.is_private(identity) and fits_signed(value.imm, _OFFSET_BITS):
-        place.base = add_index(builder, builder.temporary(8), builder.register(value.a), value)
-        place.offset += value.imm
-    else:
-        place.base = builder.register(identity)
 
 
 def negate(builder: AArch64Builder, size: i64, result: i64, identity: i64) -> i64:

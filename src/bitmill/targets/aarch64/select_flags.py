@@ -188,7 +188,10 @@ def _compare_integers(builder: AArch64Builder, value: Value) -> i64:
         constant = _widened_constant(builder.values[right], signed)
         if constant == 0 and predicate <= op.NE and _test_bits(builder, left):
             return integer_condition(predicate)
-        return compare_with(builder, _widened(builder, left, signed), size, predicate, constant)
+        condition = compare_with(builder, _widened(builder, left, signed), size, predicate, constant)
+        if constant == 0 and predicate <= op.NE:
+            builder.code[builder.length - 1].condition = a64.ONLY_FOR_ZERO
+        return condition
     if builder.is_extended(right, signed) if type.bits < 32 else is_rich_summand(builder, left):
         left, right, predicate = right, left, _SWAPPED[predicate - op.EQ]
     variable = _widened(builder, left, signed)

@@ -16,6 +16,7 @@ from bitmill.targets.aarch64 import hardening, opcodes
 from bitmill.targets.aarch64.builder import AArch64Builder
 from bitmill.targets.aarch64.encoder import AArch64Encoder
 from bitmill.targets.aarch64.frame import AArch64Frame
+from bitmill.targets.aarch64.indexing import split_addresses
 from bitmill.targets.aarch64.legality import AArch64Rules
 from bitmill.targets.aarch64.lowering import AArch64Lowering
 from bitmill.targets.aarch64.registers import FP, REGISTERS, SP, V0
@@ -43,6 +44,7 @@ class AArch64Target(Target):
         machine.marks_table_targets = True
         machine.aligns_code = False
         machine.output.code.alignment = max(machine.output.code.alignment, INSTRUCTION_SIZE)
+        split_addresses(function)
         return AArch64Lowering(AArch64Builder(self.module, self.output, function, machine))
 
     def frame(self, function: Function, machine: MachineFunction) -> Frame:
