@@ -331,6 +331,7 @@ class MachineFunction:
         self.makes_calls = False
         self.returns_twice = False  # it calls something like `setjmp`
         self.moves_stack = False  # it allocates dynamically
+        self.shunned_registers: i64 = 0  # left for arguments while others are free
         self.optimize_for_size = False
         self.aligns_code = True  # padding its entry and its hot loops pays on this target
         self.guard_slot: i64 = NONE  # holds the stack protector's canary

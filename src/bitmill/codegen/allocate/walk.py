@@ -104,7 +104,7 @@ class Walk:
         state, chooser, number = self.state, self._chooser, block.number
         live_count = self.stamp_live(number)
         chooser.cheap = self.function.registers.volatile | self.homes.paid[number]
-        chooser.contested = self.survey.contested[number]
+        chooser.contested = self.survey.contested[number] | self.function.shunned_registers
         if self.function.predecessor_count(number) > 1:
             self._merger.enter(block)
             state.save(self.entries, number)

@@ -7,6 +7,7 @@ from mypy_extensions import i64
 from bitmill.codegen.encoder import Encoder
 from bitmill.codegen.frame import Frame
 from bitmill.codegen.machine import MachineFunction
+from bitmill.codegen.registers import bit
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.target import Target
 from bitmill.ir.attributes import NO_ATTRIBUTES
@@ -19,7 +20,7 @@ from bitmill.targets.aarch64.frame import AArch64Frame
 from bitmill.targets.aarch64.indexing import split_addresses
 from bitmill.targets.aarch64.legality import AArch64Rules
 from bitmill.targets.aarch64.lowering import AArch64Lowering
-from bitmill.targets.aarch64.registers import FP, REGISTERS, SP, V0
+from bitmill.targets.aarch64.registers import ARGUMENT_REGISTERS, FP, REGISTERS, SP, V0
 from bitmill.targets.aarch64.writer import INSTRUCTION_SIZE
 
 
@@ -42,6 +43,7 @@ class AArch64Target(Target):
             self._accepted = attributes
         machine.registers = self._allowed
         machine.marks_table_targets = True
+        machine.shunned_registers = bit(ARGUMENT_REGISTERS) - 1
         machine.aligns_code = False
         machine.output.code.alignment = max(machine.output.code.alignment, INSTRUCTION_SIZE)
         split_addresses(function)
