@@ -141,6 +141,11 @@ def add_index(builder: AArch64Builder, result: i64, base: i64, address: Value) -
         return builder.compute(opcode, 8, result, base, operand.variable, operand.modifier)
     fields = a64.SUBTRACTS_PRODUCT if opcode == a64.SUB else 0
     extension = word_extension(builder, index) if fits_signed(scale, 32) else NONE
+    zeros = lowest(scale)
+    if extension == NONE and scale > 0 and exponent_of((scale >> zeros) - 1) != NONE:  # 24 is (2 + 1) * 8
+        variable, amount = builder.register(index), exponent_of((scale >> zeros) - 1) << a64.IMMEDIATE_SHIFT
+        odd = builder.compute(a64.ADD, 8, builder.temporary(8), variable, variable, amount)
+        return builder.compute(opcode, 8, result, base, odd, zeros << a64.IMMEDIATE_SHIFT)
     if extension == NONE:
         return builder.compute(
             a64.MADD, 8, result, builder.register(index), builder.integer(scale, 8), fields, base

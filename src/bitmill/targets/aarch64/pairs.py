@@ -30,8 +30,8 @@ def merge_neighbours(builder: AArch64Builder, access: Instruction, epoch_after: 
         builder.later_accesses = append(builder.later_accesses, access)
     else:
         builder.later_accesses[position] = access
-    while position > 0:
-        position = _merge_with_later(builder, builder.later_accesses, position)
+    while position != NONE:
+        position = _merge(builder, builder.later_accesses, position)
 
 
 def _object(builder: AArch64Builder, access: Instruction) -> i64:
@@ -41,29 +41,35 @@ def _object(builder: AArch64Builder, access: Instruction) -> i64:
     return i64(NONE) if access.imm or access.symbol != NONE else builder.operand(access, BASE)
 
 
-def _merge_with_later(builder: AArch64Builder, later: vec[Instruction], own: i64) -> i64:
+def _merge(builder: AArch64Builder, accesses: vec[Instruction], own: i64) -> i64:
     """Return the position of the wider store that results, which may merge again, or else NONE."""
-    access, position = later[own], own
+    partner = _find_partner(builder, accesses, own)
+    if partner == NONE:
+        return NONE
+    early, late = max(own, partner), min(own, partner)
+    first, second = accesses[early], accesses[late]
+    if not _may_pass(builder, second if first.op & a64.LOADS else first, late + 1, early):
+        return NONE
+    if first.op == a64.STORE and first.size < 8 and _widen(builder, first, second):
+        return late
+    if first.size >= 4 and (first.slot != NONE or fits_pair(min(first.offset, second.offset), first.size)):
+        _pair(builder, first, second)
+    return NONE
+
+
+def _find_partner(builder: AArch64Builder, accesses: vec[Instruction], own: i64) -> i64:
+    access, position = accesses[own], builder.later_count
     while position > max(own - _FARTHEST_PARTNER, 0):
         position -= 1
-        other = later[position]
+        other = accesses[position]
         if (
-            other.op != access.op
-            or other.size != access.size
-            or abs(other.offset - access.offset) != access.size
+            other.op == access.op
+            and other.size == access.size
+            and abs(other.offset - access.offset) == access.size
         ):
-            continue
-        if _object(builder, access) == NONE or _object(builder, other) != _object(builder, access):
-            continue
-        if not _may_pass(builder, other if access.op & a64.LOADS else access, position + 1, own):
-            break
-        if access.op == a64.STORE and access.size < 8 and _widen(builder, access, other):
-            return position
-        if access.size >= 4 and (
-            access.slot != NONE or fits_pair(min(access.offset, other.offset), access.size)
-        ):
-            _pair(builder, access, other)
-        break
+            place = _object(builder, access)
+            if place != NONE and _object(builder, other) == place:
+                return position
     return NONE
 
 
