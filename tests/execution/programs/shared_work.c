@@ -32,7 +32,7 @@ KEEP long rows(long a, long b) {
 
 KEEP long double expression(long double x, double y, long n) {
   long double square = x * x;
-  return (x - (y - (n - (square - (x / 3 - (y * (n + (x - (y + 1)))))))))) / (square + 1) - __builtin_fabsl(x - y);
+  return (x - (y - (n - (square - (x / 3 - (y * (n + (x - (y + 1))))))))) / (square + 1) - __builtin_fabsl(x - y);
 }
 
 KEEP long note(long x) { return x ^ *(volatile const long *)EDGES; }
