@@ -1,6 +1,8 @@
 """Find where each SSA value is live, by walking back from its uses to its definition.
 
-There is no iteration to a fixed point and no bit set: the work is the size of the answer.
+There is no iteration to a fixed point and no bit set: the work is the size of the answer. That
+can be the number of values times the number of blocks, so there is a budget. Once it is spent, a value whose
+range is far longer than its list of uses is given up as `sprawling`.
 """
 
 from typing import Final, final
@@ -13,6 +15,10 @@ from bitmill.tables import NONE, filled
 
 BLOCK_END: Final = 1 << 40
 """The position past a block's last instruction. Phis are defined at 0, and instruction n is at n + 1."""
+
+# The budget, in pairs of a value and a block that it is live in.
+_FREE_ENTRIES: Final = 50_000
+_ENTRIES_FOR_EACH: Final = 32  # operand of the function; and past the budget, for each use of the value
 
 
 @final
@@ -31,6 +37,7 @@ class Liveness:
         self.first = filled(0, count + 1)
         self.block = vec[i64](capacity=4 * count)
         self.stop = vec[i64](capacity=4 * count)
+        self.sprawling = vec[i64]()  # values whose ranges are left unfinished
         # A list for each value: the other blocks that use it, and its last use in each.
         self._last_use = filled(NONE, count)
         self._use_block = vec[i64](capacity=count)
@@ -61,6 +68,7 @@ class Liveness:
         """Grow each value's range from its recorded uses."""
         first_edge, sources = function.first_edge, function.sources
         entry_of = filled(NONE, len(function.blocks))  # each block's latest entry in `block`
+        budget = _FREE_ENTRIES + _ENTRIES_FOR_EACH * len(function.operands)
         for value in range(len(self.born)):
             first = len(self.block)
             use = self._last_use[value]
@@ -70,7 +78,11 @@ class Liveness:
                 use = self._earlier_use[use]
             home = self.home_block[value]
             entry = first
+            limit = max(budget, first + _ENTRIES_FOR_EACH * (len(self.block) - first))
             while entry < len(self.block):
+                if entry == limit:
+                    self.sprawling = append(self.sprawling, value)
+                    break
                 block = self.block[entry]
                 for edge in range(first_edge[block], first_edge[block + 1]):
                     predecessor = sources[edge]
@@ -82,7 +94,7 @@ class Liveness:
                         entry_of[predecessor] = len(self.block)
                         self._add(predecessor, BLOCK_END)
                 entry += 1
-            self.first[value + 1] = entry
+            self.first[value + 1] = len(self.block)
 
     def _add(self, block: i64, stop: i64) -> None:
         self.block = append(self.block, block)

@@ -44,11 +44,15 @@ def place_spills(state: State, survey: Survey) -> None:
             _cover_live_slots(state, survey, block, eager)
 
 
+def _is_eviction(instruction: Instruction) -> bool:
+    return instruction.op == SPILL and instruction.end == 0
+
+
 def _concerns(state: State, block: MachineBlock, eager: vec[i64]) -> bool:
     """Whether a block defines or stores any of the variables."""
     operands = state.function.operands
     for instruction in block.instructions:
-        if instruction.op == SPILL and eager[instruction.imm]:
+        if _is_eviction(instruction) and eager[instruction.imm]:
             return True
         index = instruction.end
         while index > instruction.first and operands[index - 1] & DEFINES:
@@ -62,7 +66,7 @@ def _store_at_definitions(state: State, block: MachineBlock, eager: vec[i64]) ->
     operands = state.function.operands
     code = vec[Instruction](capacity=len(block.instructions) + 2)
     for instruction in block.instructions:
-        if instruction.op == SPILL and eager[instruction.imm]:
+        if _is_eviction(instruction) and eager[instruction.imm]:
             continue
         code = append(code, instruction)
         index = instruction.end

@@ -48,9 +48,9 @@ def _run(
         first, second = contents.get(instruction.dst), contents.get(instruction.a)
         _put(contents, instruction.dst, second)
         _put(contents, instruction.a, first)
-    elif op == machine.SPILL:
+    elif op == machine.SPILL and instruction.end == 0:  # a demoted value's has an operand
         _put(contents, _slot_place(function, instruction), contents.get(instruction.a))
-    elif op == machine.RELOAD:
+    elif op == machine.RELOAD and instruction.end == 0:
         _put(contents, instruction.dst, contents.get(_slot_place(function, instruction)))
     elif instruction.care == machine.TEARS_DOWN:
         for place in list(contents):
