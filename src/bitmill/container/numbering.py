@@ -133,5 +133,5 @@ def ends_block(code: i64) -> bool:
 def signature_position(code: i64, records: Records) -> i64:
     """Return which operand of a call is its function type. The callee and the arguments follow."""
     if code == codes.CALL:
-        return 3 if records.optional(1) & codes.CALL_HAS_FLAGS != 0 else 2
-    return 4 if code == codes.INVOKE else 4 + (records.optional(3) & codes.VALUE_NUMBER_MASK)
+        return 2 + i64(records.optional(1) & codes.CALL_HAS_FLAGS != 0)
+    return i64(4) if code == codes.INVOKE else 4 + (records.optional(3) & codes.VALUE_NUMBER_MASK)

@@ -109,15 +109,12 @@ class Fields:
     def _symbol(self, token: i64, field: i64, is_type: bool) -> i64:
         coder = self.coder
         if coder.guess(token, self.long, self.short, field):
-            token = coder.token
-        elif is_type:
-            coder.context = field + 256
-            token = coder.type_id(token)
+            self.token = coder.token
         else:
-            token = coder.number(token, field + 256)
-        coder.learn(token)
-        self.token = token
-        return token
+            coder.context = field + 256
+            self.token = coder.type_id(token) if is_type else coder.number(token, field + 256)
+            coder.learn(self.token)
+        return self.token
 
     def _value(self, number: i64, origin: i64, field: i64) -> i64:
         scene = self.scene
@@ -178,7 +175,7 @@ class Fields:
                 value if way == _ZERO else zigzag((value & _MASK) - start), mix(field, way)
             )
             value = (distance if way == _ZERO else start + unzigzag(distance)) & _MASK
-        coder.learn(value)
+            coder.learn(value)
         self.token = value
         if value != 0:
             coder.store(field, value)

@@ -29,6 +29,7 @@ _BLOB: Final = 32
 _SHAPE_BITS: Final = 6
 
 _FIELD_STEP: Final = 0x2F0B5
+_LONGEST_USE_LIST: Final = 1 << 16
 _OWN_FIELDS: Final = 24  # tail operands that are told apart by position
 
 
@@ -86,9 +87,11 @@ class Model(Records):
             return code
         schema = self._schema(code, shape)
         seed = mix(mix(0, self.current), code * 4 + ((shape >> 3) & 3))
+        if self.current == codes.CONSTANTS_BLOCK and code != codes.CONSTANT_SET_TYPE:
+            seed = mix(seed, self._type)
         total = self.count
         self.count = self._count(schema, shape, seed)
-        self._descriptor = mix(seed, self._type) if self.current == codes.CONSTANTS_BLOCK else seed
+        self._descriptor = seed
         self._operands(schema, code, seed)
         if schema.is_literal:
             start, self.count = self.count, total if self.coder.encoding else i64(0)
@@ -185,21 +188,17 @@ class Model(Records):
         if code == PASS:
             return shape
         if self.current == codes.ATTACHMENT_BLOCK:
-            shape |= _VARIANT if self.count & 1 == 0 else i64(0)
+            shape |= _VARIANT * (1 - (self.count & 1))
         elif self.current == codes.FUNCTION_BLOCK and code == codes.CALL:
-            shape |= _VARIANT if self.optional(1) & codes.CALL_HAS_FLAGS != 0 else i64(0)
+            shape |= _VARIANT * i64(self.optional(1) & codes.CALL_HAS_FLAGS != 0)
         schema = self._schema(code, shape)
         if not self._fits(schema, code):
             shape, schema = shape & ~_VARIANT | _PLAIN, schemas.PLAIN
-        return (
-            shape
-            | (_BLOB if self.has_blob else i64(0))
-            | (0 if schema.is_literal else min(self.count, _MANY))
-        )
+        return shape | _BLOB * i64(self.has_blob) | (i64(0) if schema.is_literal else min(self.count, _MANY))
 
     def _fits(self, schema: Schema, code: i64) -> bool:
         modelled = len(schema.steps) if schema.is_literal else self.count
-        if modelled > self.count:
+        if modelled > self.count or (schema.ends_first and modelled > _LONGEST_USE_LIST):
             return False
         for index in range(modelled):
             value = self.operands[index]
@@ -232,7 +231,7 @@ class Model(Records):
         else:
             code = coder.number(shape >> _SHAPE_BITS, mix(field, hint)) & (2 * codes.VALUE_NUMBER_MASK + 1)
             shape = code << _SHAPE_BITS | coder.tree(shape, _SHAPE_BITS, mix(mix(3, self.current), code))
-        coder.learn(shape)
+            coder.learn(shape)
         self.fields.long = mix(self.fields.long, shape)
         self._spend(1)
         return shape
@@ -254,7 +253,9 @@ class Model(Records):
 
     def _symbol(self, token: i64, long: i64, short: i64, field: i64, context: i64) -> i64:
         coder = self.coder
-        token = coder.token if coder.guess(token, long, short, field) else coder.number(token, context)
+        if coder.guess(token, long, short, field):
+            return coder.token
+        token = coder.number(token, context)
         coder.learn(token)
         return token
 
@@ -265,58 +266,77 @@ class Model(Records):
         fields.long = mix(fields.long, count)
         fields.short = mix(key, self._latest)
         field = seed
+        if schema.ends_first:
+            if count > _LONGEST_USE_LIST:
+                raise damaged("a use-list is too long for its schema")
+            self.reserve(count)
         for step in schema.steps:
             position = count - 1 if schema.ends_first else step >> schemas.POSITION_SHIFT
             field += _FIELD_STEP
             if 0 <= position < count:
                 self._operand(step, position, field, 0, code)
                 key = fields.short = mix(key, fields.meaning)
-        start: i64 = 0 if schema.ends_first else len(schema.steps)
+        start: i64 = i64(0) if schema.ends_first else len(schema.steps)
         end = count - 1 if schema.ends_first else count
         if start < end:
             self._tail(schema, code, start, end, field, key)
 
     def _tail(self, schema: Schema, code: i64, start: i64, end: i64, field: i64, key: i64) -> None:
+        if schema.even != schema.odd:
+            self._pairs(schema, code, start, end, field)
+        elif end - start > _OWN_FIELDS or schema.is_list:
+            self._list(schema.even, code, start, end, field, key)
+        else:
+            self._fields(schema.even, code, start, end, field, key)
+
+    def _fields(self, step: i64, code: i64, start: i64, end: i64, field: i64, key: i64) -> None:
+        """Code operands that each have a meaning of their own."""
         fields = self.fields
-        kind = schema.even & schemas.ROLE_MASK
-        is_list = (
-            schema.even != schema.odd
-            or kind == schemas.PLACE
-            or end - start > _OWN_FIELDS
-            or self._is_list(code)
-        )
+        kind = step & schemas.ROLE_MASK
         for index in range(end - start):
-            offset, step = index, schema.odd if index & 1 != 0 else schema.even
-            if kind == schemas.SIGNED_VALUE:  # a phi's block comes before its value, and flags come last
-                is_pair = start + (index | 1) < end
-                offset = index ^ 1 if is_pair else index
-                step = schemas.NUMBER if not is_pair else schema.odd if offset & 1 != 0 else schema.even
-            own = field + _FIELD_STEP * (
-                1 + (offset & 1 if schema.even != schema.odd else 0 if is_list else index)
-            )
+            field += _FIELD_STEP
             if kind == schemas.ARGUMENT:
                 fields.short = mix(key, index)
-            elif kind == schemas.GENERAL and self.current != codes.CONSTANTS_BLOCK and not is_list:
-                fields.short = mix(own, self.optional(0) if index > 0 else i64(0))
-            before = fields.short
-            self._operand(step, start + offset, own, offset, code)
-            if is_list and index >= _MANY:
-                fields.long = mix(mix(key, before), fields.token)
-                fields.short = mix(own, fields.token)
-            else:
-                fields.short = mix(before if index > 0 or start > 0 else key, fields.meaning)
+            elif kind == schemas.GENERAL and index > 0 and self.current != codes.CONSTANTS_BLOCK:
+                fields.short = mix(field, self.operands[start + index - 1])
+            self._operand(step, start + index, field, index, code)
+            if kind != schemas.ARGUMENT:
+                key = fields.short = mix(key, fields.meaning)
 
-    def _is_list(self, code: i64) -> bool:
-        if self.current == codes.METADATA_BLOCK:
-            return code == codes.METADATA_NODE or code == codes.METADATA_DISTINCT_NODE
-        if self.current == codes.CONSTANTS_BLOCK:
-            return code == codes.CONSTANT_AGGREGATE
-        return self.current == codes.TYPE_BLOCK or code == codes.INDIRECT_BRANCH
+    def _list(self, step: i64, code: i64, start: i64, end: i64, field: i64, key: i64) -> None:
+        """Code operands that are all alike. Past the first few, only the latest are context."""
+        fields = self.fields
+        for index in range(end - start):
+            before = fields.short
+            self.reserve(start + index + 1)
+            self._operand(step, start + index, field + _FIELD_STEP, index, code)
+            if index < _MANY:
+                key = fields.short = mix(key, fields.meaning)
+            else:
+                fields.long = mix(before, fields.token)
+                fields.short = mix(field, fields.token)
+
+    def _pairs(self, schema: Schema, code: i64, start: i64, end: i64, field: i64) -> None:
+        """Code operands of two alternating roles. A phi's block is coded before its value."""
+        fields = self.fields
+        swap: i64 = 1 if code == codes.PHI else 0
+        earlier: i64 = 0  # what the previous operand meant
+        for index in range(end - start):
+            self.reserve(start + index + 2)
+            offset = index ^ swap
+            step = schema.odd if offset & 1 != 0 else schema.even
+            if start + (index | swap) >= end:  # a phi's flags
+                offset, step = index, schemas.NUMBER
+            self._operand(step, start + offset, field + _FIELD_STEP * (1 + (offset & 1)), offset, code)
+            if code == codes.SWITCH or index >= _MANY:
+                fields.short = mix(field + (index & 1), earlier)
+            else:
+                fields.short = mix(fields.short, fields.meaning)
+            earlier = fields.meaning
 
     def _operand(self, step: i64, position: i64, field: i64, offset: i64, code: i64) -> None:
         fields = self.fields
         kind = step & schemas.ROLE_MASK
-        self.reserve(position + 1)
         if not self.is_core and schemas.VALUE <= kind <= schemas.ARGUMENT:
             kind = schemas.NUMBER
         self.operands[position] = fields.code(

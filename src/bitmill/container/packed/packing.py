@@ -16,7 +16,6 @@ from bitmill.container.packed import framing
 from bitmill.container.packed.framing import BlockWriter, write_section
 from bitmill.container.packed.model import BODY, NEEDED_STRING, PASS, Model
 from bitmill.container.packed.predictor import (
-    LARGEST_TABLE_BITS,
     SMALLEST_TABLE_BITS,
     Tables,
     bit_length,
@@ -30,7 +29,8 @@ from bitmill.container.tape import Tape, read_tape
 from bitmill.container.writer import write_tape
 from bitmill.errors import VerificationError
 
-_CORE_TABLE_BITS: Final = 17  # small enough to stay in the cache, and to copy for each chunk
+_EXTRAS_TABLE_BITS: Final = 18
+_CORE_TABLE_BITS: Final = 15  # small enough to stay in the cache, and to copy for each chunk
 # Chunks shrink towards the end, so that little work is left when the last byte lands. In core entries:
 _FIRST_CHUNK: Final = 24_000
 _LARGEST_CHUNK: Final = 40_000
@@ -61,7 +61,7 @@ class _Packer:
         self._tape = tape
         self._essentials = Essentials(tape)
         self._scene = Scene(Numbering())
-        self._bits = max(SMALLEST_TABLE_BITS, min(bit_length(len(tape.operands)), LARGEST_TABLE_BITS - 1))
+        self._bits = max(SMALLEST_TABLE_BITS, min(bit_length(len(tape.operands)), _EXTRAS_TABLE_BITS))
         self._extras = _encoder(new_tables(self._bits), self._scene)
         self._extras.is_core = False
         self._blocks = BlockWriter()

@@ -1,15 +1,16 @@
 """An adaptive binary arithmetic coder, and the guessing that is built on it.
 
 Most operands are whatever they were the last time in the same context. So `guess` tries the value last seen in a
-long context and then the one in a short context, at one binary decision each, and only a miss is spelt out.
+long context and then the one in a short context, at one binary decision each, and only a miss is spelt out. A short
+context that has long been right goes first, and then a hit touches nothing else: that is the common, fast case.
 Like every channel, it encodes and decodes with the same code.
 """
 
 from typing import Final, final
 
-from librt.strings import BytesWriter
+from librt.strings import BytesWriter, read_u16_be, write_u16_be
 from librt.vecs import vec
-from mypy_extensions import i32, i64
+from mypy_extensions import i32, i64, u8, u16
 
 from bitmill.container.packed.primitives import Channel, damaged, shifted_in
 from bitmill.tables import NONE, filled
@@ -23,13 +24,16 @@ _WORD: Final = 0xFFFFFFFF
 _HALF: Final = 1 << 15  # probabilities have 16 bits, and are stored less this, above a count of 4 bits
 _CERTAIN: Final = (1 << 15) - 40
 _SLOWEST: Final = 15
-_RATES: Final = b"\xa0\x60\x48\x38\x2e\x26\x20\x1b\x17\x13\x10\x0d\x0b\x09\x07\x04"  # in 256ths, by count
+_SHIFTS: Final = 0x5555_4444_4333_3221  # how slowly a probability moves: one digit for each count
+_POINT_BITS: Final = 40
+_POINT_MASK: Final = (1 << _POINT_BITS) - 1
+_STEP_BITS: Final = 16
+_NARROW: Final = 1 << (_POINT_BITS - _STEP_BITS)
+_TRAILER: Final = b"\0\0\0\0\0"
 _TOKEN_SHIFT: Final = 16  # a slot holds a token, 13 bits to check its context, and 3 of confidence
 _CHECK_MASK: Final = 0xFFF8
 _SUREST: Final = 7
 _LONG_LENGTH: Final = 15
-_SPARE_BYTES: Final = 4
-_MEMORY_MASK: Final = (1 << 14) - 1
 
 
 def mix(context: i64, value: i64) -> i64:
@@ -40,7 +44,7 @@ def mix(context: i64, value: i64) -> i64:
 
 def bit_length(value: i64) -> i64:
     """Return the number of significant bits in a 64-bit pattern."""
-    length: i64 = 0 if value >= 0 else i64(64)
+    length: i64 = 0 if value >= 0 else 64
     while value > 0:
         value >>= 1
         length += 1
@@ -65,7 +69,7 @@ def new_tables(bits: i64) -> Tables:
     """Return tables that know nothing."""
     if bits < SMALLEST_TABLE_BITS or bits > LARGEST_TABLE_BITS:
         raise damaged("its model has an impossible size")
-    return Tables(vec[i32]([0] * (2 << bits)), filled(0, 1 << bits), filled(0, _MEMORY_MASK + 1))
+    return Tables(vec[i32]([0] * (2 << bits)), filled(0, 1 << bits), filled(0, 1 << (bits - 2)))
 
 
 @final
@@ -82,55 +86,58 @@ class Predictor(Channel):
         self._probability_mask = len(tables.probabilities) - 1
         self._slots = tables.slots
         self._slot_mask = len(tables.slots) - 1
+        self._memory = tables.memory
+        self._memory_mask = len(tables.memory) - 1
         self._long: i64 = 0
         self._short: i64 = 0
-        self._low: i64 = 0
-        self._high: i64 = _WORD
-        self._point: i64 = 0
+        self._range: i64 = _POINT_MASK
+        self._point: i64 = 0  # the range's start when encoding, and the code's distance from it when decoding
         self._output = BytesWriter()
-        self._input = coded or b""
-        self._position: i64 = 0
-        for _ in range(0 if self.encoding else 4):
-            self._point = self._point << 8 | self._next_byte()
+        self._input = (coded or b"") + _TRAILER
+        self._position: i64 = _POINT_BITS // 8
+        if not self.encoding:
+            self._point = int.from_bytes(self._input[: self._position], "big")
 
     def finish(self) -> bytes:
-        """Return the encoded bytes. The decoder supplies zeros after them."""
-        self._output.append(self._high >> 24)
+        """Return the encoded bytes, less the zeros that the decoder supplies."""
+        self._point = (self._point + _NARROW - 1) & -_NARROW
+        self._widen()
         return self._output.getvalue()
 
     def recall(self, key: i64) -> i64:
         """Return what was last stored under a hash, or under one that collides with it."""
-        return self.tables.memory[key & _MEMORY_MASK]
+        return self._memory[key & self._memory_mask]
 
     def store(self, key: i64, value: i64) -> None:
         """Remember a value."""
-        self.tables.memory[key & _MEMORY_MASK] = value
+        self._memory[key & self._memory_mask] = value
 
     def bit(self, bit: bool, context: i64) -> bool:
-        """Code one decision with the probability that its context has learnt."""
-        index = context & self._probability_mask
-        state = i64(self._probabilities[index])
-        probability, count = state >> 4, state & _SLOWEST
-        middle = self._low + ((self._high - self._low) * (probability + _HALF) >> 16)
-        if not self.encoding:
-            bit = self._point <= middle
-        if bit:
-            self._high = middle
-            probability += (_CERTAIN - probability) * i64(_RATES[count]) >> 8
-        else:
-            self._low = middle + 1
-            probability -= (_CERTAIN + probability) * i64(_RATES[count]) >> 8
-        self._probabilities[index] = i32(probability << 4 | (count + 1 if count < _SLOWEST else count))
-        if (self._low ^ self._high) >> 24 == 0:
-            self._shift()
-        return bit
+        """Code one decision."""
+        return self.tree(i64(bit), 1, context) != 0
 
     def tree(self, value: i64, bits: i64, context: i64) -> i64:
-        """Code a few bits, highest first, each in the context of those before."""
+        """Code a few bits, highest first, each in the context of those before.
+
+        Decoded bits are unpredictable by design, so they steer arithmetic here, and no branch.
+        """
         node: i64 = 1
-        for index in range(bits):
-            node = node << 1 | i64(self.bit((value >> (bits - 1 - index)) & 1 != 0, context + node))
-        return node - (1 << bits)
+        limit: i64 = 1 << bits
+        while node < limit:
+            index = (context + node) & self._probability_mask
+            state = i64(self._probabilities[index])
+            probability, count = state >> 4, state & _SLOWEST
+            split = self._range * (probability + _HALF) >> 16
+            bits -= 1
+            ones = -((value >> bits) & 1) if self.encoding else (self._point - split) >> 63
+            self._point += (split if self.encoding else -split) & ~ones
+            self._range = split & ones | (self._range - split) & ~ones
+            probability += ((_CERTAIN ^ ~ones) - probability) >> ((_SHIFTS >> (4 * count)) & 7)
+            self._probabilities[index] = i32(probability << 4 | min(count + 1, _SLOWEST))
+            node = 2 * node - ones
+            if self._range < _NARROW:
+                self._widen()
+        return node - limit
 
     def number(self, value: i64, context: i64) -> i64:
         """Code any 64-bit pattern: its length, and then the bits below the highest, four to a context."""
@@ -159,21 +166,33 @@ class Predictor(Channel):
         return value
 
     def guess(self, token: i64, long: i64, short: i64, field: i64) -> bool:
-        """Code whether the token is what either context saw last; if so it is in `token`. `learn` follows."""
+        """Code whether the token is what either context saw last, and if so leave it in `token`.
+
+        After a miss, the caller spells the token out and passes it to `learn`.
+        """
+        slot = self._slots[short & self._slot_mask]
+        confidence = self._confidence(slot, short)
+        self.token = slot >> _TOKEN_SHIFT
+        if confidence == _SUREST and self.bit(token == self.token, field):
+            return True
         self._long, self._short = long, short
-        first, second = self._slots[long & self._slot_mask], self._slots[short & self._slot_mask]
-        first_confidence, second_confidence = self._confidence(first, long), self._confidence(second, short)
-        first >>= _TOKEN_SHIFT
-        second >>= _TOKEN_SHIFT
-        state = field + (first_confidence << 3 | second_confidence)
-        if first_confidence != 0:
-            self.token = first
-            if first == second:
-                return self.bit(token == first, state)
+        return self._guess_further(token, confidence, field)
+
+    def _guess_further(self, token: i64, confidence: i64, field: i64) -> bool:
+        second = self.token
+        slot = self._slots[self._long & self._slot_mask]
+        first, first_confidence = slot >> _TOKEN_SHIFT, self._confidence(slot, self._long)
+        state = field + 1 + (first_confidence << 3 | confidence)
+        if first_confidence != 0 and (first != second or confidence == 0):
             if self.bit(token == first, state + 64):
+                self.token = first
+                self.learn(first)
                 return True
-        self.token = second
-        return second_confidence != 0 and self.bit(token == second, state + 128)
+            state += 128
+        if confidence == 0 or confidence == _SUREST or not self.bit(token == second, state):
+            return False
+        self.learn(second)
+        return True
 
     def learn(self, token: i64) -> None:
         """Tell the contexts of the latest guess what the token was."""
@@ -202,22 +221,26 @@ class Predictor(Channel):
         else:
             self._slots[index] = wanted | 1
 
-    def _shift(self) -> None:
-        while (self._low ^ self._high) >> 24 == 0:
-            if self.encoding:
-                self._output.append(self._high >> 24)
-            else:
-                self._point = (self._point << 8) & _WORD | self._next_byte()
-            self._low = (self._low << 8) & _WORD
-            self._high = (self._high << 8) & _WORD | 0xFF
+    def _widen(self) -> None:
+        self._range <<= _STEP_BITS
+        if not self.encoding:
+            self._point = (self._point << _STEP_BITS | self._next_step()) & _POINT_MASK
+            return
+        position = len(self._output)
+        carry = self._point >> _POINT_BITS
+        while carry != 0:
+            position -= 1
+            carry += i64(self._output[position])
+            self._output[position] = u8(carry & 0xFF)
+            carry >>= 8
+        write_u16_be(self._output, u16((self._point >> (_POINT_BITS - _STEP_BITS)) & 0xFFFF))
+        self._point = (self._point & (_NARROW - 1)) << _STEP_BITS
 
-    def _next_byte(self) -> i64:
-        self._position += 1
-        if self._position <= len(self._input):
-            return self._input[self._position - 1]
-        if self._position > len(self._input) + _SPARE_BYTES:
+    def _next_step(self) -> i64:
+        if self._position >= len(self._input) - 1:
             raise damaged("a section ends too soon")
-        return 0
+        self._position += 2
+        return i64(read_u16_be(self._input, self._position - 2))
 
 
 def zigzag(difference: i64) -> i64:

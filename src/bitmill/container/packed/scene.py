@@ -17,6 +17,8 @@ from bitmill.tables import NONE, filled, grown
 _MASK: Final = codes.VALUE_NUMBER_MASK
 RECENT_COUNT: Final = 16
 _NEAR: Final = 2
+_FAR: Final = 24
+_FEW_CONSTANTS: Final = 24
 _SCAN: Final = 256
 _NEW_GLOBALS: Final = 32
 _BLOCK_LIMIT: Final = 1 << 16  # of the targets whose predecessors are tracked
@@ -76,8 +78,10 @@ class Scene:
         self._used = filled(0, 64)
         self._constants: i64 = 0  # the value number of the first
         self._results: i64 = 0
+        self._constant: i64 = 0  # the latest one used
         self._values = Recents()
         self._targets = Recents()
+        self._anchor: i64 = 0  # the latest distant target of this block, or else the block
         self._ends = filled(0, 64)  # by block: the value number after it
         self._edges = filled(NONE, 64)  # by target: its latest edge that no phi has listed
         self._edges_used: i64 = 0
@@ -92,12 +96,12 @@ class Scene:
         for target in range(self._edges_used):
             self._edges[target] = NONE
         self.base = self.next = self.numbering.value_count
-        self.block = self.instruction_count = self._edges_used = self._link_count = 0
+        self.block = self._anchor = self.instruction_count = self._edges_used = self._link_count = 0
         self._values, self._targets, self._sources = Recents(), Recents(), filled(NONE, 64)
         signature = self.numbering.signature(body)
         for position in range(1, min(self.numbering.member_count(signature), _SCAN)):
             self._add_value(mix(mix(0, position), self.numbering.member(signature, position)))
-        self._constants = self._results = self.next
+        self._constant = self._constants = self._results = self.next
 
     def add_constant(self, descriptor: i64) -> None:
         """Number a constant of the function."""
@@ -118,7 +122,7 @@ class Scene:
             if self.block == len(self._ends):
                 self._ends = grown(self._ends, self.block)
             self._ends[self.block] = self.next
-            self.block += 1
+            self.block = self._anchor = self.block + 1
 
     def descriptor(self, number: i64) -> i64:
         """Return a value's descriptor. That of a global is its number."""
@@ -167,11 +171,13 @@ class Scene:
         else:
             number = self._spell(coder, number, origin, field) & _MASK
             self.found = self._token(number, origin)
-        coder.learn(self.found)
+            coder.learn(self.found)
         if self.base <= number < self.next:
             self._used[number - self.base] = 1
             if number >= self._results and self.next - number > 1:
                 self._values.touch(number)
+            elif number < self._results:
+                self._constant = number
         return number
 
     def target_token(self, block: i64) -> i64:
@@ -179,15 +185,16 @@ class Scene:
         if block == self.block + 1:
             return 0
         rank = self._targets.rank(block)
-        return 1 + rank if rank < RECENT_COUNT else 1 + RECENT_COUNT + zigzag(block - self.block)
+        return 1 + rank if rank < RECENT_COUNT else 1 + RECENT_COUNT + zigzag(block - self._anchor)
 
     def take_target(self, token: i64) -> i64:
         """Return the block that a token means, and note the edge."""
         block = self.block + 1
+        if token < 0 or token > RECENT_COUNT:
+            block = self._anchor = (self._anchor + unzigzag(token - 1 - RECENT_COUNT)) & _MASK
+        elif token != 0:
+            block = self._targets.values[token - 1] & _MASK
         if token != 0:
-            is_recent = 0 < token <= RECENT_COUNT
-            block = self._targets.values[token - 1] if is_recent else self._distant(token - 1 - RECENT_COUNT)
-            block &= _MASK
             self._targets.touch(block)
         if self.block < block < self.block + _BLOCK_LIMIT:
             self._add_edge(block)
@@ -213,11 +220,8 @@ class Scene:
         if 0 < token <= RECENT_COUNT:
             self._sources[position] = self._unlink(token - 1)
         elif token != 0:
-            self._sources[position] = self._distant(token - 1 - RECENT_COUNT) & _MASK
+            self._sources[position] = (self.block + unzigzag(token - 1 - RECENT_COUNT)) & _MASK
         return self._sources[position] & _MASK
-
-    def _distant(self, token: i64) -> i64:
-        return self.block + unzigzag(token)
 
     def _add_edge(self, target: i64) -> None:
         if target >= len(self._edges):
@@ -262,6 +266,8 @@ class Scene:
             descriptor = self._descriptors[number - self.base]
             if self._live_numbers[descriptor & LIVE_MASK] == number:
                 return NAMED | descriptor
+            if self._used[number - self.base] != 0 and origin - number > _FAR:
+                return number << 1 | 1
         return zigzag(origin - number) << 1
 
     def _resolve(self, token: i64, origin: i64) -> i64:
@@ -286,7 +292,12 @@ class Scene:
         if way == _AHEAD:
             return origin + (coder.number(number - origin, context) & _MASK)
         if way == _CONSTANT:
-            context = mix(_CONSTANT, min(self._results - self._constants, 24))
+            if coder.bit(number == self._constant + 1, context):
+                return self._constant + 1
+            count = self._results - self._constants
+            context = (
+                mix(_CONSTANT, count) if count <= _FEW_CONSTANTS else mix(mix(field, count), self._results)
+            )
             return self._constants + (coder.number(number - self._constants, context) & _MASK)
         if way == _NEW_CONSTANT:
             return self._unused_constant(
@@ -304,15 +315,15 @@ class Scene:
 
     def _way(self, number: i64, origin: i64, marker: i64) -> i64:
         if number < self.base:
-            return _NEW_GLOBAL if 0 < number - marker <= _NEW_GLOBALS else i64(_GLOBAL)
+            return i64(_NEW_GLOBAL) if 0 < number - marker <= _NEW_GLOBALS else i64(_GLOBAL)
         if number < self._constants:
             return _PARAMETER
         if number < self._results:
             is_new = self._used[number - self.base] == 0 and number - self._constants < _SCAN
-            return _NEW_CONSTANT if is_new else i64(_CONSTANT)
+            return i64(_NEW_CONSTANT) if is_new else i64(_CONSTANT)
         if not 0 < origin - number <= _NEAR and self._values.rank(number) < RECENT_COUNT:
             return _RECENT
-        return _BACK if number < origin else i64(_AHEAD)
+        return i64(_BACK) if number < origin else i64(_AHEAD)
 
     def _unused_rank(self, number: i64) -> i64:
         rank: i64 = 0

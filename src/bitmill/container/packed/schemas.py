@@ -1,7 +1,8 @@
 """How each kind of record is modelled. This table is part of format version 1, and so never changes.
 
 A schema lists its leading operands in the order in which they are coded, each as its position and a role. After
-the bar come the roles of the remaining operands, which alternate if there are two. A `!` makes the operand part
+the bar come the roles of the remaining operands, which alternate if there are two; a `*` says that they are
+all alike. A `!` makes the operand part
 of the record's descriptor. A schema is only a prediction: any operands below 2**32 can be coded in any role.
 """
 
@@ -58,7 +59,7 @@ _TABLE: Final = {
         codes.INSERT_VALUE: "0v 1v|n!",
         codes.COMPARE: "0v 1v! 2n!|n",
         codes.SELECT: "2v 0v! 1v!|n",
-        codes.INDIRECT_BRANCH: "0t 1v|b",
+        codes.INDIRECT_BRANCH: "0t 1v|b*",
         codes.CALL: "3v! 2f 0n 1n|r",
         codes.LOCATION: "2q 3q 0l 1n 4n 5g|n",
         codes.RESUME: "|v",
@@ -99,18 +100,20 @@ _TABLE: Final = {
     },
     codes.TYPE_BLOCK: {
         codes.TYPE_NAME: "|x",
-        codes.TYPE_STRUCT: "0n|t",
-        codes.TYPE_NAMED_STRUCT: "0n|t",
-        codes.TYPE_FUNCTION: "0n|t",
+        codes.TYPE_STRUCT: "0n|t*",
+        codes.TYPE_NAMED_STRUCT: "0n|t*",
+        codes.TYPE_FUNCTION: "0n|t*",
         codes.TYPE_ARRAY: "1t 0n|n",
     },
     codes.METADATA_BLOCK: {
         codes.METADATA_OLD_STRING: "|x",
         codes.METADATA_NAME: "|x",
-        codes.METADATA_INDEX: "|n",
+        codes.METADATA_INDEX: "|n*",
+        codes.METADATA_NODE: "|g!*",
+        codes.METADATA_DISTINCT_NODE: "|g!*",
     },
     codes.ATTACHMENT_BLOCK: {codes.METADATA_ATTACHMENT: "0i|ng"},
-    codes.USE_LIST_BLOCK: {1: "15d|k", 2: "15d|k"},
+    codes.USE_LIST_BLOCK: {1: "15d|k*", 2: "15d|k*"},
     codes.VALUE_NAMES_BLOCK: {
         codes.VALUE_NAME: "0n|x",
         codes.BLOCK_NAME: "0n|x",
@@ -138,6 +141,8 @@ class Schema:
             position = int(word.rstrip("!")[:-1])
             self.ends_first = self.ends_first or position == LAST
             self.steps = append(self.steps, position << POSITION_SHIFT | _step(word.lstrip("0123456789")))
+        self.is_list = tail.endswith("*")
+        tail = tail.rstrip("*")
         self.even = _step(tail)
         self.odd = _step(tail.rstrip("!")[-1] + tail[len(tail.rstrip("!")) :])
         self.is_literal = self.even >= TEXT and self.even & DESCRIBES == 0
