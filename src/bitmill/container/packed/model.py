@@ -78,6 +78,8 @@ class Model(Records):
         """Move inside the module block, before its nth body."""
         self.blocks, self.current = [NONE], codes.MODULE_BLOCK
         self.body, self.module_metadata = body, module_metadata
+        if self.is_core:
+            self.scene.begin(NONE)  # whichever function was decoded last must leave no trace
 
     def code(self, code: i64) -> i64:
         """Code one entry, and return its code."""
