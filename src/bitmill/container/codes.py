@@ -187,14 +187,14 @@ VALUE_NUMBER_MASK: Final = 0xFFFFFFFF  # relative operands wrap at 32 bits
 
 
 def is_instruction(code: i64) -> bool:
-    """Whether a record of a function block is an instruction."""
+    """Whether a record of a function block is an instruction. The packed format depends on the answers."""
     if code >= OPERAND_BUNDLE:
         return code != OPERAND_BUNDLE and (code < BLOCK_ADDRESS_USERS or code > DEBUG_DECLARE_VALUE)
     return code != DECLARE_BLOCKS and code != LOCATION and code != SAME_LOCATION
 
 
 def defines_metadata(code: i64) -> bool:
-    """Whether a record of a metadata block takes the next metadata number. Strings take several."""
+    """Whether a record of a metadata block takes one number. The packed format depends on the answers."""
     if code >= METADATA_STRINGS:
         return code not in (
             METADATA_STRINGS,

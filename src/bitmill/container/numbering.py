@@ -1,6 +1,7 @@
 """Follow the numbering of types and values through records, without building IR.
 
-Nothing here fails: on records that it does not understand it merely miscounts.
+Nothing here fails: on records that it does not understand it merely miscounts. The packed format predicts
+from these counts, so any change to them needs a new format version.
 """
 
 from typing import Final, final
