@@ -225,6 +225,7 @@ def emit(encoder: Encoder) -> CompiledFunction:
         if len(function.loops):
             assembler.align_loops()
     assembler.relax()
+    function.addresses = assembler.address
     output.code.data = assembler.join()
     output.constants.data = bytes(function.literals)
     assembler.fill_tables(output)

@@ -316,6 +316,7 @@ class MachineFunction:
         self.first_edge = NO_IDS
         self.sources = NO_IDS
         self.ports = NO_IDS
+        self.addresses = NO_IDS  # of each block, once emitted
         self.loops = vec[Loop]()  # inner before outer
         self.operands = vec[i64](capacity=2 * size)
         self.kinds = vec[i64](capacity=size)  # of each virtual register

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Final, final
 
 from librt.time import time
@@ -29,13 +30,21 @@ class Tracer:
         self._timing = any(word[0] == "time" for word in words)
         self._dumps = {(word[0], os.fsencode(word[2])) for word in words if word[0] != "time"}
         self._seconds: dict[str, float] = {}
+        self._observer: Callable[[str, MachineFunction], None] | None = None
         self._clock = time()
+
+    def observe(self, observer: Callable[[str, MachineFunction], None]) -> None:
+        """Show the machine code to a function after each pass."""
+        self._observer = observer
+        self._wanted = True
 
     def after(self, name: str, function: Function, code: MachineFunction | None) -> None:
         """Note that a pass has finished. The first is charged with all the time between functions."""
         if not self._wanted:
             return
         self._seconds[name] = self._seconds.get(name, 0.0) + time() - self._clock
+        if self._observer is not None and code is not None:
+            self._observer(name, code)
         symbol = function.symbol.name
         if self._dumps and self._dumps & {(name, b""), (name, symbol), (_ALL, b""), (_ALL, symbol)}:
             text = function_text(function, self._module) if code is None else dump_machine(code, self._target)

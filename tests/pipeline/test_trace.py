@@ -1,0 +1,65 @@
+"""`--trace` dumps and times the passes, and changes nothing else."""
+
+import re
+
+import pytest
+
+from harness.samples import command
+
+SOURCE = """
+    int g(int);
+    int first(int x) { return x ? g(x) + x : 0; }
+    int second(int x) __asm__("odd\\033name");
+    int second(int x) { return x * 3; }
+"""
+PASSES = [
+    "read",
+    "legalise",
+    "select",
+    "frequencies",
+    "allocate",
+    "slots",
+    "shrink-wrap",
+    "simplify",
+    "layout",
+    "emit",
+]
+
+
+@pytest.fixture
+def trace(build, tmp_path):
+    module = build.bitcode(SOURCE)
+
+    def run(request):
+        done = command("compile", module, "-o", tmp_path / "out.o", "--trace", request)
+        assert done.returncode == 0, done.stderr
+        assert (tmp_path / "out.o").read_bytes() == build.bitmill(module).read_bytes()
+        return done.stderr.decode()
+
+    return run
+
+
+def headings(text):
+    return re.findall(r"^; (\S+) after (\S+)$", text, re.MULTILINE)
+
+
+def test_all_dumps_every_pass_in_order_with_names_as_text(trace):
+    text = trace("all")
+    for name in ("first", r"odd\x1bname"):
+        assert [step for function, step in headings(text) if function == name and step in PASSES] == PASSES
+    assert "\x1b" not in text
+
+
+def test_one_pass_of_one_function(trace):
+    text = trace("legalise:first,shrink-wrap:first")
+    assert headings(text) == [("first", "legalise"), ("first", "shrink-wrap")]
+    ir, machine_code = text.split("after shrink-wrap")
+    assert "@g" in ir
+    assert re.search(r"^b0: +; x1$", machine_code, re.MULTILINE)
+    assert re.search(r"^b\d+: +; x0\.\d+, with .*(rbx|x19)", machine_code, re.MULTILINE)
+
+
+def test_time_accounts_for_every_pass(trace):
+    rows = [line.split() for line in trace("time").splitlines()]
+    assert [row[0] for row in rows if row[0] in PASSES] == PASSES
+    assert sum(float(row[-1].rstrip("%")) for row in rows) == pytest.approx(100, abs=1)

@@ -1,0 +1,368 @@
+"""Each opcode disassembles to what its name says, and is no longer than LLVM's encoding of that.
+
+LLVM assembles the expected text and disassembles both, so spelling does not matter.
+"""
+
+import random
+import re
+from functools import partial
+from itertools import pairwise, product
+
+import pytest
+from librt.strings import BytesWriter
+from librt.vecs import vec
+
+from bitmill.codegen import machine
+from bitmill.codegen.machine import Instruction
+from bitmill.targets.x86_64 import opcodes as x86
+from bitmill.targets.x86_64 import sse
+from bitmill.targets.x86_64.forms import by_immediate, into_memory, with_immediate
+from harness.machine_code import HandBuilt, add_block, instruction
+from harness.targets import X86_64
+from harness.tools import call, llvm
+
+XMM = 32
+NAMES = {
+    8: ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"] + [f"r{n}" for n in range(8, 16)],
+    4: ["eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi"] + [f"r{n}d" for n in range(8, 16)],
+    2: ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"] + [f"r{n}w" for n in range(8, 16)],
+    1: ["al", "cl", "dl", "bl", "spl", "bpl", "sil", "dil"] + [f"r{n}b" for n in range(8, 16)],
+}
+POINTERS = {1: "byte", 2: "word", 4: "dword", 8: "qword", 10: "tbyte", 16: "xmmword"}
+CONDITIONS = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"]
+OFFSETS = (0, 1, -1, 127, 128, -128, -129, 2**31 - 1, -(2**31))
+SAMPLES = 48  # of each form and size; they go through every register in each position
+ALL, WIDE, FULL = (1, 2, 4, 8), (2, 4, 8), (4, 8)
+
+# A form is an opcode, its sizes, and its text. In the text:
+#   {dst} {a}     an integer register in that field; {xdst} {xa} a vector one; a digit after it overrides the size
+#   {rm} {xrm}    `b` or memory; {b} {xb} only `b`; {m} only memory; {dm} `dst` or memory
+#   {imm} {byte}  `imm`;  {cc} `condition`;  {s} s or d, by the size
+ARITHMETIC = ["ADD", "OR", "ADC", "SBB", "AND", "SUB", "XOR", "CMP"]
+SHIFTS = ["ROL", "ROR", "SHL", "SHR", "SAR"]
+FORMS = {
+    "LOAD": (ALL, "mov {dst}, {rm}"),
+    "STORE": (ALL, "mov {m}, {a}"),
+    "STORE_IMMEDIATE": (ALL, "mov {m}, {imm}"),
+    "ZERO_EXTEND": ((1, 2), "movzx {dst4}, {rm}"),
+    "SIGN_EXTEND": ((1, 2), "movsx {dst4}, {rm}"),
+    "SIGN_EXTEND_64": ((1, 2), "movsx {dst8}, {rm}"),
+    "SIGN_EXTEND_DWORD": ((4,), "movsxd {dst8}, {rm}"),
+    "LEA": (FULL, "lea {dst}, {m}"),
+    "CMOV": (WIDE, "cmov{cc} {dst}, {rm}"),
+    "SETCC": ((1,), "set{cc} {dm}"),
+    **{name: (ALL, name + " {dst}, {rm}") for name in ARITHMETIC},
+    "TEST": (ALL, "test {rm}, {a}"),
+    "TEST_IMMEDIATE": (ALL, "test {rm}, {imm}"),
+    **{name: (ALL, name + " {dm}") for name in ("INC", "DEC", "NOT", "NEG")},
+    **{
+        name: (ALL, name.removesuffix("_WIDE") + " {rm}") for name in ("MUL_WIDE", "IMUL_WIDE", "DIV", "IDIV")
+    },
+    "IMUL_IMMEDIATE": (WIDE, "imul {dst}, {rm}, {imm}"),
+    **{name: (ALL, name + " {dm}, cl") for name in SHIFTS},
+    **{name: (FULL, name + " {dst}, {rm}, {a}") for name in ("SHLX", "SARX", "SHRX", "BZHI")},
+    "ANDN": (FULL, "andn {dst}, {a}, {rm}"),
+    "BT": (WIDE, "bt {rm}, {a}"),
+    "BT_IMMEDIATE": (WIDE, "bt {rm}, {byte}"),
+    **{name: (WIDE, name + " {dst}, {rm}") for name in ("IMUL", "BSF", "BSR", "TZCNT", "LZCNT", "POPCNT")},
+    "XCHG": (ALL, "xchg {m}, {dst}"),
+    "LOCK_XADD": (ALL, "lock xadd {m}, {dst}"),
+    "LOCK_CMPXCHG": (ALL, "lock cmpxchg {m}, {a}"),
+    **{name: ((1,), name + " {m}") for name in ("PREFETCHNTA", "PREFETCHT0", "PREFETCHT1", "PREFETCHT2")},
+    "CALL_INDIRECT": ((8,), "call {rm}"),
+    "JUMP_INDIRECT": ((8,), "jmp {rm}"),
+    "LOAD_SCALAR": (FULL, "movs{s} {xdst}, {m}"),
+    "STORE_SCALAR": (FULL, "movs{s} {m}, {xa}"),
+    "LOAD_UNALIGNED": ((16,), "movups {xdst}, {m}"),
+    "STORE_UNALIGNED": ((16,), "movups {m}, {xa}"),
+    "MOVD_TO_VECTOR": (FULL, "mov{d} {xdst}, {b}"),
+    "MOVD_FROM_VECTOR": (FULL, "mov{d} {dst}, {xa}"),
+    **{
+        f"{name}_SCALAR": (FULL, name + "s{s} {xdst}, {xrm}")
+        for name in ["ADD", "MUL", "SUB", "MIN", "DIV", "MAX"]
+    },
+    "SQRT_SCALAR": (FULL, "xorps {xdst}, {xdst}; sqrts{s} {xdst}, {m}"),
+    "CONVERT_SCALAR": (FULL, "xorps {xdst}, {xdst}; cvts{s}2s{other} {xdst}, {m}"),
+    "UCOMISS": ((4,), "ucomiss {xa}, {xrm}"),
+    "UCOMISD": ((8,), "ucomisd {xa}, {xrm}"),
+    **{name: (FULL, "xorps {xdst}, {xdst}; " + name + " {xdst}, {rm}") for name in ("CVTSI2SS", "CVTSI2SD")},
+    "TRUNCATE_SCALAR": (FULL, "cvtts{s}2si {dst4}, {xrm}"),
+    **{name: ((16,), name + " {xdst}, {xrm}") for name in ("MOVAPS", "ANDPS", "XORPS", "PCMPEQD")},
+    "PINSRW": ((4,), "pinsrw {xdst}, {b}, {byte}"),
+    **{
+        f"{name}_{kind}": ((size,), name + " {m}")
+        for name in ("FLD", "FSTP")
+        for kind, size in (("FLOAT", 4), ("DOUBLE", 8), ("EXTENDED", 10))
+    },
+    **{f"{name}_QWORD": ((8,), name + " {m}") for name in ("FILD", "FISTP")},
+    **{name: ((2,), name + " {m}") for name in ("FLDCW", "FNSTCW")},
+    "BSWAP": (FULL, "bswap {dst}"),
+    "BOOLEAN": ((4,), "set{cc} {dst1}; movzx {dst4}, {dst1}"),
+    "VECTOR_CMOV": ((16,), "j{not} 1f; movaps {xdst}, {xb}; 1:"),
+    "DIVIDE": (FULL, "xor edx, edx; div {rm}"),
+    "LOAD_THREAD_WORD": ((8,), "mov {dst}, qword ptr fs:[{byte}]"),
+    "JUMP_TABLE": ((8,), "movsxd {dst}, dword ptr [{base} + 4 * {index}]; add {dst}, {base}; jmp {dst}"),
+}
+DERIVED = {
+    **{
+        f"{name} into memory": (into_memory(getattr(x86, name)), ALL, name + " {m}, {a}")
+        for name in ARITHMETIC
+    },
+    **{
+        f"{name} with imm": (with_immediate(getattr(x86, name)), ALL, name + " {dm}, {imm}")
+        for name in ARITHMETIC
+    },
+    **{
+        f"{name} by imm": (by_immediate(getattr(x86, name), 2), ALL, name + " {dm}, {byte}")
+        for name in SHIFTS
+    },
+    **{f"{name} by one": (by_immediate(getattr(x86, name), 1), ALL, name + " {dm}") for name in SHIFTS},
+    "TRUNCATE_SCALAR to 64 bits": (x86.TRUNCATE_SCALAR | x86.REX_W, FULL, "cvtts{s}2si {dst8}, {xrm}"),
+    "MOVE": (machine.MOVE, FULL, "mov {dst}, {a}"),
+    "MOVE of a vector": (machine.MOVE, (4, 8, 16), "movaps {xdst}, {xa}"),
+}
+RAW = {
+    **{name: name for name in ["RET", "INT3", "UD2", "MFENCE", "ENDBR64", "FCHS", "FABS", "FSQRT"]},
+    **{name: name + " st(1), st" for name in ("FADDP", "FMULP", "FSUBP", "FDIVP")},
+    "REP_MOVSB": "rep movsb",
+    "FUCOMIP": "fucomip st, st(1)",
+    "FPOP": "fstp st(0)",
+}
+SPELLED_OUT = {"LOAD_IMMEDIATE", "SUM", "SUM_IMMEDIATE", "VECTOR_FILL", "RAW", "BRANCH"}  # by the tests below
+# These have relocations or unwind rules, and the tests that link and step through code cover them.
+RUN_ELSEWHERE = {
+    *[
+        "LOAD_GOT",
+        "CALL",
+        "TAIL_CALL",
+        "TLS_LOCAL_EXEC",
+        "TLS_INITIAL_EXEC",
+        "TLS_GENERAL_DYNAMIC",
+        "GROW_STACK",
+    ],
+    *[
+        "PUSH",
+        "POP",
+        "SAVE",
+        "RESTORE",
+        "ADJUST_STACK",
+        "PROBE_STACK",
+        "LINK_FRAME",
+        "ALIGN_STACK",
+        "RESET_STACK",
+    ],
+}
+
+
+def names_between(module, first, last):
+    names = [name for name in vars(module) if name.isupper() and not name.startswith("_")]
+    return names[names.index(first) : names.index(last) + 1 if last else None]
+
+
+def vector_form(name):
+    """The vector opcodes are named as the manuals name them."""
+    opcode, word = getattr(sse, name), name.removesuffix("_BY").removesuffix("_LANE")
+    if name.endswith("_BY"):
+        text = "{xdst}"
+    elif re.fullmatch("PEXTRW|P?MOVMSK.*|CVT.*2SI", name):
+        text = "{dst4}, {xb}"
+    else:
+        text = "{xdst}, {xa}, {xb}" if name.startswith("V") else "{xdst}, {xb}"
+    return opcode & sse.ENCODING, (16,), f"{word} {text}" + (", {byte}" if opcode & x86.IMM8 else "")
+
+
+def memory(chance, number, size):
+    """Return an operand's text and fields. Bases go round with `number`."""
+    base, offset, shift = number % 16, chance.choice(OFFSETS), chance.randrange(4)
+    index = chance.choice([register for register in range(16) if register != 4])
+    shape = chance.choice(("base", "base", "both", "both", "index"))
+    fields = {"offset": offset} | ({} if shape == "index" else {"base": base})
+    fields |= {} if shape == "base" else {"index": index, "shift": shift or int(shape == "index")}
+    terms = [NAMES[8][base]] if "base" in fields else []
+    terms += [f"{1 << fields['shift']} * {NAMES[8][index]}"] if "index" in fields else []
+    return f"{POINTERS[size]} ptr [{' + '.join([*terms, str(offset)])}]", fields
+
+
+def sample(chance, number, opcode, size, text):
+    """Return one instruction of a form, and its text."""
+    registers = {
+        "dst": number % 16,
+        "a": (number * 3 + number // 16) % 16,
+        "b": (number * 7 + number // 16) % 16,
+    }
+    registers |= {"base": registers["a"], "index": registers["b"] | 1}
+    limit = 1 << (8 * min(size, 4) - 1)
+    imm = chance.choice(
+        [value for value in (1, -1, 127, -128, 128, -129, limit - 1, -limit) if -limit <= value < limit]
+    )
+    condition, fields = number % 16, {}
+    words = {
+        "s": "sd"[size == 8],
+        "other": "ds"[size == 8],
+        "d": "dq"[size == 8],
+        "not": CONDITIONS[condition ^ 1],
+    }
+
+    def operand(match):
+        is_vector, kind, width = match.groups()
+        if match[0][1:-1] in words or kind == "cc":
+            fields["condition"] = condition
+            return words.get(kind, CONDITIONS[condition])
+        if kind in ("imm", "byte"):
+            fields["imm"] = imm if kind == "imm" else 2 + number
+            return str(fields["imm"])
+        if kind == "m" or (kind in ("rm", "dm") and number // 16 == 2):
+            spelling, more = memory(chance, number, size)
+            fields.update(more)
+            return spelling
+        field = {"rm": "b", "dm": "dst"}.get(kind, kind)
+        fields[field] = registers[field] + (XMM if is_vector else 0)
+        return f"xmm{registers[field]}" if is_vector else NAMES[int(width or size)][registers[field]]
+
+    spelling = re.sub(r"\{(x?)([a-z]+)(\d?)\}", operand, text.lower())
+    return instruction(opcode, size, **fields), spelling
+
+
+def encode(instructions):
+    """Return the bytes of each instruction, encoded as if it were alone."""
+    subject = HandBuilt(X86_64)
+    block = add_block(subject.function, [], machine.HALTS)
+    encoder = subject.target.encoder(subject.source, subject.frame())
+    ends = [0]
+    for item in instructions:
+        block.instructions = vec[Instruction]([item, instruction(machine.NOTHING)])
+        encoder.encode_block(block, 1, False)
+        ends.append(len(encoder.out))
+    code = encoder.out.getvalue()
+    return [code[start:end] for start, end in pairwise(ends)]
+
+
+def distance_from(start, target):
+    return str((int(target[1], 16) - start) % 2**64)
+
+
+def disassemble(lines, path):
+    """Assemble each line under a label of its own, and return its size and its instructions."""
+    text = ".intel_syntax noprefix\n" + "".join(f"case{n}: {line}\n" for n, line in enumerate(lines))
+    call(llvm("llvm-mc"), "-triple=x86_64", "-filetype=obj", "-o", path, stdin=text.encode())
+    listing = call(llvm("llvm-objdump"), "-dz", "--x86-asm-syntax=intel", path).decode()
+    cases = []
+    for case in re.split(r"<case\d+>:\n", listing)[1:]:
+        rows = [row.split("\t", 1) for row in case.splitlines() if "\t" in row]
+        start = int(rows[0][0].split(":")[0], 16)
+        words = [
+            re.sub(r"(0x\w+) <.*", partial(distance_from, start), row[1].split("#")[0]).split()
+            for row in rows
+        ]
+        cases.append((sum(len(row[0].split()) - 1 for row in rows), words))
+    return cases
+
+
+def check(encodings, texts, folder):
+    ours = disassemble([".byte " + ",".join(map(str, code)) for code in encodings], folder / "ours.o")
+    theirs = disassemble(texts, folder / "theirs.o")
+    wrong = [
+        (text, code.hex(" "), got)
+        for text, code, got, wanted in zip(texts, encodings, ours, theirs, strict=True)
+        if got[1] != wanted[1] or got[0] > wanted[0]
+    ]
+    assert not wrong, wrong[:10]
+
+
+def check_cases(cases, folder):
+    check(encode([case[0] for case in cases]), [case[1] for case in cases], folder)
+
+
+@pytest.mark.parametrize("family", ["plain", "derived", "vector"])
+def test_opcodes_over_registers_sizes_addresses_and_immediates(family, tmp_path):
+    forms = {
+        "plain": [(getattr(x86, name), *form) for name, form in FORMS.items()],
+        "derived": DERIVED.values(),
+        "vector": [
+            vector_form(name)
+            for name in names_between(sse, "PADDB", None)
+            if isinstance(getattr(sse, name), int)
+        ],
+    }[family]
+    chance = random.Random(1)
+    check_cases(
+        [
+            sample(chance, number, opcode, size, text)
+            for opcode, sizes, text in forms
+            for size, number in product(sizes, range(SAMPLES))
+        ],
+        tmp_path,
+    )
+
+
+def test_every_base_index_scale_and_offset(tmp_path):
+    cases = []
+    for base, index, offset in product(range(16), [None, *range(4), *range(5, 16)], OFFSETS):
+        shift = (base + offset) % 4
+        scaled = "" if index is None else f" + {1 << shift} * {NAMES[8][index]}"
+        fields = {} if index is None else {"index": index, "shift": shift}
+        load = instruction(x86.LOAD, 4, dst=1, base=base, offset=offset, **fields)
+        cases.append((load, f"mov ecx, [{NAMES[8][base]}{scaled} + {offset}]"))
+    check_cases(cases, tmp_path)
+
+
+def test_instructions_without_operands(tmp_path):
+    codes = {name: getattr(x86, name) for name in RAW}
+    check_cases(
+        [
+            (instruction(x86.RAW, (code.bit_length() + 7) // 8, imm=code), RAW[name])
+            for name, code in codes.items()
+        ],
+        tmp_path,
+    )
+
+
+def test_sequences_take_their_shortest_form(tmp_path):
+    cases = [
+        (instruction(x86.LOAD_IMMEDIATE, dst=9, imm=0), "xor r9d, r9d"),
+        (instruction(x86.LOAD_IMMEDIATE, dst=1, imm=2**32 - 1), "mov ecx, -1"),
+        (instruction(x86.LOAD_IMMEDIATE, 4, dst=15, imm=-2), "mov r15d, -2"),
+        (instruction(x86.LOAD_IMMEDIATE, dst=1, imm=-(2**31)), "mov rcx, -2147483648"),
+        (instruction(x86.LOAD_IMMEDIATE, dst=8, imm=2**32), "movabs r8, 4294967296"),
+        (instruction(x86.SUM, dst=1, a=1, b=10), "add rcx, r10"),
+        (instruction(x86.SUM, 4, dst=1, a=10, b=1), "add ecx, r10d"),
+        (instruction(x86.SUM, dst=0, a=13, b=2), "lea rax, [rdx + r13]"),
+        (instruction(x86.SUM, dst=0, a=2, base=12), "mov rax, rdx; add rax, [r12]"),
+        (instruction(x86.SUM_IMMEDIATE, dst=3, a=3, imm=1), "inc rbx"),
+        (instruction(x86.SUM_IMMEDIATE, 4, dst=3, a=3, imm=-1), "dec ebx"),
+        (instruction(x86.SUM_IMMEDIATE, dst=0, a=0, imm=1000), "add rax, 1000"),
+        (instruction(x86.SUM_IMMEDIATE, dst=0, a=4, imm=-8), "lea rax, [rsp - 8]"),
+        (instruction(x86.DIVIDE, b=9, imm=1), "cqo; idiv r9"),
+        (instruction(x86.DIVIDE, 4, b=1, imm=1), "cdq; idiv ecx"),
+        (instruction(x86.VECTOR_FILL, dst=XMM + 9), "xorps xmm9, xmm9"),
+        (instruction(x86.VECTOR_FILL, dst=XMM, imm=-1), "pcmpeqd xmm0, xmm0"),
+        (instruction(x86.SQRT_SCALAR, dst=XMM + 1, b=XMM + 1), "sqrtsd xmm1, xmm1"),
+        (instruction(with_immediate(x86.CMP), 1, b=6), "test sil, sil"),
+        (instruction(machine.SWAP, dst=1, a=11), "xchg rcx, r11"),
+    ]
+    check_cases(cases, tmp_path)
+
+
+def test_branches_reach_their_targets_at_every_length(tmp_path):
+    subject = HandBuilt(X86_64)
+    add_block(subject.function, [], machine.HALTS)
+    encoder = subject.target.encoder(subject.source, subject.frame())
+    spellings = {None: "jmp {0}", **{number: f"j{name} {{0}}" for number, name in enumerate(CONDITIONS)}}
+    spellings |= {x86.EQUAL_AND_ORDERED: "jp 3f; je {0}; 3:", x86.UNEQUAL_OR_UNORDERED: "jne {0}; jp {0}"}
+    encodings, texts = [], []
+    for (condition, spelling), distance in product(
+        spellings.items(), (-300, -127, -126, -124, 0, 129, 132, 70000)
+    ):
+        if condition == x86.UNEQUAL_OR_UNORDERED and distance == -126:
+            continue  # its two branches are always of one length
+        branch = None if condition is None else instruction(x86.BRANCH, condition=condition)
+        out = BytesWriter()
+        encoder.write_branch(out, branch, distance, encoder.branch_size(branch, distance))
+        encodings.append(out.getvalue())
+        texts.append("2: " + spelling.format(f"2b + {distance}"))
+    check(encodings, texts, tmp_path)
+
+
+def test_no_opcode_is_left_out():
+    parts = {"IMMEDIATE_GROUP", "SHIFT_BY_IMMEDIATE", "SHIFT_BY_ONE"}
+    assert set(names_between(x86, "LOAD", "FPOP")) - parts == {*FORMS, *RAW, *SPELLED_OUT, *RUN_ELSEWHERE}
