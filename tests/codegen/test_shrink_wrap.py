@@ -61,7 +61,7 @@ class Problem:
             self.successors[chance.randrange(block)].append(block)
         for edges in self.successors:
             if edges:
-                edges += [to for to in range(1, size) if to not in edges and chance.random() < 0.25]
+                edges += [to for to in range(1, size) if to not in edges and chance.random() < 0.35]
         self.halts = [not edges and chance.random() < 0.2 for edges in self.successors]
         self.needs = [sum(item for item in COMPONENTS if chance.random() < 0.2) for _ in range(size)]
         self.needs = [needs | MAINS if needs else 0 for needs in self.needs]

@@ -56,7 +56,7 @@ def test_one_pass_of_one_function(trace):
     ir, machine_code = text.split("after shrink-wrap")
     assert "@g" in ir
     assert re.search(r"^b0: +; x1$", machine_code, re.MULTILINE)
-    assert re.search(r"^b\d+: +; x0\.\d+, with .*(rbx|x19)", machine_code, re.MULTILINE)
+    assert re.search(r"^b\d+: +; x0\.\d+, with .*sp", machine_code, re.MULTILINE)
 
 
 def test_time_accounts_for_every_pass(trace):

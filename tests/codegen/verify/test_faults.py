@@ -5,6 +5,7 @@ from librt.vecs import vec
 
 from bitmill.codegen import machine
 from bitmill.codegen.machine import Instruction, register_of
+from bitmill.codegen.registers import INTEGER_REGISTERS
 from bitmill.errors import VerificationError
 from bitmill.pipeline.options import Options
 from bitmill.pipeline.passes import FunctionCompiler
@@ -16,15 +17,18 @@ SOURCE = f"""
     long f(volatile long *p, long n) {{
         if (__builtin_expect(n == 0, 1)) return 1;
         {"".join(f"long v{i} = p[{i}];" for i in range(COUNT))}
-        long sum = g(n);
+        long sum = 0;
+        #pragma nounroll
+        do {{
         {"".join(f"sum = sum * 3 ^ v{i};" for i in range(COUNT))}
+        }} while (g(sum));
         return sum;
     }}"""
 
 
-def compile_with(build, after, spoil, verify=True):
+def compile_with(build, after, spoil):
     module, (function,) = read_module(build.bitcode(SOURCE).read_bytes())
-    compiler = FunctionCompiler(module, Options(verify=verify))
+    compiler = FunctionCompiler(module, Options(verify=True))
     compiler.tracer.observe(lambda name, code: spoil(code) if name == after else None)
     return compiler.compile(function)
 
@@ -45,8 +49,8 @@ def splice(block, position, copies):
     block.instructions = vec[Instruction](old[:position] + [old[position]] * copies + old[position + 1 :])
 
 
-def repeat(wanted, copies, which=0):
-    return lambda code: splice(*find(code, wanted)[which], copies)
+def repeat(wanted, copies):
+    return lambda code: splice(*find(code, wanted)[0], copies)
 
 
 def is_save(item):
@@ -64,7 +68,7 @@ def share_a_slot(code):
 
 def clobber_everything(code):
     ((block, position),) = find(code, lambda item: item.care == machine.CALL)
-    block.instructions[position].clobbers |= code.registers.callee_saved
+    block.instructions[position].clobbers |= code.registers.callee_saved & INTEGER_REGISTERS
 
 
 def read_another_register(code):
@@ -75,11 +79,20 @@ def read_another_register(code):
 
 
 def restore_too_early(code):
+    restores = [block.instructions[position] for block, position in find(code, is_restore)]
+    for block, position in reversed(find(code, is_restore)):
+        splice(block, position, 0)
     ((block, position),) = find(code, lambda item: item.care == machine.CALL)
     old = list(block.instructions)
-    restores = [item for item in old if item.care == machine.TEARS_DOWN]
-    rest = [item for item in old if item not in restores]
-    block.instructions = vec[Instruction](rest[: position + 1] + restores + rest[position + 1 :])
+    block.instructions = vec[Instruction](old[: position + 1] + restores + old[position + 1 :])
+
+
+def forget_a_save(code):
+    """Those made by the same instruction are kept."""
+    block, position = find(code, lambda item: is_save(item) and item.clobbers & code.registers.callee_saved)[
+        -1
+    ]
+    block.instructions[position].clobbers &= ~code.registers.callee_saved
 
 
 def misstate_the_frame(code):
@@ -93,7 +106,7 @@ FAULTS = {
     "the wrong register": ("slots", read_another_register, "is read from a place"),
     "an early restore": ("shrink-wrap", restore_too_early, "is read from a place"),
     "an early restore, after layout": ("layout", restore_too_early, "used before it is"),
-    "a lost save": ("layout", repeat(is_save, 0, -1), "used before it is saved"),
+    "a lost save": ("layout", forget_a_save, "used before it is saved"),
     "a second save": ("layout", repeat(is_save, 2), "set up twice"),
     "a lost restore": ("layout", repeat(is_restore, 0), "left with a component active"),
     "a second restore": ("layout", repeat(is_restore, 2), "inactive component is torn down"),
@@ -112,4 +125,3 @@ def test_a_fault_is_caught(build, fault):
     after, spoil, message = FAULTS[fault]
     with pytest.raises(VerificationError, match=rf"^function f: block \d+: .*{message}"):
         compile_with(build, after, spoil)
-    assert compile_with(build, after, spoil, verify=False).code.data

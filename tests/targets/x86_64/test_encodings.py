@@ -118,6 +118,10 @@ DERIVED = {
     },
     **{f"{name} by one": (by_immediate(getattr(x86, name), 1), ALL, name + " {dm}") for name in SHIFTS},
     "TRUNCATE_SCALAR to 64 bits": (x86.TRUNCATE_SCALAR | x86.REX_W, FULL, "cvtts{s}2si {dst8}, {xrm}"),
+    "CRC32": (sse.CRC32, (1, 2, 4), "crc32 {dst4}, {rm}"),
+    "CRC32 of 8 bytes": (sse.CRC32, (8,), "crc32 {dst}, {rm}"),
+    **{name: (getattr(sse, name), FULL, name + " {dst}, {a}, {rm}") for name in ("PDEP", "PEXT")},
+    **{name: (getattr(sse, name), (4,), name + " {m}") for name in ("LDMXCSR", "STMXCSR")},
     "MOVE": (machine.MOVE, FULL, "mov {dst}, {a}"),
     "MOVE of a vector": (machine.MOVE, (4, 8, 16), "movaps {xdst}, {xa}"),
 }
@@ -126,6 +130,7 @@ RAW = {
     **{name: name + " st(1), st" for name in ("FADDP", "FMULP", "FSUBP", "FDIVP")},
     "REP_MOVSB": "rep movsb",
     "FUCOMIP": "fucomip st, st(1)",
+    "FDUP": "fld st(0)",
     "FPOP": "fstp st(0)",
 }
 SPELLED_OUT = {"LOAD_IMMEDIATE", "SUM", "SUM_IMMEDIATE", "VECTOR_FILL", "RAW", "BRANCH"}  # by the tests below
@@ -150,13 +155,17 @@ RUN_ELSEWHERE = {
         "LINK_FRAME",
         "ALIGN_STACK",
         "RESET_STACK",
+        *("SET_JUMP", "LONG_JUMP", "ADDRESS_OF_NEXT"),
     ],
 }
 
 
 def names_between(module, first, last):
     names = [name for name in vars(module) if name.isupper() and not name.startswith("_")]
-    return names[names.index(first) : names.index(last) + 1 if last else None]
+    return names[names.index(first) : names.index(last) + 1]
+
+
+VECTOR = names_between(sse, "PADDB", "CRC32")[:-1]
 
 
 def vector_form(name):
@@ -264,7 +273,7 @@ def check(encodings, texts, folder):
     wrong = [
         (text, code.hex(" "), got)
         for text, code, got, wanted in zip(texts, encodings, ours, theirs, strict=True)
-        if got[1] != wanted[1] or got[0] > wanted[0]
+        if got[1] != wanted[1] or got[0] > wanted[0] + text.startswith("crc32")  # which may have an idle REX
     ]
     assert not wrong, wrong[:10]
 
@@ -278,11 +287,7 @@ def test_opcodes_over_registers_sizes_addresses_and_immediates(family, tmp_path)
     forms = {
         "plain": [(getattr(x86, name), *form) for name, form in FORMS.items()],
         "derived": DERIVED.values(),
-        "vector": [
-            vector_form(name)
-            for name in names_between(sse, "PADDB", None)
-            if isinstance(getattr(sse, name), int)
-        ],
+        "vector": [vector_form(name) for name in VECTOR],
     }[family]
     chance = random.Random(1)
     check_cases(
@@ -365,4 +370,9 @@ def test_branches_reach_their_targets_at_every_length(tmp_path):
 
 def test_no_opcode_is_left_out():
     parts = {"IMMEDIATE_GROUP", "SHIFT_BY_IMMEDIATE", "SHIFT_BY_ONE"}
-    assert set(names_between(x86, "LOAD", "FPOP")) - parts == {*FORMS, *RAW, *SPELLED_OUT, *RUN_ELSEWHERE}
+    assert set(names_between(x86, "LOAD", "OVERFLOW")[:-1]) - parts == {
+        *FORMS,
+        *RAW,
+        *SPELLED_OUT,
+        *RUN_ELSEWHERE,
+    }

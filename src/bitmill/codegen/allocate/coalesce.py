@@ -172,8 +172,9 @@ def _list_live_in(function: MachineFunction, liveness: Liveness, name: vec[i64])
             variables[entry] = name[value]
     for number in function.order:
         for phi in function.blocks[number].phis:
-            blocks = append(blocks, number)
-            variables = append(variables, name[phi])
+            if liveness.is_used[phi]:  # or nothing would free its register before the variable is redefined
+                blocks = append(blocks, number)
+                variables = append(variables, name[phi])
     return group(blocks, variables, len(function.blocks))
 
 

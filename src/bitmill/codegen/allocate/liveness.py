@@ -34,6 +34,7 @@ class Liveness:
         self.home_block = filled(NONE, count)
         self.born = filled(0, count)
         self.home_stop = filled(0, count)
+        self.is_used = filled(0, count)
         self.first = filled(0, count + 1)
         self.block = vec[i64](capacity=4 * count)
         self.stop = vec[i64](capacity=4 * count)
@@ -52,6 +53,7 @@ class Liveness:
 
     def use(self, value: i64, block: i64, position: i64) -> None:
         """Record a use. Uses arrive in order, after the definition."""
+        self.is_used[value] = 1
         if self.home_block[value] == block:
             self.home_stop[value] = position
             return
