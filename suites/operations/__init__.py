@@ -11,8 +11,8 @@ from suites.operations.catalogue import Operation, catalogue
 from suites.operations.idioms import extensions, idioms
 
 BATCH = 100  # operations in one program
-# LLVM 22 loses the exponents of `frexp` on a vector.
-_WRONG_IN_LLVM = r"frexp\(<.*\n.*, 1$"
+# LLVM 22 loses the exponents of `frexp` on a vector, and misconverts large integers of over 128 bits.
+_WRONG_IN_LLVM = r"frexp\(<.*\n.*, 1$|itofp i(129|192|256|300) "
 
 
 @cache

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
+from random import Random
 
 from harness.targets import X86_64, Target
 from suites.operations.catalogue import I8, I32, I64, Operation, catalogue
@@ -18,7 +19,7 @@ _UPDATES = "xchg add sub and nand or xor max min umax umin uinc_wrap udec_wrap u
 def idioms(target: Target) -> list[Operation]:
     """Return them all."""
     intrinsics = _sse() if target == X86_64 else _neon()
-    return [*_promoted(), *_by_constants(), *_atomics(), *_bulk_memory(), *intrinsics]
+    return [*_promoted(), *_by_constants(), *_atomics(), *_bulk_memory(), *_bytewise(), *intrinsics]
 
 
 def extensions(target: Target) -> list[Operation]:
@@ -105,6 +106,39 @@ def _bulk_memory() -> Iterator[Operation]:
         for volatile in (0, 1):
             fill = f"call void @llvm.memset(ptr %in, i8 %b, i64 {size}, i1 {volatile})"
             yield Operation(f"{fill}\n%r = load {block}, ptr %in, align 1", block, (block, I8))
+
+
+def _bytewise() -> Iterator[Operation]:
+    """Neighbouring narrow accesses in every order, some of which must not merge."""
+    random = Random(0)
+    block = Shape("i8", 32)
+    for count, bits, _ in product((2, 3, 4, 8), (8, 8, 16), range(8)):
+        if count * bits > 64:
+            continue
+        start = random.choice([0, random.randint(0, 64 - count * bits)])
+        shifts = [start + n * bits for n in range(count)][:: random.choice([1, -1])]
+        places = [(1 + n * bits // 8, shift) for n, shift in enumerate(shifts)]
+        random.shuffle(places)
+        stores, loads = [], ["%u0 = or i64 0, 0"]
+        constant = random.random() < 0.3
+        for n, (offset, shift) in enumerate(places):
+            address = f"%p{n} = getelementptr i8, ptr %in, i64 {offset}\n"
+            piece = f"%s{n} = {random.choice(['lshr', 'ashr'])} i64 %b, {shift}\n%t{n} = trunc i64 %s{n} to i{bits}\n"
+            stored = random.randrange(-100, 100) if constant else f"%t{n}"
+            stores.append(f"{address}{piece}store i{bits} {stored}, ptr %p{n}, align 1")
+            load = f"%l{n} = load i{bits}, ptr %p{n}, align 1\n%z{n} = zext i{bits} %l{n} to i64\n"
+            loads.append(f"{address}{load}%s{n} = shl i64 %z{n}, {shift}\n%u{n + 1} = or i64 %u{n}, %s{n}")
+        if random.random() < 0.3:
+            clash = "%at = getelementptr i8, ptr %in, i64 2\n%old = load i8, ptr %at\n%new = add i8 %old, 3\n"
+            for steps in (stores, loads):
+                steps.insert(random.randint(1, count), clash + "store i8 %new, ptr %at")
+        yield Operation("\n".join([*stores, f"%r = load {block}, ptr %in, align 1"]), block, (block, I64))
+        yield Operation("\n".join([*loads, f"%r = freeze i64 %u{count}"]), I64, (block,))
+    for shape, stride in product((Shape("i8", 64), Shape("i16", 32), Shape("i32", 16)), (3, 4, 8)):
+        picks = list(range(random.randrange(stride), shape.lanes, stride))
+        result = Shape(shape.scalar, len(picks))
+        mask = f"{result.of('i32')} {result.of('i32').literal(picks)}"
+        yield Operation(f"%r = shufflevector {shape} %a, {shape} poison, {mask}", result, (shape,))
 
 
 def _intrinsic(name: str, result: Shape, *operands: Shape, extra: str = "") -> Operation:

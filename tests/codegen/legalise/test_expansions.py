@@ -1,5 +1,6 @@
 """Constructs that the generated single-operation programs do not reach, run beside LLVM's code."""
 
+import struct
 from textwrap import dedent
 
 import pytest
@@ -258,7 +259,11 @@ def test_system_intrinsics(build):
     #include <stdio.h>
     #ifdef __x86_64__
     #include <x86intrin.h>
-    unsigned special(void) { _mm_pause(); _mm_lfence(); _mm_sfence(); _mm_setcsr(_mm_getcsr() | 0x8000); return _mm_getcsr(); }
+    __attribute__((target("xsave"))) unsigned special(void) {
+        printf("%llx\\n", _xgetbv(0));
+        _mm_pause(); _mm_lfence(); _mm_sfence(); _mm_setcsr(_mm_getcsr() | 0x8000);
+        return _mm_getcsr();
+    }
     #else
     #include <arm_acle.h>
     volatile unsigned long seed = 0x123456789abcdef;
@@ -274,3 +279,33 @@ def test_system_intrinsics(build):
     }
     """
     build.agree(build.bitcode(source))
+
+
+def test_very_wide_integers_round_to_nearest_even(build):
+    """LLVM 22 gets these wrong, so Python is the reference."""
+    tie = (2**53 + 1) << 150
+    numbers = [0, 1, tie, tie + 1, tie + (2 << 150), 2**255 - 1, 2**128 + 1, 3**150]
+    steps, wanted = [], []
+    for n, (number, sign) in enumerate([(number, sign) for number in numbers for sign in (1, -1)]):
+        cast = "sitofp" if sign < 0 else "uitofp"
+        steps.append(f"""
+          store volatile i256 {sign * number}, ptr %cell
+          %n{n} = load volatile i256, ptr %cell
+          %f{n} = {cast} i256 %n{n} to double
+          %b{n} = bitcast double %f{n} to i64
+          call void @show(i64 %b{n})""")
+        wanted.append(struct.pack(">d", float(sign * number)).hex().lstrip("0") or "0")
+    text = f"{SHOW}define i32 @main() {{\n%cell = alloca i256{''.join(steps)}\nret i32 0\n}}"
+    assert build.run(build.bitmill(build.bitcode(text, language="ll"))).stdout.split() == wanted
+
+
+def test_big_endian_fields_take_one_access(build):
+    source = """
+    unsigned get(unsigned char *p) { return p[0] << 24 | p[1] << 16 | p[2] << 8 | p[3]; }
+    void put(unsigned char *p, unsigned n) { p[0] = n >> 24; p[1] = n >> 16; p[2] = n >> 8; p[3] = n; }
+    """
+    code = build.bitmill(build.bitcode(source, clang=19))
+    for name in ("get", "put"):
+        assert (
+            len([line for line in build.instructions(code, name) if "[" in line and "nop" not in line]) == 1
+        )

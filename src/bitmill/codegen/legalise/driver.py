@@ -5,7 +5,7 @@ from typing import final
 from librt.vecs import append, extend, vec
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import calls, constants, control, memory, parts
+from bitmill.codegen.legalise import calls, constants, control, memory, merging, parts
 from bitmill.codegen.legalise.dispatch import Dispatcher
 from bitmill.codegen.legalise.promotion import promote_allocas
 from bitmill.codegen.legalise.rules import Rules
@@ -69,6 +69,8 @@ class Legaliser:
         if self._has_built:
             self._forget_built()
         last: i64 = NONE
+        store: Value | None = None
+        merges = False
         for id in instructions:
             value = function.values[id]
             last = id
@@ -85,8 +87,15 @@ class Legaliser:
                 for position in range(len(value.args)):
                     value.args[position] = self._resolve(value.args[position])
             self._final[id] = edit.keep(id) if _is_plain(function, value) else edit.lower(id, value)
+            if value.op == op.STORE:
+                merges = merges or (store is not None and merging.may_merge_stores(edit, store, value))
+                store = value
+            elif value.op == op.OR:
+                merges = merges or merging.may_merge_loads(edit, value)
         self._exits[index] = edit.block
         edit.close_block()
+        if merges:
+            merging.merge_accesses(edit)
         if self._final[last] != last and function.values[last].op == op.INVOKE:
             self._detour(function, last)
 

@@ -37,6 +37,8 @@ class Editor:
         self.slots = vec[i64]()  # fixed ALLOCAs that have yet to enter the entry block
         self.result_address: i64 = NONE  # the hidden pointer, if the function's result needs one
         self.lifetimes_mislead = False
+        self.choices = NO_IDS  # the latest SELECTs of one block
+        self.choices_block: i64 = NONE
         self._memo: VectorMemo | None = None
         self._scratch: dict[int, int] = {}
         self._limit: i64 = 0
@@ -62,6 +64,7 @@ class Editor:
         self.lifetimes_mislead = False
         self._limit = len(function.values) * GROWTH_FACTOR + MAX_GROWTH
         self._count = self._same = 0
+        self.choices_block = NONE
         self._memo = None
         if len(self.slots):
             self.slots = vec[i64]()
@@ -214,6 +217,17 @@ class Editor:
         self.function.order = append(self.function.order, index)
         self._original = self.function.blocks[index].instructions
         return self._original
+
+    def reopen_block(self) -> None:
+        """Start again on the block that was last closed."""
+        self._original = self.function.blocks[self.block].instructions
+
+    def rename_last(self, new: i64, id: i64) -> None:
+        """Make a new instruction take the place of the one with an id, for all that use it."""
+        self.function.values[id] = self.value(new)
+        if self._count and self._kept[self._count - 1] == new:
+            self._count -= 1
+        self.keep(id)
 
     def close_block(self) -> None:
         """Hand the placed instructions to the current block, which keeps its list if that is the same."""

@@ -4,6 +4,9 @@ Types nest to a fixed depth here: an aggregate's leaves are scalars and vectors,
 integer lives in a round one, and that is words.
 """
 
+from typing import Final
+
+from librt.vecs import append
 from mypy_extensions import i64
 
 from bitmill.codegen.legalise import lanes, masks, shapes
@@ -13,6 +16,9 @@ from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.ir.values import Value
+from bitmill.tables import NO_IDS
+
+_RECENT_CHOICES: Final = 16
 
 
 def part_types(edit: Editor, type: Type) -> list[Type]:
@@ -79,11 +85,25 @@ def select(edit: Editor, id: i64, value: Value) -> i64:
     if condition.op == op.INTEGER or value.b == value.c:
         return value.b if condition.imm else value.c
     if value.type.legal:
-        return edit.keep(id)
+        return _select_once(edit, id, value)
     first = flatten(edit, value.b)
     second = flatten(edit, value.c)
     chosen = [edit.select(value.a, first[index], second[index]) for index in range(len(first))]
     return assemble(edit, value.type, chosen)
+
+
+def _select_once(edit: Editor, id: i64, value: Value) -> i64:
+    """The optimiser's last passes leave copies of a SELECT in a block, with nothing after them to merge those."""
+    if edit.choices_block == edit.block:
+        for earlier in edit.choices:
+            twin = edit.value(earlier)
+            if twin.a == value.a and twin.b == value.b and twin.c == value.c:
+                return earlier
+    if edit.choices_block != edit.block or len(edit.choices) == _RECENT_CHOICES:
+        edit.choices = NO_IDS
+        edit.choices_block = edit.block
+    edit.choices = append(edit.choices, id)
+    return edit.keep(id)
 
 
 def extract_value(edit: Editor, value: Value) -> i64:

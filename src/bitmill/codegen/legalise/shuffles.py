@@ -4,6 +4,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.legalise import lane_facts, lanes, masks, operations, shapes
 from bitmill.codegen.legalise.editor import Editor
+from bitmill.codegen.legalise.numbers import is_power_of_two
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import I1, I64, Type
 from bitmill.ir.values import Value
@@ -40,6 +41,11 @@ def shuffle(edit: Editor, value: Value) -> i64:
     picks = [pick for pick in value.numbers]
     if not lanes.in_registers(type) or not lanes.in_registers(source):
         return lanes.join(edit, type, [_lane(edit, value.a, value.b, pick) for pick in picks])
+    stride = picks[1] - picks[0]
+    if stride > 2 and is_power_of_two(stride) and picks == [picks[0] + n * stride for n in range(type.count)]:
+        halved = _take_alternate(edit, value, picks)
+        if halved != NONE:
+            return halved
     if lanes.is_mask(type):
         register = masks.common_register(edit, value.a, value.b)
         sources = masks.registers(edit, value.a, register) + masks.registers(edit, value.b, register)
@@ -55,6 +61,20 @@ def shuffle(edit: Editor, value: Value) -> i64:
         repeats = start > 0 and wanted == picks[start - count : start]
         results.append(results[-1] if repeats else _gather(edit, sources, wanted))
     return edit.bundle(type, results)
+
+
+def _take_alternate(edit: Editor, value: Value, picks: list[i64]) -> i64:
+    """Take every fourth or eighth lane of several registers by steps of two, which its neighbours share."""
+    source = edit.type(value.a)
+    if (
+        picks[0] == NONE
+        or picks[-1] >= source.count
+        or source.count % 2
+        or source.bits <= shapes.REGISTER_BITS
+    ):
+        return NONE
+    half = edit.shuffle(value.a, [2 * lane + picks[0] % 2 for lane in range(source.count // 2)])
+    return edit.shuffle(half, [pick // 2 for pick in picks])
 
 
 def _lane(edit: Editor, first: i64, second: i64, pick: i64) -> i64:

@@ -17,7 +17,7 @@ from bitmill.targets.x86_64 import nonlocal_jumps, sse
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import X86Builder
 from bitmill.targets.x86_64.forms import by_immediate
-from bitmill.targets.x86_64.registers import RAX, RDX
+from bitmill.targets.x86_64.registers import RAX, RCX, RDX
 
 _VECTOR: Final = VECTOR_BANK | VECTOR_SIZE
 _LOW_BYTE: Final = 0x00FF
@@ -39,15 +39,18 @@ def select_vector(builder: X86Builder, identity: i64, value: Value) -> None:
 def _select_effect(builder: X86Builder, identity: i64, value: Value) -> None:
     if value.aux == x86.SET_JUMP or value.aux == x86.LONG_JUMP:
         nonlocal_jumps.select(builder, identity, value)
-    elif value.a != NONE:
+    elif value.aux == sse.LDMXCSR or value.aux == sse.STMXCSR:
         builder.effect(value.aux, 4, NONE, builder.address(value.a))
     elif value.aux == x86.LOAD_THREAD_WORD:
         builder.define(builder.emit(value.aux, 8), builder.result(identity), DST)
-    elif value.aux == sse.RDTSC:
+    elif value.aux == sse.RDTSC or value.aux == sse.XGETBV:
+        which = NONE if value.a == NONE else builder.register(value.a)
         lower, upper = builder.temporary(8), builder.temporary(8)
         instruction = builder.raw(value.aux)
         instruction.care = CONSTRAINED
         instruction.clobbers = bit(RAX) | bit(RDX)
+        if which != NONE:
+            builder.use(instruction, which, fixed(RCX))
         builder.define(instruction, lower, fixed(RAX))
         builder.define(instruction, upper, fixed(RDX))
         shifted = builder.modify(by_immediate(x86.SHL, I32.bits), 8, builder.temporary(8), upper, I32.bits)

@@ -216,6 +216,7 @@ LFENCE: Final = 0x0FAEE8
 MFENCE: Final = x86.MFENCE
 PAUSE: Final = 0xF390
 RDTSC: Final = 0x0F31  # into edx and eax
+XGETBV: Final = 0x0F01D0  # the same, of the control register ecx
 
 QUAD: Final = 4  # the lanes that one immediate permutes
 

@@ -116,6 +116,7 @@ _EFFECTS: Final = {
     b"sse.ldmxcsr": sse.LDMXCSR,
     b"sse.stmxcsr": sse.STMXCSR,
     b"rdtsc": sse.RDTSC,
+    b"xgetbv": sse.XGETBV,
 }
 _CARRY_CHAINS: Final = {b"addcarry": op.ADD, b"subborrow": op.SUB}
 _BASELINE_COMPARISONS: Final = 8
