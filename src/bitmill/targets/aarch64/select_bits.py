@@ -91,9 +91,7 @@ def select_logic(builder: AArch64Builder, identity: i64, value: Value) -> None:
         select_boolean(builder, identity)
     elif builder.values[right].op == op.INTEGER:
         _with_constant(builder, size, result, value)
-    elif value.op == op.OR and (
-        _insert(builder, result, left, right) or _insert(builder, result, right, left)
-    ):
+    elif value.op == op.OR and (_join(builder, result, left, right) or _join(builder, result, right, left)):
         return
     elif value.op == op.OR and value.flags & op.DISJOINT and _is_better_as_sum(builder, value):
         select_add(builder, identity, value)
@@ -147,6 +145,17 @@ def _select_mask(builder: AArch64Builder, size: i64, result: i64, value: Value) 
         if value.type.bits < 32 and logical_immediate(mask, 4) == NONE and builder.is_zero_extended(value.a):
             mask |= ~low_bits(value.type.bits)  # which may make it one run, and changes nothing
         builder.mask(size, result, builder.register(value.a), mask)
+
+
+def _join(builder: AArch64Builder, result: i64, upper: i64, lower: i64) -> bool:
+    """Select an OR of two parts that fit together as one instruction, if there is one."""
+    raised, lowered = _constant_count(builder, upper, op.SHL), _constant_count(builder, lower, op.LSHR)
+    type = builder.values[upper].type
+    if raised <= 0 or raised + lowered != type.bits or type.bits < 32:
+        return _insert(builder, result, upper, lower)
+    high, low = builder.register(builder.values[upper].a), builder.register(builder.values[lower].a)
+    builder.compute(a64.EXTR, type.size, result, high, low, lowered << a64.IMMEDIATE_SHIFT)
+    return True
 
 
 def _insert(builder: AArch64Builder, result: i64, kept: i64, field: i64) -> bool:
@@ -224,7 +233,7 @@ def _shift_right(builder: AArch64Builder, size: i64, result: i64, value: Value, 
 
 
 def _shift_by_register(builder: AArch64Builder, size: i64, result: i64, value: Value) -> None:
-    code, amount = value.op, shift_count(builder, value)
+    code, amount = value.op, _count(builder, value)
     if value.type.bits < 32 and code != op.SHL:
         variable = builder.extended(value.a, code == op.ASHR)
     else:
@@ -241,6 +250,17 @@ def _shift_by_register(builder: AArch64Builder, size: i64, result: i64, value: V
         else a64.RORV
     )
     builder.compute(opcode, size, result, variable, amount)
+
+
+def _count(builder: AArch64Builder, shift: Value) -> i64:
+    """Return a register whose low bits are a count. That of `31 - n` is `~n`, and that of `32 - n` is `-n`."""
+    count, counted = builder.values[shift.b], 8 * operation_size(shift.type) - 1
+    if count.op == op.SUB and builder.is_private(shift.b) and builder.values[count.a].op == op.INTEGER:
+        minuend = builder.values[count.a].imm & counted
+        if minuend == 0 or minuend == counted:
+            opcode, fields = (a64.ORR, a64.INVERTED) if minuend else (a64.SUB, 0)
+            return builder.compute(opcode, 4, builder.temporary(4), ZERO, builder.register(count.b), fields)
+    return shift_count(builder, shift)
 
 
 def select_bit_order(builder: AArch64Builder, identity: i64, value: Value) -> None:
