@@ -34,10 +34,20 @@ def check_output(arguments: argparse.Namespace) -> None:
         raise argparse.ArgumentError(None, "the output would replace the input")
 
 
-def add_compile_options(parser: argparse.ArgumentParser) -> None:
-    """Add the options of every command that generates code."""
+def add_shrink_wrap(parser: argparse.ArgumentParser) -> None:
+    """Add `shrink_wrap`."""
     from bitmill.pipeline.options import SHRINK_WRAP_MODES
 
+    parser.add_argument(
+        "--shrink-wrap",
+        choices=SHRINK_WRAP_MODES,
+        default=SHRINK_WRAP_MODES[0],
+        help="place the prologue's parts separately (default), as one, or at the entry",
+    )
+
+
+def add_compile_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options of every command that generates code."""
     add = parser.add_argument
     add(
         "-j",
@@ -56,12 +66,7 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
         help="link with a shared library: z, libz.so.1 or a path",
     )
     add("--sha256", metavar="HEX", type=_sha256, help="refuse input that has another SHA-256")
-    add(
-        "--shrink-wrap",
-        choices=SHRINK_WRAP_MODES,
-        default=SHRINK_WRAP_MODES[0],
-        help="place the prologue's parts separately (default), as one, or at the entry",
-    )
+    add_shrink_wrap(parser)
     add("--verify", action="store_true", help="check each pass's work")
     add(
         "--trace",

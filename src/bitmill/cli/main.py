@@ -18,6 +18,7 @@ COMMANDS = {
     "pack": "compress a module into a file that compiles as it streams",
     "unpack": "restore the bitcode in a packed file",
     "inspect": "show what a module holds",
+    "explain": "write a page that shows where registers are saved",
 }
 
 _FAILED = 1

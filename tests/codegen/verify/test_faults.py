@@ -105,7 +105,7 @@ FAULTS = {
     "a value in a clobbered register": ("slots", clobber_everything, "is read from a place"),
     "the wrong register": ("slots", read_another_register, "is read from a place"),
     "an early restore": ("shrink-wrap", restore_too_early, "is read from a place"),
-    "an early restore, after layout": ("layout", restore_too_early, "used before it is"),
+    "a restore inside a loop": ("layout", restore_too_early, "different components join"),
     "a lost save": ("layout", forget_a_save, "used before it is saved"),
     "a second save": ("layout", repeat(is_save, 2), "set up twice"),
     "a lost restore": ("layout", repeat(is_restore, 0), "left with a component active"),
