@@ -45,6 +45,7 @@ class ParallelBuild(build_ext):
 
             self.compiler.compile = compile_each
             self.parallel = CORES
+            self.force = not self.inplace  # an earlier wheel may have been built at another level
             super().build_extensions()
 
 
