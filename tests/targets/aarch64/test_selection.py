@@ -1,0 +1,50 @@
+"""Selection uses the machine: each of these takes just the instructions named."""
+
+import pytest
+
+from harness.build import Build
+from harness.targets import AARCH64
+
+PRELUDE = (
+    "typedef unsigned long word; static word table[8]; word *escape(void) { return table; } void g(void);"
+)
+CASES = {
+    "word @(word a, word b) { return a + (b >> 7); }": "add",
+    "long @(long a, int b) { return a - 4l * b; }": "sub",
+    "word @(word a, word b) { return a & ~(b << 3); }": "bic",
+    "word @(word a) { return a ^ 0xff00ff00ff00ff00; }": "eor",
+    "word @(word a, word b, word c) { return c - a * b; }": "msub",
+    "long @(int a, int b, long c) { return c + (long)a * b; }": "smaddl",
+    "word @(word a) { return 9 * a; }": "add",
+    "word @(word a) { return a >> 5 & 1023; }": "ubfx",
+    "long @(int a) { return (long)a << 9; }": "sbfiz",
+    "word @(word a, word b) { return (a & ~0xff00ul) | (b & 255) << 8; }": "bfi",
+    "word @(word a, word b) { return a << 10 | b >> 54; }": "extr",
+    "word @(word a, word b) { return a < b ? a : b; }": "cmp csel",
+    "word @(word a, word b, word c) { return c + (a == b); }": "cmp cinc",
+    "int @(long a, long b) { return a > 3 && b < 9; }": "cmp ccmp cset",
+    "word @(word a, word b) { return a > b ? a - b : 0; }": "subs csel",
+    "long @(int *p, int i) { return p[i]; }": "ldrsw",
+    "word @(word *p) { return p[3] + p[4]; }": "ldp add",
+    "void @(word *p, word a) { p[1] = 0; p[0] = a; }": "stp",
+    "void @(char *p) { p[0] = 1; p[3] = 0; p[1] = 2; p[2] = 0; }": "mov str",
+    "word @(void) { return table[2]; }": "adrp ldr",
+    "void @(word a) { if (a & 64) g(); }": "tbz b",
+    "void @(word a) { if (a) g(); }": "cbz b",
+    "char *@(char *p) { while (*p++ > 32); return p; }": "ldrb cmp b.hi",
+    "double @(double a) { return a * 2.5; }": "fmov fmul",
+}
+
+
+@pytest.fixture(scope="module")
+def listings(tmp_path_factory):
+    build = Build(AARCH64, tmp_path_factory.mktemp("selection"))
+    source = "\n".join(case.replace("@", f"f{number}") for number, case in enumerate(CASES))
+    code = build.bitmill(build.bitcode(PRELUDE + source))
+    return {case: build.instructions(code, f"f{number}") for number, case in enumerate(CASES)}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_function_takes_just_these_instructions(listings, case):
+    mnemonics = [line.split()[0].replace("bnz", "bz") for line in listings[case]]
+    assert " ".join(name for name in mnemonics if name != "ret") == CASES[case]
