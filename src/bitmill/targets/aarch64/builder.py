@@ -131,7 +131,7 @@ class AArch64Builder(Builder):
     def register_or_zero(self, identity: i64) -> i64:
         """Return a value for a field in which 31 is the zero register."""
         value = self.values[identity]
-        return ZERO if value.op == op.INTEGER and value.imm == 0 else self.register(identity)
+        return i64(ZERO) if value.op == op.INTEGER and value.imm == 0 else self.register(identity)
 
     def compute(
         self, opcode: i64, size: i64, result: i64, a: i64, b: i64 = NONE, fields: i64 = 0, third: i64 = NONE

@@ -32,12 +32,12 @@ def _access_of(instruction: Instruction) -> i64:
         return instruction.op
     if instruction.op == machine.SPILL:
         return store_opcode(instruction.a & VECTOR_BANK)
-    return load_opcode(instruction.dst & VECTOR_BANK) if instruction.op == machine.RELOAD else NONE
+    return load_opcode(instruction.dst & VECTOR_BANK) if instruction.op == machine.RELOAD else i64(NONE)
 
 
 def _moved(access: Instruction, opcode: i64) -> i64:
     """Return the register that an access loads or stores."""
-    return access.dst if opcode & a64.LOADS else ZR if access.a == NONE else access.a
+    return access.dst if opcode & a64.LOADS else i64(ZR) if access.a == NONE else access.a
 
 
 def _is_simple(access: Instruction) -> bool:
@@ -113,18 +113,20 @@ class AArch64Encoder(Encoder):
         else:
             base, offset = self._frame.locate(access)
             if opcode & a64.PAIR:
-                writer.access_pair(opcode, size, register, ZR if access.b == NONE else access.b, base, offset)
+                writer.access_pair(
+                    opcode, size, register, i64(ZR) if access.b == NONE else access.b, base, offset
+                )
             else:
                 writer.access(opcode, size, register, base, offset)
 
     def _encode_step(self, opcode: i64, access: Instruction, register: i64) -> None:
         writer, size, base, when = self._writer, access.size, access.base, access.condition
-        second = ZR if access.b == NONE else access.b
+        second = i64(ZR) if access.b == NONE else access.b
         self._known.note_write(base)
         if register == base or second == base:  # the architecture leaves that unpredictable
             writer.move(WORD, SCRATCH, base)
-            register = SCRATCH if register == base else register
-            second = SCRATCH if second == base else second
+            register = i64(SCRATCH) if register == base else register
+            second = i64(SCRATCH) if second == base else second
         if opcode & a64.PAIR:
             writer.access_pair(opcode, size, register, second, base, access.offset, when)
         else:

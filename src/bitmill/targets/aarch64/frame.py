@@ -52,7 +52,7 @@ class AArch64Frame(Frame):
         self.saved: i64 = 0
         for number in function.order:
             self.saved |= function.blocks[number].used_registers & self.preserved
-        self._link: i64 = FRAME if self._anchored else self.saved & _LINK
+        self._link: i64 = i64(FRAME) if self._anchored else self.saved & _LINK
         self._signs_always = signing == ALWAYS
         self.signs = self._signs_always or (signing == WHEN_SAVED and self._link != 0)
         self._order = vec[i64]()  # of the saves, from the lowest address
@@ -74,7 +74,7 @@ class AArch64Frame(Frame):
         """Return the registers that some components save."""
         registers = components & self.saved
         if components & self._link:
-            registers |= _LINK | bit(FP) if self.function.frame_pointer else _LINK
+            registers |= _LINK | bit(FP) if self.function.frame_pointer else i64(_LINK)
         return registers
 
     def separate_components(self) -> list[int]:

@@ -40,7 +40,7 @@ class FrameCoder:
         if active & FRAME and frame.is_dynamic:
             self.unwinder.set_frame_address(FP, frame.depths[FP])
         else:
-            self.unwinder.set_frame_address(SP, frame.depth if active & FRAME else 0)
+            self.unwinder.set_frame_address(SP, frame.depth if active & FRAME else i64(0))
         self.unwinder.set_saved(frame.stored_by(active))
         self._note_signed(frame.signs and active & FRAME != 0)
 
@@ -109,7 +109,7 @@ class FrameCoder:
 
     def _adjust(self, amount: i64) -> None:
         """Move the stack pointer, in steps of which each is one instruction and so has its own rule."""
-        low = 0 if abs(amount) >> (2 * SUM_BITS) else abs(amount) & SUM_MASK
+        low = i64(0) if abs(amount) >> (2 * SUM_BITS) else abs(amount) & SUM_MASK
         low = -low if amount < 0 else low
         if amount != low:
             self.writer.add(WORD, SP, SP, amount - low)

@@ -23,7 +23,7 @@ _BYTE_MODE: Final = 14
 
 def low_bits(width: i64) -> i64:
     """Return a number whose low `width` bits are set."""
-    return -1 if width == 64 else ~(-1 << width)
+    return i64(-1) if width == 64 else ~(-1 << width)
 
 
 def run_length(value: i64) -> i64:
@@ -31,7 +31,7 @@ def run_length(value: i64) -> i64:
     if value <= 0:
         return NONE
     following = (value >> lowest(value) >> 1) + 1
-    return NONE if following & (following - 1) else lowest(following) + 1
+    return i64(NONE) if following & (following - 1) else lowest(following) + 1
 
 
 def sum_immediate(value: i64) -> i64:

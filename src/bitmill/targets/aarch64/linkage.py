@@ -51,7 +51,7 @@ def encode_address(writer: Writer, instruction: Instruction) -> None:
         return
     addend = label_addend(instruction.offset, 0) if symbol == OWN_CODE else instruction.offset
     writer.relocate(elf.R_AARCH64_ADR_PREL_PG_HI21, symbol, addend)
-    writer.write(a64.ADRP, WORD, SCRATCH if op == a64.LOAD_LITERAL else target)
+    writer.write(a64.ADRP, WORD, i64(SCRATCH) if op == a64.LOAD_LITERAL else target)
     if op == a64.LOAD_LITERAL:
         access_symbol(writer, a64.LOAD_VECTOR, instruction, target, SCRATCH)
     elif op == a64.SYMBOL_ADDRESS:

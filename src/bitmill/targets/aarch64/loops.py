@@ -43,7 +43,7 @@ def _update(writer: Writer, operation: i64, size: i64, new: i64, old: i64, opera
     if operation >= op.RMW_MAX:
         signed = operation <= op.RMW_MIN
         extension = (
-            a64.EXTENDED | a64.SIGNED | lowest(size) << a64.EXTENSION_SHIFT if signed and size < 4 else 0
+            a64.EXTENDED | a64.SIGNED | lowest(size) << a64.EXTENSION_SHIFT if signed and size < 4 else i64(0)
         )
         writer.write(a64.SUBS | extension, size, ZR, operand, old)
         greater = a64.GT if signed else a64.HI

@@ -36,7 +36,7 @@ def extension_of(builder: AArch64Builder, identity: i64) -> i64:
         return (
             lowest(lowest(mask.imm + 1) >> 3) << a64.EXTENSION_SHIFT
             if is_absorbable(builder, identity)
-            else NONE
+            else i64(NONE)
         )
     if value.op != op.SEXT and value.op != op.ZEXT:
         return NONE
@@ -60,7 +60,7 @@ def shift_of(builder: AArch64Builder, identity: i64) -> i64:
     if code == op.SHL:
         return a64.LSL | amount
     if code == op.LSHR:
-        return a64.LSR | amount if bits >= 32 or builder.is_zero_extended(value.a) else NONE
+        return a64.LSR | amount if bits >= 32 or builder.is_zero_extended(value.a) else i64(NONE)
     if bits < 32:
         return NONE
     return (a64.ASR if code == op.ASHR else a64.ROR) | amount
@@ -84,7 +84,9 @@ def summand(builder: AArch64Builder, identity: i64, may_extend: bool = True) -> 
 
 
 def _shifted_left(builder: AArch64Builder, identity: i64, amount: i64, may_extend: bool) -> Operand:
-    extension = extension_of(builder, identity) if may_extend and amount <= _LONGEST_EXTENDED_SHIFT else NONE
+    extension = (
+        extension_of(builder, identity) if may_extend and amount <= _LONGEST_EXTENDED_SHIFT else i64(NONE)
+    )
     if extension == NONE:
         return _modified(builder.register(identity), amount << a64.IMMEDIATE_SHIFT)
     variable = builder.register(builder.values[identity].a)
@@ -116,7 +118,7 @@ def mask_operand(builder: AArch64Builder, identity: i64) -> Operand:
 def word_extension(builder: AArch64Builder, identity: i64) -> i64:
     """Return UXTW or SXTW if a value is such an extension that is worth absorbing, else NONE."""
     extension = extension_of(builder, identity)
-    return extension if extension == a64.UXTW or extension == a64.SXTW else NONE
+    return extension if extension == a64.UXTW or extension == a64.SXTW else i64(NONE)
 
 
 def _scaled_index(builder: AArch64Builder, address: Value) -> tuple[i64, i64]:
@@ -140,7 +142,7 @@ def add_index(builder: AArch64Builder, result: i64, base: i64, address: Value) -
         operand = summand(builder, index) if exponent == 0 else _shifted_left(builder, index, exponent, True)
         return builder.compute(opcode, 8, result, base, operand.variable, operand.modifier)
     fields = a64.SUBTRACTS_PRODUCT if opcode == a64.SUB else 0
-    extension = word_extension(builder, index) if fits_signed(scale, 32) else NONE
+    extension = word_extension(builder, index) if fits_signed(scale, 32) else i64(NONE)
     zeros = lowest(scale)
     if extension == NONE and scale > 0 and exponent_of((scale >> zeros) - 1) != NONE:  # 24 is (2 + 1) * 8
         variable, amount = builder.register(index), exponent_of((scale >> zeros) - 1) << a64.IMMEDIATE_SHIFT
@@ -208,7 +210,7 @@ def _index_into(builder: AArch64Builder, place: Operand, identity: i64, size: i6
         place.shift = 0 if scale == 1 else 1
         extension = word_extension(builder, index)
         place.index = builder.register(index if extension == NONE else builder.values[index].a)
-        place.modifier = a64.UXTX if extension == NONE else extension
+        place.modifier = i64(a64.UXTX) if extension == NONE else extension
 
 
 def negate(builder: AArch64Builder, size: i64, result: i64, identity: i64) -> i64:

@@ -38,7 +38,7 @@ def _low_field(builder: AArch64Builder, identity: i64) -> i64:
     value = builder.values[identity]
     if value.op == op.AND:
         mask = _mask_of(builder, value)
-        return run_length(mask) if mask & 1 else NONE
+        return run_length(mask) if mask & 1 else i64(NONE)
     if value.op == op.SEXT and not builder.is_lone_load(value.a):
         return builder.values[value.a].type.bits
     if value.op == op.ZEXT and not builder.is_zero_extended(value.a):
@@ -165,7 +165,7 @@ def _insert(builder: AArch64Builder, result: i64, kept: i64, field: i64) -> bool
         return False
     hole = ~_mask_of(builder, holed) & low_bits(holed.type.bits)
     width = run_length(hole)
-    source = NONE if width == NONE else _field_source(builder, field, hole)
+    source = i64(NONE) if width == NONE else _field_source(builder, field, hole)
     if source == NONE:
         return False
     size, target, bits = operation_size(holed.type), builder.register(holed.a), builder.register(source)
@@ -183,14 +183,14 @@ def _field_source(builder: AArch64Builder, identity: i64, hole: i64) -> i64:
     if _mask_of(builder, value) == hole:
         if start == 0:
             return value.a
-        return builder.values[value.a].a if _constant_count(builder, value.a, op.SHL) == start else NONE
+        return builder.values[value.a].a if _constant_count(builder, value.a, op.SHL) == start else i64(NONE)
     if start:
         if _constant_count(builder, identity, op.SHL) != start:
             return NONE
         value = builder.values[value.a]
     if value.op == op.ZEXT and low_bits(builder.values[value.a].type.bits) == hole >> start:
         return value.a
-    return value.a if _mask_of(builder, value) == hole >> start else NONE
+    return value.a if _mask_of(builder, value) == hole >> start else i64(NONE)
 
 
 def select_shift(builder: AArch64Builder, identity: i64, value: Value) -> None:
@@ -200,7 +200,7 @@ def select_shift(builder: AArch64Builder, identity: i64, value: Value) -> None:
     if count.op != op.INTEGER:
         _shift_by_register(builder, size, result, value)
     elif code == op.SHL:
-        width = _low_field(builder, value.a) if is_absorbable(builder, value.a) else NONE
+        width = _low_field(builder, value.a) if is_absorbable(builder, value.a) else i64(NONE)
         if width == NONE:
             builder.deposit(False, size, result, builder.register(value.a), count.imm, 8 * size)
         else:

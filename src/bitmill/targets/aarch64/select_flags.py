@@ -201,7 +201,9 @@ def _compare_integers(builder: AArch64Builder, value: Value) -> i64:
     else:
         fields = a64.EXTENDED | (type.size - 1) << a64.EXTENSION_SHIFT | (a64.SIGNED if signed else 0)
         is_clean = not signed and builder.is_zero_extended(right)
-        builder.compute(a64.SUBS, size, ZERO, variable, builder.register(right), 0 if is_clean else fields)
+        builder.compute(
+            a64.SUBS, size, ZERO, variable, builder.register(right), i64(0) if is_clean else fields
+        )
     return integer_condition(predicate)
 
 
@@ -279,7 +281,7 @@ def _test_product(builder: AArch64Builder, size: i64, signed: bool, left: i64, r
         )
         return
     builder.compute(a64.SMULH if signed else a64.UMULH, 8, product, left, right)
-    low = builder.compute(a64.MADD, 8, builder.temporary(8), left, right, 0, ZERO) if signed else ZERO
+    low = builder.compute(a64.MADD, 8, builder.temporary(8), left, right, 0, ZERO) if signed else i64(ZERO)
     builder.compute(a64.SUBS, 8, ZERO, product, low, a64.ASR | 63 << a64.IMMEDIATE_SHIFT)
 
 
@@ -331,7 +333,7 @@ def select_choice(builder: AArch64Builder, identity: i64, value: Value) -> None:
     if _is_successor(builder, second, first):
         opcode, other = a64.CSINC, kept
     else:
-        other = ZERO if source == NONE else builder.register_or_zero(source)
+        other = i64(ZERO) if source == NONE else builder.register_or_zero(source)
     choose(builder, opcode, operation_size(value.type), result, test, negated, kept, other)
 
 

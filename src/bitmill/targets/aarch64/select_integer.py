@@ -91,8 +91,8 @@ def _replaces_base(builder: AArch64Builder, identity: i64, address: Value) -> bo
 def select_multiply(builder: AArch64Builder, identity: i64, value: Value) -> None:
     """Select a MUL, by shifts and a sum where two instructions do."""
     size, result, constant = operation_size(value.type), builder.result(identity), builder.values[value.b]
-    factor = constant.imm if constant.op == op.INTEGER and fits_signed(constant.imm, 31) else 0
-    zeros = lowest(factor) if factor else 0
+    factor = constant.imm if constant.op == op.INTEGER and fits_signed(constant.imm, 31) else i64(0)
+    zeros = lowest(factor) if factor else i64(0)
     exponent = exponent_of(abs((factor >> zeros) - 1))
     if factor == 0 or exponent == NONE or (zeros and word_extension(builder, value.a) != NONE):
         _multiply(builder, result, value, ZERO, 0)

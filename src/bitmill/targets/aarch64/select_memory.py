@@ -57,7 +57,7 @@ def load(builder: AArch64Builder, opcode: i64, size: i64, result: i64, place: Op
 def store(builder: AArch64Builder, variable: i64, size: i64, place: Operand) -> Instruction:
     """Emit a store of a virtual register, or of ZERO."""
     instruction = builder.emit(
-        a64.STORE if variable == ZERO else store_opcode(builder.machine.kinds[variable]), size
+        i64(a64.STORE) if variable == ZERO else store_opcode(builder.machine.kinds[variable]), size
     )
     _attach(builder, instruction, place)
     if variable != ZERO:
@@ -95,7 +95,7 @@ def select_store(builder: AArch64Builder, identity: i64, value: Value) -> None:
         return
     if stored.op == op.BITS and size <= 8:
         bits: i64 = int.from_bytes(cast(Constant, stored).data, "little", signed=True)
-        variable = builder.integer(bits, max(size, 4)) if bits else ZERO
+        variable = builder.integer(bits, max(size, 4)) if bits else i64(ZERO)
     else:
         variable = builder.register_or_zero(value.b)
     instruction = store(builder, variable, size, address(builder, value.a, size))
@@ -107,7 +107,7 @@ def select_store(builder: AArch64Builder, identity: i64, value: Value) -> None:
 
 def load_piece(builder: AArch64Builder, pointer: i64, size: i64, offset: i64) -> i64:
     """Return up to 16 bytes of the memory at an offset from a pointer."""
-    kind: i64 = VECTOR_BANK | size if size > 8 else 8
+    kind: i64 = VECTOR_BANK | size if size > 8 else i64(8)
     result = builder.temporary(kind)
     load(builder, load_opcode(kind), size, result, address(builder, pointer, size, offset))
     return result

@@ -29,7 +29,7 @@ def build(edit: Editor, name: bytes, call: Call) -> i64:
     if name in _WITH_OPTION:
         word, shift, limit = _WITH_OPTION[name]
         option = edit.value(call.args[0]).imm
-        return edit.native_effect(word | option << shift, call.type) if 0 <= option < limit else NONE
+        return edit.native_effect(word | option << shift, call.type) if 0 <= option < limit else i64(NONE)
     if name[:-1] in (b"aarch64.crc32", b"aarch64.crc32c") and name[-1:] in _CRC_SIZES:
         word = _CRC32 | _CRC_SIZES[name[-1:]] | (_CASTAGNOLI if name[:-1].endswith(b"c") else 0)
         return edit.native(word, call.type, call.args[0], call.args[1])

@@ -46,7 +46,7 @@ def fits_pair(offset: i64, size: i64) -> bool:
 
 def sized_access(opcode: i64, size: i64) -> i64:
     """Return a load or store of so many bytes."""
-    return opcode | (_QUADWORD if size == 16 else lowest(size) << a64.SIZE_SHIFT)
+    return opcode | (i64(_QUADWORD) if size == 16 else lowest(size) << a64.SIZE_SHIFT)
 
 
 def word_of(opcode: i64, size: i64, dst: i64, a: i64, b: i64) -> i64:
@@ -145,7 +145,7 @@ class Writer:
         elif fits_signed(offset, UNSCALED_BITS):
             fields = _unscaled(offset)
         elif fits_signed(offset, SUM_BITS + 1) or (is_aligned and fits_signed(offset, 2 * SUM_BITS)):
-            rest = 0 if fits_signed(offset, SUM_BITS + 1) else offset & SUM_MASK
+            rest = i64(0) if fits_signed(offset, SUM_BITS + 1) else offset & SUM_MASK
             self.add(8, SCRATCH, base, offset - rest)
             fields, base = SCALED | rest >> lowest(size) << a64.IMMEDIATE_SHIFT, SCRATCH
         else:
