@@ -5,10 +5,11 @@ import re
 import pytest
 
 import bitmill
+from bitmill.container import codes
 from bitmill.ir import opcodes as op
 from bitmill.reader.blocking import read_module
 from bitmill.reader.parser import BODY, END, HEADER, NAMED, NEED_BYTES, ModuleParser
-from harness.modules import SAMPLES, assemble, disassemble, ir_text, sample
+from harness.modules import SAMPLES, assemble, disassemble, edited, ir_text, sample
 
 OPCODE = re.compile(r"^  (?:%\S+ = )?(?:(?:must|no)?tail )?([a-z_]+)", re.MULTILINE)
 
@@ -65,6 +66,18 @@ def test_narrow_integers_are_sign_extended(constant, expected):
 def test_other_numbers_are_their_bytes_in_memory(constant, expected):
     value = initializer(f"@g = global {constant}")
     assert (value.op, value.data) == (op.BITS, expected.to_bytes(value.type.size, "little"))
+
+
+def test_a_wide_integer_in_one_word_is_unsigned_as_zig_means_it():
+    wide, minus_one = assemble("@g = global i128 5"), [3]
+    data = edited(
+        wide,
+        codes.CONSTANTS_BLOCK,
+        codes.CONSTANT_WIDE_INTEGER,
+        lambda old: minus_one,
+        codes.CONSTANT_INTEGER,
+    )
+    assert bitmill.open(data).globals["g"].initializer.value == 2**64 - 1
 
 
 def test_offsets_and_casts_fold_into_an_address():

@@ -57,7 +57,7 @@ class BodyDecoder:
 
     def _read_records(self, operands: Operands, records: Records) -> None:
         while (code := records.next()) != END_BLOCK:
-            operands.index = 0
+            operands.rewind()
             if code == SUB_BLOCK:
                 self._read_block(records)
             elif codes.is_instruction(code):
@@ -115,8 +115,8 @@ class BodyDecoder:
                 continue
             block = operands.function.blocks[operands.homes[id]]
             for index in range(2, records.count, 2):
-                weights = self._header.metadata.weights(records.operands[index])
-                if len(weights) == len(block.successors):
+                weights = self._header.metadata.weights(records.operands[index], len(block.successors))
+                if len(weights) > 0:
                     block.weights = weights
 
     def _check_block_addresses(self, function: i64, block_count: i64) -> None:

@@ -49,7 +49,11 @@ def null(type: Type) -> Constant:
 
 
 def read_integer(records: Records, type: Type) -> Constant:
-    """Read an integer of one word or of several. A vector has it in every lane."""
+    """Read an integer of one word or of several. A vector has it in every lane.
+
+    Missing words are zero. Only Zig gives a wide integer in the one-word record, and it means just that,
+    although LLVM 22 reads the word as signed.
+    """
     scalar = type.scalar
     require(scalar.kind == types.INTEGER_KIND, "an integer constant has another type")
     if scalar.bits <= 64:

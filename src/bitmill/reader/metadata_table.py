@@ -98,16 +98,20 @@ class MetadataTable:
             return b""
         return self._blobs[self._pool[entry]][self._pool[entry + 1] : self._pool[entry + 2]]
 
-    def weights(self, number: i64) -> vec[i64]:
-        """Return the branch weights in a node, or none if it is something else."""
+    def weights(self, number: i64, count: i64) -> vec[i64]:
+        """Return the branch weights in a node if it has that many, and otherwise none."""
         weights = vec[i64]()
         node = self._find(number, _NODE)
-        if node == NONE or self._pool[node] == 0 or self._pool[node + 1] != self._weights_string:
+        if (
+            node == NONE
+            or not count < self._pool[node] <= count + 2
+            or self._pool[node + 1] != self._weights_string
+        ):
             return weights
         for member in self._members(number):  # this passes over strings, such as "expected"
             if (weight := self._integer(member)) is not None:
                 weights = append(weights, weight & _WEIGHT_MASK)
-        return weights
+        return weights if len(weights) == count else vec[i64]()
 
     def _has_local_strings(self) -> bool:
         return len(self._blobs) > self._module_state[3]

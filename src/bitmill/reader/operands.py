@@ -36,7 +36,9 @@ class Operands:
         self.header = header
         self.types = header.types
         self.records = Records()
-        self.index: i64 = 0  # of the next operand
+        self._fields = self.records.operands
+        self._end: i64 = 0
+        self._index: i64 = 0  # of the next operand
         self.function = _NO_FUNCTION
         self.block: i64 = 0  # the current one
         self.block_count: i64 = 0
@@ -111,19 +113,25 @@ class Operands:
         """Return the type of a value."""
         return self.function.values[id].type
 
+    def rewind(self) -> None:
+        """Move to the first operand of the record that has just been read."""
+        self._fields = self.records.operands
+        self._end = self.records.count
+        self._index = 0
+
     def remaining(self) -> i64:
         """Return the number of operands not yet taken."""
-        return self.records.count - self.index
+        return self._end - self._index
 
     def take(self) -> i64:
         """Take a plain number."""
-        self.index += 1
-        return self.records.at(self.index - 1)
+        index = self._index
+        self._index = index + 1
+        return self._fields[index] if index < self._end else self.records.at(index)
 
     def take_optional(self) -> i64:
         """Take a number that defaults to zero."""
-        self.index += 1
-        return self.records.optional(self.index - 1)
+        return self.take() if self._index < self._end else i64(0)
 
     def take_type(self) -> Type:
         """Take a type."""
@@ -169,11 +177,11 @@ class Operands:
     def take_callee(self) -> i64:
         """Take what a call calls, which alone may be inline assembly."""
         constant = self.header.constants.find(
-            (self._next - self.records.at(self.index)) & codes.VALUE_NUMBER_MASK
+            (self._next - self.records.at(self._index)) & codes.VALUE_NUMBER_MASK
         )
         if constant.op != op.INLINE_ASSEMBLY:
             return self.take_value()
-        self.index += 1
+        self._index += 1
         return self._add(constant, NONE, NONE)
 
     def take_metadata(self) -> i64:
