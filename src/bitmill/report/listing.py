@@ -81,8 +81,8 @@ class _Disassembler:
         for statement in statements:
             gap = bisect_left(self._runs, start) | 1
             lines += self._decode(start, self._runs[gap])
-            text = b"; ".join(statement.template.statements)
-            lines.append(Line(self._runs[gap], "asm", printable(re.sub(rb"\0(.*?)\0", rb"${\1}", text))))
+            text = statement.template.spelling()
+            lines.append(Line(self._runs[gap], "asm", printable(text)))
             start = self._runs[gap + 1]
         return lines + self._decode(start, end)
 

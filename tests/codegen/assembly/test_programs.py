@@ -114,6 +114,34 @@ def test_a_comparison_is_made_again_after_a_statement(build):
     assert build.agree(build.bitcode(source, language="ll")) == "1\n"
 
 
+def test_an_operand_may_be_reached_through_the_offset_table(build):
+    load = "adrp $0, :got:$1; ldr $0, [$0, :got_lo12:$1]"
+    if build.target is X86_64:
+        load = "pushq ${1:c}@GOTPCREL(%rip); popq $0"
+    source = f"""
+        @first = dso_local global i32 1
+        @second = dso_local global i32 42
+        define i32 @main() {{
+          %address = call ptr asm "{load}", "=r,s"(ptr @second)
+          %value = load i32, ptr %address
+          ret i32 %value
+        }}"""
+    assert build.run(build.bitmill(build.bitcode(source, language="ll"))).status == 42
+
+
+@LEVELS
+def test_a_statement_that_uses_the_stack_spares_the_locals(build, level):
+    text = "stp xzr, xzr, [sp, -16]!; add sp, sp, 16"
+    if build.target is X86_64:
+        text = ".rept 8; pushq $0; .endr; addq $64, %%rsp"
+    source = f"""int main(int count, char **words) {{
+        volatile long kept[3] = {{count, 2, 3}};
+        __asm__ volatile("{text}" : : : "memory");
+        return kept[0] + kept[1] + kept[2];
+    }}"""
+    assert build.run(build.bitmill(build.bitcode(source, level))).status == 6
+
+
 def test_a_branch_round_a_short_statement_stays_short(tmp_path):
     build = Build(X86_64, tmp_path)
     compiled = build.bitmill(

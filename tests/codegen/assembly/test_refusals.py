@@ -66,6 +66,12 @@ def test_the_assemblers_complaint_is_passed_on_as_text(build, place, origin):
         (at_module_level, ".symver f, f@V1", r"\.symver"),
         (at_module_level, '.section .note.GNU-stack,"x"', "executable stack"),
         (at_module_level, '.globl g; g: nop; .section .odd,"ao",%progbits,g; .byte 1', "section .odd"),
+        (at_module_level, ".type f, %gnu_indirect_function", "makes f an indirect function"),
+        (
+            statement,
+            '.pushsection .x,"a"; .byte 0; .reloc ., BFD_RELOC_64, f; .popsection',
+            "outside section .x|range",
+        ),
         (statement, ".globl f; f:", "f is defined twice"),
         (statement, "nop $3", "names no operand"),
         (statement, "nop ${:what}", "names no operand"),

@@ -17,7 +17,8 @@ from bitmill.tables import NONE
 UNIQUE_NUMBER: Final = -2  # in place of an operand's position
 
 _MARK: Final = b"\0"  # stands on both sides of a reference while comments are removed
-_SPECIALS: Final = {b":comment": b"//", b":private": b".L", b":uid": b"\0:\0"}
+_MODIFIER: Final = b"."  # a colon would make a reference look like a label
+_SPECIALS: Final = {b":comment": b"//", b":private": b".L", b":uid": _MARK + _MARK}
 
 
 @final
@@ -33,9 +34,17 @@ class Template:
         if len(pieces) % 2 == 0:
             raise _malformed(source.template)
         self.texts = pieces[0::2]
-        references = [piece.partition(b":") for piece in pieces[1::2]]
+        references = [piece.partition(_MODIFIER) for piece in pieces[1::2]]
         self.positions = [small_number(word[0]) if word[0] else UNIQUE_NUMBER for word in references]
         self.modifiers = [word[2] for word in references]
+
+    def spelling(self) -> bytes:
+        """Return the template on one line, for people."""
+        references = [
+            b"${:uid}" if position == UNIQUE_NUMBER else b"$%d" % position for position in self.positions
+        ]
+        pieces = [text + reference for text, reference in zip(self.texts, [*references, b""], strict=True)]
+        return b"".join(pieces).replace(b"\n", b"; ")
 
     def mentions(self, words: list[bytes]) -> bool:
         """Whether any of some lower-case words occurs, even within another."""
@@ -87,7 +96,7 @@ def _escape(token: bytes, intel: bool, operand_count: i64) -> bytes:
     number, _, modifier = reference.partition(b":")
     if not 0 <= small_number(number) < operand_count or (modifier and not modifier.isalpha()):
         raise _malformed(token)
-    return _MARK + reference + _MARK
+    return _MARK + number + _MODIFIER + modifier + _MARK
 
 
 def _malformed(text: bytes) -> InvalidInputError:

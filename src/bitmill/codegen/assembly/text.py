@@ -22,6 +22,7 @@ _REFUSED_INLINE: Final = (
 )
 _IGNORED: Final = (b".addrsig", b".addrsig_sym")
 
+_NOT_IN_LABELS: Final = b' \t"%*[(,'
 _NEWLINE: Final = ord("\n")
 _SEMICOLON: Final = ord(";")
 _QUOTE: Final = ord('"')
@@ -70,7 +71,8 @@ def _directive(statement: bytes, dialect: Dialect, home: bytes) -> bytes:
 def _end_of_label(line: bytes, start: i64) -> i64:
     """Return the end of a label that begins at `start`, or `start`."""
     end = line.find(b":", start) + 1
-    return end if end and len(line[start:end].split()) == 1 and b'"' not in line[start:end] else start
+    name = line[start : end - 1].strip() if end else b""
+    return end if name and name.translate(None, _NOT_IN_LABELS) == name else start
 
 
 def _split(text: bytes, has_hash_comments: bool) -> list[bytes]:

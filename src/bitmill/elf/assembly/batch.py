@@ -20,7 +20,7 @@ from bitmill.targets.aarch64.assembly import DIALECT as AARCH64
 from bitmill.targets.x86_64.assembly import DIALECT as X86_64
 
 _STAND_IN: Final = b"." + RESERVED + b"stand_in_"
-_DEFINITIONS: Final = (b".set", b".equ", b".equiv", b".eqv", b".globl", b".global")
+_DEFINITIONS: Final = (b".set", b".equ", b".equiv", b".eqv", b".globl", b".global", b".type")
 _WORD_BREAKS: Final = bytes(
     [char if chr(char).isalnum() or chr(char) in "._$" else ord(" ") for char in range(256)]
 )
@@ -51,7 +51,7 @@ class Batch:
             try:
                 self._complete(function)
             except UnsupportedError as error:
-                raise UnsupportedError(f"{self._origin(function.symbol)}: {error}") from None
+                raise UnsupportedError(f"{self._origin(function.symbol)}{error}") from None
 
     def _text(self, functions: list[CompiledFunction]) -> bytes:
         """A line such as `# 1 "7"` makes the assembler say "7" of the errors that follow."""
@@ -63,7 +63,7 @@ class Batch:
         return b"\n".join([*lines, b""])
 
     def _define_stand_ins(self, lines: list[bytes]) -> list[bytes]:
-        """The assembler makes an alias only of a symbol that it has seen defined."""
+        """The assembler keeps an alias or a type only for a symbol that it has seen defined."""
         linkage = self._linkage
         defined = {int(linkage.symbols[value.index]) for value in linkage.module.globals if is_emitted(value)}
         definitions = [line for line in lines if line.startswith(_DEFINITIONS) or b"=" in line.split(b'"')[0]]
@@ -82,20 +82,17 @@ class Batch:
         return text
 
     def _origin(self, function: int) -> str:
-        values = self._linkage.module.globals
-        return (
-            f"function {printable(values[function].name)}"
-            if 0 <= function < len(values)
-            else "module-level assembly"
-        )
+        return f"function {printable(self._linkage.module.globals[function].name)}: "
 
     def _complaint(self, messages: bytes) -> InvalidInputError:
         lines = messages.splitlines() or [b"it gave no reason"]
         line = next((line for line in lines if _ERROR in line), lines[-1])
+        place = line.partition(b":")[0]
+        origin = "module-level assembly: " if place == b"{standard input}" else ""
+        if 0 <= small_number(place) < len(self._linkage.module.globals):
+            origin = self._origin(small_number(place))
         reason = printable((line.partition(_ERROR)[2] or line)[:_LONGEST_MESSAGE])
-        return InvalidInputError(
-            f"{self._origin(small_number(line.partition(b':')[0]))}: the assembler says: {reason}"
-        )
+        return InvalidInputError(f"{origin}the assembler says: {reason}")
 
     def _complete(self, function: CompiledFunction) -> None:
         sketch, file = function.sketch, self._file

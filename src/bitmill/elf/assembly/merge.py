@@ -42,6 +42,8 @@ _USUAL_KINDS: Final = (
 )
 _STACK_NOTE: Final = b".note.GNU-stack"
 _MAPPING_SYMBOLS: Final = (b"$x", b"$d")  # they would also describe whatever the image has after them
+_NO_RELOCATION: Final = 0  # on both machines
+_USUAL_FIELD_SIZE: Final = 4
 _MOST_ALIGNMENT: Final = 1 << 32
 
 
@@ -129,13 +131,9 @@ class Merger:
         name = source.name
         if name.startswith(GLOBAL) and 0 <= small_number(name[len(GLOBAL) :]) < len(self.linkage.symbols):
             index = small_number(name[len(GLOBAL) :])
-            id = (
-                self.linkage.code_symbols[index]
-                if source.section == UNDEFINED
-                else self.linkage.symbols[index]
-            )
+            id = self.linkage.symbols[index]
             if source.section == UNDEFINED:
-                return id
+                return self._operand_symbol(index)
         elif not name or name.startswith(RESERVED) or name in _MAPPING_SYMBOLS or source.type == elf.STT_FILE:
             return NONE
         elif name in self._names:
@@ -147,15 +145,20 @@ class Merger:
         self._describe(id, source)
         return id
 
+    def _operand_symbol(self, index: i64) -> i64:
+        """A local twin needs a name here: text may ask for its entry in the offset table, which takes no addend."""
+        symbols, id = self.image.symbols, self.linkage.code_symbols[index]
+        if not symbols[id].name:
+            symbols[id].name = b".L%s$local" % symbols[self.linkage.symbols[index]].name
+        return id
+
     def _describe(self, id: i64, source: Symbol) -> None:
         symbol = self.image.symbols[id]
         is_own = self._stand_ins.get(source.section, NONE) == id
-        if (
-            source.binding == elf.STB_WEAK
-            or (source.section != UNDEFINED and not is_own)
-            or symbol.binding == elf.STB_LOCAL
-            and is_own
-        ):
+        if source.type == elf.STT_GNU_IFUNC and is_own:
+            raise UnsupportedError(f"assembly that makes {printable(source.name)} an indirect function")
+        sets_binding = symbol.binding == elf.STB_LOCAL if is_own else source.section != UNDEFINED
+        if sets_binding or source.binding == elf.STB_WEAK:
             symbol.binding = source.binding
         if source.visibility != elf.STV_DEFAULT:
             symbol.visibility = source.visibility
@@ -187,8 +190,14 @@ class Merger:
 
     def add_relocations(self) -> None:
         """Copy the relocations of every section that has a place."""
+        machine = self.image.machine
+        sizes = {kind: size for kinds in (machine.absolute, machine.relative) for size, kind in kinds.items()}
+        sizes[_NO_RELOCATION] = 0
         for number, (section, start) in self._places.items():
-            for offset, kind, target, addend in self.file.sections[number].relocations:
+            source = self.file.sections[number]
+            for offset, kind, target, addend in source.relocations:
+                if offset + sizes.get(kind, _USUAL_FIELD_SIZE) > len(source.data):
+                    raise InvalidInputError(f"a relocation lies outside section {printable(source.name)}")
                 self.relocate(self.image.sections[section], start + offset, kind, target, addend)
 
     def relocate(self, section: sections.Section, offset: int, kind: int, target: int, addend: int) -> None:

@@ -84,6 +84,7 @@ APART int vectors(four a, four b, four c) {
 }
 APART int labels(int a) {
     __asm__("1: decl %0; testl $3, %0; jnz 1b; jmp .Lover%=; ud2\n.Lover%=: # a comment; ud2\n /* ud2 */ incl %0 // ud2" : "+r"(a));
+    __asm__("jmp 1f; call *%%fs:8; .byte(%c1)\n1:" : "+r"(a) : "i"(0x90));
     __asm__("jmp .Lover%=; ud2\n.Lover%=: addb $'#', %b0" : "+r"(a));
     return a;
 }
