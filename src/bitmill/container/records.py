@@ -109,6 +109,7 @@ class Body:
         self.symbol = symbol  # the function's index in `Module.globals`
         self.data = data
         self.position = position  # among the bodies that share `data`
+        self.size: i64 = len(data)  # about what it takes as bitcode: a measure of the work in it
 
 
 class Container:

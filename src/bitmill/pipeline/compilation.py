@@ -83,8 +83,7 @@ class Compilation:
         if not is_emitted(self.parser.module.globals[body.symbol]):
             self.compiled += 1
             return
-        if not self._waiting or body.data is not self._waiting[-1].data:
-            self._backlog += len(body.data)
+        self._backlog += body.size
         self._waiting.append(body)
         if not self._started:
             self._ahead.append(body)
@@ -133,8 +132,7 @@ class Compilation:
                 return self.pool.compile_batch()
         elif self._waiting:
             body = self._waiting.popleft()
-            if not self._waiting or body.data is not self._waiting[0].data:
-                self._backlog -= len(body.data)
+            self._backlog -= body.size
             functions = [self._compiler.compile(body)]
         else:
             return False

@@ -55,9 +55,9 @@ class Pool:
         """Take all the bodies. Large ones go first, so that none is left to run alone at the end."""
         while bodies:
             batch = [bodies.popleft()]
-            size = len(batch[0].data)
+            size = batch[0].size
             while bodies and (size < _BATCH_BYTES or bodies[0].data is batch[-1].data):
-                size += 0 if bodies[0].data is batch[-1].data else len(bodies[0].data)
+                size += bodies[0].size
                 batch.append(bodies.popleft())
             heappush(self._queue, (-size if size >= _LARGE_BYTES else 0, len(self._sizes), batch))
             self._sizes.append(size)

@@ -19,6 +19,7 @@ from bitmill.stream.buffer import Buffer
 from bitmill.tables import NONE
 
 _AGAIN: Final = -1
+_BITCODE_BYTES_PER_SYMBOL: Final = 2
 _NUMBER_BYTES: Final = 4
 
 
@@ -56,6 +57,7 @@ class PackedContainer(Container):
         self._modules: i64 = 0
         self._bodies: i64 = 0
         self._waiting: i64 = 0  # the bodies of the latest chunk that have not been handed out
+        self._body_size: i64 = 0
         self._first_chunk = b""
         self._primed: Tables | None = None  # what the first chunk taught the model
         self._open = b""  # the chunk that `_cursor` is in
@@ -70,6 +72,7 @@ class PackedContainer(Container):
             elif self._waiting > 0:
                 self._waiting -= 1
                 self.body = Body(NONE, self.body.data, self.body.position + 1)
+                self.body.size = self._body_size
                 result = unit.BODY
             else:
                 result = self._next_block() if self._stage != framing.END else self._end()
@@ -145,12 +148,14 @@ class PackedContainer(Container):
         return _AGAIN
 
     def _take_chunk(self, content: bytes) -> None:
-        self._waiting = Section(content).parameter
+        section = Section(content)
+        self._waiting = section.parameter
         if not 0 < self._waiting <= len(self._scene.numbering.bodies) - self._bodies:
             raise damaged("a chunk declares an impossible number of bodies")
         self.body = Body(NONE, int(self._bodies).to_bytes(_NUMBER_BYTES, "big") + content, NONE)
         self._first_chunk = self._first_chunk or self.body.data
         self._bodies += self._waiting
+        self._body_size = 1 + _BITCODE_BYTES_PER_SYMBOL * section.symbols // self._waiting
 
     def _end(self) -> i64:
         if self.buffer.size > self._blocks.offset:
