@@ -69,7 +69,7 @@ class _Function:
         shapes = [self.comparison] * 3 + [self.connective, self.unusual_test]
         if width > 1:
             shapes = [self.arithmetic, self.shift, self.cast] * 2
-            shapes += [self.masked, self.choice, self.load, self.insertion, self.variable_shift]
+            shapes += [self.masked, self.choice, self.load, self.insertion, self.carried, self.variable_shift]
         name = self.random.choice(shapes)(width, depth - 1)
         if self.random.random() < 0.2:
             self.known[width].append(name)
@@ -87,6 +87,13 @@ class _Function:
             return result
         test = self.emit(f"icmp {self.random.choice(PREDICATES)} i{width} {left}, {right}")
         return self.emit(f"select i1 {test}, i{width} {result}, i{width} {self.operand(width, 0)}")
+
+    def carried(self, width: int, depth: int) -> str:
+        code, left, right = self.random.choice(["add", "sub"]), self.value(width, 1), self.value(width, 1)
+        self.known[width].append(low := self.emit(f"{code} i{width} {left}, {right}"))
+        test = self.emit(f"icmp ult i{width} {low if code == 'add' else left}, {right}")
+        high = self.random.choice([self.value, self.arithmetic])(width, depth)
+        return self.emit(f"{code} i{width} {high}, {self.emit(f'zext i1 {test} to i{width}')}")
 
     def shift(self, width: int, depth: int) -> str:
         code = self.random.choice(["shl", "shl", "lshr", "ashr"])
@@ -154,10 +161,9 @@ class _Function:
         base = choose.choice(["%p", "%p", "%p", "%local", "@global"])
         if base == "%p" and choose.random() < 0.4:
             type = f"i{(narrow := choose.choice(WIDTHS))}"
-            index = self.emit(
-                f"{choose.choice(['ashr', 'lshr'])} {type} {self.value(narrow, depth)}, {narrow - 4}"
-            )
-            if narrow < 64 and choose.random() < 0.5:
+            shift = choose.choice(["ashr", "lshr"])
+            index = self.emit(f"{shift} {type} {self.value(narrow, depth)}, {narrow - 4}")
+            if narrow < 64 and shift == "lshr":
                 type, index = "i64", self.emit(f"zext {type} {index} to i64")
             element = f"[{choose.choice([1, size, size, 24, 28, 64])} x i8]"
             base = self.emit(

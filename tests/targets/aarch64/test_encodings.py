@@ -25,7 +25,7 @@ OPERATIONS = {
         name: f"{name} R1, R2, R3"
         for name in ["ADD", "SUB", "ADDS", "SUBS", "AND", "ORR", "EOR", "ANDS", "UDIV", "SDIV"]
     },
-    **{name: f"{name} R1, R2, R3" for name in ("LSLV", "LSRV", "ASRV", "RORV")},
+    **{name: f"{name} R1, R2, R3" for name in ("ADC", "SBC", "LSLV", "LSRV", "ASRV", "RORV")},
     **{f"{name}_IMMEDIATE": f"{name} R1, R2, #0" for name in ("ADD", "SUB", "ADDS", "SUBS")},
     **{name: f"{name} R1, #0" for name in ("MOVN", "MOVZ", "MOVK")},
     **{name: f"{name} R1, R2, #0, #0" for name in ("SBFM", "BFM", "UBFM")},

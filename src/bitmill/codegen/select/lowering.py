@@ -40,7 +40,7 @@ class Lowering:
 
     @abstractmethod
     def subtract(self, variable: i64, size: i64, constant: i64) -> i64:
-        """Return a difference, zero-extended to 64 bits."""
+        """Return a difference, in the form that `jump_through_table` and `branch_on_membership` want."""
 
     # Terminators. Conditional ones go to the first successor if the condition holds.
 

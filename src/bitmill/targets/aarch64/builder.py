@@ -52,6 +52,7 @@ class AArch64Builder(Builder):
     def __init__(self, module: Module, output: i64, function: Function, machine: MachineFunction) -> None:
         super().__init__(module, output, function, machine)
         self.signed_loads: dict[int, int] = {}  # the opcodes of loads whose users want them sign-extended
+        self.loose_bits: set[int] = set()  # the i1 parameters and results of which just bit 0 is read
         # The loads and stores that follow the one being selected, nearest last, and the epoch before them.
         self.later_accesses = vec[Instruction]()
         self.later_count: i64 = 0

@@ -113,7 +113,10 @@ class AArch64Lowering(Lowering):
         return self._builder.extended(identity, signed)
 
     def truncate_to_bit(self, result: i64, variable: i64) -> None:
-        self._builder.mask(4, result, variable, 1)
+        if result in self._builder.loose_bits:
+            self._builder.copy(result, variable)
+        else:
+            self._builder.mask(4, result, variable, 1)
 
     def subtract(self, variable: i64, size: i64, constant: i64) -> i64:
         builder = self._builder

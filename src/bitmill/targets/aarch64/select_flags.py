@@ -95,7 +95,7 @@ def set_flags(builder: AArch64Builder, identity: i64) -> i64:
             return _test_overflow(builder, value)
         if is_compound_test(builder, value):
             return _test_compound(builder, value)
-    builder.mask(4, ZERO, builder.register(value.a if value.op == op.TRUNC else identity), 1)
+    builder.mask(4, ZERO, _lowest_bit(builder, identity), 1)
     return a64.NE
 
 
@@ -184,6 +184,10 @@ def _compare_integers(builder: AArch64Builder, value: Value) -> i64:
     left, right, predicate = value.a, value.b, value.imm
     type, signed = builder.values[left].type, predicate >= op.SGT
     size = operation_size(type)
+    if predicate == op.ULT and _is_sum_with(builder, left, right):
+        total = builder.values[left]
+        builder.compute(a64.ADDS, size, ZERO, builder.register(total.a), builder.register(total.b))
+        return a64.HS
     if builder.values[right].op == op.INTEGER:
         constant = _widened_constant(builder.values[right], signed)
         if constant == 0 and predicate <= op.NE and _test_bits(builder, left):
@@ -205,6 +209,25 @@ def _compare_integers(builder: AArch64Builder, value: Value) -> i64:
             a64.SUBS, size, ZERO, variable, builder.register(right), i64(0) if is_clean else fields
         )
     return integer_condition(predicate)
+
+
+def _is_sum_with(builder: AArch64Builder, identity: i64, term: i64) -> bool:
+    """Whether a value is a nearby sum with a given term, so that being below that term is its carry."""
+    value = builder.values[identity]
+    if value.op != op.ADD or value.type.bits < 32 or builder.usage.block[identity] != builder.source_block:
+        return False
+    return (value.a == term or value.b == term) and builder.values[value.b].op != op.INTEGER
+
+
+def _lowest_bit(builder: AArch64Builder, identity: i64) -> i64:
+    """Return a register whose lowest bit is an i1 value. The others may be anything."""
+    value = builder.values[identity]
+    if value.op == op.TRUNC:
+        return builder.register(value.a)
+    variable = builder.register(identity)
+    if builder.usage.uses[identity] == 1 and value.op in (op.CALL, op.INVOKE, op.PARAMETER, op.RESULT):
+        builder.loose_bits.add(variable)
+    return variable
 
 
 def _is_lone_mask(builder: AArch64Builder, identity: i64) -> bool:
@@ -386,7 +409,7 @@ def select_branch(builder: AArch64Builder, identity: i64) -> None:
     if value.op == op.ICMP or value.op == op.FCMP or (value.op == op.OVERFLOWS and is_local):
         branch_on_flags(builder, set_flags(builder, identity))
     else:
-        variable = builder.register(value.a if value.op == op.TRUNC else identity)
+        variable = _lowest_bit(builder, identity)
         branch_on_register(builder, a64.TBZ, 4, variable, a64.NE)
 
 

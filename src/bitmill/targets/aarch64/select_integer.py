@@ -11,7 +11,7 @@ from bitmill.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
 from bitmill.targets.aarch64.operands import add_index, is_rich_summand, negate, summand, word_extension
-from bitmill.targets.aarch64.select_flags import choose, is_test
+from bitmill.targets.aarch64.select_flags import is_test, set_flags
 
 
 def select_add(builder: AArch64Builder, identity: i64, value: Value) -> None:
@@ -26,13 +26,42 @@ def select_add(builder: AArch64Builder, identity: i64, value: Value) -> None:
     if _is_product(builder, right):
         _multiply(builder, result, builder.values[right], builder.register(left), 0)
     elif _is_counted_test(builder, right):
-        variable = builder.register(left)
-        choose(builder, a64.CSINC, size, result, builder.values[right].a, 1, variable, variable)
+        _add_test(builder, size, result, left, builder.values[right].a)
     else:
         if is_rich_summand(builder, left):
             left, right = right, left
         variable, operand = builder.register(left), summand(builder, right)
         builder.compute(a64.ADD, size, result, variable, operand.variable, operand.modifier)
+
+
+def _add_test(builder: AArch64Builder, size: i64, result: i64, identity: i64, test: i64) -> None:
+    condition = set_flags(builder, test)
+    if condition == a64.HS:
+        _with_carry(builder, op.ADD, size, result, identity)
+    else:
+        variable = builder.register(identity)
+        builder.compute(a64.CSINC, size, result, variable, variable, (condition ^ 1) << a64.CONDITION_SHIFT)
+
+
+def _subtract_test(builder: AArch64Builder, size: i64, result: i64, identity: i64, test: i64) -> None:
+    condition = set_flags(builder, test)
+    if condition == a64.LO:
+        _with_carry(builder, op.SUB, size, result, identity)
+    else:
+        fields = (condition ^ 1) << a64.CONDITION_SHIFT
+        bit = builder.compute(a64.CSINC, size, builder.temporary(size), ZERO, ZERO, fields)
+        builder.compute(a64.SUB, size, result, builder.register_or_zero(identity), bit)
+
+
+def _with_carry(builder: AArch64Builder, code: i64, size: i64, result: i64, identity: i64) -> None:
+    """Add the carry to a value, or subtract the borrow, within the ADD or SUB that makes it if there is one."""
+    opcode, value = a64.ADC if code == op.ADD else a64.SBC, builder.values[identity]
+    if value.op == code and builder.is_private(identity):
+        builder.compute(
+            opcode, size, result, builder.register_or_zero(value.a), builder.register_or_zero(value.b)
+        )
+    else:
+        builder.compute(opcode, size, result, builder.register_or_zero(identity), ZERO)
 
 
 def _is_counted_test(builder: AArch64Builder, identity: i64) -> bool:
@@ -53,6 +82,8 @@ def select_subtract(builder: AArch64Builder, identity: i64, value: Value) -> Non
     size, result, right = operation_size(value.type), builder.result(identity), builder.values[value.b]
     if _is_product(builder, value.b):
         _multiply(builder, result, right, builder.register_or_zero(value.a), a64.SUBTRACTS_PRODUCT)
+    elif _is_counted_test(builder, value.b):
+        _subtract_test(builder, size, result, value.a, right.a)
     elif is_integer(builder, value.a, 0):
         negate(builder, size, result, value.b)
     elif right.op == op.INTEGER and fits_signed(right.imm, 31):
