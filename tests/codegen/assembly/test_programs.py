@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 import bitmill
 from harness.build import Build
 from harness.targets import HOST, X86_64
-from harness.tools import call, llvm
+from harness.tools import cached, call, digest, llvm
 
 PROGRAMS = Path(__file__).parent / "programs"
 LEVELS = pytest.mark.parametrize("level", ["-O0", "-O2"])
@@ -83,6 +84,28 @@ def test_symbols_have_the_bindings_and_unwind_entries_that_the_text_gives(build)
     start = next(row[0] for row in rows if row[-1] == "answer")
     assert f"pc={start}.." in call(build.target.tool("readelf"), "--debug-dump=frames", compiled).decode()
     assert b".note.probes" in compiled.read_bytes()
+
+
+def test_a_zig_program_starts_and_makes_system_calls_without_a_c_library(build):
+    source = PROGRAMS / "no_libc.zig"
+    words = f"build-exe -target {build.target}-linux -OReleaseFast -fllvm -fstrip -fno-emit-bin".split()
+
+    def make(output):
+        call(sys.executable, "-m", "ziglang", *words, f"-femit-llvm-bc={output}", source, cwd=output.parent)
+
+    module = cached(f"bitcode/no_libc-{digest(words, source)}.bc", make)
+    runtime = """typedef unsigned long size; typedef volatile char *bytes;
+        void *memset(bytes to, int byte, size n) { while (n--) to[n] = byte; return (void *)to; }
+        void *memcpy(bytes to, bytes from, size n) { for (size i = 0; i < n; i++) to[i] = from[i]; return (void *)to; }
+        void *memmove(bytes to, bytes from, size n) {
+            if (to < from) return memcpy(to, from, n);
+            while (n--) to[n] = from[n];
+            return (void *)to;
+        }"""
+    outcome = build.run(
+        build.bitmill(module), build.native(runtime, "-fno-builtin"), "-nostdlib", "-static", "-lgcc"
+    )
+    assert (outcome.status, outcome.stdout) == (0, "6 5\n")
 
 
 def test_load_reaches_module_level_assembly(host_build):
