@@ -250,6 +250,10 @@ def test_numbers_that_fit_no_field(agree):
                 "movz w1, #1; movk w1, #2, lsl #16; orr x1, x1, x1, lsl #32",
                 written("constant", 8, 1, 0x2000100020001),
             ),
+            (
+                "orr x1, xzr, #0x5555555555555555; movk x1, #0x5556",
+                written("constant", 8, 1, 0x5555555555555556),
+            ),
             ("sub sp, sp, #1, lsl #12", written("add", 8, 31, 31, -4096)),
             ("add w1, w2, #0xabc, lsl #12; add w1, w1, #0x123", written("add", 4, 1, 2, 0xABC123)),
             ("movz w17, #0x100, lsl #16; sub x1, sp, x17, uxtx", written("add", 8, 1, 31, -(1 << 24))),

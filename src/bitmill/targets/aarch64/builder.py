@@ -60,6 +60,8 @@ class AArch64Builder(Builder):
         self._surveyed_block: i64 = NONE
         self._offsets: dict[int, set[int]] = {}
         self._symbols: dict[int, int] = {}
+        self._words: dict[int, int] = {}
+        self._doublewords: dict[int, int] = {}
         self._pages: dict[tuple[int, int], int] = {}
 
     def _recipe(self, opcode: i64, kind: i64, imm: i64, symbol: i64 = NONE, offset: i64 = 0) -> i64:
@@ -70,7 +72,11 @@ class AArch64Builder(Builder):
         return self.rebuilt(kind, instruction)
 
     def integer(self, value: i64, size: i64) -> i64:
-        return self._recipe(a64.CONSTANT, size, value)
+        known = self._words if size == 4 else self._doublewords
+        variable: i64 = known.get(value, NONE)
+        if variable == NONE:
+            known[value] = variable = self._recipe(a64.CONSTANT, size, value)
+        return variable
 
     def vector_constant(self, data: bytes, kind: i64) -> i64:
         width = kind & WIDTH

@@ -14,6 +14,7 @@ from bitmill.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import AArch64Builder
 from bitmill.targets.aarch64.immediates import halves_unlike, low_bits
+from bitmill.targets.aarch64.registers import ARGUMENT_REGISTERS
 from bitmill.targets.aarch64.writer import fits_pair
 
 _FARTHEST_PARTNER: Final = 10  # accesses
@@ -82,11 +83,24 @@ def _may_pass(builder: AArch64Builder, moved: Instruction, first: i64, end: i64)
             continue
         theirs = _object(builder, other)
         if theirs != own:
-            if theirs >= NONE or own >= NONE:
+            if not _are_apart(builder, min(own, theirs), max(own, theirs)):
                 return False
         elif -moved.size < moved.offset - other.offset < other.size << (1 if other.op & a64.PAIR else 0):
             return False
     return True
+
+
+def _are_apart(builder: AArch64Builder, lower: i64, higher: i64) -> bool:
+    """A slot overlaps no other, nor anything that a parameter points to, since the parameter is older."""
+    if lower >= NONE or higher == NONE:
+        return False
+    if higher < NONE:
+        return True
+    parameters = builder.function.parameters
+    for position in range(min(len(parameters), ARGUMENT_REGISTERS)):
+        if builder.variables[parameters[position]] == higher:
+            return True
+    return False
 
 
 def _stored_bits(builder: AArch64Builder, store: Instruction) -> i64:

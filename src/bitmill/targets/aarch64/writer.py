@@ -106,11 +106,24 @@ class Writer:
         unlike_zeros, unlike_ones = halves_unlike(value, size, 0), halves_unlike(value, size, 0xFFFF)
         if min(unlike_zeros, unlike_ones) > 1 and logical_immediate(value, size) != NONE:
             self.write(a64.ORR_IMMEDIATE | logical_immediate(value, size), size, target, ZR)
+        elif min(unlike_zeros, unlike_ones) > 2 and self._patch_pattern(target, value):
+            return
         elif unlike_zeros > 3 and unlike_ones > 3 and (value ^ value >> 32) & a64.WORD_BITS == 0:
             self._by_halves(4, target, value, 0)
             self.write(a64.ORR | 32 << a64.IMMEDIATE_SHIFT, size, target, target, target)
         else:
             self._by_halves(size, target, value, 0xFFFF if unlike_ones < unlike_zeros else 0)
+
+    def _patch_pattern(self, target: i64, value: i64) -> bool:
+        """Write a logical immediate and change 16 of its bits, if that gives the number, as for many inverses."""
+        for half in range(3):
+            piece, opposite = value >> (16 * half) & 0xFFFF, value >> (16 * (half ^ 2)) & 0xFFFF
+            fields = logical_immediate(value ^ (piece ^ opposite) << (16 * half), 8)
+            if fields != NONE:
+                self.write(a64.ORR_IMMEDIATE | fields, 8, target, ZR)
+                self.write(a64.MOVK | half << a64.HALF_SHIFT | piece << a64.N_SHIFT, 8, target)
+                return True
+        return False
 
     def _by_halves(self, size: i64, target: i64, value: i64, filler: i64) -> None:
         opcode = a64.MOVN if filler else a64.MOVZ
