@@ -12,10 +12,12 @@ from mypy_extensions import i64
 from bitmill.codegen.binding import binds_locally
 from bitmill.codegen.compiled import FIRST_RUNTIME_NAME, OWN_CODE
 from bitmill.codegen.machine import (
+    BASE,
     CALL,
     COPY,
     DEFINES,
     DST,
+    INDEX,
     JUMP,
     JUMPS,
     NEAR,
@@ -30,6 +32,7 @@ from bitmill.codegen.machine import (
     Recipe,
 )
 from bitmill.codegen.registers import VECTOR_BANK
+from bitmill.codegen.select.operand import Operand
 from bitmill.codegen.select.usage import Usage, find_usage, has_effect
 from bitmill.codegen.slots import LARGEST_FRAME, STACK_ALIGNMENT
 from bitmill.errors import UnsupportedError
@@ -327,6 +330,18 @@ class Builder:
     def define(self, instruction: Instruction, variable: i64, constraints: i64) -> None:
         """Add an operand that is written, after all that are read."""
         self.machine.add_operand(instruction, variable, constraints | DEFINES)
+
+    def point(self, instruction: Instruction, place: Operand) -> None:
+        """Give an instruction its memory operand. An index's modifier goes in `imm`."""
+        instruction.slot = place.slot
+        instruction.symbol = place.symbol
+        instruction.shift = place.shift
+        instruction.offset = place.offset
+        if place.base != NONE:
+            self.use(instruction, place.base, BASE)
+        if place.index != NONE:
+            instruction.imm |= place.modifier
+            self.use(instruction, place.index, INDEX)
 
     def mark_call(self, instruction: Instruction, clobbers: i64) -> None:
         """Give an instruction the effects of a call."""

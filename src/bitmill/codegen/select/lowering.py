@@ -7,13 +7,13 @@ from mypy_extensions import i64
 from bitmill.codegen.machine import Instruction, MachineBlock
 from bitmill.codegen.select.builder import Builder
 from bitmill.codegen.select.convention import Convention, Placement
+from bitmill.codegen.select.operations import Operations
 from bitmill.errors import UnsupportedError
 from bitmill.ir.types import Type
-from bitmill.ir.values import Value
 from bitmill.tables import NONE
 
 
-class Lowering:
+class Lowering(Operations):
     """Emits one function's instructions into `builder`. Arguments named `variable` are virtual registers."""
 
     def __init__(self, builder: Builder, convention: Convention) -> None:
@@ -22,10 +22,6 @@ class Lowering:
         self.parameters = Placement()
         # For VA_START: a slot with all the integer argument registers, then all the vector ones.
         self.register_area: i64 = NONE
-
-    @abstractmethod
-    def select(self, identity: i64, value: Value) -> None:
-        """Emit an instruction other than a phi, call, alloca, landing pad, lifetime marker or terminator."""
 
     def refine(self, block: MachineBlock) -> None:
         """Improve a block's code, now that all of it is there."""

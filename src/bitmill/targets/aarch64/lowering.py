@@ -1,4 +1,4 @@
-"""Route each legal instruction to its selection, and supply the pieces of branches and calls."""
+"""Connect each family of operations to its selection, and supply the pieces of branches and calls."""
 
 from typing import final
 
@@ -10,7 +10,6 @@ from bitmill.codegen.select.builder import fits_signed, kind_of
 from bitmill.codegen.select.convention import WORD
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.select.operand import at, in_slot
-from bitmill.errors import UnsupportedError
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import Type
 from bitmill.ir.values import Value
@@ -39,72 +38,80 @@ class AArch64Lowering(Lowering):
         super().__init__(builder, AAPCS64)
         self._builder = builder
 
-    def select(self, identity: i64, value: Value) -> None:
-        builder, code = self._builder, value.op
-        if code == op.LOAD:
-            select_memory.select_load(builder, identity, value)
-        elif code == op.STORE:
-            select_memory.select_store(builder, identity, value)
-        elif code == op.ADDRESS:
-            select_integer.select_address(builder, identity, value)
-        elif code <= op.XOR:
-            self._select_arithmetic(identity, value)
-        elif code == op.ICMP or code == op.FCMP or code == op.OVERFLOWS:
-            select_flags.select_boolean(builder, identity)
-        elif op.TRUNC <= code <= op.SEXT:
-            select_bits.select_extension(builder, identity, value)
-        elif code == op.SELECT:
-            select_flags.select_choice(builder, identity, value)
-        elif code == op.BITCAST:
-            select_bitcast(builder, identity, value)
-        elif code <= op.FPEXT or code == op.FABS or code == op.SQRT:
-            select_float(builder, identity, value)
-        elif code <= op.SHUFFLE or code == op.TARGET_OPERATION or code == op.TARGET_EFFECT:
-            select_vector(builder, identity, value)
-        elif code <= op.MUL_HIGH_SIGNED:
-            select_integer.select_multiply_high(builder, identity, value)
-        elif code <= op.ROTATE_RIGHT:
-            select_bits.select_shift(builder, identity, value)
-        elif code <= op.TRAILING_ZEROS:
-            select_bits.select_bit_order(builder, identity, value)
-        else:
-            self._select_system(identity, value)
+    def select_load(self, identity: i64, value: Value) -> None:
+        select_memory.select_load(self._builder, identity, value)
 
-    def _select_arithmetic(self, identity: i64, value: Value) -> None:
-        builder, code = self._builder, value.op
-        if code == op.ADD:
-            select_integer.select_add(builder, identity, value)
-        elif code == op.SUB:
-            select_integer.select_subtract(builder, identity, value)
-        elif code == op.MUL:
-            select_integer.select_multiply(builder, identity, value)
-        elif code <= op.SREM:
-            select_integer.select_divide(builder, identity, value)
-        elif code <= op.ASHR:
-            select_bits.select_shift(builder, identity, value)
-        else:
-            select_bits.select_logic(builder, identity, value)
+    def select_store(self, value: Value) -> None:
+        select_memory.select_store(self._builder, value)
 
-    def _select_system(self, identity: i64, value: Value) -> None:
-        builder, code = self._builder, value.op
-        if code == op.THREAD_LOCAL:
-            select_stack.select_thread_local(builder, identity, value)
-        elif code == op.ATOMIC_RMW:
-            select_atomic.select_atomic_update(builder, identity, value)
-        elif code == op.CMPXCHG:
-            select_atomic.select_compare_exchange(builder, identity, value)
-        elif code == op.FENCE:
-            select_atomic.select_fence(builder, value)
-        elif code == op.PREFETCH:
-            select_memory.select_prefetch(builder, value)
-        elif code == op.VA_START:
-            select_stack.select_va_start(builder, value, self.parameters, self.register_area)
-        elif code == op.TRAP:
-            builder.emit(a64.DEBUG_TRAP if value.imm else a64.TRAP, 0)
-        elif code in (op.STACK_SAVE, op.STACK_RESTORE, op.FRAME_ADDRESS, op.RETURN_ADDRESS):
-            select_stack.select_frame_access(builder, identity, value)
-        else:
-            raise UnsupportedError(f"the instruction with record code {value.aux}")
+    def select_address(self, identity: i64, value: Value) -> None:
+        select_integer.select_address(self._builder, identity, value)
+
+    def select_add(self, identity: i64, value: Value) -> None:
+        select_integer.select_add(self._builder, identity, value)
+
+    def select_subtract(self, identity: i64, value: Value) -> None:
+        select_integer.select_subtract(self._builder, identity, value)
+
+    def select_multiply(self, identity: i64, value: Value) -> None:
+        select_integer.select_multiply(self._builder, identity, value)
+
+    def select_multiply_high(self, identity: i64, value: Value) -> None:
+        select_integer.select_multiply_high(self._builder, identity, value)
+
+    def select_divide(self, identity: i64, value: Value) -> None:
+        select_integer.select_divide(self._builder, identity, value)
+
+    def select_shift(self, identity: i64, value: Value) -> None:
+        select_bits.select_shift(self._builder, identity, value)
+
+    def select_logic(self, identity: i64, value: Value) -> None:
+        select_bits.select_logic(self._builder, identity, value)
+
+    def select_bit_operation(self, identity: i64, value: Value) -> None:
+        select_bits.select_bit_order(self._builder, identity, value)
+
+    def select_resize(self, identity: i64, value: Value) -> None:
+        select_bits.select_extension(self._builder, identity, value)
+
+    def select_boolean(self, identity: i64, value: Value) -> None:
+        select_flags.select_boolean(self._builder, identity)
+
+    def select_choice(self, identity: i64, value: Value) -> None:
+        select_flags.select_choice(self._builder, identity, value)
+
+    def select_float(self, identity: i64, value: Value) -> None:
+        select_float(self._builder, identity, value)
+
+    def select_bitcast(self, identity: i64, value: Value) -> None:
+        select_bitcast(self._builder, identity, value)
+
+    def select_vector(self, identity: i64, value: Value) -> None:
+        select_vector(self._builder, identity, value)
+
+    def select_atomic_update(self, identity: i64, value: Value) -> None:
+        select_atomic.select_atomic_update(self._builder, identity, value)
+
+    def select_compare_exchange(self, identity: i64, value: Value) -> None:
+        select_atomic.select_compare_exchange(self._builder, identity, value)
+
+    def select_thread_local(self, identity: i64, value: Value) -> None:
+        select_stack.select_thread_local(self._builder, identity, value)
+
+    def select_frame_access(self, identity: i64, value: Value) -> None:
+        select_stack.select_frame_access(self._builder, identity, value)
+
+    def select_fence(self, value: Value) -> None:
+        select_atomic.select_fence(self._builder, value)
+
+    def select_prefetch(self, value: Value) -> None:
+        select_memory.select_prefetch(self._builder, value)
+
+    def select_va_start(self, value: Value) -> None:
+        select_stack.select_va_start(self._builder, value, self.parameters, self.register_area)
+
+    def select_trap(self, value: Value) -> None:
+        self._builder.emit(a64.DEBUG_TRAP if value.imm else a64.TRAP, 0)
 
     def refine(self, block: MachineBlock) -> None:
         combine(self._builder, block.instructions)

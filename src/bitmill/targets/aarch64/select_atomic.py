@@ -26,16 +26,16 @@ _SINGLE_UPDATES: Final = {
 }
 
 
-def select_ordered_access(builder: AArch64Builder, identity: i64, value: Value) -> None:
-    """Select a LOAD that acquires, or a STORE that releases."""
-    pointer = builder.register(value.a)
-    if value.op == op.LOAD:
-        size = value.type.size
-        builder.compute(
-            a64.LDAR, size, builder.result(identity), pointer, NONE, lowest(size) << a64.SIZE_SHIFT
-        )
-        return
-    size, variable = builder.values[value.b].type.size, builder.register_or_zero(value.b)
+def select_acquiring_load(builder: AArch64Builder, identity: i64, value: Value) -> None:
+    """Select a LOAD that acquires."""
+    size, pointer = value.type.size, builder.register(value.a)
+    builder.compute(a64.LDAR, size, builder.result(identity), pointer, NONE, lowest(size) << a64.SIZE_SHIFT)
+
+
+def select_releasing_store(builder: AArch64Builder, value: Value) -> None:
+    """Select a STORE that releases."""
+    size, pointer = builder.values[value.b].type.size, builder.register(value.a)
+    variable = builder.register_or_zero(value.b)
     instruction = builder.emit(a64.STLR, size)
     instruction.imm = lowest(size) << a64.SIZE_SHIFT
     builder.use(instruction, pointer, A)

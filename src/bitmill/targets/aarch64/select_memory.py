@@ -4,7 +4,7 @@ from typing import Final, cast
 
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import BANK, BASE, DST, INDEX, A, Instruction
+from bitmill.codegen.machine import BANK, DST, A, Instruction
 from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import kind_of
 from bitmill.codegen.select.operand import Operand
@@ -13,12 +13,11 @@ from bitmill.errors import UnsupportedError
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import X86_FP80
 from bitmill.ir.values import Constant, Value
-from bitmill.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
 from bitmill.targets.aarch64.operands import address
 from bitmill.targets.aarch64.pairs import merge_neighbours
-from bitmill.targets.aarch64.select_atomic import select_ordered_access
+from bitmill.targets.aarch64.select_atomic import select_acquiring_load, select_releasing_store
 
 _PREFETCH_FOR_STORE: Final = 16
 _PREFETCH_POLICIES: Final = bytes([1, 4, 2, 0])  # by locality: streaming, and kept in cache 3, 2 and 1
@@ -34,22 +33,10 @@ def store_opcode(kind: i64) -> i64:
     return a64.STORE_VECTOR if kind & BANK else a64.STORE
 
 
-def _attach(builder: AArch64Builder, instruction: Instruction, place: Operand) -> None:
-    instruction.slot = place.slot
-    instruction.symbol = place.symbol
-    instruction.offset = place.offset
-    if place.base != NONE:
-        builder.use(instruction, place.base, BASE)
-    if place.index != NONE:
-        instruction.shift = place.shift
-        instruction.imm = place.modifier
-        builder.use(instruction, place.index, INDEX)
-
-
 def load(builder: AArch64Builder, opcode: i64, size: i64, result: i64, place: Operand) -> Instruction:
     """Emit a load."""
     instruction = builder.emit(opcode, size)
-    _attach(builder, instruction, place)
+    builder.point(instruction, place)
     builder.define(instruction, result, DST)
     return instruction
 
@@ -59,7 +46,7 @@ def store(builder: AArch64Builder, variable: i64, size: i64, place: Operand) -> 
     instruction = builder.emit(
         i64(a64.STORE) if variable == ZERO else store_opcode(builder.machine.kinds[variable]), size
     )
-    _attach(builder, instruction, place)
+    builder.point(instruction, place)
     if variable != ZERO:
         builder.use(instruction, variable, A)
     return instruction
@@ -70,7 +57,7 @@ def select_load(builder: AArch64Builder, identity: i64, value: Value) -> None:
     if value.type is X86_FP80:
         raise UnsupportedError("the type x86_fp80")
     if value.flags & op.ACQUIRE:
-        select_ordered_access(builder, identity, value)
+        select_acquiring_load(builder, identity, value)
         return
     size, opcode = value.type.size, load_opcode(kind_of(value.type))
     if builder.signed_loads:
@@ -82,14 +69,14 @@ def select_load(builder: AArch64Builder, identity: i64, value: Value) -> None:
         merge_neighbours(builder, instruction, builder.epoch)
 
 
-def select_store(builder: AArch64Builder, identity: i64, value: Value) -> None:
+def select_store(builder: AArch64Builder, value: Value) -> None:
     """Select a STORE."""
     stored = builder.values[value.b]
     size = stored.type.size
     if stored.type is X86_FP80:
         raise UnsupportedError("the type x86_fp80")
     if value.flags & op.RELEASE:
-        select_ordered_access(builder, identity, value)
+        select_releasing_store(builder, value)
         return
     if stored.op == op.UNDEFINED and not value.flags & op.VOLATILE:
         return
@@ -120,4 +107,4 @@ def select_prefetch(builder: AArch64Builder, value: Value) -> None:
     instruction = builder.emit(a64.PREFETCH | policy | (_PREFETCH_FOR_STORE if value.aux else 0), 8)
     instruction.condition = a64.ORDERED
     instruction.dst = 0
-    _attach(builder, instruction, place)
+    builder.point(instruction, place)

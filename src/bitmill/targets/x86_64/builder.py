@@ -6,11 +6,9 @@ from mypy_extensions import i64
 
 from bitmill.codegen.compiled import OWN_CONSTANTS
 from bitmill.codegen.machine import (
-    BASE,
     COMMUTES,
     DST,
     FOLDS,
-    INDEX,
     NEAR,
     SCRATCH_SLOT,
     TIED,
@@ -196,15 +194,8 @@ class X86Builder(Builder):
         """Give an instruction its `r/m` operand. A register that has been spilled is read from its slot."""
         if operand.variable != NONE:
             self.use(instruction, operand.variable, B | folds)
-            return
-        instruction.slot = operand.slot
-        instruction.symbol = operand.symbol
-        instruction.shift = operand.shift
-        instruction.offset = operand.offset
-        if operand.base != NONE:
-            self.use(instruction, operand.base, BASE)
-        if operand.index != NONE:
-            self.use(instruction, operand.index, INDEX)
+        else:
+            self.point(instruction, operand)
 
     def unary(self, opcode: i64, size: i64, result: i64, operand: Operand, imm: i64 = 0) -> i64:
         """Emit `result = op(operand)`."""

@@ -1,4 +1,4 @@
-"""Route each legal instruction to its selection, and supply the pieces of branches and calls."""
+"""Connect each family of operations to its selection, and supply the pieces of branches and calls."""
 
 from typing import Final, final
 
@@ -11,7 +11,6 @@ from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import fits_signed, kind_of
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.select.operand import Operand, in_slot
-from bitmill.errors import UnsupportedError
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import X86_FP80, Type
@@ -42,81 +41,87 @@ class X86Lowering(Lowering):
         super().__init__(builder, SYSTEM_V)
         self._builder = builder
 
-    def select(self, identity: i64, value: Value) -> None:
-        builder, code = self._builder, value.op
-        if code == op.LOAD:
-            select_memory.select_load(builder, identity, value)
-        elif code == op.STORE:
-            select_memory.select_store(builder, value)
-        elif code == op.ADDRESS:
-            select_integer.select_address(builder, identity, value)
-        elif code <= op.XOR:
-            self._select_arithmetic(identity, value)
-        elif code == op.ICMP or code == op.FCMP or code == op.OVERFLOWS:
-            select_flags.select_boolean(builder, identity, value)
-        elif code == op.ZEXT or code == op.SEXT:
-            select_integer.select_extension(builder, identity, value)
-        elif code == op.SELECT:
-            select_flags.select_choice(builder, identity, value)
-        elif code == op.TRUNC:
-            self.truncate_to_bit(builder.result(identity), builder.register(value.a))
-        elif code == op.BITCAST:
-            select_bitcast(builder, identity, value)
-        elif code <= op.FPEXT or code == op.FABS or code == op.SQRT:
-            select_float(builder, identity, value)
-        elif code <= op.SHUFFLE or code == op.TARGET_OPERATION or code == op.TARGET_EFFECT:
-            select_vector(builder, identity, value)
-        elif code <= op.TRAILING_ZEROS:
-            self._select_bit_operation(identity, value)
-        else:
-            self._select_system(identity, value)
+    def select_load(self, identity: i64, value: Value) -> None:
+        select_memory.select_load(self._builder, identity, value)
 
-    def _select_arithmetic(self, identity: i64, value: Value) -> None:
-        builder, code = self._builder, value.op
-        if code == op.ADD:
-            select_integer.select_add(builder, identity, value)
-        elif code == op.SUB:
-            select_integer.select_subtract(builder, identity, value)
-        elif code == op.MUL:
-            select_products.select_multiply(builder, identity, value)
-        elif code <= op.SREM:
-            select_products.select_divide(builder, identity, value)
-        elif code <= op.ASHR:
-            select_integer.select_shift(builder, identity, value)
-        else:
-            select_integer.select_logic(builder, identity, value)
+    def select_store(self, value: Value) -> None:
+        select_memory.select_store(self._builder, value)
 
-    def _select_bit_operation(self, identity: i64, value: Value) -> None:
-        builder, code = self._builder, value.op
-        if code <= op.MUL_HIGH_SIGNED:
-            select_products.select_multiply_high(builder, identity, value)
-        elif code <= op.ROTATE_RIGHT:
-            select_integer.select_shift(builder, identity, value)
-        elif code == op.BYTE_SWAP:
+    def select_address(self, identity: i64, value: Value) -> None:
+        select_integer.select_address(self._builder, identity, value)
+
+    def select_add(self, identity: i64, value: Value) -> None:
+        select_integer.select_add(self._builder, identity, value)
+
+    def select_subtract(self, identity: i64, value: Value) -> None:
+        select_integer.select_subtract(self._builder, identity, value)
+
+    def select_multiply(self, identity: i64, value: Value) -> None:
+        select_products.select_multiply(self._builder, identity, value)
+
+    def select_multiply_high(self, identity: i64, value: Value) -> None:
+        select_products.select_multiply_high(self._builder, identity, value)
+
+    def select_divide(self, identity: i64, value: Value) -> None:
+        select_products.select_divide(self._builder, identity, value)
+
+    def select_shift(self, identity: i64, value: Value) -> None:
+        select_integer.select_shift(self._builder, identity, value)
+
+    def select_logic(self, identity: i64, value: Value) -> None:
+        select_integer.select_logic(self._builder, identity, value)
+
+    def select_bit_operation(self, identity: i64, value: Value) -> None:
+        builder = self._builder
+        if value.op == op.BYTE_SWAP:
             builder.modify(x86.BSWAP, value.type.size, builder.result(identity), builder.register(value.a))
         else:
             select_integer.select_bit_count(builder, identity, value)
 
-    def _select_system(self, identity: i64, value: Value) -> None:
-        builder, code = self._builder, value.op
-        if code == op.THREAD_LOCAL:
-            select_stack.select_thread_local(builder, identity, value)
-        elif code == op.ATOMIC_RMW:
-            select_memory.select_atomic_update(builder, identity, value)
-        elif code == op.CMPXCHG:
-            select_memory.select_compare_exchange(builder, identity, value)
-        elif code == op.FENCE:
-            select_memory.select_fence(builder, value)
-        elif code == op.PREFETCH:
-            select_memory.select_prefetch(builder, value)
-        elif code == op.VA_START:
-            select_stack.select_va_start(builder, value, self.parameters, self.register_area)
-        elif code == op.TRAP:
-            builder.raw(x86.INT3 if value.imm else x86.UD2)
-        elif code in (op.STACK_SAVE, op.STACK_RESTORE, op.FRAME_ADDRESS, op.RETURN_ADDRESS):
-            select_stack.select_frame_access(builder, identity, value)
+    def select_resize(self, identity: i64, value: Value) -> None:
+        if value.op == op.TRUNC:
+            self.truncate_to_bit(self._builder.result(identity), self._builder.register(value.a))
         else:
-            raise UnsupportedError(f"the instruction with record code {value.aux}")
+            select_integer.select_extension(self._builder, identity, value)
+
+    def select_boolean(self, identity: i64, value: Value) -> None:
+        select_flags.select_boolean(self._builder, identity, value)
+
+    def select_choice(self, identity: i64, value: Value) -> None:
+        select_flags.select_choice(self._builder, identity, value)
+
+    def select_float(self, identity: i64, value: Value) -> None:
+        select_float(self._builder, identity, value)
+
+    def select_bitcast(self, identity: i64, value: Value) -> None:
+        select_bitcast(self._builder, identity, value)
+
+    def select_vector(self, identity: i64, value: Value) -> None:
+        select_vector(self._builder, identity, value)
+
+    def select_atomic_update(self, identity: i64, value: Value) -> None:
+        select_memory.select_atomic_update(self._builder, identity, value)
+
+    def select_compare_exchange(self, identity: i64, value: Value) -> None:
+        select_memory.select_compare_exchange(self._builder, identity, value)
+
+    def select_thread_local(self, identity: i64, value: Value) -> None:
+        select_stack.select_thread_local(self._builder, identity, value)
+
+    def select_frame_access(self, identity: i64, value: Value) -> None:
+        select_stack.select_frame_access(self._builder, identity, value)
+
+    def select_fence(self, value: Value) -> None:
+        select_memory.select_fence(self._builder, value)
+
+    def select_prefetch(self, value: Value) -> None:
+        select_memory.select_prefetch(self._builder, value)
+
+    def select_va_start(self, value: Value) -> None:
+        select_stack.select_va_start(self._builder, value, self.parameters, self.register_area)
+
+    def select_trap(self, value: Value) -> None:
+        self._builder.raw(x86.INT3 if value.imm else x86.UD2)
 
     def extend(self, identity: i64, signed: bool) -> i64:
         return self._builder.extended(identity, signed)
