@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import resource
 import signal
 import subprocess
@@ -98,6 +99,7 @@ def test_failed_writes(module, output):
     assert "No space left" in complaint(command("compile", module, "-o", "/dev/full"))
     assert "No such file" in complaint(command("compile", module, "-o", output.parent / "missing" / "x.o"))
     assert "Is a directory" in complaint(command("compile", module, "-o", output.parent))
+    assert "closed" in complaint(command("compile", module, "-j2", "-o", "-", preexec_fn=lambda: os.close(1)))
     reader, writer = os.pipe()
     os.close(reader)
     assert "Broken pipe" in complaint(command("compile", module, "-o", "-", stdout=writer))
@@ -130,7 +132,7 @@ def test_bad_usage_has_status_2(words):
 
 def test_version_and_help():
     assert command("--version").stdout.decode() == f"bitmill {bitmill.__version__}\n"
-    assert b"compile a module" in command("--help").stdout
+    assert re.search(rb"commands:\s+COMMAND\s+compile +compile a module", command("--help").stdout)
     assert b"--shrink-wrap" in command("compile", "--help").stdout
 
 

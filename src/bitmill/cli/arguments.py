@@ -2,7 +2,9 @@
 
 import argparse
 import os
+import sys
 
+from bitmill.errors import TransferError
 from bitmill.stream.source import STANDARD_STREAM
 
 
@@ -23,7 +25,9 @@ def check_output(arguments: argparse.Namespace) -> None:
     """Refuse, before any work, an output that would destroy the input or garble a terminal."""
     source, output = arguments.source, arguments.output
     if output == STANDARD_STREAM:
-        if os.isatty(1):
+        if sys.stdout is None:
+            raise TransferError("cannot write standard output: it is closed")
+        if sys.stdout.isatty():
             raise argparse.ArgumentError(None, "standard output is a terminal: redirect it, or name a file")
         return
     try:

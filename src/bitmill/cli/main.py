@@ -27,7 +27,8 @@ _HELP_WIDTH = 100
 
 def run_command() -> NoReturn:
     """Run the command. It leaves without the interpreter's shutdown, which would only free memory."""
-    vars(argparse)["_"] = str  # it would look each of its phrases up in catalogues, and ours are in English
+    # argparse would look each of its phrases up in catalogues, which takes milliseconds. Ours are in English too.
+    vars(argparse)["_"] = lambda phrase: phrase
     status = _execute(sys.argv[1:])
     if sys.stderr is not None:
         sys.stderr.flush()

@@ -43,6 +43,7 @@ class Worker:
         requests, self.requests, self.replies, replies, lifeline, self._lifeline = ends
         if self._process == 0:
             try:
+                _close([self.requests, self.replies, self._lifeline])
                 _detach(lifeline, [requests, replies, lifeline])
                 _serve(compiler, requests, replies)
             finally:
