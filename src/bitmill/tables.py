@@ -20,6 +20,14 @@ def filled(value: i64, count: i64) -> vec[i64]:
     return vec[i64]([value] * count)
 
 
+def table_of(items: list[i64]) -> vec[i64]:
+    """Return a list as a table. The constructor would first try the buffer protocol, which is slow to fail."""
+    table = filled(0, len(items))
+    for index in range(len(table)):
+        table[index] = items[index]
+    return table
+
+
 def identities(count: i64) -> vec[i64]:
     """Return the table that maps each index to itself."""
     table = filled(0, count)

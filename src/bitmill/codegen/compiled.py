@@ -2,8 +2,10 @@
 
 from typing import Final, final
 
-from librt.vecs import append, vec
+from librt.vecs import append
 from mypy_extensions import i64, mypyc_attr
+
+from bitmill.tables import NO_IDS
 
 # What the code will become part of. This decides how symbols and thread-locals are reached.
 OBJECT: Final = 0  # may be linked into anything
@@ -30,7 +32,7 @@ class Fragment:
     def __init__(self) -> None:
         self.data = b""
         self.alignment: i64 = 1
-        self.relocations = vec[i64]()  # offset, kind, target and addend of each
+        self.relocations = NO_IDS  # offset, kind, target and addend of each
 
     def relocate(self, offset: i64, kind: i64, target: i64, addend: i64) -> None:
         """Record a field that the linker fills in."""
@@ -47,9 +49,9 @@ class Sketch:
 
     def __init__(self) -> None:
         self.text = b""  # for the assembler
-        self.runs = vec[i64]()  # the start and end of each run of code between gaps
-        self.branches = vec[i64]()  # the start and end of each run of branches
-        self.table_targets = vec[i64]()  # where each relocation from the constants to the code points
+        self.runs = NO_IDS  # the start and end of each run of code between gaps
+        self.branches = NO_IDS  # the start and end of each run of branches
+        self.table_targets = NO_IDS  # where each relocation from the constants to the code points
 
 
 @final

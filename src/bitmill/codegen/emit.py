@@ -16,7 +16,7 @@ from bitmill.codegen.compiled import DISTANCE, OWN_CODE, RELOCATION_FIELDS, Comp
 from bitmill.codegen.encoder import Encoder
 from bitmill.codegen.machine import BRANCHES, INVOKES, JUMPS, Instruction, MachineBlock
 from bitmill.codegen.slots import align_up
-from bitmill.tables import NONE, filled, zeros
+from bitmill.tables import NO_IDS, NONE, filled, zeros
 
 TABLE_ENTRY_SIZE: Final = 4
 
@@ -177,7 +177,7 @@ class _Assembler:
         return out.getvalue()
 
     def fill_tables(self, output: CompiledFunction) -> None:
-        call_sites = vec[i64]()
+        call_sites = NO_IDS
         for piece in self.pieces:
             block = piece.block
             for entry in range(len(block.table)):

@@ -13,7 +13,7 @@ from bitmill.errors import UnsupportedError
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import ARRAY_KIND
 from bitmill.ir.values import Constant
-from bitmill.tables import NONE
+from bitmill.tables import NO_IDS, NONE
 
 _OMITTED: Final = 0xFF  # DW_EH_PE_omit
 _ULEB128: Final = 0x01  # DW_EH_PE_uleb128
@@ -109,7 +109,7 @@ def move_call_sites(table: Fragment, move: Callable[[int], int], code_size: i64)
         types_end, body = read_unsigned(data, body)
     size, position = read_unsigned(data, body + 1)
     actions = position + size
-    call_sites = vec[i64]()
+    call_sites = NO_IDS
     while position < actions:
         start, position = read_unsigned(data, position)
         length, position = read_unsigned(data, position)
@@ -118,7 +118,7 @@ def move_call_sites(table: Fragment, move: Callable[[int], int], code_size: i64)
         if landing_pad:
             call_sites = append(append(call_sites, move(start)), move(start) + length)
             call_sites = append(append(call_sites, move(landing_pad)), action)
-    head = _encode_head(call_sites, code_size, body + types_end - actions if has_types else NONE)
+    head = _encode_head(call_sites, code_size, body + types_end - actions if has_types else i64(NONE))
     table.data = head + data[actions:]
     for first in range(0, len(table.relocations), RELOCATION_FIELDS):
         table.relocations[first] += len(head) - actions

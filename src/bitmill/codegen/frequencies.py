@@ -11,7 +11,7 @@ from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import MachineBlock, MachineFunction
-from bitmill.tables import NONE, zeros
+from bitmill.tables import NO_IDS, NONE, zeros
 
 _COLD_ODDS: Final = 1.0 / 512.0
 _EXIT_ODDS: Final = 1.0 / 12.0
@@ -68,7 +68,7 @@ def _distribute_mass(function: MachineFunction) -> vec[float]:
     """
     scales = zeros(len(function.loops))
     # The edges that leave the loops now open, outermost first.
-    exit_targets = vec[i64]()
+    exit_targets = NO_IDS
     exit_masses = vec[float]()
     first_exits = vec[i64]([0] * len(function.loops))
     function.blocks[0].frequency = 1.0

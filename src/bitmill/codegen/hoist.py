@@ -13,6 +13,8 @@ from bitmill.tables import NONE
 
 def hoist_addresses(function: MachineFunction) -> None:
     """Run on SSA code that has loops and frequencies."""
+    if len(function.invariants) == 0 or len(function.loops) == 0:
+        return
     emptied: dict[int, set[Instruction]] = {}
     for candidate in function.invariants:
         block = function.blocks[candidate.block]

@@ -10,7 +10,7 @@ from librt.vecs import append, extend, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import BRANCHES, DISPATCHES, INVOKES, MachineBlock, MachineFunction
-from bitmill.tables import NONE, descending, filled, identities, zeros
+from bitmill.tables import NO_IDS, NONE, descending, filled, identities, zeros
 
 _JUMP_BONUS: Final = 1.25  # falling through removes a jump altogether, but only turns a branch round
 _BACKWARD_PENALTY: Final = 0.95  # on a tie, keep the order of the flow graph
@@ -23,7 +23,7 @@ def lay_out(function: MachineFunction) -> None:
         return
     following, preceding = _form_chains(function)
     warm = vec[i64](capacity=len(function.order))
-    cold = vec[i64]()
+    cold = NO_IDS
     placed = filled(0, len(function.blocks))
     leading = zeros(len(function.blocks))  # the frequency of each block's hottest predecessor
     for number in function.order:

@@ -20,7 +20,7 @@ def find_loops(function: MachineFunction) -> None:
         block = function.blocks[graph.order[rank]]
         block.rank = rank
         block.dominator = graph.dominators[block.number]
-    outermost = vec[i64]()  # for each loop, the outermost one found so far that holds it
+    outermost = NO_IDS  # for each loop, the outermost one found so far that holds it
     rank = len(graph.order)
     while rank > 0:
         rank -= 1

@@ -310,7 +310,7 @@ class MachineFunction:
         self.output = CompiledFunction(symbol)
         self.registers = registers
         self.blocks = vec[MachineBlock](capacity=size // 3)  # `size` is the number of IR values
-        self.order = vec[i64]()  # the reachable blocks; after layout, as they are emitted
+        self.order = NO_IDS  # the reachable blocks; after layout, as they are emitted
         # The edges into block n are numbered from first_edge[n] to first_edge[n + 1], as of the last
         # `link_predecessors`. Each has a source, and a port: its position among the source's successors.
         self.first_edge = NO_IDS

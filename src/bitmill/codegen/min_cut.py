@@ -45,7 +45,7 @@ class Cutter:
 
     def __init__(self, edges: Edges, node_count: i64) -> None:
         self._ends = edges.ends
-        self._edges = edges
+        self.edges = edges
         arcs = group(edges.ends, identities(len(edges.ends)), node_count)
         self._first = arcs.first
         self._arcs = arcs.items
@@ -63,10 +63,10 @@ class Cutter:
         """Return the smallest inactive side of a cheapest cut. A node that `needs` the component is active."""
         self._needs = needs
         self._component = component
-        self._room = self._edges.cost[:]
-        if self._edges.any_banned & component:
+        self._room = self.edges.cost[:]
+        if self.edges.any_banned & component:
             for arc in range(len(self._room)):
-                if self._edges.banned[arc] & component:
+                if self.edges.banned[arc] & component:
                     self._room[arc] = _INFINITE
         while self._find_levels():
             self._saturate()

@@ -8,10 +8,10 @@ allow. The pass knows components only as bits, and the target only through `Fram
       └─1%─> slow (uses rbx)           └─1%─> save rbx; slow; restore rbx
 """
 
-from typing import Final
+from typing import Final, final
 
 from librt.vecs import append, extend, vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.frame import Frame
 from bitmill.codegen.machine import (
@@ -26,7 +26,7 @@ from bitmill.codegen.machine import (
 )
 from bitmill.codegen.min_cut import Cutter, Edges
 from bitmill.codegen.registers import bit, lowest
-from bitmill.tables import NONE, descending, filled, zeros
+from bitmill.tables import NO_IDS, NONE, descending, filled, zeros
 
 SEPARATE: Final = 0
 WHOLE: Final = 1  # the prologue moves as one piece
@@ -51,12 +51,17 @@ def shrink_wrap(function: MachineFunction, frame: Frame, mode: i64) -> None:
         handled |= layer
     for number in function.order:
         function.blocks[number].active = needed
+    moved = False
     if handled and len(function.order) > 1:
-        function.link_predecessors()
-        _place(function, frame, needs, layers if mode == SEPARATE else [], handled)
+        placer = _Placer(function, frame, needs)
+        if mode == SEPARATE:
+            placer.place_separately(layers)
+        else:
+            placer.place(handled)
+        moved = placer.moved
     frame.set_handled_components(handled)
     if needed:
-        _emit(function, frame, handled)
+        _emit(function, frame, moved)
 
 
 def edge_cost(function: MachineFunction, source: MachineBlock, position: i64) -> i64:
@@ -72,26 +77,55 @@ def frequency_cost(frequency: float) -> i64:
     return i64(min(frequency, _MOST_FREQUENT) * _UNIT) + _SITE_COST
 
 
-def _place(function: MachineFunction, frame: Frame, needs: vec[i64], layers: list[int], handled: i64) -> None:
-    """Clear each component from `active` where it is not worth having. Without layers, all move as one."""
-    edges = _build_edges(function, frame)
-    cutter = Cutter(edges, len(needs))
-    if not layers:
-        _deactivate(function, cutter.inactive_nodes(needs, handled), handled)
-    inner: i64 = 0
-    for layer in layers:
-        pending: i64 = layer
-        if inner:
-            for number in function.order:
-                if function.blocks[number].active & inner:
-                    needs[number] |= pending
-        inner |= pending
-        while pending:
-            alike = _alike(needs, pending)
-            if edges.any_banned:
-                alike = _alike(edges.banned, alike)
-            _deactivate(function, cutter.inactive_nodes(needs, alike), alike)
-            pending &= ~alike
+@final
+@mypyc_attr(acyclic=True)
+class _Placer:
+    """Clears components from each block's `active` where they are not worth having."""
+
+    def __init__(self, function: MachineFunction, frame: Frame, needs: vec[i64]) -> None:
+        self.function = function
+        self.frame = frame
+        self.needs = needs
+        self.moved = False
+        self._cutter: Cutter | None = None
+        self._exits: i64 = 0
+        for number in function.order:
+            if function.blocks[number].exit == LEAVES:
+                self._exits += 1
+
+    def place_separately(self, layers: list[int]) -> None:
+        inner: i64 = 0
+        for layer in layers:
+            pending: i64 = layer
+            if inner:
+                for number in self.function.order:
+                    if self.function.blocks[number].active & inner:
+                        self.needs[number] |= pending
+            inner |= pending
+            while pending := self._unsettled(pending):
+                edges = self._solver().edges
+                alike = _alike(self.needs, pending)
+                if edges.any_banned:
+                    alike = _alike(edges.banned, alike)
+                self.place(alike)
+                pending &= ~alike
+
+    def place(self, components: i64) -> None:
+        """Place components as one."""
+        for number in self._solver().inactive_nodes(self.needs, components):
+            self.function.blocks[number].active &= ~components
+            self.moved = True
+
+    def _unsettled(self, components: i64) -> i64:
+        """What the entry needs is best kept until a lone exit: any other cut carries all the flow to that."""
+        return components & ~self.needs[0] if self._exits <= 1 else components
+
+    def _solver(self) -> Cutter:
+        cutter = self._cutter
+        if cutter is None:
+            self.function.link_predecessors()
+            cutter = self._cutter = Cutter(_build_edges(self.function, self.frame), len(self.needs))
+        return cutter
 
 
 def _alike(masks: vec[i64], components: i64) -> i64:
@@ -102,11 +136,6 @@ def _alike(masks: vec[i64], components: i64) -> i64:
             break
         components &= mask if mask & first else ~mask
     return components
-
-
-def _deactivate(function: MachineFunction, blocks: vec[i64], components: i64) -> None:
-    for number in blocks:
-        function.blocks[number].active &= ~components
 
 
 def _build_edges(function: MachineFunction, frame: Frame) -> Edges:
@@ -124,7 +153,7 @@ def _build_edges(function: MachineFunction, frame: Frame) -> Edges:
     return edges
 
 
-def _emit(function: MachineFunction, frame: Frame, handled: i64) -> None:
+def _emit(function: MachineFunction, frame: Frame, moved: bool) -> None:
     placed = function.order[:]
     at_exit = filled(0, len(function.blocks))
     for number in placed:
@@ -136,7 +165,7 @@ def _emit(function: MachineFunction, frame: Frame, handled: i64) -> None:
         block = function.blocks[number]
         if number == 0:
             block.active_on_entry = 0
-        elif handled:
+        elif moved:
             _join_states(function, frame, block, at_exit)
         else:
             block.active_on_entry = block.active
@@ -210,7 +239,7 @@ def _transition(frame: Frame, before: i64, after: i64) -> vec[Instruction]:
 
 def boundary_order(function: MachineFunction, registers: i64, frame: i64) -> vec[i64]:
     """List placed registers by how often they are saved or restored together with the frame."""
-    listed = vec[i64]()
+    listed = NO_IDS
     while registers:
         listed = append(listed, lowest(registers))
         registers &= registers - 1

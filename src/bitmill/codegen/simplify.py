@@ -33,7 +33,7 @@ from bitmill.codegen.machine import (
 )
 from bitmill.codegen.registers import bit
 from bitmill.codegen.tails import share_tails
-from bitmill.tables import NONE, filled, group
+from bitmill.tables import NO_IDS, NONE, filled, group
 
 _SHORT_RETURN: Final = 2  # instructions that are no larger than a jump to them
 _HOT_RETURN: Final = 9  # instructions worth copying on a path that is often taken
@@ -207,7 +207,7 @@ def _append_copy(source: MachineBlock, block: MachineBlock) -> None:
     source.passes_flags = False
     block.frequency = max(block.frequency - source.frequency, 0.0)
     if block.exit == LEAVES:
-        source.successors = vec[i64]()
+        source.successors = NO_IDS
         source.weights = vec[float]()
 
 

@@ -21,7 +21,7 @@ from bitmill.codegen.machine import (
     Slot,
 )
 from bitmill.errors import UnsupportedError
-from bitmill.tables import NONE, descending, filled, group
+from bitmill.tables import NO_IDS, NONE, descending, filled, group
 
 STACK_ALIGNMENT: Final = 16
 LARGEST_FRAME: Final = (1 << 31) - (1 << 20)
@@ -65,7 +65,7 @@ def pack_slots(function: MachineFunction) -> None:
 
 def _find_touches(function: MachineFunction) -> vec[i64]:
     """Cover every mention of a slot. Return (slot, block, opcode) for each mention of an object."""
-    mentions = vec[i64]()
+    mentions = NO_IDS
     for number in function.order:
         block = function.blocks[number]
         is_edge = block.origin != NONE
@@ -94,9 +94,9 @@ def _follow_objects(function: MachineFunction, mentions: vec[i64]) -> None:
     by_slot = group(vec[i64]([mentions[place] for place in places]), places, len(function.slots))
     ends_in = filled(NONE, len(function.blocks))
     seen = filled(NONE, len(function.blocks))
-    unmarked = vec[i64]()
+    unmarked = NO_IDS
     for slot in range(len(function.slots)):
-        starts = vec[i64]()
+        starts = NO_IDS
         for entry in range(by_slot.first[slot], by_slot.first[slot + 1]):
             number, op = mentions[by_slot.items[entry] + 1], mentions[by_slot.items[entry] + 2]
             if op == LIFETIME_START:
@@ -161,7 +161,7 @@ def _spread_frame(function: MachineFunction, work: vec[i64]) -> None:
 
 def _assign_offsets(function: MachineFunction) -> None:
     """Lay out small cells first, within reach of short offsets; then any guarded ones; then the canary."""
-    plain, guarded = vec[i64](), vec[i64]()
+    plain, guarded = NO_IDS, vec[i64]()
     for number in range(len(function.slots)):
         if function.slots[number].start == NONE or number == function.guard_slot:
             continue
@@ -194,7 +194,7 @@ def _share(function: MachineFunction, used: vec[i64]) -> vec[Slot]:
     """Seat slots in cells of about their size, leaving each one's cell number in its `offset`."""
     slots = function.slots
     cells = vec[Slot]()
-    next_free = vec[i64]()
+    next_free = NO_IDS
     first_free = filled(NONE, _SIZE_CLASSES)
     by_stop = descending(vec[float]([-float(slots[number].stop) for number in used]))
     ended: i64 = 0

@@ -7,12 +7,12 @@ start of each block, and each change as it happens, and only the differences are
 from typing import Final, final
 
 from librt.strings import BytesWriter, write_u16_le, write_u32_le
-from librt.vecs import append, vec
+from librt.vecs import append
 from mypy_extensions import i64, mypyc_attr, u16, u32
 
 from bitmill.codegen.leb128 import write_unsigned
 from bitmill.codegen.registers import REGISTER_LIMIT, bit, lowest
-from bitmill.tables import filled
+from bitmill.tables import NO_IDS, filled
 
 _ADVANCE_LOC: Final = 0x40
 _OFFSET: Final = 0x80
@@ -41,12 +41,12 @@ class Unwinder:
         self.offset = offset
         self.saved: i64 = 0
         self.depth = filled(0, REGISTER_LIMIT)  # how far below the CFA each register is saved
-        self.positions = vec[i64]()  # in the code, of each change
+        self.positions = NO_IDS  # in the code, of each change
         self._code = code
         self._columns = columns  # DWARF's number for each register
         self._code_factor = code_factor
         self._rules = BytesWriter()
-        self._starts = vec[i64]()  # in `_rules`, of each change
+        self._starts = NO_IDS  # in `_rules`, of each change
 
     def set_frame_address(self, register: i64, offset: i64) -> None:
         """From here on, the CFA is a register plus an offset."""
@@ -88,7 +88,7 @@ class Unwinder:
 
     def rule(self, change: i64) -> bytes:
         """Return the instruction that makes one change."""
-        end = self._starts[change + 1] if change + 1 < len(self._starts) else len(self._rules)
+        end = self._starts[change + 1] if change + 1 < len(self._starts) else i64(len(self._rules))
         return bytes([self._rules[index] for index in range(self._starts[change], end)])
 
     def frame_directive(self) -> bytes:

@@ -10,7 +10,7 @@ from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.ir.function import Function
-from bitmill.tables import NONE, filled
+from bitmill.tables import NO_IDS, NONE, filled
 
 
 @final
@@ -26,7 +26,7 @@ class FlowGraph:
         # Predecessors in the same form: ascending, one for each edge, unreachable ones included.
         self.source_starts = filled(0, count + 1)
         self.sources = filled(0, len(targets))
-        self.order = vec[i64]()  # the reachable blocks in reverse postorder, first successors first
+        self.order = NO_IDS  # the reachable blocks in reverse postorder, first successors first
         self.dominators = filled(NONE, count)  # immediate; NONE for the entry and unreachable blocks
         self._first = filled(NONE, count)  # a block's dominator subtree is a range of these numbers
         self._size = filled(1, count)

@@ -8,7 +8,7 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.ir.attributes import AttributeList
 from bitmill.ir.module import Global
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.tables import NO_IDS, NONE
 
 
 @final
@@ -17,9 +17,9 @@ class Block:
     """A basic block: phis first, one terminator last."""
 
     def __init__(self) -> None:
-        self.instructions = vec[i64]()
-        self.successors = vec[i64]()  # in the terminator's order; one may repeat
-        self.weights = vec[i64]()  # `!prof` branch weights, one for each successor, or none
+        self.instructions = NO_IDS
+        self.successors = NO_IDS  # in the terminator's order; one may repeat
+        self.weights = NO_IDS  # `!prof` branch weights, one for each successor, or none
         self.dominator: i64 = NONE  # the immediate one, as read; NONE for the entry and unreachable blocks
 
 
@@ -32,13 +32,13 @@ class Function:
     entered in `values` beside its own instructions. Block 0 is the entry.
     """
 
-    def __init__(self, symbol: Global) -> None:
+    def __init__(self, symbol: Global, expected_values: i64 = 0) -> None:
         self.symbol = symbol
         self.attributes: AttributeList = symbol.attributes  # matches `parameters`
-        self.values = vec[Value]()
-        self.parameters = vec[i64]()
+        self.values = vec[Value](capacity=expected_values)
+        self.parameters = NO_IDS
         self.blocks = vec[Block]()
-        self.order = vec[i64]()  # the reachable blocks, each after its dominators
+        self.order = NO_IDS  # the reachable blocks, each after its dominators
         self.foreign = ""  # what in it bitmill cannot compile; only a tolerant reader lets that through
 
     def add(self, value: Value) -> i64:

@@ -6,8 +6,9 @@ within a module `is` compares types. Every pointer is `PTR`: typed pointers lose
 
 from typing import Final, final
 
-from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
+
+from bitmill.tables import NO_IDS
 
 VOID_KIND: Final = 0
 INTEGER_KIND: Final = 1
@@ -33,7 +34,7 @@ class Type:
         self.name = name  # of a float, opaque or named struct type
         self.count: i64 = 0  # elements of a vector or array
         self.members: list[Type] = []  # the element; the fields; or the result, then the parameters
-        self.offsets = vec[i64]()  # of a struct's fields
+        self.offsets = NO_IDS  # of a struct's fields
         self.packed = False
         self.variadic = False
         self.sized = kind != VOID_KIND and kind < FUNCTION_KIND  # it can be in memory

@@ -1,8 +1,8 @@
 """Decode one function body from the module's header and the body's own records."""
 
-from typing import final
+from typing import Final, final
 
-from librt.vecs import append, vec
+from librt.vecs import append
 from mypy_extensions import i64
 
 from bitmill.container import codes
@@ -18,7 +18,10 @@ from bitmill.reader.header import Header
 from bitmill.reader.operands import Operands
 from bitmill.reader.rules import require
 from bitmill.reader.validation import validate
-from bitmill.tables import NONE, grown
+from bitmill.tables import NO_IDS, NONE, grown
+
+_BITS_FOR_VALUE: Final = 64  # a usual share of a body
+_MOST_EXPECTED: Final = 2048
 
 
 @final
@@ -28,7 +31,7 @@ class BodyDecoder:
     def __init__(self, header: Header) -> None:
         self._header = header
         self._operands = Operands(header)
-        self._instructions = vec[i64]()  # the ids of the function's instructions, in order
+        self._instructions = NO_IDS  # the ids of the function's instructions, in order
         self._count: i64 = 0
         self._block_start: i64 = 0
         self._after_phis = False
@@ -36,7 +39,7 @@ class BodyDecoder:
 
     def decode(self, symbol: Global, records: Records) -> Function:
         """Return the function whose block `records` has just entered."""
-        function = Function(symbol)
+        function = Function(symbol, min(records.capacity() // _BITS_FOR_VALUE, _MOST_EXPECTED))
         function.foreign = symbol.foreign
         self._count = self._block_start = 0
         self._after_phis = self._has_choices = False
@@ -98,7 +101,7 @@ class BodyDecoder:
             block.successors = operands.successors
             self._has_choices = self._has_choices or len(block.successors) > 1
             operands.function.blocks = append(operands.function.blocks, block)
-            operands.successors = vec[i64]()
+            operands.successors = NO_IDS
             operands.block += 1
             self._block_start = self._count
             self._after_phis = False

@@ -21,7 +21,7 @@ from bitmill.ir.types import Type
 from bitmill.ir.values import Constant, Value
 from bitmill.reader.header import Header
 from bitmill.reader.rules import require
-from bitmill.tables import NONE, filled, grown
+from bitmill.tables import NO_IDS, NONE, filled, grown
 
 _UNDEFINED_YET: Final = -2  # the home of a placeholder
 _METADATA: Final = Constant(op.METADATA, types.METADATA_TYPE, 0)
@@ -42,8 +42,8 @@ class Operands:
         self.function = _NO_FUNCTION
         self.block: i64 = 0  # the current one
         self.block_count: i64 = 0
-        self.successors = vec[i64]()  # of the terminator just read
-        self.homes = vec[i64]()  # by id: the block that defines the value, or NONE
+        self.successors = NO_IDS  # of the terminator just read
+        self.homes = NO_IDS  # by id: the block that defines the value, or NONE
         self.far_uses = vec[
             i64
         ]()  # the id and the using block of each use that its own block does not define
@@ -51,7 +51,7 @@ class Operands:
         self.placeholders: i64 = 0
         self._next: i64 = 0  # the value number of the next result
         self._ids = filled(NONE, 2 * header.value_count + 1)  # by value number
-        self._numbers = vec[i64]()  # by id: the value number, or NONE
+        self._numbers = NO_IDS  # by id: the value number, or NONE
         self._count: i64 = 0  # of ids
         self._metadata: i64 = NONE
 
@@ -64,7 +64,7 @@ class Operands:
         self.records = records
         self.block = self.block_count = self.far_count = self.placeholders = self._count = 0
         self._metadata = NONE
-        self.successors = vec[i64]()
+        self.successors = NO_IDS
         self._next = self.header.constants.count = self.header.value_count
         signature = function.symbol.type.members
         for position in range(len(signature) - 1):

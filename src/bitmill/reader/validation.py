@@ -2,7 +2,6 @@
 
 from typing import Final, final
 
-from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.errors import InvalidInputError
@@ -11,7 +10,7 @@ from bitmill.ir.flow import FlowGraph, flow_graph
 from bitmill.ir.function import Block
 from bitmill.ir.values import Value
 from bitmill.reader.operands import Operands
-from bitmill.tables import NONE, filled
+from bitmill.tables import NO_IDS, NONE, filled
 
 _UNKNOWN: Final = -2
 
@@ -42,7 +41,7 @@ class _Validator:
         self.graph = graph
         self.unmatched = filled(0, graph.count)  # by predecessor: its edges that the phi has yet to list
         self.inputs = filled(NONE, graph.count)  # by predecessor: the phi's input
-        self.normal_blocks = vec[i64]()  # by block: what `_normal_block` found
+        self.normal_blocks = NO_IDS  # by block: what `_normal_block` found
         self.handles_exceptions = self.function.symbol.personality is not None
         if self.handles_exceptions:
             self.normal_blocks = filled(_UNKNOWN, graph.count)

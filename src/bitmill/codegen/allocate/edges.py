@@ -1,10 +1,10 @@
 """Write the moves, stores and loads that take each edge from its source's state to its target's."""
 
-from librt.vecs import vec
 from mypy_extensions import i64
 
+from bitmill.codegen.allocate.state import NO_CODE
 from bitmill.codegen.allocate.walk import Walk
-from bitmill.codegen.machine import JUMPS, Instruction, MachineBlock
+from bitmill.codegen.machine import JUMPS, MachineBlock
 from bitmill.codegen.registers import bit, lowest
 from bitmill.tables import NONE
 
@@ -12,7 +12,7 @@ from bitmill.tables import NONE
 def reconcile_edges(walk: Walk) -> None:
     """Reconcile the edges into every join. Other blocks began in their predecessor's state."""
     function = walk.function
-    walk.state.position = 0
+    walk.state.block_code, walk.state.position = NO_CODE, 0
     for rank in range(len(function.order)):
         block = function.blocks[function.order[rank]]
         if function.predecessor_count(block.number) > 1:
@@ -48,7 +48,7 @@ def _reconcile(walk: Walk, target: MachineBlock, edge: i64) -> None:
     state, entries = walk.state, walk.entries
     source = walk.function.blocks[walk.function.sources[edge]]
     state.restore(walk.exits, source.number, walk.live, target.number)
-    state.code = vec[Instruction](capacity=4)
+    state.code = NO_CODE
     state.frequency = walk.function.inflow(edge)
     state.touched = live_registers = state.occupied
     unsaved = state.dirty

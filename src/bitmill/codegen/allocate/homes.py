@@ -16,8 +16,8 @@ from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.allocate.survey import Survey
 from bitmill.codegen.machine import BANK, WIDTH, MachineFunction
-from bitmill.codegen.registers import INTEGER_BANK, VECTOR_BANK, bit, count, in_bank, lowest
-from bitmill.tables import NONE, descending, filled, zeros
+from bitmill.codegen.registers import INTEGER_BANK, REGISTER_LIMIT, VECTOR_BANK, bit, count, in_bank, lowest
+from bitmill.tables import NO_IDS, NONE, descending, filled, zeros
 
 # A save is a store and a load, a move into the register, and usually another out of it to pass it on.
 _SAVE_COST: Final = 3.9
@@ -40,19 +40,23 @@ class Homes:
 @final
 @mypyc_attr(acyclic=True)
 class _Planner:
-    def __init__(self, function: MachineFunction, survey: Survey) -> None:
+    def __init__(self, function: MachineFunction, survey: Survey, homes: Homes) -> None:
         self.function = function
         self.survey = survey
-        self.homes = Homes(function, survey)
+        self.homes = homes
         self._taken = filled(0, len(survey.call_block))  # by call
         self._needs = filled(0, len(function.blocks))
         self._crowded = filled(0, len(function.blocks))  # needed for want of volatile registers
+        self._crowded_ranks = NO_IDS
         # By variable: how often it crosses a call, what a home would save, and a list of its crossings.
         self._crossed = self.homes.crossed
         self._gain = zeros(len(function.kinds))
         self._last_crossing = filled(NONE, len(function.kinds))
         self._earlier_crossing = filled(NONE, len(survey.crossing))
         self._call_of = filled(0, len(survey.crossing))
+        # By register: a list of the crossings that it is granted for.
+        self._last_granted = filled(NONE, REGISTER_LIMIT)
+        self._earlier_granted = filled(0, len(survey.crossing))
         # By rank, for the passes over the dominator tree.
         self._parent = filled(0, len(function.order))
         self._frequency = zeros(len(function.order))
@@ -79,7 +83,7 @@ class _Planner:
 
     def _weigh(self) -> vec[i64]:
         survey = self.survey
-        candidates = vec[i64]()
+        candidates = NO_IDS
         for call in range(len(survey.call_block)):
             frequency = self._frequency[self._call_rank[call]]
             for crossing in range(survey.first_crossing[call], survey.first_crossing[call + 1]):
@@ -118,6 +122,8 @@ class _Planner:
             if not self._taken[self._call_of[crossing]] & bit(home):
                 self._taken[self._call_of[crossing]] |= bit(home)
                 self.homes.granted[crossing] = home
+                self._earlier_granted[crossing] = self._last_granted[home]
+                self._last_granted[home] = crossing
             crossing = self._earlier_crossing[crossing]
 
     def _least_contested(self, variable: i64, suitable: i64) -> i64:
@@ -145,11 +151,12 @@ class _Planner:
         wanted: i64 = 0
         for rank in range(len(function.order)):
             number = function.order[rank]
-            crowded = self._first_saved(INTEGER_BANK, survey.integer_pressure[number] - integers)
-            crowded |= self._first_saved(VECTOR_BANK, survey.vector_pressure[number] - vectors)
-            self._crowded[rank] = crowded
-            self._needs[rank] = crowded
-            wanted |= crowded
+            if survey.integer_pressure[number] > integers or survey.vector_pressure[number] > vectors:
+                crowded = self._first_saved(INTEGER_BANK, survey.integer_pressure[number] - integers)
+                crowded |= self._first_saved(VECTOR_BANK, survey.vector_pressure[number] - vectors)
+                self._crowded_ranks = append(self._crowded_ranks, rank)
+                self._crowded[rank] = self._needs[rank] = crowded
+                wanted |= crowded
         return wanted
 
     def _first_saved(self, bank: i64, number: i64) -> i64:
@@ -163,21 +170,24 @@ class _Planner:
         survey, homes = self.survey, self.homes
         top = self._find_regions(bit(register))
         profit = zeros(len(top))
-        for rank in range(len(top)):
+        for rank in self._crowded_ranks:
             if self._crowded[rank] & bit(register):
                 profit[top[rank]] += _SAVE_COST * self._frequency[rank]
-        granted = vec[i64]()
-        for crossing in range(len(homes.granted)):
-            if homes.granted[crossing] == register:
-                granted = append(granted, crossing)
-                variable, rank = survey.crossing[crossing], self._call_rank[self._call_of[crossing]]
-                profit[top[rank]] += self._gain[variable] * self._frequency[rank] / self._crossed[variable]
+        crossing = self._last_granted[register]
+        while crossing != NONE:
+            variable, rank = survey.crossing[crossing], self._call_rank[self._call_of[crossing]]
+            profit[top[rank]] += self._gain[variable] * self._frequency[rank] / self._crossed[variable]
+            crossing = self._earlier_granted[crossing]
+        order, paid = self.function.order, homes.paid
         for rank in range(len(top)):
-            if top[rank] != NONE and profit[top[rank]] >= _SAVE_COST * self._frequency[top[rank]]:
-                homes.paid[self.function.order[rank]] |= bit(register)
-        for crossing in granted:
-            if not homes.paid[survey.call_block[self._call_of[crossing]]] & bit(register):
+            region = top[rank]
+            if region != NONE and profit[region] >= _SAVE_COST * self._frequency[region]:
+                paid[order[rank]] |= bit(register)
+        crossing = self._last_granted[register]
+        while crossing != NONE:
+            if not paid[survey.call_block[self._call_of[crossing]]] & bit(register):
                 homes.granted[crossing] = NONE
+            crossing = self._earlier_granted[crossing]
 
     def _find_regions(self, register: i64) -> vec[i64]:
         """Return, by rank, the dominator at which saving a register for each block is cheapest."""
@@ -199,8 +209,15 @@ class _Planner:
         return top
 
 
+def _may_need_saves(function: MachineFunction, survey: Survey) -> bool:
+    integers = count(in_bank(function.registers.volatile, INTEGER_BANK))
+    vectors = count(in_bank(function.registers.volatile, VECTOR_BANK))
+    return len(survey.crossing) > 0 or survey.most_integers > integers or survey.most_vectors > vectors
+
+
 def plan_homes(function: MachineFunction, survey: Survey) -> Homes:
     """Plan the use of callee-saved registers."""
-    planner = _Planner(function, survey)
-    planner.plan()
-    return planner.homes
+    homes = Homes(function, survey)
+    if _may_need_saves(function, survey):
+        _Planner(function, survey, homes).plan()
+    return homes

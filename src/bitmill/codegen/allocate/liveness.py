@@ -11,7 +11,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.machine import DEFINES, REBUILT, MachineFunction, variable_of
-from bitmill.tables import NONE, filled
+from bitmill.tables import NO_IDS, NONE, filled
 
 BLOCK_END: Final = 1 << 40
 """The position past a block's last instruction. Phis are defined at 0, and instruction n is at n + 1."""
@@ -38,7 +38,7 @@ class Liveness:
         self.first = filled(0, count + 1)
         self.block = vec[i64](capacity=4 * count)
         self.stop = vec[i64](capacity=4 * count)
-        self.sprawling = vec[i64]()  # values whose ranges are left unfinished
+        self.sprawling = NO_IDS  # values whose ranges are left unfinished
         # A list for each value: the other blocks that use it, and its last use in each.
         self._last_use = filled(NONE, count)
         self._use_block = vec[i64](capacity=count)

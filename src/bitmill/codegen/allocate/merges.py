@@ -24,7 +24,7 @@ from bitmill.codegen.machine import (
     variable_of,
 )
 from bitmill.codegen.registers import INTEGER_BANK, VECTOR_BANK, bit, count, in_bank, lowest
-from bitmill.tables import NONE, descending, filled, zeros
+from bitmill.tables import NO_IDS, NONE, descending, filled, zeros
 
 _TALLEST_NEST: Final = 8  # loops round taller nests are treated as plain joins, which keeps the work linear
 _LOOKAHEAD: Final = 16  # instructions
@@ -42,10 +42,11 @@ class Merger:
     """Sets the walk's state at the start of blocks with several predecessors."""
 
     def __init__(self, chooser: Chooser, exits: Snapshots, live: vec[i64]) -> None:
-        count = len(live)
+        function = chooser.state.function
+        count = len(live) if len(function.sources) >= len(function.order) else i64(0)  # a tree has no joins
         self.chooser = chooser
         self.state = chooser.state
-        self.function = chooser.state.function
+        self.function = function
         self.contested = filled(0, len(self.function.loops))  # by loop
         self._exits = exits
         self._live = live  # the block's number, for its live variables
@@ -57,7 +58,7 @@ class Merger:
         self._dirty = filled(0, count)
         self._was_home = filled(0, count)
         self._arrives_in = filled(NONE, count)  # on the hottest edge
-        self._candidates = vec[i64]()
+        self._candidates = NO_IDS
         self._block: i64 = NONE
         self._edges: i64 = 0
         self._inflow = 0.0
@@ -178,7 +179,7 @@ class Merger:
         integers = self._room(INTEGER_BANK, integers)
         vectors = self._room(VECTOR_BANK, vectors)
 
-        kept = vec[i64]()
+        kept = NO_IDS
         worths = vec[float]([self._worth(variable, calls) for variable in self._candidates])
         for position in descending(worths):
             variable = self._candidates[position]

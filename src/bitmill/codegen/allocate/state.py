@@ -26,6 +26,8 @@ from bitmill.codegen.machine import (
 from bitmill.codegen.registers import REGISTER_LIMIT, bit, lowest
 from bitmill.tables import NONE, filled, zeros
 
+_USUAL_INSERTIONS: Final = 8
+
 NO_CODE: Final = vec[Instruction]()
 SITE_COST: Final = 0.01
 """What an instruction costs merely by existing, as a frequency."""
@@ -146,10 +148,9 @@ class State:
 
     def emit(self, instruction: Instruction) -> None:
         """Append an instruction to the code."""
-        if len(self.code) == 0 and self.position:
-            self.code = extend(
-                vec[Instruction](capacity=len(self.block_code) + 4), self.block_code[: self.position]
-            )
+        if len(self.code) == 0:
+            room = vec[Instruction](capacity=len(self.block_code) + _USUAL_INSERTIONS)
+            self.code = extend(room, self.block_code[: self.position]) if self.position else room
         self.code = append(self.code, instruction)
 
     def fetch(self, variable: i64, register: i64) -> None:

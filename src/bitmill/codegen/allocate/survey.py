@@ -6,7 +6,7 @@ where it is wanted next, which calls it crosses, and how many registers each blo
 
 from typing import Final, final
 
-from librt.vecs import append, extend, vec
+from librt.vecs import append, extend
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.allocate.coalesce import Variables
@@ -30,7 +30,7 @@ from bitmill.codegen.machine import (
     variable_of,
 )
 from bitmill.codegen.registers import bit
-from bitmill.tables import NONE, Lists, filled, zeros
+from bitmill.tables import NO_IDS, NONE, Lists, filled, zeros
 
 _MOST_CROSSINGS: Final = 64  # recorded for one call. The others are simply spilled round it
 
@@ -43,6 +43,8 @@ class Survey:
     def __init__(self, function: MachineFunction, live_in: Lists) -> None:
         variables, blocks = len(function.kinds), len(function.blocks)
         self.live_in = live_in
+        self.most_integers: i64 = 0  # the highest pressures
+        self.most_vectors: i64 = 0
         # By variable.
         self.reads = zeros(variables)  # how often it would be reloaded if only calls and joins evicted it
         self.writes = zeros(variables)  # how often it is defined
@@ -56,9 +58,9 @@ class Survey:
         self.first_call = filled(0, blocks)  # its calls are numbered from here, last call first
         self.end_call = filled(0, blocks)
         # By call: it is crossed by crossing[first_crossing[call]:first_crossing[call + 1]].
-        self.call_block = vec[i64]()
+        self.call_block = NO_IDS
         self.first_crossing = filled(0, 1)
-        self.crossing = vec[i64]()
+        self.crossing = NO_IDS
 
 
 @final
@@ -101,6 +103,8 @@ class _Surveyor:
         survey.end_call[number] = len(survey.call_block)
         survey.integer_pressure[number] = integers
         survey.vector_pressure[number] = vectors
+        survey.most_integers = max(survey.most_integers, integers)
+        survey.most_vectors = max(survey.most_vectors, vectors)
 
     def _start_at_end(self, block: MachineBlock) -> None:
         """Make the live set that of the block's end. It is now that of the start of the one visited last."""

@@ -44,7 +44,7 @@ def _moves(size: i64, widest: i64, flags: i64) -> list[tuple[i64, Type]]:
 
 def _small_size(edit: Editor, call: Call, limit: i64) -> i64:
     size = edit.value(call.args[2])
-    return size.imm if size.op == op.INTEGER and 0 <= size.imm <= limit else NONE
+    return size.imm if size.op == op.INTEGER and 0 <= size.imm <= limit else i64(NONE)
 
 
 def _flags(edit: Editor, call: Call) -> i64:

@@ -18,7 +18,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import AttributeList, Attributes
 from bitmill.ir.types import Type
 from bitmill.ir.values import Call, Value
-from bitmill.tables import NONE
+from bitmill.tables import NONE, table_of
 
 _EXTENDS: Final = attributes.ZERO_EXTEND | attributes.SIGN_EXTEND
 _NEVER_RETURNS: Final = AttributeList(Attributes(attributes.NO_RETURN), attributes.NO_ATTRIBUTES, [])
@@ -85,7 +85,7 @@ def _part_attributes(edit: Editor, type: Type, whole: Attributes, convention: i6
     for position in range(grouped):
         ends = attributes.GROUP_END if position == grouped - 1 else 0
         member = Attributes(whole.flags | attributes.GROUPED | ends)
-        member.alignment = shapes.WORD_BYTES if shapes.is_aggregate(type) else shapes.I128.align
+        member.alignment = i64(shapes.WORD_BYTES) if shapes.is_aggregate(type) else shapes.I128.align
         member.stack_alignment = whole.stack_alignment or max(type.align, member.alignment)
         result[position] = member
     return result
@@ -122,7 +122,7 @@ def enter(edit: Editor, final: vec[i64]) -> None:
     old = function.attributes
     described = [_hidden_pointer(result)] if demoted else []
     legal = [edit.add(Value(op.PARAMETER, types.PTR))] if demoted else []
-    edit.result_address = legal[0] if demoted else NONE
+    edit.result_address = legal[0] if demoted else i64(NONE)
     for position in range(len(function.parameters)):
         id = function.parameters[position]
         type = edit.type(id)
@@ -136,7 +136,7 @@ def enter(edit: Editor, final: vec[i64]) -> None:
         described += _part_attributes(edit, type, old.param(position), convention)
     for position in range(len(legal)):
         edit.value(legal[position]).imm = position
-    function.parameters = vec[i64](legal)
+    function.parameters = table_of(legal)
     function.attributes = AttributeList(old.function, old.result, described)
 
 
@@ -155,7 +155,7 @@ def leave(edit: Editor, id: i64, value: Value) -> i64:
         for index in range(len(passed)):
             if carriers[index] is types.X86_FP80:
                 passed[index] = edit.cast(op.FPEXT, passed[index], types.X86_FP80)
-        value.args = vec[i64](passed)
+        value.args = table_of(passed)
     return edit.keep(id)
 
 
@@ -191,7 +191,7 @@ def call(edit: Editor, id: i64, value: Call) -> i64:
 def _give_results(edit: Editor, value: Call, carriers: list[Type]) -> list[i64]:
     results = [edit.add(Value(op.RESULT, carrier)) for carrier in carriers]
     value.type = types.VOID
-    value.results = vec[i64](results)
+    value.results = table_of(results)
     return results
 
 
@@ -203,7 +203,7 @@ def _split_arguments(edit: Editor, value: Call, convention: i64, result_address:
         argument = value.args[position]
         legal += _take_apart(edit, argument, old.param(position).flags, convention)
         described += _part_attributes(edit, edit.type(argument), old.param(position), convention)
-    value.args = vec[i64](legal)
+    value.args = table_of(legal)
     value.attributes = AttributeList(old.function, old.result, described)
 
 
@@ -221,7 +221,7 @@ def resume(edit: Editor, value: Value) -> i64:
     """Legalise a RESUME."""
     exception = parts.flatten(edit, value.a)[:1]
     unwind = Call(op.CALL, types.VOID, edit.runtime_symbol(b"_Unwind_Resume"))
-    unwind.args = vec[i64](exception)
+    unwind.args = table_of(exception)
     unwind.attributes = _NEVER_RETURNS
     edit.emit(unwind)
     return edit.emit(Value(op.UNREACHABLE, types.VOID))

@@ -111,8 +111,8 @@ def _expression(edit: Editor, constant: Constant, operands: list[i64]) -> i64:
     if value.op == op.GEP:
         value.args = vec[i64](operands[1:])
     else:
-        value.b = operands[1] if len(operands) > 1 else NONE
-        value.c = operands[2] if len(operands) > 2 else NONE
+        value.b = operands[1] if len(operands) > 1 else i64(NONE)
+        value.c = operands[2] if len(operands) > 2 else i64(NONE)
     if value.op == op.SHUFFLE and value.c != NONE:
         mask = [lanes.uniform(edit, lane) for lane in lanes.split(edit, value.c)]
         limit = 2 * edit.type(value.a).count

@@ -67,7 +67,7 @@ def _unsigned(edit: Editor, dividend: i64, divisor: int, bits: int) -> i64:
     if divisor > bit(bits - 1):
         return edit.resize(edit.test(op.UGE, dividend, divisor), type)
     source = edit.value(dividend)
-    precision: int = edit.type(source.a).bits if source.op == op.ZEXT else bits
+    precision: int = edit.type(source.a).bits if source.op == op.ZEXT else i64(bits)
     if 2 * precision < bits:
         factor, shift = _reciprocal(divisor, precision, precision)
         if precision + shift < bits:

@@ -166,7 +166,7 @@ class Legaliser:
                 continue
             if self._detours and source in self._detours:
                 detour = self._detours[source]
-                source = detour if function.blocks[detour].successors[0] == block else source
+                source = i64(detour) if function.blocks[detour].successors[0] == block else source
             operand = phi.args[position]
             known = self._final[operand]
             if pieces is not None:

@@ -17,7 +17,7 @@ from bitmill.ir.function import Block, Function
 from bitmill.ir.module import FUNCTION, Global, Module
 from bitmill.ir.types import Type
 from bitmill.ir.values import Call, Constant, Value
-from bitmill.tables import NO_IDS, NONE
+from bitmill.tables import NO_IDS, NONE, table_of
 
 MAX_GROWTH: Final = 1 << 22  # the values that one function may gain, beyond `GROWTH_FACTOR` times its own
 GROWTH_FACTOR: Final = 16
@@ -261,7 +261,7 @@ class Editor:
         if type.legal:
             return parts[0]
         whole = Value(PARTS, type)
-        whole.args = vec[i64](parts)
+        whole.args = table_of(parts)
         return self.add(whole)
 
     def constant(self, type: Type, number: int) -> i64:
@@ -339,7 +339,7 @@ class Editor:
         """Pick lanes from `a` and then `b`. A pick of NONE may be anything."""
         type = shapes.vector_type(self.type(a).element, len(picks))
         shuffle = Value(op.SHUFFLE, type, a, a if b == NONE else b)
-        shuffle.numbers = vec[i64](picks)
+        shuffle.numbers = table_of(picks)
         return self.make(shuffle)
 
     def like(self, model: Value, type: Type, a: i64, b: i64 = NONE, c: i64 = NONE) -> i64:
@@ -395,7 +395,7 @@ class Editor:
     def call(self, name: bytes, type: Type, arguments: list[i64], flags: i64 = 0) -> i64:
         """Call a library function that does not unwind."""
         call = Call(op.CALL, type, self.runtime_symbol(name))
-        call.args = vec[i64](arguments)
+        call.args = table_of(arguments)
         call.attributes = _LIBRARY_CALL
         call.flags = flags
         return self.make(call)

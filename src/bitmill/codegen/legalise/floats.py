@@ -75,7 +75,7 @@ def _compare_in_software(edit: Editor, value: Value) -> i64:
         return either if predicate & op.FLOAT_EQUAL else edit.invert(either)
     name, order = row
     result = edit.call(name, types.I32, [value.a, value.b])
-    return edit.test(operations.inverted(order) if opposite else order, result, 0)
+    return edit.test(operations.inverted(order) if opposite else i64(order), result, 0)
 
 
 def _call_library(edit: Editor, value: Value) -> i64:

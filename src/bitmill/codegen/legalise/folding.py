@@ -50,11 +50,11 @@ def with_constant(edit: Editor, value: Value, number: i64) -> i64:
     if number == 0:
         return value.b if code == op.MUL or code == op.AND else value.a
     if op.SHL <= code <= op.ASHR:
-        return NONE if 0 < number < value.type.scalar.bits else edit.constant(value.type, 0)
+        return i64(NONE) if 0 < number < value.type.scalar.bits else edit.constant(value.type, 0)
     if code == op.MUL:
-        return edit.immediate(op.SHL, value.a, log2(number)) if is_power_of_two(number) else NONE
+        return edit.immediate(op.SHL, value.a, log2(number)) if is_power_of_two(number) else i64(NONE)
     if number == -1 or value.type is I1:
-        return value.a if code == op.AND else value.b if code == op.OR else NONE
+        return value.a if code == op.AND else value.b if code == op.OR else i64(NONE)
     return NONE
 
 

@@ -23,7 +23,7 @@ def expand(edit: Editor, value: Value) -> i64:
     if code <= operations.UNSIGNED_MAXIMUM:
         order = op.SLT if code <= operations.SIGNED_MAXIMUM else op.ULT
         least = code == operations.SIGNED_MINIMUM or code == operations.UNSIGNED_MINIMUM
-        return edit.select(edit.compare(order if least else operations.swapped(order), a, b), a, b)
+        return edit.select(edit.compare(i64(order) if least else operations.swapped(order), a, b), a, b)
     if code == operations.ABSOLUTE:
         if not shapes.is_vector(value.type):
             return edit.select(edit.test(op.SLT, a, 0), edit.negate(a), a)

@@ -235,7 +235,7 @@ def base_name(name: bytes) -> bytes:
 def lane_wise(name: bytes) -> i64:
     """Return the opcode of a lane-wise intrinsic, or NONE."""
     row = _INTRINSICS.get(name, ORDINARY_ROW)
-    return row.detail if row.way == LANE_WISE else NONE
+    return row.detail if row.way == LANE_WISE else i64(NONE)
 
 
 def find(symbol: Global) -> Row:

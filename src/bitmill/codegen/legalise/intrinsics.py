@@ -44,7 +44,7 @@ def expand(edit: Editor, id: i64, call: Call, callee: Global, row: Row) -> i64:
     if way == table.UNKNOWN:
         result = _by_name(edit, call, callee)
     elif call.type is types.VOID:
-        result = id if _effect(edit, call, row) else NONE
+        result = id if _effect(edit, call, row) else i64(NONE)
     else:
         result = _across_lanes(edit, call, row) if way >= table.REDUCE else _result(edit, call, row)
     if result == NONE:
@@ -84,7 +84,7 @@ def _library_function(edit: Editor, id: i64, call: Call, callee: Global, row: Ro
     if not _matches(edit, call, callee):
         return NONE
     if row.way == table.COMPARE_MEMORY:
-        return bulk_memory.compare(edit, call, row.detail != 0) if call.type is types.I32 else NONE
+        return bulk_memory.compare(edit, call, row.detail != 0) if call.type is types.I32 else i64(NONE)
     if call.type is not (types.DOUBLE if callee.name == b"sqrt" else types.FLOAT):
         return NONE
     # Only a negative number needs the library, which sets `errno`.
@@ -135,9 +135,9 @@ def _prefetch(edit: Editor, call: Call) -> None:
 
 
 def _operation(call: Call, code: i64, operands: i64) -> Value:
-    value = Value(code, call.type, call.args[0] if operands else NONE)
-    value.b = call.args[1] if operands > 1 else NONE
-    value.c = call.args[2] if operands > 2 else NONE
+    value = Value(code, call.type, call.args[0] if operands else i64(NONE))
+    value.b = call.args[1] if operands > 1 else i64(NONE)
+    value.c = call.args[2] if operands > 2 else i64(NONE)
     value.flags = call.flags & op.NO_NANS
     return value
 

@@ -53,7 +53,7 @@ def note_splat(edit: Editor, id: i64, register: i64, lane: i64) -> i64:
         scalar = edit.value(source.b)
         if op.AND <= scalar.op <= op.XOR and edit.value(scalar.b).op == op.INTEGER:
             mask = numbers.as_unsigned(edit.value(scalar.b).imm, bits).bit_length()
-            bits = mask if scalar.op == op.AND else max(mask, _width_before(edit, scalar.a, op.ZEXT))
+            bits = i64(mask) if scalar.op == op.AND else max(mask, _width_before(edit, scalar.a, op.ZEXT))
         else:
             bits, signed_bits = _width_before(edit, source.b, op.ZEXT), _width_before(edit, source.b, op.SEXT)
     return note(edit, id, bits, signed_bits, True)

@@ -151,7 +151,7 @@ def mark_lifetime(edit: Editor, code: i64, arguments: vec[i64]) -> None:
     if target.op == op.ALLOCA:
         if target.a != NONE:
             return
-        size = edit.value(arguments[0]).imm if len(arguments) > 1 else NONE
+        size = edit.value(arguments[0]).imm if len(arguments) > 1 else i64(NONE)
         if size < 0 or size >= target.aux:
             edit.emit(Value(code, types.VOID, slot))
             return

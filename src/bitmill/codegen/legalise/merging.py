@@ -137,7 +137,7 @@ def _covered(group: list[_Access]) -> i64:
         if access.offset != group[0].offset + size:
             return 0
         size += access.size
-    return size if len(group) > 1 and size <= shapes.WORD_BYTES and size & (size - 1) == 0 else 0
+    return size if len(group) > 1 and size <= shapes.WORD_BYTES and size & (size - 1) == 0 else i64(0)
 
 
 def _direction(group: list[_Access]) -> i64:

@@ -45,17 +45,17 @@ def absolute(edit: Editor, value: Value) -> i64:
     distance = _if_native(
         edit, operations.DISTANCE, type, extension.a, _narrow(edit, difference.b, type, False)
     )
-    return NONE if distance == NONE else edit.resize(distance, value.type)
+    return i64(NONE) if distance == NONE else edit.resize(distance, value.type)
 
 
 def _narrow(edit: Editor, id: i64, type: Type, signed: bool) -> i64:
     """Return the vector of a type that a value extends, or NONE."""
     extension = edit.origin(id, op.SEXT if signed else op.ZEXT)
     if extension is not None:
-        return extension.a if edit.type(extension.a).element is type.element else NONE
+        return extension.a if edit.type(extension.a).element is type.element else i64(NONE)
     number = lanes.uniform(edit, id)
     fits = number is not None and 0 <= number <= ones(type.element.bits - int(signed))
-    return edit.constant(type, number or 0) if fits else NONE
+    return edit.constant(type, number or 0) if fits else i64(NONE)
 
 
 def _if_native(edit: Editor, code: i64, type: Type, a: i64, b: i64) -> i64:
@@ -66,7 +66,7 @@ def _if_native(edit: Editor, code: i64, type: Type, a: i64, b: i64) -> i64:
     results = [
         edit.rules.vectors.operation(edit, Value(code, register, left, right)) for left, right in pairs
     ]
-    return NONE if NONE in results else edit.bundle(type, results)
+    return i64(NONE) if NONE in results else edit.bundle(type, results)
 
 
 def _average(edit: Editor, total: i64, type: Type) -> i64:
@@ -103,4 +103,4 @@ def _clamp(edit: Editor, value: Value) -> i64:
     if high != top or low != (-top - 1 if signed else 0):
         return NONE
     packed = edit.rules.vectors.saturate(edit, edit.parts(source), lanes.usual_register(value.type), signed)
-    return edit.bundle(value.type, packed) if packed else NONE
+    return edit.bundle(value.type, packed) if packed else i64(NONE)

@@ -18,13 +18,13 @@ def match(picks: list[i64], pattern: list[i64], one_source: bool = False) -> boo
 
 def exchanged(picks: list[i64]) -> list[i64]:
     """Return the picks that give the same result when the registers trade places."""
-    return [NONE if pick == NONE else pick ^ len(picks) for pick in picks]
+    return [i64(NONE) if pick == NONE else pick ^ len(picks) for pick in picks]
 
 
 def from_source(picks: list[i64], source: i64) -> list[i64]:
     """Return the picks from one of the registers, counted within it."""
     count = len(picks)
-    return [pick % count if pick != NONE and pick // count == source else NONE for pick in picks]
+    return [pick % count if pick != NONE and pick // count == source else i64(NONE) for pick in picks]
 
 
 def widened(picks: list[i64]) -> list[i64] | None:
@@ -32,7 +32,7 @@ def widened(picks: list[i64]) -> list[i64] | None:
     wide: list[i64] = []
     for lane in range(0, len(picks), 2):
         even, odd = picks[lane], picks[lane + 1]
-        pair = NONE if even == odd == NONE else max(even, odd) // 2
+        pair = i64(NONE) if even == odd == NONE else max(even, odd) // 2
         if not (even == NONE or even == 2 * pair) or not (odd == NONE or odd == 2 * pair + 1):
             return None
         wide.append(pair)
@@ -43,7 +43,7 @@ def byte_indices(picks: list[i64]) -> int:
     """Return the register of byte numbers for a table look-up. Lanes that do not matter come out zero."""
     size = REGISTER_BYTES // len(picks)
     indices = [
-        _OUT_OF_RANGE if pick == NONE else pick * size + byte for pick in picks for byte in range(size)
+        i64(_OUT_OF_RANGE) if pick == NONE else pick * size + byte for pick in picks for byte in range(size)
     ]
     return int.from_bytes(bytes(indices), "little")
 

@@ -36,7 +36,7 @@ def integer_type(bits: i64) -> Type:
 
 def round_width(bits: i64) -> i64:
     """Return the narrowest width from 8 up that is legal or a whole number of words."""
-    return max(8, next_power_of_two(bits)) if bits < WORD_BITS else (bits + WORD_BITS - 1) & -WORD_BITS
+    return i64(max(8, next_power_of_two(bits))) if bits < WORD_BITS else (bits + WORD_BITS - 1) & -WORD_BITS
 
 
 I128: Final = integer_type(2 * WORD_BITS)

@@ -22,7 +22,7 @@ def splat(edit: Editor, type: Type, scalar: i64) -> i64:
 def take(edit: Editor, vector: i64, start: i64, count: i64) -> i64:
     """Return some consecutive lanes; those past the end are undefined."""
     end = edit.type(vector).count
-    return edit.shuffle(vector, [lane if lane < end else NONE for lane in range(start, start + count)])
+    return edit.shuffle(vector, [lane if lane < end else i64(NONE) for lane in range(start, start + count)])
 
 
 def replace(edit: Editor, vector: i64, start: i64, piece: i64) -> i64:
@@ -87,12 +87,12 @@ def _lane(edit: Editor, first: i64, second: i64, pick: i64) -> i64:
 def _gather(edit: Editor, sources: list[i64], picks: list[i64]) -> i64:
     """Fill one register, merging in its sources one after another."""
     count: i64 = len(picks)
-    origins = [NONE if pick == NONE else sources[pick // count] for pick in picks]
+    origins = [i64(NONE) if pick == NONE else sources[pick // count] for pick in picks]
     used = [id for id in dict.fromkeys(origins) if id != NONE and edit.value(id).op != op.UNDEFINED]
     if not used:
         return edit.undefined(edit.type(sources[0]))
     result = used[0]
-    placed = [picks[lane] % count if origins[lane] == result else NONE for lane in range(count)]
+    placed = [picks[lane] % count if origins[lane] == result else i64(NONE) for lane in range(count)]
     if len(used) == 1:
         return _permute(edit, result, NONE, placed)
     for other in used[1:]:
@@ -100,7 +100,7 @@ def _gather(edit: Editor, sources: list[i64], picks: list[i64]) -> i64:
             picks[lane] % count + count if origins[lane] == other else placed[lane] for lane in range(count)
         ]
         result = _permute(edit, result, other, merged)
-        placed = [NONE if merged[lane] == NONE else lane for lane in range(count)]
+        placed = [i64(NONE) if merged[lane] == NONE else lane for lane in range(count)]
     return result
 
 

@@ -158,7 +158,7 @@ def _with_constants(edit: Editor, value: Value, live: i64) -> i64:
             edit, edit.cast(op.BITCAST, result, value.type), most.bit_length(), short + 1, False
         )
     pays = value.type is not types.V2I64 or is_power_of_two(abs(number)) or value.flags & op.EXACT
-    return division.by_constant(edit, value, number) if number and pays else NONE
+    return division.by_constant(edit, value, number) if number and pays else i64(NONE)
 
 
 def _on_masks(edit: Editor, value: Value) -> i64:

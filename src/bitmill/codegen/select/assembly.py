@@ -54,7 +54,9 @@ class _Selection:
         self.is_naked = builder.function.attributes.function.flags & attribute.NAKED != 0
         self.clobbers: i64 = 0
         for name in self.constraints.clobbers:
-            self.clobbers |= 0 if self.is_naked else dialect.registers(name) & ~bit(dialect.stack_pointer)
+            self.clobbers |= (
+                i64(0) if self.is_naked else dialect.registers(name) & ~bit(dialect.stack_pointer)
+            )
 
     def gather(self) -> None:
         builder = self.builder
@@ -134,7 +136,9 @@ class _Selection:
             is_before = source is not None or request.is_early
             if count(request.allowed) > 1:
                 free = (
-                    request.allowed & ~(taken_before if is_before else 0) & ~(taken_after if is_output else 0)
+                    request.allowed
+                    & ~(taken_before if is_before else i64(0))
+                    & ~(taken_after if is_output else i64(0))
                 )
                 if not free:
                     raise UnsupportedError(
@@ -146,8 +150,8 @@ class _Selection:
             )
             if is_read_twice or (is_output and written & request.allowed):
                 raise InvalidInputError("two inline assembly operands are in one register")
-            taken_before |= request.allowed if is_before else 0
-            written |= request.allowed if is_output else 0
+            taken_before |= request.allowed if is_before else i64(0)
+            written |= request.allowed if is_output else i64(0)
             taken_after |= written
             self.builder.machine.named_registers |= request.allowed
 
@@ -161,7 +165,7 @@ class _Selection:
         outputs = sorted(self.outputs.values(), key=_is_not_flexibly_tied)
         uses = [(item.input, item.allowed) for item in outputs if item.input is not None]
         for request, allowed in uses + [(item, item.allowed) for item in self.inputs]:
-            builder.use(instruction, request.variable, fixed(lowest(allowed)) if allowed else 0)
+            builder.use(instruction, request.variable, fixed(lowest(allowed)) if allowed else i64(0))
             request.operand.position = instruction.end - instruction.first - 1
         for request in outputs:
             flexible: i64 = (

@@ -41,7 +41,7 @@ from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.ir.types import ARRAY_KIND, FLOAT_KIND, I1, Type
 from bitmill.ir.values import Constant, Value
-from bitmill.tables import NONE, filled
+from bitmill.tables import NO_IDS, NONE, filled
 
 SYMBOL_OFFSET_BITS: Final = 24  # the small code model leaves this much room round a symbol
 
@@ -107,7 +107,7 @@ class Builder:
         self.twins: dict[int, int] = {}  # for an instruction, a later one whose result it is to compute too
         self.code = vec[Instruction](capacity=32)  # `code[:length]` is what has been emitted
         self.length: i64 = 0
-        self._slots: dict[int, int] = {}
+        self._slots = filled(NONE, len(function.values)) if self.usage.has_objects else NO_IDS
         self._table_entries: dict[int, int] = {}
         self._literals: dict[bytes, int] = {}
 
@@ -269,7 +269,7 @@ class Builder:
 
     def slot(self, identity: i64) -> i64:
         """Return the stack slot of a fixed-size ALLOCA. An over-aligned one gets room to be aligned in."""
-        if identity not in self._slots:
+        if self._slots[identity] == NONE:
             value = self.values[identity]
             size = max(value.aux, 1) if 0 <= value.aux < LARGEST_FRAME else i64(LARGEST_FRAME + 1)
             size += max(value.imm - STACK_ALIGNMENT, 0)

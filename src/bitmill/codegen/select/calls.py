@@ -48,7 +48,7 @@ class Calls:
         self.builder = lowering.builder
         self.convention = lowering.convention
         self._returned_pointer: i64 = NONE  # an `sret` parameter that the ABI has the function return
-        self._stack_parameters = vec[i64]()  # pairs of a parameter that the entry loads and its source
+        self._stack_parameters = NO_IDS  # pairs of a parameter that the entry loads and its source
 
     def place_parameters(self) -> None:
         """Before any block is selected, let parameters on the stack be read from there on demand."""
@@ -109,7 +109,7 @@ class Calls:
 
     def _receive_unnamed(self, entry: Instruction) -> vec[i64]:
         """Return pairs of a variadic argument register's contents and its offset in the register area."""
-        found = vec[i64]()
+        found = NO_IDS
         if self.lowering.register_area == NONE:
             return found
         integers, vectors = self.convention.integer_arguments, self.convention.vector_arguments
@@ -276,7 +276,7 @@ class Calls:
         if len(returned) == 0 and self._returned_pointer != NONE:
             returned = vec[i64]([self._returned_pointer])
         registers = place_results(self.convention, builder.values, returned)
-        operands = vec[i64]()
+        operands = NO_IDS
         position = len(returned)
         while position > 0:
             position -= 1

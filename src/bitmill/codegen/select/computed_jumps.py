@@ -12,6 +12,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block, Function
 from bitmill.ir.types import PTR, VOID
 from bitmill.ir.values import Value
+from bitmill.tables import NO_IDS
 
 
 def merge_computed_jumps(function: Function) -> None:
@@ -53,7 +54,7 @@ def _merge(function: Function, sources: list[int], targets: list[int]) -> None:
         address.numbers = append(address.numbers, source)
         block.instructions[len(block.instructions) - 1] = function.add(Value(op.JUMP, VOID))
         block.successors = vec[i64]([number])
-        block.weights = vec[i64]()
+        block.weights = NO_IDS
     identity = function.add(address)
     dispatch.instructions = append(dispatch.instructions, identity)
     dispatch.instructions = append(

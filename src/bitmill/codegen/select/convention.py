@@ -11,7 +11,7 @@ from bitmill.ir import attributes as attribute
 from bitmill.ir.attributes import AttributeList, Attributes
 from bitmill.ir.types import FLOAT_KIND, X86_FP80, Type
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.tables import NO_IDS, NONE
 
 WORD: Final = 8
 VECTOR_SIZE: Final = 16
@@ -143,7 +143,7 @@ def _place_group(
 
 def place_results(convention: Convention, values: vec[Value], results: vec[i64]) -> vec[i64]:
     """Return the register of each part of a result. An x87 value has NONE."""
-    registers = vec[i64]()
+    registers = NO_IDS
     integers: i64 = 0
     vectors: i64 = 0
     for result in results:

@@ -63,7 +63,7 @@ class _Selector:
     def run(self) -> None:
         builder, function = self.builder, self.builder.function
         flags = function.attributes.function.flags
-        flags = 0 if flags & attribute.NAKED else flags
+        flags = i64(0) if flags & attribute.NAKED else flags
         if flags & attribute.STACK_PROTECT_REQUIRED or (
             flags & _PROTECTS_OBJECTS and builder.usage.has_objects
         ):

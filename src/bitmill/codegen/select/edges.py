@@ -6,14 +6,14 @@ its source has no other successor, so that arguments are only ever passed by a p
 
 from typing import cast, final
 
-from librt.vecs import append, vec
+from librt.vecs import append
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.select.builder import Builder
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block
 from bitmill.ir.values import Call
-from bitmill.tables import NONE, filled
+from bitmill.tables import NO_IDS, NONE, filled
 
 
 def landing_pad_of(builder: Builder, block: Block) -> Call | None:
@@ -34,7 +34,7 @@ class EdgeMaker:
         count = len(builder.function.blocks)
         self.builder = builder
         # For each source, a list of records in `_records`: the earlier record, the target, the inputs.
-        self._records = vec[i64]()
+        self._records = NO_IDS
         self._last_record = filled(NONE, count)
         # By target, for the current source.
         self._inputs = filled(NONE, count)

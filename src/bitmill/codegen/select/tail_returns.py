@@ -10,7 +10,7 @@ from mypy_extensions import i64
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block, Function
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.tables import NO_IDS, NONE
 
 
 def last_call(function: Function, block: Block) -> i64:
@@ -46,7 +46,7 @@ def duplicate_returns(function: Function) -> None:
         own.args = vec[i64](returns[block.successors[0]].get(number, []))
         if len(own.args) == len(shared.args) and all(_comes_from(function, part, call) for part in own.args):
             block.instructions[last] = function.add(own)
-            block.successors = vec[i64]()
+            block.successors = NO_IDS
 
 
 def _only_returns(function: Function, block: Block) -> bool:

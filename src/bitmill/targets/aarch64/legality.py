@@ -57,7 +57,7 @@ class AArch64Rules(Rules):
     def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
         general = type.kind <= types.POINTER_KIND
         field = _GENERAL_OFFSET if general else _VECTOR_OFFSET
-        step = max(type.size, shapes.WORD_BYTES) if general else shapes.REGISTER_BYTES
+        step = max(type.size, shapes.WORD_BYTES) if general else i64(shapes.REGISTER_BYTES)
         start = edit.immediate(
             op.AND, edit.immediate(op.ADD, edit.load(types.I32, va_list, field), step - 1), -step
         )

@@ -117,7 +117,7 @@ def _extension(edit: Editor, id: i64) -> i64:
     if value.op != op.TARGET_OPERATION or value.type is V16I8:
         return NONE
     plain = neon.shift_left(neon.SSHLL, shapes.integer_type(value.type.element.bits // 2), 0)
-    return value.aux & _VARIANT if value.aux & ~_VARIANT == plain else NONE
+    return value.aux & _VARIANT if value.aux & ~_VARIANT == plain else i64(NONE)
 
 
 def _merge_with_operands(edit: Editor, value: Value) -> i64:
@@ -134,7 +134,7 @@ def _merge_with_operands(edit: Editor, value: Value) -> i64:
     if first != NONE and first == second:
         return edit.native(neon.sized(_LONG[code] | first, narrow), type, left, right)
     if code == op.MUL:
-        return _multiply_words(edit, value.a, value.b) if type is V2I64 else NONE
+        return _multiply_words(edit, value.a, value.b) if type is V2I64 else i64(NONE)
     if second != NONE:
         return edit.native(
             neon.sized((neon.SADDW if code == op.ADD else neon.SSUBW) | second, narrow), type, value.a, right
@@ -190,7 +190,7 @@ def build_scalar(edit: Editor, value: Value) -> i64:
         return edit.resize(lanes.get(edit, total, 0), type)
     if code == op.FPEXT or code == op.FPTRUNC:
         known = source in (HALF, FLOAT, DOUBLE) and type in (HALF, FLOAT, DOUBLE)
-        return edit.native(neon.conversion(source, type), type, value.a) if known else NONE
+        return edit.native(neon.conversion(source, type), type, value.a) if known else i64(NONE)
     if source is not FLOAT and source is not DOUBLE:
         return NONE
     if code == extra.COPY_SIGN:

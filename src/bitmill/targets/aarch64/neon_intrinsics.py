@@ -102,8 +102,8 @@ def build(edit: Editor, name: bytes, call: Call) -> i64:
         return edit.bundle(call.type, [_across(edit, name[:-1] + b"v", call, registers[0])])
     if not shapes.is_vector(call.type):
         return _across(edit, name, call, registers[0])
-    result = _on_registers(edit, name, call, registers) if _is_register(call.type) else NONE
-    return NONE if result == NONE else edit.bundle(call.type, [result])
+    result = _on_registers(edit, name, call, registers) if _is_register(call.type) else i64(NONE)
+    return i64(NONE) if result == NONE else edit.bundle(call.type, [result])
 
 
 def _is_register(type: Type) -> bool:
@@ -122,7 +122,7 @@ def _on_registers(edit: Editor, name: bytes, call: Call, registers: list[i64]) -
     amount = edit.value(registers[-1]).imm
     if name in _LANE_WISE:
         word = _for_width(neon.sized(_LANE_WISE[name], source.element), source)
-        return edit.native(word, type, registers[0], registers[1] if len(registers) > 1 else NONE)
+        return edit.native(word, type, registers[0], registers[1] if len(registers) > 1 else i64(NONE))
     if name in _NARROWING:
         return edit.native(neon.sized(_NARROWING[name], element), type, registers[0])
     if name in _NARROWING_SHIFTS and 0 < amount <= element.bits:
@@ -137,7 +137,7 @@ def _on_registers(edit: Editor, name: bytes, call: Call, registers: list[i64]) -
         )
     if name[:-1] == b"tbl":
         return _look_up(edit, NONE, registers[:-1], registers[-1])
-    return _look_up(edit, registers[0], registers[1:-1], registers[-1]) if name[:-1] == b"tbx" else NONE
+    return _look_up(edit, registers[0], registers[1:-1], registers[-1]) if name[:-1] == b"tbx" else i64(NONE)
 
 
 def _look_up(edit: Editor, result: i64, tables: list[i64], indices: i64) -> i64:
@@ -167,7 +167,7 @@ def _across(edit: Editor, name: bytes, call: Call, register: i64) -> i64:
         neon.sized(word if signed or across == neon.ADDV else word | neon.UNSIGNED, source.element), source
     )
     widens = across == neon.SADDLV
-    second = register if source.count == 2 and not widens else NONE
+    second = register if source.count == 2 and not widens else i64(NONE)
     total = edit.native(word, shapes.doubled_register(type) if widens else type, register, second)
     return edit.resize(lanes.get(edit, total, 0), call.type.scalar, signed and not widens)
 

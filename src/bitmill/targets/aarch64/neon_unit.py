@@ -161,7 +161,7 @@ class NeonUnit(VectorUnit):
             return NONE
         if type.count == 2:
             total = edit.native(neon.sized(neon.ADDP, type.element), edit.type(register), register, register)
-            return lanes.get(edit, total, 0) if code == op.ADD else NONE
+            return lanes.get(edit, total, 0) if code == op.ADD else i64(NONE)
         word = neon.sized(_REDUCTIONS[code], type.element) & ~(0 if type.legal else neon.FULL)
         return lanes.get(edit, edit.native(word, edit.type(register), register), 0)
 

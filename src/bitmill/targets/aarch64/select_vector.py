@@ -19,7 +19,7 @@ _LONG_VARIANT: Final = neon.FULL | neon.UNSIGNED | neon.SIZE
 
 def select_vector(builder: AArch64Builder, identity: i64, value: Value) -> None:
     """Select a lane access, a TARGET_OPERATION or a TARGET_EFFECT."""
-    result = NONE if value.type is VOID else builder.result(identity)
+    result = i64(NONE) if value.type is VOID else builder.result(identity)
     if value.op == op.TARGET_EFFECT:
         builder.compute(value.aux, WORD, result, NONE)
     elif value.op == op.EXTRACT_ELEMENT:
@@ -28,8 +28,8 @@ def select_vector(builder: AArch64Builder, identity: i64, value: Value) -> None:
         _insert(builder, result, value)
     elif not _accumulate(builder, result, value):
         first = builder.register(value.a)
-        second = NONE if value.b == NONE else builder.register(value.b)
-        third = NONE if value.c == NONE else builder.register(value.c)
+        second = i64(NONE) if value.b == NONE else builder.register(value.b)
+        third = i64(NONE) if value.c == NONE else builder.register(value.c)
         if third == NONE or value.imm == neon.ADDEND:
             builder.compute(value.aux, VECTOR_SIZE, result, first, second, 0, third)
         else:

@@ -75,7 +75,7 @@ class X86Rules(Rules):
         if name == b"eh.sjlj.setjmp" or name == b"eh.sjlj.longjmp":
             return _nonlocal_jump(edit, name == b"eh.sjlj.setjmp", call)
         family, _, member = name.partition(b".")
-        return sse_intrinsics.build(edit, member, call) if family == b"x86" else NONE
+        return sse_intrinsics.build(edit, member, call) if family == b"x86" else i64(NONE)
 
     def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
         overflow = edit.offset(va_list, _OVERFLOW_AREA)
@@ -83,7 +83,7 @@ class X86Rules(Rules):
             return calls.next_on_stack(edit, overflow, type, edit.constant(types.I1, 0))
         general = type.kind <= types.POINTER_KIND
         field = _GENERAL_OFFSET if general else _VECTOR_OFFSET
-        step = max(type.size, shapes.WORD_BYTES) if general else shapes.REGISTER_BYTES
+        step = max(type.size, shapes.WORD_BYTES) if general else i64(shapes.REGISTER_BYTES)
         used = edit.load(types.I32, va_list, field)
         fits = edit.test(op.ULE, used, (_GENERAL_END if general else _VECTOR_END) - step)
         edit.store(edit.select(fits, edit.immediate(op.ADD, used, step), used), va_list, field)

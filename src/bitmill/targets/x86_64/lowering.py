@@ -210,9 +210,9 @@ class X86Lowering(Lowering):
         builder = self._builder
         place = builder.address(pointer)
         place.offset += offset
-        kind: i64 = VECTOR_BANK | size if size > 8 else 8
+        kind: i64 = VECTOR_BANK | size if size > 8 else i64(8)
         return builder.unary(
-            load_opcode(kind) if size >= 4 else x86.ZERO_EXTEND, size, builder.temporary(kind), place
+            load_opcode(kind) if size >= 4 else i64(x86.ZERO_EXTEND), size, builder.temporary(kind), place
         )
 
     def copy_large_argument(self, variable: i64, size: i64, offset: i64) -> None:

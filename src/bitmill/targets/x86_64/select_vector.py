@@ -44,7 +44,7 @@ def _select_effect(builder: X86Builder, identity: i64, value: Value) -> None:
     elif value.aux == x86.LOAD_THREAD_WORD:
         builder.define(builder.emit(value.aux, 8), builder.result(identity), DST)
     elif value.aux == sse.RDTSC or value.aux == sse.XGETBV:
-        which = NONE if value.a == NONE else builder.register(value.a)
+        which = i64(NONE) if value.a == NONE else builder.register(value.a)
         lower, upper = builder.temporary(8), builder.temporary(8)
         instruction = builder.raw(value.aux)
         instruction.care = CONSTRAINED
@@ -74,7 +74,7 @@ def _select_operation(builder: X86Builder, result: i64, value: Value) -> None:
     elif opcode & x86.HAS_DIGIT:
         builder.modify(opcode, VECTOR_SIZE, result, builder.register(left), value.imm)
     elif opcode & sse.NO_MEMORY:
-        first = NONE if right == NONE else builder.register(left)
+        first = i64(NONE) if right == NONE else builder.register(left)
         _on_registers(
             builder, opcode, result, first, builder.register(left if right == NONE else right), value.imm
         )
@@ -94,7 +94,7 @@ def _select_sized(builder: X86Builder, result: i64, value: Value) -> None:
     """Select an instruction that may be on scalars. A VEX one overwrites its third operand, or none."""
     size = builder.values[value.b].type.size
     first = builder.register(value.a)
-    old = NONE if value.c == NONE else builder.register(value.c)
+    old = i64(NONE) if value.c == NONE else builder.register(value.c)
     second = builder.source(value.b, size)
     instruction = builder.emit(value.aux, size)
     instruction.imm = value.imm

@@ -225,7 +225,7 @@ def selector(picks: list[i64]) -> i64:
     """Return the immediate that picks four lanes. One that is NONE stays in place."""
     fields: i64 = 0
     for lane in range(QUAD):
-        fields |= (lane if picks[lane] == NONE else picks[lane] % QUAD) << 2 * lane
+        fields |= (i64(lane) if picks[lane] == NONE else picks[lane] % QUAD) << 2 * lane
     return fields
 
 

@@ -59,7 +59,7 @@ def build(edit: Editor, value: Value) -> i64:
     b = value.b
     if code in _DIRECT and type in _DIRECT[code]:
         return edit.native(_DIRECT[code][type], type, a, b)
-    extended = NONE if code == op.MUL else sse_extensions.build(edit, value)
+    extended = i64(NONE) if code == op.MUL else sse_extensions.build(edit, value)
     if extended != NONE:
         return extended
     if op.AND <= code <= op.XOR:
@@ -97,7 +97,7 @@ def build(edit: Editor, value: Value) -> i64:
 def inverse_of(edit: Editor, id: i64) -> i64:
     """Return the register whose bits a value flips, or NONE."""
     value = edit.value(id)
-    return value.a if edit.is_native(id, sse.PXOR) and lanes.uniform(edit, value.b) == -1 else NONE
+    return value.a if edit.is_native(id, sse.PXOR) and lanes.uniform(edit, value.b) == -1 else i64(NONE)
 
 
 def _bitwise(edit: Editor, code: i64, a: i64, b: i64) -> i64:

@@ -45,10 +45,10 @@ def build(edit: Editor, value: Value) -> i64:
     type = value.type
     if code == extra.MULTIPLY_ADD or code == extra.FUSED_MULTIPLY_ADD:
         fuses = type in _FUSED and edit.has_feature(b"fma")
-        return edit.native(_FUSED[type], type, value.a, value.b, 0, value.c) if fuses else NONE
+        return edit.native(_FUSED[type], type, value.a, value.b, 0, value.c) if fuses else i64(NONE)
     if code in _MODES and type in _ROUND and edit.has_feature(b"sse4.1"):
         second = (
-            value.a if type is FLOAT or type is DOUBLE else NONE
+            value.a if type is FLOAT or type is DOUBLE else i64(NONE)
         )  # so as not to wait for another register
         return edit.native(_ROUND[type], type, value.a, second, _MODES[code])
     if code in _INTEGERS and type in _INTEGERS[code] and edit.has_feature(b"sse4.1"):

@@ -125,7 +125,7 @@ _BASELINE_COMPARISONS: Final = 8
 def build(edit: Editor, name: bytes, call: Call) -> i64:
     """Build an intrinsic that is named without `llvm.x86.`, or return NONE."""
     if name in _EFFECTS:
-        return edit.native_effect(_EFFECTS[name], call.type, call.args[0] if len(call.args) else NONE)
+        return edit.native_effect(_EFFECTS[name], call.type, call.args[0] if len(call.args) else i64(NONE))
     family, _, member = name.partition(b".")
     if family in _CARRY_CHAINS:
         return _carry_chain(edit, _CARRY_CHAINS[family], call)
@@ -147,7 +147,7 @@ def build(edit: Editor, name: bytes, call: Call) -> i64:
         return edit.cast(op.BITCAST, edit.test(op.SLT, call.args[0], 0), call.type)
     if family in (b"avx", b"avx2"):
         name = _half_of(member.removesuffix(b".256"))
-    return _operation(edit, name, call) if name in _OPERATIONS else NONE
+    return _operation(edit, name, call) if name in _OPERATIONS else i64(NONE)
 
 
 def _half_of(member: bytes) -> bytes:
@@ -159,7 +159,7 @@ def _half_of(member: bytes) -> bytes:
 
 def _operation(edit: Editor, name: bytes, call: Call) -> i64:
     opcode, registers = _OPERATIONS[name]
-    immediate = edit.value(call.args[registers]).imm & ones(8) if len(call.args) > registers else 0
+    immediate = edit.value(call.args[registers]).imm & ones(8) if len(call.args) > registers else i64(0)
     if b".cmp." in name and immediate >= _BASELINE_COMPARISONS:
         return NONE
     firsts = edit.parts(call.args[0])

@@ -88,7 +88,7 @@ def build(edit: Editor, a: i64, b: i64, picks: list[i64]) -> i64:
 
 
 def _narrowed(picks: list[i64]) -> list[i64]:
-    return [NONE if pick == NONE else 2 * pick + half for pick in picks for half in range(2)]
+    return [i64(NONE) if pick == NONE else 2 * pick + half for pick in picks for half in range(2)]
 
 
 def _permute_quad(edit: Editor, opcode: i64, a: i64, picks: list[i64]) -> i64:
@@ -168,7 +168,9 @@ def _permute_halfwords(edit: Editor, a: i64, picks: list[i64]) -> i64:
     halves = [picks[:QUAD], picks[QUAD:]]
     if halves[0] == halves[1] and NONE not in picks:
         return build(edit, _permute_halfwords(edit, a, halves[0] + [NONE] * QUAD), NONE, [0, 0])
-    needs = [patterns.distinct([NONE if pick == NONE else pick // 2 for pick in half]) for half in halves]
+    needs = [
+        patterns.distinct([i64(NONE) if pick == NONE else pick // 2 for pick in half]) for half in halves
+    ]
     if max(len(needs[0]), len(needs[1])) > 2:
         # Lanes that come from their own half need its two pairs, and the rest need the other two.
         crossing = [picks[lane] != NONE and picks[lane] // QUAD != lane // QUAD for lane in range(len(picks))]
@@ -182,7 +184,9 @@ def _permute_halfwords(edit: Editor, a: i64, picks: list[i64]) -> i64:
     result = _permute_quad(edit, sse.PSHUFD, a, pairs)
     for half in range(2):
         placed = pairs[2 * half : 2 * half + 2]
-        within = [NONE if pick == NONE else 2 * placed.index(pick // 2) + pick % 2 for pick in halves[half]]
+        within = [
+            i64(NONE) if pick == NONE else 2 * placed.index(pick // 2) + pick % 2 for pick in halves[half]
+        ]
         result = _permute_quad(edit, sse.PSHUFHW if half else sse.PSHUFLW, result, within)
     return result
 
