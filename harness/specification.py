@@ -14,10 +14,12 @@ from harness.tools import ROOT
 
 M = 2**32 - 1
 S = 0x2F0B5
-SHIFT = (1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 5, 5, 5, 5)
+SHIFT = (1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 4, 4, 5)
 TERMINATORS = (10, 11, 12, 13, 15, 31, 39, 48, 49, 52, 57)
 FLOAT_BYTES = {10: 2, 23: 2, 3: 4, 4: 8, 13: 10, 14: 16}
-ROWS = re.findall(r"Block (\d+), codes? ([\d, ]+) \| `(.*)`", (ROOT / "docs/packed-format.md").read_text())
+PAGE = (ROOT / "docs/packed-format.md").read_text()
+COMMON = [(int(code) + 7) << 6 | int(count) for code, count in re.findall(r"\((\d+),(\d)\)", PAGE)]
+ROWS = re.findall(r"Block (\d+), codes? ([\d, ]+) \| `(.*)`", PAGE)
 SCHEMAS = {(int(b), int(c)): text.replace("\\", "") for b, codes, text in ROWS for c in codes.split(",")}
 
 
@@ -139,7 +141,11 @@ class Coder:
         )
         self.coded, self.scene, b = Bytes(fields.read() + bytes(5)), scene, self.parameter
         self.range, self.point = 2**40 - 1, self.coded.word(5)
-        self.tables = copy.deepcopy(tables) or (Table(b + 1, (0, 0)), Table(b, (0, 0, 0)), Table(b - 2, 0))
+        self.tables = copy.deepcopy(tables) or (
+            Table(b + 1, (0, 0)),
+            [Table(b - 1, (0, 0, 0)) for _ in "ls"],
+            Table(b - 2, 0),
+        )
         self.probabilities, self.slots, self.memory = self.tables
 
     def bit(self, c):
@@ -176,13 +182,13 @@ class Coder:
 
         return short if (short := vbr(byte)) != 2**24 - 1 else vbr(byte)
 
-    def slot(self, h):
-        token, check, confidence = self.slots[h]
+    def slot(self, slots, h):
+        token, check, confidence = slots[h]
         is_live = token < 2**39 or self.scene.live.get(token % 4096) == token
         return token, confidence if check == h >> 18 and is_live else 0
 
     def guess(self, long, short, f, miss):
-        (s, cs), (first, cl) = self.slot(short), self.slot(long)
+        (s, cs), (first, cl) = self.slot(self.slots[1], short), self.slot(self.slots[0], long)
         if cs == 7 and self.tree(1, f):
             return s
         state, token = f + 1 + 8 * cl + cs, None
@@ -190,14 +196,14 @@ class Coder:
             token, state = first if self.tree(1, state + 64) else None, state + 128
         if token is None:
             token = s if 0 < cs < 7 and self.tree(1, state) else miss()
-        for h in (long, short) if token < 2**40 else ():
-            old, check, confidence = self.slots[h]
+        for slots, h in zip(self.slots, (long, short), strict=True) if token < 2**40 else ():
+            old, check, confidence = slots[h]
             if check != h >> 18:
-                self.slots[h] = token, h >> 18, 2
+                slots[h] = token, h >> 18, 2
             elif old == token:
-                self.slots[h] = token, check, min(max(confidence + 1, 3), 7)
+                slots[h] = token, check, min(max(confidence + 1, 3), 7)
             else:
-                self.slots[h] = (old, check, confidence // 2 + 1) if confidence > 3 else (token, check, 1)
+                slots[h] = (old, check, confidence // 2 + 1) if confidence > 3 else (token, check, 1)
         return token
 
     def symbol(self, long, short, f):
@@ -223,12 +229,7 @@ class Section(Coder):
             hint = scene.instructions[scene.access(self.attached)] & 255
         short = mix(self.d1, hint)
         long = mix(mix(short, self.d2), self.d3)
-        shape = self.guess(
-            long,
-            short,
-            f,
-            lambda: (c := self.number(mix(f, hint))) << 6 | self.tree(6, mix(mix(3, block), c)),
-        )
+        shape = self.guess(long, short, f, lambda: self.spell_shape(block, mix(f, hint)))
         self.code = code = (shape >> 6) - 7
         if code == -5:
             return code, [], None
@@ -250,6 +251,11 @@ class Section(Coder):
             self.update_scene(block, code, operands)
         self.follow(code, operands, self.descriptor)
         return code, operands, blob
+
+    def spell_shape(self, block, x):
+        if block == 12 and self.is_core and (r := self.tree(4, x)) < 15:
+            return COMMON[r]
+        return (c := self.number(x + 32)) << 6 | self.tree(6, mix(mix(3, block), c))
 
     def schema(self, block, code, shape):
         if code < 0 or shape & 8:
@@ -332,6 +338,8 @@ class Section(Coder):
                 f += S
                 if tail == "r":
                     self.short = mix(key, i)
+                elif tail == "n" and i > 0:
+                    self.short = mix(f, self.meaning)
                 elif tail[0] == "g" and i > 0 and self.blocks[-1] != 11:
                     self.short = mix(f, self.operands[position - 1])
                 self.operand(position, tail, f, i)

@@ -11,7 +11,7 @@ from bitmill.container import bitcode, codes
 from bitmill.container.bitstream import PADDING, Bitstream
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.errors import InvalidInputError
-from bitmill.tables import NONE
+from bitmill.tables import NONE, grown
 
 _BLOB_MARK: Final = 1 << 40  # with the abbreviation id
 
@@ -25,7 +25,7 @@ class Tape:
         self.suffix = suffix  # those after the last
         self.codes = vec[i64]()
         self.starts = vec[i64]([0])  # of each entry's operands
-        self.operands = vec[i64]()
+        self.operands = vec[i64]()  # with room to spare
         self.blobs: dict[int, bytes] = {}
         self._forms = vec[i64]()
 
@@ -35,17 +35,22 @@ class Tape:
             self.blobs[len(self.codes)] = records.blob
         self.codes = append(self.codes, code)
         self._forms = append(self._forms, abbreviation | _BLOB_MARK if has_blob else abbreviation)
+        start = self.starts[len(self.starts) - 1]
+        if start + records.count > len(self.operands):
+            self.operands = grown(self.operands, start + records.count)
+        source, target = records.operands, self.operands
         for index in range(records.count):
-            self.operands = append(self.operands, records.operands[index])
-        self.starts = append(self.starts, len(self.operands))
+            target[start + index] = source[index]
+        self.starts = append(self.starts, start + records.count)
 
     def load(self, entry: i64, records: Records) -> i64:
         """Put an entry's operands in a cursor, and return its code."""
         start = self.starts[entry]
         records.count = self.starts[entry + 1] - start
         records.reserve(records.count)
+        source, target = self.operands, records.operands
         for index in range(records.count):
-            records.operands[index] = self.operands[start + index]
+            target[index] = source[start + index]
         if self.has_blob(entry):
             records.blob = self.blobs[entry]
         return self.codes[entry]
@@ -74,6 +79,31 @@ class Tape:
             entry += 1
             if depth <= 0:
                 return entry
+
+
+@final
+class TapeCursor(Records):
+    """A cursor in a tape without abbreviations, for the reader."""
+
+    def __init__(self, tape: Tape, entry: i64) -> None:
+        super().__init__()
+        self._tape = tape
+        self._entry = entry
+
+    def next(self) -> i64:
+        code = self._tape.load(self._entry, self)
+        self._entry += 1
+        if code == SUB_BLOCK:
+            self.block = self.operands[0]
+        return code
+
+    def leave(self) -> None:
+        while self._tape.codes[self._entry] != END_BLOCK:
+            self._entry = self._tape.after(self._entry)
+        self._entry += 1
+
+    def capacity(self) -> i64:
+        return len(self._tape.codes) - self._entry
 
 
 def first_block_offset(data: bytes) -> i64:

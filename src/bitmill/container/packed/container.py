@@ -15,6 +15,7 @@ from bitmill.container.packed.predictor import Tables, new_tables
 from bitmill.container.packed.primitives import Input, damaged
 from bitmill.container.packed.scene import Scene
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Body, Container, Records
+from bitmill.container.tape import Tape, TapeCursor
 from bitmill.stream.buffer import Buffer
 from bitmill.tables import NONE
 
@@ -37,12 +38,6 @@ def open_chunk(section: Section, tables: Tables, header: Model, scene: Scene, fi
     return model
 
 
-def enter_body(model: Model) -> None:
-    """Decode the entry that starts a body."""
-    if model.next() != SUB_BLOCK or model.block != codes.FUNCTION_BLOCK:
-        raise damaged("a chunk holds something other than bodies")
-
-
 @final
 class PackedContainer(Container):
     """A body's `data` is its chunk, after four bytes that give the index of the chunk's first body."""
@@ -60,9 +55,9 @@ class PackedContainer(Container):
         self._body_size: i64 = 0
         self._first_chunk = b""
         self._primed: Tables | None = None  # what the first chunk taught the model
-        self._open = b""  # the chunk that `_cursor` is in
-        self._cursor: Model | None = None
-        self._next_position: i64 = 0
+        self._open = b""  # the chunk that `_tape` holds
+        self._tape = Tape(b"", b"")
+        self._starts: list[int] = []  # the first entry of each of its bodies
 
     def advance(self) -> i64:
         while True:
@@ -80,29 +75,31 @@ class PackedContainer(Container):
                 return result
 
     def open_body(self, body: Body) -> Records:
-        if int.from_bytes(body.data[:_NUMBER_BYTES], "big") > 0 and self._primed is None:
-            self._seek(self._first_chunk, Section(self._first_chunk[_NUMBER_BYTES:]).parameter)
-        cursor = self._seek(body.data, body.position)
-        self._next_position += 1
-        enter_body(cursor)
-        return cursor
+        if body.data != self._open:
+            if self._primed is None and body.data != self._first_chunk:
+                self._decode_chunk(self._first_chunk)
+            self._decode_chunk(body.data)
+        self._open = body.data
+        return TapeCursor(self._tape, self._starts[body.position] + 1)
 
-    def _seek(self, data: bytes, position: i64) -> Model:
+    def _decode_chunk(self, data: bytes) -> None:
+        """Decode all the bodies in one go, while the model's tables are in the cache."""
         assert self._header is not None
-        cursor = self._cursor
-        if cursor is None or position < self._next_position or len(cursor.blocks) > 1 or data != self._open:
-            first = int.from_bytes(data[:_NUMBER_BYTES], "big")
-            tables = self._primed if first > 0 and self._primed is not None else self._header.coder.tables
-            cursor = open_chunk(Section(data[_NUMBER_BYTES:]), tables, self._header, self._scene, first)
-            self._cursor, self._next_position = cursor, 0
-        self._open = data
-        while self._next_position < position:
-            self._next_position += 1
-            enter_body(cursor)
-            cursor.leave()
-        if cursor.capacity() == 0 and self._primed is None:
-            self._primed = cursor.coder.tables
-        return cursor
+        first, section = int.from_bytes(data[:_NUMBER_BYTES], "big"), Section(data[_NUMBER_BYTES:])
+        tables = self._primed if first > 0 and self._primed is not None else self._header.coder.tables
+        model = open_chunk(section, tables, self._header, self._scene, first)
+        self._open, self._tape, self._starts = b"", Tape(b"", b""), []
+        tape = self._tape
+        for _ in range(section.parameter):
+            self._starts.append(len(tape.codes))
+            tape.add(model.next(), 0, model, False)
+            if model.current != codes.FUNCTION_BLOCK:
+                raise damaged("a chunk holds something other than bodies")
+            while len(model.blocks) > 1:
+                code = model.next()
+                tape.add(code, 0, model, model.has_blob)
+        if first == 0:
+            self._primed = model.coder.tables
 
     def _header_entry(self, header: Model) -> i64:
         while len(header.blocks) > self._depth:  # what the reader left of the latest block

@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.container import codes, limits
@@ -27,6 +28,11 @@ _PLAIN: Final = 8  # the schema does not fit
 _VARIANT: Final = 16
 _BLOB: Final = 32
 _SHAPE_BITS: Final = 6
+
+_COMMON_SHAPE_BITS: Final = 4
+_COMMON_SHAPES: Final = vec[i64](
+    [(code - _LOWEST_CODE) << _SHAPE_BITS | count for code, count in schemas.COMMON_INSTRUCTIONS]
+)
 
 _FIELD_STEP: Final = 0x2F0B5
 _LONGEST_USE_LIST: Final = 1 << 16
@@ -231,12 +237,23 @@ class Model(Records):
         if coder.guess(shape, self.fields.long, short, field):
             shape = coder.token
         else:
-            code = coder.number(shape >> _SHAPE_BITS, mix(field, hint)) & (2 * codes.VALUE_NUMBER_MASK + 1)
-            shape = code << _SHAPE_BITS | coder.tree(shape, _SHAPE_BITS, mix(mix(3, self.current), code))
+            shape = self._spell_shape(shape, mix(field, hint))
             coder.learn(shape)
         self.fields.long = mix(self.fields.long, shape)
         self._spend(1)
         return shape
+
+    def _spell_shape(self, shape: i64, context: i64) -> i64:
+        coder = self.coder
+        if self.current == codes.FUNCTION_BLOCK and self.is_core:
+            rank: i64 = 0
+            while coder.encoding and rank < len(_COMMON_SHAPES) and _COMMON_SHAPES[rank] != shape:
+                rank += 1
+            rank = coder.tree(rank, _COMMON_SHAPE_BITS, context)
+            if rank < len(_COMMON_SHAPES):
+                return _COMMON_SHAPES[rank]
+        code = coder.number(shape >> _SHAPE_BITS, context + 32) & (2 * codes.VALUE_NUMBER_MASK + 1)
+        return code << _SHAPE_BITS | coder.tree(shape, _SHAPE_BITS, mix(mix(3, self.current), code))
 
     def _count(self, schema: Schema, shape: i64, seed: i64) -> i64:
         count = len(schema.steps) if schema.is_literal else shape & _MANY
@@ -299,6 +316,8 @@ class Model(Records):
             field += _FIELD_STEP
             if kind == schemas.ARGUMENT:
                 fields.short = mix(key, index)
+            elif kind == schemas.NUMBER and index > 0 and step == kind:
+                fields.short = mix(field, fields.meaning)
             elif kind == schemas.GENERAL and index > 0 and self.current != codes.CONSTANTS_BLOCK:
                 fields.short = mix(field, self.operands[start + index - 1])
             self._operand(step, start + index, field, index, code)

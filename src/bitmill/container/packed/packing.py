@@ -29,8 +29,7 @@ from bitmill.container.tape import Tape, read_tape
 from bitmill.container.writer import write_tape
 from bitmill.errors import VerificationError
 
-_EXTRAS_TABLE_BITS: Final = 18
-_CORE_TABLE_BITS: Final = 15  # small enough to stay in the cache, and to copy for each chunk
+_TABLE_BITS: Final = 17  # small enough to stay in the cache, and to copy for each chunk
 # Chunks shrink towards the end, so that little work is left when the last byte lands. In core entries:
 _FIRST_CHUNK: Final = 24_000
 _LARGEST_CHUNK: Final = 40_000
@@ -61,7 +60,7 @@ class _Packer:
         self._tape = tape
         self._essentials = Essentials(tape)
         self._scene = Scene(Numbering())
-        self._bits = max(SMALLEST_TABLE_BITS, min(bit_length(len(tape.operands)), _EXTRAS_TABLE_BITS))
+        self._bits = max(SMALLEST_TABLE_BITS, min(bit_length(tape.starts[len(tape.codes)]), _TABLE_BITS))
         self._extras = _encoder(new_tables(self._bits), self._scene)
         self._extras.is_core = False
         self._blocks = BlockWriter()
@@ -71,10 +70,9 @@ class _Packer:
         tape = self._tape
         self._extras.channel.string(tape.prefix)
         self._extras.channel.string(tape.suffix)
-        bits = min(self._bits, _CORE_TABLE_BITS)
-        header = _encoder(new_tables(bits), self._scene)
+        header = _encoder(new_tables(self._bits), self._scene)
         bodies = self._code_header(header)
-        self._blocks.add(framing.HEADER, _section(header, bits))
+        self._blocks.add(framing.HEADER, _section(header, self._bits))
         self._code_chunks(header, bodies)
         if original:
             self._blocks.add(framing.ORIGINAL, write_section(0, 0, original, b""))

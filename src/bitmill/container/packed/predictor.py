@@ -24,7 +24,7 @@ _WORD: Final = 0xFFFFFFFF
 _HALF: Final = 1 << 15  # probabilities have 16 bits, and are stored less this, above a count of 4 bits
 _CERTAIN: Final = (1 << 15) - 40
 _SLOWEST: Final = 15
-_SHIFTS: Final = 0x5555_4444_4333_3221  # how slowly a probability moves: one digit for each count
+_SHIFTS: Final = 0x5444_4444_3333_2221  # how slowly a probability moves: one digit for each count
 _POINT_BITS: Final = 40
 _POINT_MASK: Final = (1 << _POINT_BITS) - 1
 _STEP_BITS: Final = 16
@@ -85,7 +85,7 @@ class Predictor(Channel):
         self._probabilities = tables.probabilities
         self._probability_mask = len(tables.probabilities) - 1
         self._slots = tables.slots
-        self._slot_mask = len(tables.slots) - 1
+        self._half_mask = (len(tables.slots) >> 1) - 1
         self._memory = tables.memory
         self._memory_mask = len(tables.memory) - 1
         self._long: i64 = 0
@@ -121,19 +121,24 @@ class Predictor(Channel):
 
         Decoded bits are unpredictable by design, so they steer arithmetic here, and no branch.
         """
+        probabilities = self._probabilities
         node: i64 = 1
         limit: i64 = 1 << bits
         while node < limit:
             index = (context + node) & self._probability_mask
-            state = i64(self._probabilities[index])
+            state = i64(probabilities[index])
             probability, count = state >> 4, state & _SLOWEST
             split = self._range * (probability + _HALF) >> 16
-            bits -= 1
-            ones = -((value >> bits) & 1) if self.encoding else (self._point - split) >> 63
-            self._point += (split if self.encoding else -split) & ~ones
+            if self.encoding:
+                bits -= 1
+                ones = -((value >> bits) & 1)
+                self._point += split & ~ones
+            else:
+                ones = (self._point - split) >> 63
+                self._point -= split & ~ones
             self._range = split & ones | (self._range - split) & ~ones
             probability += ((_CERTAIN ^ ~ones) - probability) >> ((_SHIFTS >> (4 * count)) & 7)
-            self._probabilities[index] = i32(probability << 4 | min(count + 1, _SLOWEST))
+            probabilities[index] = i32(probability << 4 | min(count + 1, _SLOWEST))
             node = 2 * node - ones
             if self._range < _NARROW:
                 self._widen()
@@ -170,7 +175,7 @@ class Predictor(Channel):
 
         After a miss, the caller spells the token out and passes it to `learn`.
         """
-        slot = self._slots[short & self._slot_mask]
+        slot = self._slots[self._short_index(short)]
         confidence = self._confidence(slot, short)
         self.token = slot >> _TOKEN_SHIFT
         if confidence == _SUREST and self.bit(token == self.token, field):
@@ -180,7 +185,7 @@ class Predictor(Channel):
 
     def _guess_further(self, token: i64, confidence: i64, field: i64) -> bool:
         second = self.token
-        slot = self._slots[self._long & self._slot_mask]
+        slot = self._slots[self._long & self._half_mask]
         first, first_confidence = slot >> _TOKEN_SHIFT, self._confidence(slot, self._long)
         state = field + 1 + (first_confidence << 3 | confidence)
         if first_confidence != 0 and (first != second or confidence == 0):
@@ -197,8 +202,8 @@ class Predictor(Channel):
     def learn(self, token: i64) -> None:
         """Tell the contexts of the latest guess what the token was."""
         if 0 <= token < 2 * NAMED:
-            self._update(self._long, token)
-            self._update(self._short, token)
+            self._update(self._long & self._half_mask, self._long, token)
+            self._update(self._short_index(self._short), self._short, token)
 
     def _confidence(self, slot: i64, context: i64) -> i64:
         if (slot ^ (context >> 15)) & _CHECK_MASK != 0:
@@ -206,8 +211,11 @@ class Predictor(Channel):
         token = slot >> _TOKEN_SHIFT
         return slot & _SUREST if token < NAMED or self.live[token & LIVE_MASK] == token else i64(0)
 
-    def _update(self, context: i64, token: i64) -> None:
-        index = context & self._slot_mask
+    def _short_index(self, context: i64) -> i64:
+        """Short contexts have their own half, where the many long ones cannot push them out."""
+        return (context & self._half_mask) + self._half_mask + 1
+
+    def _update(self, index: i64, context: i64, token: i64) -> None:
         slot = self._slots[index]
         wanted = token << _TOKEN_SHIFT | (context >> 15) & _CHECK_MASK
         confidence = slot & _SUREST

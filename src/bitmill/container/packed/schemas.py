@@ -125,6 +125,24 @@ _TABLE: Final = {
     codes.BUNDLE_TAGS_BLOCK: {1: "|x"},
     codes.SYNC_SCOPES_BLOCK: {1: "|x"},
 }
+# The code and the number of operands, where 7 stands for any more, of the commonest instructions.
+COMMON_INSTRUCTIONS: Final[list[tuple[int, int]]] = [
+    (codes.BRANCH, 1),
+    (codes.BRANCH, 3),
+    (codes.COMPARE, 3),
+    (codes.CAST, 3),
+    (codes.LOAD, 4),
+    (codes.STORE, 4),
+    (codes.GEP, 4),
+    (codes.GEP, 5),
+    (codes.BINARY, 3),
+    (codes.BINARY, 4),
+    (codes.PHI, 5),
+    (codes.PHI, 7),
+    (codes.CALL, 5),
+    (codes.CALL, 6),
+    (codes.CALL, 7),
+]
 _BLOCKS: Final = 32
 _CODES: Final = 128
 
