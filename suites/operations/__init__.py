@@ -11,8 +11,12 @@ from suites.operations.catalogue import Operation, catalogue
 from suites.operations.idioms import extensions, idioms
 
 BATCH = 100  # operations in one program
-# LLVM 22 loses the exponents of `frexp` on a vector, and misconverts large integers of over 128 bits.
-_WRONG_IN_LLVM = r"frexp\(<.*\n.*, 1$|itofp i(129|192|256|300) "
+# What LLVM 22 itself gets wrong, as patterns for the target's name and the operation.
+_WRONG_IN_LLVM = (
+    r"frexp\(<.*\n.*, 1$",  # loses the exponents of a vector
+    r"itofp i(129|192|256|300) ",  # large numbers come out with the wrong sign or exponent
+    r"aarch64 %r = fptrunc double %a to bfloat",  # some NaNs become zero
+)
 
 
 @cache
@@ -37,7 +41,8 @@ def batch(target: Target, kind: str, start: int) -> list[batches.Trial]:
     """Return the trials of one program."""
     random = Random(start)
     operations = _shuffled(target, kind)[start : start + BATCH]
-    operations = [one for one in operations if not re.search(_WRONG_IN_LLVM, one.body)]
+    wrong = re.compile("|".join(_WRONG_IN_LLVM))
+    operations = [one for one in operations if not wrong.search(f"{target.name} {one.body}")]
     return batches.compilable(target, [trial for one in operations for trial in batches.trials(one, random)])
 
 
