@@ -62,6 +62,7 @@ class Legaliser:
             entry.instructions = extend(edit.slots[:], entry.instructions)
         if edit.lifetimes_mislead:
             memory.drop_lifetimes(edit)
+        edit.finish()
 
     def _walk(self, function: Function, index: i64) -> None:
         edit = self._edit

@@ -22,6 +22,7 @@ from bitmill.tables import NO_IDS, NONE, table_of
 MAX_GROWTH: Final = 1 << 22  # the values that one function may gain, beyond `GROWTH_FACTOR` times its own
 GROWTH_FACTOR: Final = 16
 
+_NO_FUNCTION: Final = Function(Global(NONE, FUNCTION, types.VOID))
 _LIBRARY_CALL: Final = AttributeList(Attributes(attributes.NO_UNWIND), attributes.NO_ATTRIBUTES, [])
 
 
@@ -31,7 +32,7 @@ class Editor:
     def __init__(self, module: Module, rules: Rules) -> None:
         self.module = module
         self.rules = rules
-        self.function = Function(Global(NONE, FUNCTION, types.VOID))
+        self.function = _NO_FUNCTION
         self.block: i64 = 0
         self.in_entry = False  # the instruction in hand came from the entry block
         self.slots = vec[i64]()  # fixed ALLOCAs that have yet to enter the entry block
@@ -69,6 +70,11 @@ class Editor:
         if len(self.slots):
             self.slots = vec[i64]()
             self._scratch = {}
+
+    def finish(self) -> None:
+        """Let go of the function, so that it is freed before the next one is read."""
+        self.function = _NO_FUNCTION
+        self._memo = None
 
     # Looking at values
 
