@@ -130,6 +130,20 @@ def test_a_type_past_a_limit_is_refused(type, complaint):
         read_module(assemble(f"@g = external global {type}"))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'declare void @g(metadata)\ndefine void @f() { call void @g(metadata !"x")\nret void }',
+        "declare void @g(token)\ndefine void @f() { call void @g(token none)\nret void }",
+        "declare token @g()\ndefine void @f() { %t = call token @g()\nret void }",
+        "define token @f() { ret token none }",
+    ],
+)
+def test_only_intrinsics_take_what_is_not_data(text):
+    with pytest.raises(InvalidInputError, match="only an intrinsic"):
+        bitmill.compile(assemble(f'target triple = "x86_64-unknown-linux-gnu"\n{text}'))
+
+
 def test_a_huge_zero_filled_variable_costs_nothing():
     text = 'target triple = "x86_64-unknown-linux-gnu"\n@g = global [1099511627776 x i8] zeroinitializer'
     assert len(bitmill.compile(assemble(text))) < 2000

@@ -107,7 +107,7 @@ def read_bundle(operands: Operands) -> None:
 def read_landing_pad(operands: Operands) -> Value:
     """[type, is cleanup, count, (is filter, value)...]"""
     pad = Call(op.LANDING_PAD, operands.take_type(), NONE)
-    require(pad.type is not types.VOID, "a landing pad has no type")
+    require(pad.type.sized, "a landing pad has a type that is not data")
     require(operands.function.symbol.personality is not None, "a landing pad has no personality function")
     pad.flags = op.CLEANUP if operands.take() != 0 else 0
     for _ in range(operands.take()):

@@ -12,7 +12,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.legalise import integers, lanes, parts, shapes, shuffles
 from bitmill.codegen.legalise.editor import Editor
-from bitmill.errors import UnsupportedError
+from bitmill.errors import InvalidInputError, UnsupportedError
 from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import AttributeList, Attributes
@@ -24,9 +24,15 @@ _EXTENDS: Final = attributes.ZERO_EXTEND | attributes.SIGN_EXTEND
 _NEVER_RETURNS: Final = AttributeList(Attributes(attributes.NO_RETURN), attributes.NO_ATTRIBUTES, [])
 
 
+def _require_data(type: Type) -> None:
+    if not type.sized:
+        raise InvalidInputError("only an intrinsic may take or return metadata, a token or an opaque type")
+
+
 def _passed_types(edit: Editor, type: Type, convention: i64) -> list[Type]:
     if type.legal:
         return [type]
+    _require_data(type)
     pieces = parts.part_types(edit, type)
     if shapes.is_vector(type):
         carrier = edit.rules.vector_carrier(edit, type, convention)
@@ -42,6 +48,7 @@ def _take_apart(edit: Editor, id: i64, flags: i64, convention: i64) -> list[i64]
     type = edit.type(id)
     if type.legal:
         return [id]
+    _require_data(type)
     pieces = edit.parts(id)
     if shapes.is_vector(type):
         carrier = edit.rules.vector_carrier(edit, type, convention)
