@@ -11,6 +11,7 @@ import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache
 
@@ -179,6 +180,10 @@ def _run_batch(numbers: range) -> list[str]:
     return endings
 
 
+def _schedule(pool: ProcessPool, batch: range) -> Future[list[str]]:
+    return pool.schedule(_run_batch, [batch], timeout=BATCH_SECONDS)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m suites.mutation", description=__doc__)
     parser.add_argument("--first", type=int, default=0)
@@ -190,13 +195,17 @@ def main() -> int:
     batches = [numbers[start : start + BATCH] for start in range(0, len(numbers), BATCH)]
     endings: Counter[str] = Counter()
     with ProcessPool(options.jobs) as pool:
-        futures = [pool.schedule(_run_batch, [batch], timeout=BATCH_SECONDS) for batch in batches]
-        for batch, future in zip(batches, futures, strict=True):
+        work = [(batch, _schedule(pool, batch)) for batch in batches]
+        for batch, future in work:
             try:
                 endings.update(future.result())
             except (ProcessExpired, TimeoutError) as error:
-                print(f"one of cases {batch[0]} to {batch[-1]}: {error!r}", flush=True)
-                endings[FAULT] += 1
+                if len(batch) == 1:
+                    print(f"case {batch[0]}: {error!r}", flush=True)
+                    endings[FAULT] += 1
+                else:  # a crash or a hang: halve the batch until the case is found
+                    halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
+                    work += [(half, _schedule(pool, half)) for half in halves]
     print(", ".join(f"{count:,} {ending}" for ending, count in endings.most_common()))
     return 1 if endings[FAULT] else 0
 

@@ -110,6 +110,15 @@ def test_bitcode_of_another_age_says_so(block, code, operands, complaint):
         read_module(edited(function("ret i32 0"), block, code, lambda old: operands))
 
 
+@pytest.mark.parametrize("convention", [-1, 1024])
+def test_a_calling_convention_has_ten_bits(convention):
+    def edit(old):
+        return [*old[:3], convention, *old[4:]]
+
+    with pytest.raises(InvalidInputError, match="calling convention"):
+        read_module(edited(function("ret i32 0"), codes.MODULE_BLOCK, codes.MODULE_FUNCTION, edit))
+
+
 def test_an_unknown_instruction_is_refused_by_its_code():
     with pytest.raises(UnsupportedError, match="code 99"):
         read_module(edited(function("ret i32 0"), codes.FUNCTION_BLOCK, codes.RETURN, list, new_code=99))

@@ -132,6 +132,7 @@ class SymbolReader:
         require(symbol.type.kind == types.FUNCTION_KIND, "a function has another type")
         symbol.defined = records.at(_FUNCTION_IS_DECLARATION) == 0
         symbol.convention = records.at(_FUNCTION_CONVENTION)
+        require(0 <= symbol.convention <= codes.CALL_CONVENTION_MASK, "a calling convention is out of range")
         symbol.attributes = self._attributes.at(records.at(_FUNCTION_ATTRIBUTES))
         symbol.alignment = rules.alignment(records.at(_FUNCTION_ALIGNMENT))
         symbol.unnamed_address = records.optional(_FUNCTION_UNNAMED) == _UNNAMED_EVERYWHERE
