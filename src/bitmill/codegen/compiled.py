@@ -16,6 +16,7 @@ SHARED_LIBRARY: Final = 2
 OWN_CODE: Final = -2
 OWN_CONSTANTS: Final = -3
 FIRST_RUNTIME_NAME: Final = -4  # `runtime_names[n]` is FIRST_RUNTIME_NAME - n
+BLOCK_NAME: Final = b"\0block "  # with a function's index and a block, the runtime name of another's block
 
 # A relocation's kind is its number in the target's psABI, or one of these 32-bit distances.
 DISTANCE: Final = -1  # from the field to the target

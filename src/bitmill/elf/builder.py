@@ -42,6 +42,7 @@ class ImageBuilder:
         self.data = DataWriter(self.linkage)
         self.data.write_all()
         self._cells: dict[int, int] = {}
+        self._block_offsets: dict[int, dict[int, int]] = {}  # by function
         self._sketched: list[CompiledFunction] = []  # they wait for the assembler
         # Where the parts of the function being added start.
         self._own_symbols = vec[i64]([NONE, NONE])
@@ -80,8 +81,8 @@ class ImageBuilder:
             self._append(constants, function.constants, function)
         self._append(code, function.code, function)
         self.linkage.define(value, code.id, start, len(function.code.data), elf.STT_FUNC)
-        if self.linkage.labels:
-            self._define_labels(function, code, start)
+        if function.labels:
+            self._block_offsets[function.symbol] = function.labels
         if function.exception_table.data:
             tables = self.image.section(sections.EXCEPTION_TABLES, group)
             offset = tables.align(function.exception_table.alignment)
@@ -101,7 +102,7 @@ class ImageBuilder:
             if target >= 0:
                 symbol = self.linkage.code_symbols[target]
             elif target <= compiled.FIRST_RUNTIME_NAME:
-                symbol = self.image.named(function.runtime_names[compiled.FIRST_RUNTIME_NAME - target])
+                symbol = self._runtime_symbol(function.runtime_names[compiled.FIRST_RUNTIME_NAME - target])
             else:
                 symbol = self._own_symbols[compiled.OWN_CODE - target]
                 addend += self._own_offsets[compiled.OWN_CODE - target]
@@ -129,12 +130,19 @@ class ImageBuilder:
             f"function {printable(function.name)} has landing pads but no personality routine"
         )
 
-    def _define_labels(self, function: CompiledFunction, code: Section, start: i64) -> None:
+    def _runtime_symbol(self, name: bytes) -> i64:
+        if not name.startswith(compiled.BLOCK_NAME):
+            return self.image.named(name)
+        function, block = name.removeprefix(compiled.BLOCK_NAME).split()
+        return self.linkage.label(int(function), int(block))
+
+    def _define_labels(self) -> None:
         """A block that no `indirectbr` reaches has no code of its own, and any address will do for it."""
-        for block, symbol in self.linkage.labels.get(function.symbol, {}).items():
-            self.image.symbols[symbol].define(
-                code.id, start + function.labels.get(block, 0), 0, elf.STT_NOTYPE
-            )
+        symbols = self.image.symbols
+        for function, labels in self.linkage.labels.items():
+            start, offsets = symbols[self.linkage.symbols[function]], self._block_offsets.get(function, {})
+            for block, symbol in labels.items():
+                symbols[symbol].define(start.section, start.value + offsets.get(block, 0), 0, elf.STT_NOTYPE)
 
     def finish(self) -> Image:
         """Settle what depended on the functions' places, and return the image."""
@@ -147,6 +155,7 @@ class ImageBuilder:
             original = symbols[self.linkage.symbols[index]]
             twin = symbols[self.linkage.code_symbols[index]]
             twin.define(original.section, original.value, 0, original.type)
+        self._define_labels()
         self.data.resolve_differences()
         for symbol in symbols:
             if symbol.binding == elf.STB_LOCAL and symbol.section == UNDEFINED:

@@ -125,7 +125,27 @@ define i64 @constant_lanes() {
   ret i64 %wide
 }
 
+; Partial inlining leaves one function with the addresses of another's blocks, earlier or later in the module.
+define i64 @chooses_early(i1 %which) {
+  %to = select i1 %which, ptr blockaddress(@dispatches, %one), ptr blockaddress(@dispatches, %two)
+  %result = call i64 @dispatches(ptr %to)
+  ret i64 %result
+}
+
+define i64 @dispatches(ptr %to) {
+  indirectbr ptr %to, [label %one, label %two]
+one:
+  ret i64 111
+two:
+  ret i64 222
+}
+
 define void @all(i64 %x) {
+  %odd = trunc i64 %x to i1
+  %early = call i64 @chooses_early(i1 %odd)
+  call void @show(i64 %early)
+  %late = call i64 @dispatches(ptr blockaddress(@dispatches, %two))
+  call void @show(i64 %late)
   %lanes = call i64 @constant_lanes()
   call void @show(i64 %lanes)
   %a = call i64 @use_before_definition(i64 %x)

@@ -10,7 +10,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.binding import binds_locally
-from bitmill.codegen.compiled import FIRST_RUNTIME_NAME, OWN_CODE
+from bitmill.codegen.compiled import BLOCK_NAME, FIRST_RUNTIME_NAME, OWN_CODE
 from bitmill.codegen.machine import (
     BASE,
     CALL,
@@ -143,7 +143,9 @@ class Builder:
             return self.vector_constant(value.data, kind_of(value.type))
         if value.op == op.BLOCK_ADDRESS:
             if value.aux != self.function.symbol.index:
-                raise UnsupportedError("the address of another function's block")
+                return self.symbol_address(
+                    self.runtime_symbol(BLOCK_NAME + b"%d %d" % (value.aux, value.imm)), 0
+                )
             return self.symbol_address(OWN_CODE, value.imm)
         if self.is_near_symbol(value):
             return self.symbol_address(value.aux, value.imm)
