@@ -31,6 +31,7 @@ COLD = (
 )
 LEVEL = os.environ.get("BITMILL_OPTIMIZE", "3")
 CORES = len(os.sched_getaffinity(0))
+MODULES_IN_BUNDLE = 16
 
 
 class ParallelBuild(build_ext):
@@ -49,6 +50,18 @@ class ParallelBuild(build_ext):
             super().build_extensions()
 
 
+def bundled(sources: list[str]) -> list[str]:
+    """Include the modules' C files in a few larger ones: reading the shared header would be half of the work."""
+    modules = [Path(source) for source in sources if Path(source).name.startswith("__native_bitmill")]
+    bundles = []
+    for start in range(0, len(modules), MODULES_IN_BUNDLE):
+        members = modules[start : start + MODULES_IN_BUNDLE]
+        bundle = members[0].with_name(f"bundle{start}.c")
+        bundle.write_text("".join(f'#include "{member.name}"\n' for member in members))
+        bundles.append(str(bundle))
+    return bundles + [source for source in sources if Path(source) not in modules]
+
+
 def native_extensions() -> list[Extension]:
     """Translate the hot modules to C, and return the library and each module's stub."""
     hot = sorted(str(path) for path in PACKAGE.rglob("*.py") if not any(map(path.match, COLD)))
@@ -60,6 +73,7 @@ def native_extensions() -> list[Extension]:
         group_name="bitmill.native",
     )
     library = extensions[0]
+    library.sources = bundled(library.sources)
     library.include_dirs.append("build/bitmill")
     library.extra_compile_args = [flag for flag in library.extra_compile_args if flag != "-Werror"]
     if LEVEL not in ("0", "1"):
