@@ -1,0 +1,31 @@
+"""A seeded sample of each long suite. `python -m suites` runs them in full."""
+
+import random
+
+import pytest
+
+from suites import SUITES
+from suites.case import Verdict, check
+
+SAMPLES = {"torture": 30, "csmith": 8, "signatures": 4, "graphs": 3}
+
+
+def assert_pass(cases):
+    verdicts = {case.name: check(case) for case in cases}
+    counted = {name: found for name, found in verdicts.items() if found[0] != Verdict.EXCLUDED}
+    assert len(counted) > len(cases) * 0.75, verdicts
+    assert {name: reason for name, (verdict, reason) in counted.items() if verdict != Verdict.PASSED} == {}
+
+
+@pytest.mark.parametrize("suite", SAMPLES)
+def test_sample_agrees_with_llvm(target, suite):
+    assert_pass(random.Random(1).sample(SUITES[suite](target), SAMPLES[suite]))
+
+
+@pytest.mark.parametrize("name", ["lua-suite-O2", "sqlite-O0", "zstd-O2", "cpp-O2", "zig-O2"])
+def test_real_program_agrees_with_llvm(target, name):
+    assert_pass([case for case in SUITES["programs"](target) if case.name == name])
+
+
+def test_rust_program_agrees_with_llvm(host_build):
+    assert_pass([case for case in SUITES["programs"](host_build.target) if case.name == "rust-O2"])
