@@ -153,6 +153,14 @@ def test_only_intrinsics_take_what_is_not_data(text):
         bitmill.compile(assemble(f'target triple = "x86_64-unknown-linux-gnu"\n{text}'))
 
 
+@pytest.mark.parametrize("result", ["[6 x i8]", "i64", "void"])
+def test_an_intrinsic_with_the_wrong_result_is_refused(result):
+    body = f"define void @f() {{ call {result} @xlvm.stacksave.p0()\nret void }}"
+    text = f'target triple = "x86_64-unknown-linux-gnu"\ndeclare {result} @xlvm.stacksave.p0()\n{body}'
+    with pytest.raises(InvalidInputError, match="wrong type"):
+        bitmill.compile(assemble(text).replace(b"xlvm", b"llvm"))
+
+
 def test_a_huge_zero_filled_variable_costs_nothing():
     text = 'target triple = "x86_64-unknown-linux-gnu"\n@g = global [1099511627776 x i8] zeroinitializer'
     assert len(bitmill.compile(assemble(text))) < 2000

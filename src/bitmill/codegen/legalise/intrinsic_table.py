@@ -246,9 +246,26 @@ def find(symbol: Global) -> Row:
         row = _LIBRARY_FUNCTIONS.get(symbol.name, ORDINARY_ROW)
         return row if _fits(row, symbol.type) else ORDINARY_ROW
     row = _INTRINSICS.get(base_name(symbol.name)) or Row(UNKNOWN)
-    if not _fits(row, symbol.type):
+    if not _fits(row, symbol.type) or not _suits_result(row, symbol.type.members[0]):
         raise InvalidInputError(f"intrinsic {printable(symbol.name)} is declared with the wrong type")
     return row
+
+
+def _suits_result(row: Row, result: types.Type) -> bool:
+    way, detail = row.way, row.detail
+    if way == UNKNOWN or way == FIRST_ARGUMENT:
+        return True
+    if way in (FRAME_WALK, LOAD_RELATIVE) or (way == SELECTOR_OPERATION and detail == op.STACK_SAVE):
+        return result is types.PTR
+    if way == SELECTOR_OPERATION:
+        return result is (types.I32 if detail == op.TYPE_ID else types.VOID)
+    if way in (IGNORED, LIFETIME, COPY, FILL, TRAP, PREFETCH, VA_COPY, CLEAR_CACHE, MASKED_STORE):
+        return result is types.VOID
+    if way in (SIGNED_OVERFLOW, UNSIGNED_OVERFLOW, FLOAT_PAIR) or (
+        way == REARRANGE and detail == DEINTERLEAVE
+    ):
+        return result.kind == types.STRUCT_KIND and len(result.members) == 2
+    return types.INTEGER_KIND <= result.kind <= types.VECTOR_KIND
 
 
 def _fits(row: Row, signature: types.Type) -> bool:
