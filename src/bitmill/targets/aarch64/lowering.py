@@ -18,6 +18,7 @@ from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64 import (
     select_atomic,
     select_bits,
+    select_branches,
     select_flags,
     select_integer,
     select_memory,
@@ -26,6 +27,7 @@ from bitmill.targets.aarch64 import (
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
 from bitmill.targets.aarch64.combine import combine
 from bitmill.targets.aarch64.registers import AAPCS64, SP
+from bitmill.targets.aarch64.select_choice import select_choice
 from bitmill.targets.aarch64.select_float import select_bitcast, select_float
 from bitmill.targets.aarch64.select_vector import select_vector
 
@@ -78,7 +80,7 @@ class AArch64Lowering(Lowering):
         select_flags.select_boolean(self._builder, identity)
 
     def select_choice(self, identity: i64, value: Value) -> None:
-        select_flags.select_choice(self._builder, identity, value)
+        select_choice(self._builder, identity, value)
 
     def select_float(self, identity: i64, value: Value) -> None:
         select_float(self._builder, identity, value)
@@ -136,19 +138,19 @@ class AArch64Lowering(Lowering):
         )
 
     def branch_on(self, condition: i64) -> None:
-        select_flags.select_branch(self._builder, condition)
+        select_branches.select_branch(self._builder, condition)
 
     def branch_on_comparison(self, variable: i64, size: i64, predicate: i64, constant: i64) -> None:
         builder = self._builder
         if predicate == op.EQ and constant == 0:
-            select_flags.branch_on_register(builder, a64.CBZ, size, variable, a64.EQ)
+            select_branches.branch_on_register(builder, a64.CBZ, size, variable, a64.EQ)
         else:
-            select_flags.branch_on_flags(
+            select_branches.branch_on_flags(
                 builder, select_flags.compare_with(builder, variable, size, predicate, constant)
             )
 
     def branch_on_membership(self, variable: i64, members: i64) -> None:
-        select_flags.branch_on_bit(self._builder, 8, self._builder.integer(members, 8), variable, a64.NE)
+        select_branches.branch_on_bit(self._builder, 8, self._builder.integer(members, 8), variable, a64.NE)
 
     def _read_word(self, slot: i64) -> i64:
         """Return the canary in a slot, or with NONE, the true one."""
@@ -167,7 +169,7 @@ class AArch64Lowering(Lowering):
 
     def branch_on_broken_guard(self, slot: i64) -> None:
         self._builder.compute(a64.SUBS, WORD, ZERO, self._read_word(NONE), self._read_word(slot))
-        select_flags.branch_on_flags(self._builder, a64.NE)
+        select_branches.branch_on_flags(self._builder, a64.NE)
 
     def jump_through_table(self, variable: i64, table: i64) -> None:
         builder = self._builder

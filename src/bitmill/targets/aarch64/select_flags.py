@@ -1,4 +1,4 @@
-"""Select what sets and reads the flags: comparisons, booleans, conditional selects and branches.
+"""Select what sets and reads the flags: comparisons and booleans.
 
 A comparison is emitted anew beside each instruction that reads it, so flags are never kept. Comparisons
 that are joined by AND or OR become a chain of conditional compares.
@@ -8,17 +8,13 @@ from typing import Final, cast
 
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import DST, NO_ROLE, TIED, A, B
 from bitmill.codegen.select.builder import fits_signed, operation_size
 from bitmill.codegen.select.patterns import (
-    exponent_of,
-    inverse_of,
     is_integer,
     second_of,
-    single_bit_position,
 )
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import FLOAT_KIND, I1
+from bitmill.ir.types import I1
 from bitmill.ir.values import Constant, Value
 from bitmill.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
@@ -95,7 +91,7 @@ def set_flags(builder: AArch64Builder, identity: i64) -> i64:
             return _test_overflow(builder, value)
         if is_compound_test(builder, value):
             return _test_compound(builder, value)
-    builder.mask(4, ZERO, _lowest_bit(builder, identity), 1)
+    builder.mask(4, ZERO, lowest_bit(builder, identity), 1)
     return a64.NE
 
 
@@ -219,7 +215,7 @@ def _is_sum_with(builder: AArch64Builder, identity: i64, term: i64) -> bool:
     return (value.a == term or value.b == term) and builder.values[value.b].op != op.INTEGER
 
 
-def _lowest_bit(builder: AArch64Builder, identity: i64) -> i64:
+def lowest_bit(builder: AArch64Builder, identity: i64) -> i64:
     """Return a register whose lowest bit is an i1 value. The others may be anything."""
     value = builder.values[identity]
     if value.op == op.TRUNC:
@@ -230,7 +226,8 @@ def _lowest_bit(builder: AArch64Builder, identity: i64) -> i64:
     return variable
 
 
-def _is_lone_mask(builder: AArch64Builder, identity: i64) -> bool:
+def is_lone_mask(builder: AArch64Builder, identity: i64) -> bool:
+    """Whether a value is an AND that has no other use."""
     return builder.values[identity].op == op.AND and builder.usage.uses[identity] == 1
 
 
@@ -238,7 +235,7 @@ def _test_bits(builder: AArch64Builder, identity: i64) -> bool:
     """Emit a `tst` for whether a value is zero, if that saves an AND."""
     value = builder.values[identity]
     size, ones = operation_size(value.type), low_bits(value.type.bits)
-    if _is_lone_mask(builder, identity):
+    if is_lone_mask(builder, identity):
         if builder.values[value.b].op == op.INTEGER:
             builder.mask(size, ZERO, builder.register(value.a), builder.values[value.b].imm & ones)
             return True
@@ -318,130 +315,3 @@ def choose(
 def select_boolean(builder: AArch64Builder, identity: i64) -> None:
     """Select a comparison, or a compound of them, as a value."""
     choose(builder, a64.CSINC, 4, builder.result(identity), identity, 1, ZERO, ZERO)
-
-
-def _variant(builder: AArch64Builder, identity: i64) -> tuple[i64, i64]:
-    """Return the conditional select that can compute a value as its second choice, and from what."""
-    value = builder.values[identity]
-    if value.op == op.INTEGER and (value.imm == 1 or value.imm == -1):
-        return a64.CSINC if value.imm == 1 else a64.CSINV, NONE
-    if builder.is_private(identity):
-        if value.op == op.ADD and is_integer(builder, value.b, 1):
-            return a64.CSINC, value.a
-        if value.op == op.SUB and is_integer(builder, value.a, 0):
-            return a64.CSNEG, value.b
-        if inverse_of(builder, identity) != NONE:
-            return a64.CSINV, value.a
-    return a64.CSEL, identity
-
-
-def select_choice(builder: AArch64Builder, identity: i64, value: Value) -> None:
-    """Select a SELECT."""
-    if is_compound_test(builder, value):
-        select_boolean(builder, identity)
-        return
-    test, first, second, result = value.a, value.b, value.c, builder.result(identity)
-    negated: i64 = 0
-    if builder.values[test].op == op.XOR and is_integer(builder, builder.values[test].b, 1):
-        test, negated = builder.values[test].a, 1
-    if value.type.kind >= FLOAT_KIND:
-        _choose_vector(
-            builder, value.type.size, result, test, negated, builder.register(first), builder.register(second)
-        )
-        return
-    if _variant(builder, first)[0] != a64.CSEL or _is_successor(builder, first, second):
-        first, second, negated = second, first, negated ^ 1
-    kept = builder.register_or_zero(first)
-    opcode, source = _variant(builder, second)
-    if _is_successor(builder, second, first):
-        opcode, other = a64.CSINC, kept
-    else:
-        other = i64(ZERO) if source == NONE else builder.register_or_zero(source)
-    choose(builder, opcode, operation_size(value.type), result, test, negated, kept, other)
-
-
-def _is_successor(builder: AArch64Builder, identity: i64, of: i64) -> bool:
-    value = builder.values[identity]
-    return value.op == op.INTEGER and fits_signed(value.imm, 32) and is_integer(builder, of, value.imm - 1)
-
-
-def _choose_vector(
-    builder: AArch64Builder, size: i64, result: i64, test: i64, negated: i64, a: i64, b: i64
-) -> None:
-    if size <= 8:
-        choose(builder, a64.FCSEL, size, result, test, negated, a, b)
-        return
-    condition = set_flags(builder, test) ^ negated
-    instruction = builder.emit(a64.VECTOR_CSEL, size)
-    instruction.condition = condition
-    builder.use(instruction, b, NO_ROLE)
-    builder.use(instruction, a, B)
-    builder.define(instruction, result, DST | TIED)
-
-
-def branch_on_register(
-    builder: AArch64Builder, opcode: i64, size: i64, variable: i64, condition: i64, bit: i64 = 0
-) -> None:
-    """Emit a CBZ or a TBZ, which branches on zero if the condition is EQ and otherwise if it is NE."""
-    instruction = builder.emit(opcode, size)
-    instruction.condition = condition
-    instruction.imm = bit
-    builder.use(instruction, variable, A)
-
-
-def branch_on_bit(builder: AArch64Builder, size: i64, bits: i64, position: i64, condition: i64) -> None:
-    """Branch on the bit of one register that another names."""
-    shifted = builder.compute(a64.LSRV, size, builder.temporary(size), bits, position)
-    branch_on_register(builder, a64.TBZ, size, shifted, condition)
-
-
-def branch_on_flags(builder: AArch64Builder, condition: i64) -> None:
-    """Emit a conditional branch."""
-    builder.emit(a64.B_COND, 0).condition = condition
-
-
-def select_branch(builder: AArch64Builder, identity: i64) -> None:
-    """Branch on an i1 value, without the flags where that is possible."""
-    value = builder.values[identity]
-    if value.op == op.ICMP and _branch_on_operand(builder, value):
-        return
-    is_local = builder.usage.block[identity] == builder.source_block
-    if value.op == op.ICMP or value.op == op.FCMP or (value.op == op.OVERFLOWS and is_local):
-        branch_on_flags(builder, set_flags(builder, identity))
-    else:
-        variable = _lowest_bit(builder, identity)
-        branch_on_register(builder, a64.TBZ, 4, variable, a64.NE)
-
-
-def _branch_on_operand(builder: AArch64Builder, test: Value) -> bool:
-    left, right, predicate = builder.values[test.a], builder.values[test.b], test.imm
-    size, bits = operation_size(left.type), left.type.bits
-    if right.op != op.INTEGER:
-        return False
-    if (predicate == op.SLT and right.imm == 0) or (predicate == op.SGT and right.imm == -1):
-        condition = a64.NE if predicate == op.SLT else a64.EQ
-        branch_on_register(builder, a64.TBZ, size, builder.register(test.a), condition, bits - 1)
-        return True
-    if predicate > op.NE or right.imm != 0:
-        return False
-    if _is_lone_mask(builder, test.a):
-        return _branch_on_single_bit(builder, left, integer_condition(predicate))
-    if bits < 32 and not builder.is_zero_extended(test.a):
-        return False
-    branch_on_register(builder, a64.CBZ, size, builder.register(test.a), integer_condition(predicate))
-    return True
-
-
-def _branch_on_single_bit(builder: AArch64Builder, masked: Value, condition: i64) -> bool:
-    size, mask = operation_size(masked.type), builder.values[masked.b]
-    if mask.op == op.INTEGER:
-        position = exponent_of(mask.imm & low_bits(masked.type.bits))
-        if position != NONE:
-            branch_on_register(builder, a64.TBZ, size, builder.register(masked.a), condition, position)
-        return position != NONE
-    other, position = masked.b, single_bit_position(builder, masked.a)
-    if position == NONE:
-        other, position = masked.a, single_bit_position(builder, masked.b)
-    if position != NONE:
-        branch_on_bit(builder, size, builder.register(other), builder.register(position), condition)
-    return position != NONE
