@@ -246,13 +246,13 @@ def find(symbol: Global) -> Row:
         row = _LIBRARY_FUNCTIONS.get(symbol.name, ORDINARY_ROW)
         return row if _fits(row, symbol.type) else ORDINARY_ROW
     row = _INTRINSICS.get(base_name(symbol.name)) or Row(UNKNOWN)
-    if not _fits(row, symbol.type) or not _suits_result(row, symbol.type.members[0]):
+    if not _fits(row, symbol.type) or not _suits_result(row, symbol.type.members):
         raise InvalidInputError(f"intrinsic {printable(symbol.name)} is declared with the wrong type")
     return row
 
 
-def _suits_result(row: Row, result: types.Type) -> bool:
-    way, detail = row.way, row.detail
+def _suits_result(row: Row, signature: list[types.Type]) -> bool:
+    way, detail, result = row.way, row.detail, signature[0]
     if way == UNKNOWN or way == FIRST_ARGUMENT:
         return True
     if way in (FRAME_WALK, LOAD_RELATIVE) or (way == SELECTOR_OPERATION and detail == op.STACK_SAVE):
@@ -264,8 +264,20 @@ def _suits_result(row: Row, result: types.Type) -> bool:
     if way in (SIGNED_OVERFLOW, UNSIGNED_OVERFLOW, FLOAT_PAIR) or (
         way == REARRANGE and detail == DEINTERLEAVE
     ):
-        return result.kind == types.STRUCT_KIND and len(result.members) == 2
-    return types.INTEGER_KIND <= result.kind <= types.VECTOR_KIND
+        return result.kind == types.STRUCT_KIND and _suits_pair(way, result.members, signature[1])
+    return _is_number(result)
+
+
+def _suits_pair(way: i64, pair: list[types.Type], argument: types.Type) -> bool:
+    if len(pair) != 2 or not _is_number(pair[0]) or not _is_number(pair[1]) or pair[0].count != pair[1].count:
+        return False
+    if way == REARRANGE:
+        return pair[0] is pair[1] and 2 * pair[0].count == argument.count
+    return pair[0] is argument and (way == FLOAT_PAIR or pair[1].scalar is types.I1)
+
+
+def _is_number(type: types.Type) -> bool:
+    return types.INTEGER_KIND <= type.kind <= types.VECTOR_KIND
 
 
 def _fits(row: Row, signature: types.Type) -> bool:
