@@ -79,6 +79,12 @@ def native_extensions() -> list[Extension]:
     if LEVEL not in ("0", "1"):
         library.extra_compile_args.append("-flto")
         library.extra_link_args += [f"-flto={CORES}", f"-O{LEVEL}", "-g0"]
+    if "bdist_wheel" in sys.argv:  # only a profiler has a use for symbols and unwind tables
+        for extension in extensions:
+            extension.extra_compile_args = [*extension.extra_compile_args, "-fno-asynchronous-unwind-tables"]
+            extension.extra_link_args += ["-s", "-fno-asynchronous-unwind-tables"]
+        for stub in extensions[1:]:
+            stub.extra_link_args += ["-nostartfiles", "-Wl,-z,noseparate-code"]
     return extensions
 
 
