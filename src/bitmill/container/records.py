@@ -4,7 +4,7 @@ from typing import Final, final
 
 from librt.strings import BytesWriter
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64, mypyc_attr, u8
 
 from bitmill.errors import InvalidInputError
 from bitmill.stream.buffer import Buffer
@@ -93,7 +93,7 @@ def characters(operands: vec[i64], start: i64, end: i64) -> bytes:
     """Return a range of operands as characters."""
     text = BytesWriter()
     for index in range(start, end):
-        text.append(operands[index] & 0xFF)
+        text.append(u8(operands[index] & 0xFF))
     return text.getvalue()
 
 

@@ -65,7 +65,7 @@ class Writer:
         self._pending |= (value & ((1 << width) - 1)) << self._pending_bits
         self._pending_bits += width
         while self._pending_bits >= 8:
-            self.output.append(self._pending & 0xFF)
+            self.output.append(u8(self._pending & 0xFF))
             self._pending >>= 8
             self._pending_bits -= 8
 

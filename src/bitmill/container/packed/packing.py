@@ -39,10 +39,13 @@ _SMALLEST_CHUNK: Final = 4_000
 def pack(data: bytes) -> bytes:
     """Return the packed form of a bitcode file, having checked that it unpacks."""
     tape = read_tape(data)
-    packed = _Packer(tape).run(data if write_tape(tape) != data else b"")
-    if unpack(packed) != data:
+    packed = _Packer(tape).run(b"")
+    unpacked = unpack(packed)
+    if unpacked == data:
+        return packed
+    if unpacked != write_tape(tape):
         raise VerificationError("the packed file does not unpack to its input")
-    return packed
+    return _Packer(tape).run(data)  # the input has bits that no entry holds
 
 
 def _encoder(tables: Tables, scene: Scene) -> Model:

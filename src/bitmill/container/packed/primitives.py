@@ -7,7 +7,7 @@ and returns the value carried. So one piece of code both writes and reads, and t
 from typing import Final, final
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64
+from mypy_extensions import i64, u8
 
 from bitmill.errors import InvalidInputError
 
@@ -76,7 +76,7 @@ class Output(Channel):
         self.data = BytesWriter()
 
     def byte(self, value: i64) -> i64:
-        self.data.append(value)
+        self.data.append(u8(value))
         return value
 
     def string(self, value: bytes) -> bytes:
