@@ -32,8 +32,8 @@ def open_model(section: Section, tables: Tables, scene: Scene) -> Model:
 
 
 def open_chunk(section: Section, tables: Tables, header: Model, scene: Scene, first: i64) -> Model:
-    """Return a cursor at the start of a chunk, whose first body is the module's nth."""
-    model = open_model(section, tables.copy(), scene)
+    """Return a cursor at the start of a chunk, whose first body is the module's nth. It learns in `tables`."""
+    model = open_model(section, tables, scene)
     model.begin_chunk(first, header.module_metadata)
     return model
 
@@ -55,6 +55,7 @@ class PackedContainer(Container):
         self._body_size: i64 = 0
         self._first_chunk = b""
         self._primed: Tables | None = None  # what the first chunk taught the model
+        self._spare: Tables | None = None  # what later chunks learn in
         self._open = b""  # the chunk that `_tape` holds
         self._tape = Tape(b"", b"")
         self._starts: list[int] = []  # the first entry of each of its bodies
@@ -86,10 +87,10 @@ class PackedContainer(Container):
         """Decode all the bodies in one go, while the model's tables are in the cache."""
         assert self._header is not None
         first, section = int.from_bytes(data[:_NUMBER_BYTES], "big"), Section(data[_NUMBER_BYTES:])
-        tables = self._primed if first > 0 and self._primed is not None else self._header.coder.tables
-        model = open_chunk(section, tables, self._header, self._scene, first)
-        self._open, self._tape, self._starts = b"", Tape(b"", b""), []
-        tape = self._tape
+        model = open_chunk(section, self._tables(first, self._header), self._header, self._scene, first)
+        tape = Tape(b"", b"")
+        tape.operands = self._tape.operands  # only its room is wanted
+        self._open, self._tape, self._starts = b"", tape, []
         for _ in range(section.parameter):
             self._starts.append(len(tape.codes))
             tape.add(model.next(), 0, model, False)
@@ -100,6 +101,15 @@ class PackedContainer(Container):
                 tape.add(code, 0, model, model.has_blob)
         if first == 0:
             self._primed = model.coder.tables
+
+    def _tables(self, first: i64, header: Model) -> Tables:
+        if first == 0 or self._primed is None:
+            return header.coder.tables.copy()
+        if self._spare is None:
+            self._spare = self._primed.copy()
+        else:
+            self._spare.restore(self._primed)
+        return self._spare
 
     def _header_entry(self, header: Model) -> i64:
         while len(header.blocks) > self._depth:  # what the reader left of the latest block

@@ -64,6 +64,16 @@ class Tables:
         """Return tables that can go on learning without changing these."""
         return Tables(self.probabilities[:], self.slots[:], self.memory[:])
 
+    def restore(self, saved: "Tables") -> None:
+        """Become a copy of other tables, which spares the page faults of making a new one."""
+        probabilities, slots, memory = self.probabilities, self.slots, self.memory
+        for index in range(len(probabilities)):
+            probabilities[index] = saved.probabilities[index]
+        for index in range(len(slots)):
+            slots[index] = saved.slots[index]
+        for index in range(len(memory)):
+            memory[index] = saved.memory[index]
+
 
 def new_tables(bits: i64) -> Tables:
     """Return tables that know nothing."""

@@ -78,7 +78,7 @@ class _Unpacker:
             if self._bodies > 0 and self._tables is self._header.coder.tables:
                 self._tables = self._chunk.coder.tables
             section = self._chunks.pop()
-            self._chunk = open_chunk(section, self._tables, self._header, self._scene, self._bodies)
+            self._chunk = open_chunk(section, self._tables.copy(), self._header, self._scene, self._bodies)
             self._left = section.parameter
         self._left -= 1
         self._bodies += 1
