@@ -20,14 +20,17 @@ BITMILL = (sys.executable, "-m", "bitmill")
 
 
 def best_times(
-    commands: Mapping[str, Command], options: Namespace, cores: int | None = None
+    commands: Mapping[str, Command], options: Namespace, cores: int | Mapping[str, int] | None = None
 ) -> dict[str, float]:
-    """Return each command's best time in milliseconds. The commands take turns, so that they share any noise."""
+    """Return each command's best time in milliseconds. The commands take turns, so that they share any noise.
+
+    `cores` limits them all, or each by name.
+    """
     clock = _children_cpu_time if options.cpu_time else time.perf_counter
     times: dict[str, list[float]] = {name: [] for name in commands}
-    with _pinned(cores):
-        for _ in range(options.runs):
-            for name, command in commands.items():
+    for _ in range(options.runs):
+        for name, command in commands.items():
+            with _pinned(cores[name] if isinstance(cores, Mapping) else cores):
                 start = clock()
                 call(*command)
                 times[name].append(1000 * (clock() - start))

@@ -49,13 +49,12 @@ def _times(commands: dict[str, Command], module: Path, output: Path, options: Na
     if options.brief:
         return best_times(commands, options, cores=1)
     others: dict[str, Command] = {
+        "2 cores": compile_command(module, output),
         "from Python": [sys.executable, "-c", THROUGH_PYTHON, module, output],
         "LLVM's parse": [llvm("opt"), "-disable-output", "-disable-verify", module],
         "Python alone": [sys.executable, "-c", "pass"],
     }
     once = Namespace(**vars(options) | {"runs": 1})
-    return (
-        best_times({"2 cores": compile_command(module, output)}, options, cores=2)
-        | best_times(commands | others, options, cores=1)
-        | best_times({LLC_O2: [*llc_command("-O2"), module, "-o", output]}, once, cores=1)
-    )
+    slowest = best_times({LLC_O2: [*llc_command("-O2"), module, "-o", output]}, once, cores=1)
+    cores = dict.fromkeys(commands | others, 1) | {"2 cores": 2}
+    return best_times(commands | others, options, cores) | slowest
