@@ -16,6 +16,7 @@ _WRONG_IN_LLVM = (
     r"frexp\(<.*\n.*, 1$",  # loses the exponents of a vector
     r"itofp i(129|192|256|300) ",  # large numbers come out with the wrong sign or exponent
     r"aarch64 %r = fptrunc double %a to bfloat",  # some NaNs become zero
+    r"aarch64 %r = trunc <3 x i64> %a to <3 x i8>",  # the last lane is not stored
 )
 
 
