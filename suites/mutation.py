@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 
 from pebble import ProcessExpired, ProcessPool
 
@@ -67,12 +67,12 @@ def originals() -> list[bytes]:
     return [module.read_bytes() for module in modules]
 
 
-@cache
+@lru_cache(64)
 def _tape(original: bytes) -> Tape:
     return read_tape(bitmill.pack(original, strip=True, bitcode=True))
 
 
-@cache
+@lru_cache(64)
 def _blocks(original: bytes) -> list[tuple[int, bytes]]:
     return read_blocks(bitmill.pack(original))
 
@@ -158,6 +158,11 @@ def run_case(number: int) -> str:
     if chance.random() < 0.25:
         with suppress(bitmill.Error):
             chance.choice(besides)(data)
+    return compile_damaged(data)
+
+
+def compile_damaged(data: bytes) -> str:
+    """Compile a module, or check the error that refuses it."""
     try:
         bitmill.compile(data, verify=True)
     except bitmill.Error as error:
