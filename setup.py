@@ -29,9 +29,10 @@ COLD = (
     "view/loader.py",
     "view/module.py",
 )
-LEVEL = os.environ.get("BITMILL_OPTIMIZE", "3")
+LEVEL = os.environ.get("BITMILL_OPTIMIZE", "2")
 CORES = len(os.sched_getaffinity(0))
 MODULES_IN_BUNDLE = 16
+INLINING = "--param=max-inline-insns-auto=30"  # error paths make mypyc's small functions look large
 
 
 class ParallelBuild(build_ext):
@@ -77,8 +78,8 @@ def native_extensions() -> list[Extension]:
     library.include_dirs.append("build/bitmill")
     library.extra_compile_args = [flag for flag in library.extra_compile_args if flag != "-Werror"]
     if LEVEL not in ("0", "1"):
-        library.extra_compile_args.append("-flto")
-        library.extra_link_args += [f"-flto={CORES}", f"-O{LEVEL}", "-g0"]
+        library.extra_compile_args += ["-flto", INLINING]
+        library.extra_link_args += [f"-flto={CORES}", f"-O{LEVEL}", "-g0", INLINING]
     if "bdist_wheel" in sys.argv:  # only a profiler has a use for symbols and unwind tables
         for extension in extensions:
             extension.extra_compile_args = [*extension.extra_compile_args, "-fno-asynchronous-unwind-tables"]

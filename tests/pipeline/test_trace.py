@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from bitmill.pipeline.options import PASSES
 from harness.samples import command
 
 SOURCE = """
@@ -12,18 +13,6 @@ SOURCE = """
     int second(int x) __asm__("odd\\033name");
     int second(int x) { return x * 3; }
 """
-PASSES = [
-    "read",
-    "legalise",
-    "select",
-    "frequencies",
-    "allocate",
-    "slots",
-    "shrink-wrap",
-    "simplify",
-    "layout",
-    "emit",
-]
 
 
 @pytest.fixture
@@ -46,7 +35,7 @@ def headings(text):
 def test_all_dumps_every_pass_in_order_with_names_as_text(trace):
     text = trace("all")
     for name in ("first", r"odd\x1bname"):
-        assert [step for function, step in headings(text) if function == name and step in PASSES] == PASSES
+        assert [step for function, step in headings(text) if function == name] == list(PASSES)
     assert "\x1b" not in text
 
 
@@ -63,3 +52,9 @@ def test_time_accounts_for_every_pass(trace):
     rows = [line.split() for line in trace("time").splitlines()]
     assert [row[0] for row in rows if row[0] in PASSES] == PASSES
     assert sum(float(row[-1].rstrip("%")) for row in rows) == pytest.approx(100, abs=1)
+
+
+def test_a_word_that_is_no_pass_is_bad_usage(build, tmp_path):
+    done = command("compile", build.bitcode(SOURCE), "-o", tmp_path / "out.o", "--trace", "time,alocate")
+    assert done.returncode == 2
+    assert b"alocate" in done.stderr

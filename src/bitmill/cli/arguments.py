@@ -76,7 +76,8 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
         "--trace",
         metavar="WHAT",
         default="",
-        help="comma-separated: time, and passes to dump as PASS[:FUNCTION]",
+        type=checked_trace,
+        help=f"comma-separated: time, and passes to dump as PASS[:FUNCTION]: all, {', '.join(PASSES)}",
     )
 
 

@@ -7,6 +7,18 @@ from mypy_extensions import i64
 from bitmill.codegen.compiled import OBJECT
 
 SHRINK_WRAP_MODES: Final = ("separate", "whole", "none")
+PASSES: Final = (
+    *("read", "legalise", "select", "frequencies", "hoist", "allocate"),
+    *("slots", "shrink-wrap", "simplify", "layout", "emit"),
+)
+
+
+def checked_trace(request: str) -> str:
+    """Return a request to trace, unless it names something that is not a pass."""
+    for word in request.split(","):
+        if word.partition(":")[0] not in ("", "time", "all", *PASSES):
+            raise ValueError(f"trace must name time, all, or any of {', '.join(PASSES)}")
+    return request
 
 
 @final
@@ -21,4 +33,6 @@ class Options:
         self.output = output
         self.shrink_wrap = shrink_wrap
         self.verify = verify  # check each pass's work
-        self.trace = trace  # comma-separated: "time", and passes to dump as PASS or PASS:FUNCTION
+        self.trace = checked_trace(
+            trace
+        )  # comma-separated: "time", and passes to dump as PASS or PASS:FUNCTION
