@@ -52,6 +52,8 @@ def add_shrink_wrap(parser: argparse.ArgumentParser) -> None:
 
 def add_compile_options(parser: argparse.ArgumentParser) -> None:
     """Add the options of every command that generates code."""
+    from bitmill.pipeline.options import PASSES, checked_trace
+
     add = parser.add_argument
     add(
         "-j",
