@@ -16,7 +16,8 @@ PASSES: Final = (
 def checked_trace(request: str) -> str:
     """Return a request to trace, unless it names something that is not a pass."""
     for word in request.split(","):
-        if word.partition(":")[0] not in ("", "time", "all", *PASSES):
+        name = word.partition(":")[0]
+        if name not in PASSES and name not in ("", "time", "all"):
             raise ValueError(f"trace must name time, all, or any of {', '.join(PASSES)}")
     return request
 
