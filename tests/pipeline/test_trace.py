@@ -50,7 +50,7 @@ def test_one_pass_of_one_function(trace):
 
 def test_time_accounts_for_every_pass(trace):
     rows = [line.split() for line in trace("time").splitlines()]
-    assert [row[0] for row in rows if row[0] in PASSES] == PASSES
+    assert [row[0] for row in rows] == list(PASSES)
     assert sum(float(row[-1].rstrip("%")) for row in rows) == pytest.approx(100, abs=1)
 
 
