@@ -103,6 +103,7 @@ class _Sharer:
         shared.instructions = block.instructions[start:]
         shared.exit = block.exit
         shared.cold = block.cold
+        shared.passes_flags = block.passes_flags
         shared.active = block.active
         shared.active_on_entry = _active_at(block, start)
         if block.exit == JUMPS:
