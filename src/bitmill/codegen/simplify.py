@@ -33,7 +33,7 @@ from bitmill.codegen.machine import (
 )
 from bitmill.codegen.registers import bit
 from bitmill.codegen.tails import share_tails
-from bitmill.tables import NO_IDS, NONE, filled, group
+from bitmill.tables import NO_IDS, NONE, filled, group, zeros
 
 _SHORT_RETURN: Final = 2  # instructions that are no larger than a jump to them
 _HOT_RETURN: Final = 9  # instructions worth copying on a path that is often taken
@@ -160,7 +160,7 @@ def _may_lift(function: MachineFunction, block: MachineBlock, position: i64, edg
 
 def _hottest_predecessors(function: MachineFunction) -> vec[i64]:
     hottest = filled(NONE, len(function.blocks))
-    highest = vec[float]([0.0] * len(function.blocks))
+    highest = zeros(len(function.blocks))
     for number in function.order:
         block = function.blocks[number]
         if block.exit == JUMPS and len(block.instructions) == 1 and number != 0:
