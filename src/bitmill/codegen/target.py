@@ -10,6 +10,8 @@ from bitmill.codegen.legalise.rules import Rules
 from bitmill.codegen.machine import MachineFunction
 from bitmill.codegen.registers import RegisterFile
 from bitmill.codegen.select.lowering import Lowering
+from bitmill.codegen.subtarget import Subtarget
+from bitmill.ir.attributes import Attributes
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 
@@ -27,6 +29,22 @@ class Target:
         self.registers = registers
         self.stack_pointer: i64 = 0
         self.frame_pointer: i64 = 0
+        self._by_attributes: dict[Attributes, Subtarget] = {}
+        self._by_names: dict[tuple[bytes, bytes], Subtarget] = {}
+
+    def subtarget(self, attributes: Attributes) -> Subtarget:
+        """Return the subtarget of the functions with these attributes, or refuse them."""
+        subtarget = self._by_attributes.get(attributes)
+        if subtarget is None:
+            strings = attributes.strings
+            names = (strings.get(b"target-cpu", b""), strings.get(b"target-features", b""))
+            subtarget = self._by_names.get(names) or self.make_subtarget(names[0], names[1])
+            self._by_attributes[attributes] = self._by_names[names] = subtarget
+        return subtarget
+
+    @abstractmethod
+    def make_subtarget(self, processor: bytes, changes: bytes) -> Subtarget:
+        """Interpret the values of `target-cpu` and `target-features`."""
 
     @abstractmethod
     def lowering(self, function: Function, machine: MachineFunction) -> Lowering:

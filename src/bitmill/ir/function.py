@@ -35,6 +35,7 @@ class Function:
     def __init__(self, symbol: Global, expected_values: i64 = 0) -> None:
         self.symbol = symbol
         self.attributes: AttributeList = symbol.attributes  # matches `parameters`
+        self.features: i64 = 0  # those of its subtarget, once it is being compiled
         self.values = vec[Value](capacity=expected_values)
         self.parameters = NO_IDS
         self.blocks = vec[Block]()

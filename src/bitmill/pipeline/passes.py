@@ -46,6 +46,7 @@ class FunctionCompiler:
     def _run_passes(self, function: Function) -> CompiledFunction:
         target, tracer = self._target, self.tracer
         tracer.after("read", function, None)
+        function.features = target.subtarget(function.attributes.function).features
         self._legaliser.run(function)
         tracer.after("legalise", function, None)
         if self._verify:

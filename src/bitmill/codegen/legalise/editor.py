@@ -122,10 +122,9 @@ class Editor:
             leaves = self._leaves[aggregate] = shapes.Leaves(aggregate)
         return leaves
 
-    def has_feature(self, name: bytes) -> bool:
-        """Whether the function's `target-features` switch a feature on."""
-        features = self.function.attributes.function.strings.get(b"target-features", b"")
-        return b"+" + name + b"," in features + b","
+    def has_feature(self, features: i64) -> bool:
+        """Whether the function may use an extension of the instruction set, or any of several."""
+        return self.function.features & features != 0
 
     # Placing instructions
 

@@ -359,10 +359,9 @@ class Builder:
         """Note that the current block reads the frame pointer."""
         self.machine.frame_pointer = self.block.needs_frame = True
 
-    def has_feature(self, name: bytes) -> bool:
-        """Whether the function may use an extension of the instruction set."""
-        features = self.function.attributes.function.strings.get(b"target-features", b"")
-        return b"+" + name + b"," in features + b","
+    def has_feature(self, features: i64) -> bool:
+        """Whether the function may use an extension of the instruction set, or any of several."""
+        return self.function.features & features != 0
 
     def finish_with_jump(self, target: i64) -> None:
         """End `block` with a jump to a machine block."""

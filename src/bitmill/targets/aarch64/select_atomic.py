@@ -9,6 +9,7 @@ from bitmill.codegen.registers import lowest
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
+from bitmill.targets.aarch64 import features
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
 
@@ -45,7 +46,7 @@ def select_releasing_store(builder: AArch64Builder, value: Value) -> None:
 def select_atomic_update(builder: AArch64Builder, identity: i64, value: Value) -> None:
     """Select an ATOMIC_RMW."""
     size, operation, pointer = value.type.size, value.aux, builder.register(value.a)
-    if builder.has_feature(b"lse") and operation in _SINGLE_UPDATES:
+    if builder.has_feature(features.LSE) and operation in _SINGLE_UPDATES:
         variable = builder.register(value.b)
         if operation == op.RMW_SUB:
             variable = builder.compute(a64.SUB, 8, builder.temporary(8), ZERO, variable)
@@ -71,7 +72,7 @@ def select_atomic_update(builder: AArch64Builder, identity: i64, value: Value) -
 def select_compare_exchange(builder: AArch64Builder, identity: i64, value: Value) -> None:
     """Select a CMPXCHG."""
     size, pointer, replacement = value.type.size, builder.register(value.a), builder.register(value.c)
-    if builder.has_feature(b"lse"):
+    if builder.has_feature(features.LSE):
         expected = builder.register(value.b)
         instruction = builder.emit(a64.CAS, size)
         instruction.imm = lowest(size) << a64.SIZE_SHIFT | (

@@ -9,6 +9,7 @@ from bitmill.codegen.frame import Frame
 from bitmill.codegen.machine import MachineFunction
 from bitmill.codegen.registers import bit
 from bitmill.codegen.select.lowering import Lowering
+from bitmill.codegen.subtarget import Subtarget
 from bitmill.codegen.target import Target
 from bitmill.ir.attributes import NO_ATTRIBUTES
 from bitmill.ir.function import Function
@@ -16,6 +17,7 @@ from bitmill.ir.module import Module
 from bitmill.targets.aarch64 import hardening, opcodes
 from bitmill.targets.aarch64.builder import AArch64Builder
 from bitmill.targets.aarch64.encoder import AArch64Encoder
+from bitmill.targets.aarch64.features import FEATURES
 from bitmill.targets.aarch64.frame import AArch64Frame
 from bitmill.targets.aarch64.indexing import split_addresses
 from bitmill.targets.aarch64.legality import AArch64Rules
@@ -33,15 +35,16 @@ class AArch64Target(Target):
         self.stack_pointer = SP
         self.frame_pointer = FP
         self._accepted = NO_ATTRIBUTES  # most functions have the attributes of the one before
-        self._allowed = REGISTERS
+
+    def make_subtarget(self, processor: bytes, changes: bytes) -> Subtarget:
+        return Subtarget(FEATURES.resolve(processor, changes), hardening.registers_for(changes))
 
     def lowering(self, function: Function, machine: MachineFunction) -> Lowering:
         attributes = function.attributes.function
         if attributes is not self._accepted:
             hardening.check_attributes(attributes)
-            self._allowed = hardening.registers_for(attributes.strings.get(b"target-features", b""))
             self._accepted = attributes
-        machine.registers = self._allowed
+        machine.registers = self.subtarget(attributes).registers
         machine.marks_table_targets = True
         machine.shunned_registers = bit(ARGUMENT_REGISTERS) - 1
         machine.aligns_code = False

@@ -10,14 +10,15 @@ from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.float_formats import is_short
 from bitmill.codegen.legalise.numbers import is_power_of_two, next_power_of_two
 from bitmill.codegen.legalise.rules import Rules
+from bitmill.codegen.subtarget import UNKNOWN_PROCESSOR
 from bitmill.errors import UnsupportedError
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.ir.values import FAST_CONVENTION, Call, Value
 from bitmill.tables import NONE
+from bitmill.targets.x86_64 import features, sse, sse_extensions, sse_intrinsics
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64 import sse, sse_extensions, sse_intrinsics
 from bitmill.targets.x86_64.assembly import DIALECT
 from bitmill.targets.x86_64.sse_unit import SseUnit
 
@@ -57,7 +58,7 @@ class X86Rules(Rules):
     def is_native(self, edit: Editor, value: Value) -> bool:
         if value.op == op.ATOMIC_RMW:
             return value.aux <= op.RMW_SUB
-        return value.op == op.POPULATION_COUNT and edit.has_feature(b"popcnt")
+        return value.op == op.POPULATION_COUNT and edit.has_feature(features.POPCNT)
 
     def scalar_operation(self, edit: Editor, value: Value) -> i64:
         chooses = (
@@ -134,6 +135,7 @@ class X86Rules(Rules):
 
 
 def _uses_wider_registers(edit: Editor, vector: Type) -> bool:
-    if vector.element is types.I1:
-        return vector.count > types.V16I8.count and edit.has_feature(b"avx")
-    return vector.bits > shapes.REGISTER_BITS and edit.has_feature(b"avx")
+    is_wide = (
+        vector.count > types.V16I8.count if vector.element is types.I1 else vector.bits > shapes.REGISTER_BITS
+    )
+    return is_wide and edit.has_feature(features.AVX | UNKNOWN_PROCESSOR)

@@ -11,6 +11,7 @@ from bitmill.codegen.select.patterns import borrow_of, inverse_of, shift_count
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
+from bitmill.targets.x86_64 import features
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import X86Builder
 from bitmill.targets.x86_64.forms import by_immediate, with_immediate
@@ -188,10 +189,10 @@ def _select_and_with_extensions(builder: X86Builder, result: i64, value: Value) 
     inverted, other = inverse_of(builder, value.a), value.b
     if inverted == NONE:
         inverted, other = inverse_of(builder, value.b), value.a
-    if inverted == NONE or value.type.bits < 32 or not builder.has_feature(b"bmi"):
+    if inverted == NONE or value.type.bits < 32 or not builder.has_feature(features.BMI):
         return False
     opcode, shift = x86.ANDN, builder.values[inverted]
-    if shift.op == op.SHL and builder.has_feature(b"bmi2"):
+    if shift.op == op.SHL and builder.has_feature(features.BMI2):
         ones = builder.values[shift.a]
         if ones.op == op.INTEGER and ones.imm == -1:
             opcode, inverted = x86.BZHI, shift.b
@@ -224,7 +225,12 @@ def select_shift(builder: X86Builder, identity: i64, value: Value) -> None:
     """Select a shift or rotation."""
     size, result, code = operation_size(value.type), builder.result(identity), value.op
     count = builder.values[value.b]
-    if count.op != op.INTEGER and value.type.bits >= 32 and code <= op.ASHR and builder.has_feature(b"bmi2"):
+    if (
+        count.op != op.INTEGER
+        and value.type.bits >= 32
+        and code <= op.ASHR
+        and builder.has_feature(features.BMI2)
+    ):
         opcode = x86.SHLX if code == op.SHL else x86.SHRX if code == op.LSHR else x86.SARX
         _three_address(builder, opcode, size, result, shift_count(builder, value), value.a)
         return
@@ -264,12 +270,12 @@ def select_bit_count(builder: X86Builder, identity: i64, value: Value) -> None:
     if value.op == op.POPULATION_COUNT:
         builder.unary(x86.POPCNT, size, result, operand)
     elif value.op == op.TRAILING_ZEROS:
-        if value.imm or builder.has_feature(b"bmi"):
+        if value.imm or builder.has_feature(features.BMI):
             builder.unary(x86.TZCNT, size, result, operand)
         else:
             found = builder.unary(x86.BSF, size, builder.temporary(size), operand)
             move_if(builder, x86.NOT_EQUAL, size, result, builder.integer(bits, size), Operand(found))
-    elif builder.has_feature(b"lzcnt"):
+    elif builder.has_feature(features.LZCNT):
         builder.unary(x86.LZCNT, size, result, operand)
     else:
         found = builder.unary(x86.BSR, size, builder.temporary(size), operand)

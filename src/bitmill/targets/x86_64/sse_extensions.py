@@ -1,4 +1,4 @@
-"""Instructions beyond SSE2, for functions whose `target-features` allow them."""
+"""Instructions beyond SSE2, for functions whose subtarget has them."""
 
 from typing import Final
 
@@ -10,7 +10,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.types import DOUBLE, FLOAT, V2F64, V4F32, V4I32, V8I16, V16I8
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
-from bitmill.targets.x86_64 import sse
+from bitmill.targets.x86_64 import features, sse
 
 _FUSED: Final = {
     FLOAT: sse.VFMADD231SS,
@@ -44,13 +44,13 @@ def build(edit: Editor, value: Value) -> i64:
     code = value.op
     type = value.type
     if code == extra.MULTIPLY_ADD or code == extra.FUSED_MULTIPLY_ADD:
-        fuses = type in _FUSED and edit.has_feature(b"fma")
+        fuses = type in _FUSED and edit.has_feature(features.FMA)
         return edit.native(_FUSED[type], type, value.a, value.b, 0, value.c) if fuses else i64(NONE)
-    if code in _MODES and type in _ROUND and edit.has_feature(b"sse4.1"):
+    if code in _MODES and type in _ROUND and edit.has_feature(features.SSE4_1):
         second = (
             value.a if type is FLOAT or type is DOUBLE else i64(NONE)
         )  # so as not to wait for another register
         return edit.native(_ROUND[type], type, value.a, second, _MODES[code])
-    if code in _INTEGERS and type in _INTEGERS[code] and edit.has_feature(b"sse4.1"):
+    if code in _INTEGERS and type in _INTEGERS[code] and edit.has_feature(features.SSE4_1):
         return edit.native(_INTEGERS[code][type], type, value.a, value.b)
     return NONE

@@ -13,7 +13,7 @@ from bitmill.codegen.legalise.numbers import ones
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import I8, I16, V2I64, V4I32, V8I16, V16I8, Type
 from bitmill.tables import NONE
-from bitmill.targets.x86_64 import sse
+from bitmill.targets.x86_64 import features, sse
 from bitmill.targets.x86_64.sse import QUAD
 
 
@@ -82,7 +82,7 @@ def build(edit: Editor, a: i64, b: i64, picks: list[i64]) -> i64:
             return _deinterleave(edit, [a] if b == NONE else [a, b], count, parity)
     if b != NONE:
         return _merge(edit, a, b, picks)
-    if edit.has_feature(b"ssse3"):
+    if edit.has_feature(features.SSSE3):
         return edit.native(sse.PSHUFB, V16I8, a, edit.from_pattern(V16I8, patterns.byte_indices(picks)))
     return _permute_halfwords(edit, a, picks) if count == V8I16.count else _permute_bytes(edit, a, picks)
 

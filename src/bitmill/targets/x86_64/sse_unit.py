@@ -12,7 +12,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.types import DOUBLE, FLOAT, I8, I32, V2F64, V2I64, V4F32, V4I32, V8I16, V16I8, Type
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
-from bitmill.targets.x86_64 import sse, sse_arithmetic, sse_shuffles
+from bitmill.targets.x86_64 import features, sse, sse_arithmetic, sse_shuffles
 
 _EQUAL: Final = {V16I8: sse.PCMPEQB, V8I16: sse.PCMPEQW, V4I32: sse.PCMPEQD}
 _GREATER: Final = {V16I8: sse.PCMPGTB, V8I16: sse.PCMPGTW, V4I32: sse.PCMPGTD}
@@ -173,7 +173,7 @@ def _equal(edit: Editor, a: i64, b: i64) -> i64:
     type = edit.type(a)
     if type is not V2I64:
         return edit.native(_EQUAL[type], type, a, b)
-    if edit.has_feature(b"sse4.1"):
+    if edit.has_feature(features.SSE4_1):
         return edit.native(sse.PCMPEQQ, type, a, b)
     halves = edit.native(sse.PCMPEQD, V4I32, a, b)
     return edit.native(sse.PAND, type, edit.shuffle(halves, [1, 0, 3, 2]), halves)
@@ -191,7 +191,7 @@ def _greater(edit: Editor, a: i64, b: i64, signed: bool) -> i64:
         and lane_facts.fits(edit, b, I32.bits, True)
     ):
         return edit.cast(op.BITCAST, edit.shuffle(edit.native(sse.PCMPGTD, V4I32, a, b), [0, 0, 2, 2]), type)
-    if type is V2I64 and edit.has_feature(b"sse4.2"):
+    if type is V2I64 and edit.has_feature(features.SSE4_2):
         flip = 0 if signed else bit(bits - 1)
         return edit.native(
             sse.PCMPGTQ, type, edit.immediate(op.XOR, a, flip), edit.immediate(op.XOR, b, flip)

@@ -8,6 +8,7 @@ from bitmill.codegen.encoder import Encoder
 from bitmill.codegen.frame import Frame
 from bitmill.codegen.machine import MachineFunction
 from bitmill.codegen.select.lowering import Lowering
+from bitmill.codegen.subtarget import Subtarget
 from bitmill.codegen.target import Target
 from bitmill.errors import UnsupportedError, printable
 from bitmill.ir import attributes as attribute
@@ -16,6 +17,7 @@ from bitmill.ir.module import Module
 from bitmill.targets.x86_64 import opcodes
 from bitmill.targets.x86_64.builder import X86Builder
 from bitmill.targets.x86_64.encoder import X86Encoder
+from bitmill.targets.x86_64.features import FEATURES
 from bitmill.targets.x86_64.frame import X86Frame
 from bitmill.targets.x86_64.legality import X86Rules
 from bitmill.targets.x86_64.lowering import X86Lowering
@@ -33,15 +35,14 @@ class X86Target(Target):
         self.stack_pointer = RSP
         self.frame_pointer = RBP
         self._tracks_branches = module.flags.get(b"cf-protection-branch", 0) != 0
-        self._accepted_features = b""
+
+    def make_subtarget(self, processor: bytes, changes: bytes) -> Subtarget:
+        for feature in changes.split(b","):
+            if feature.startswith(_REFUSED_FEATURES):
+                raise UnsupportedError(f'the target feature "{printable(feature)}"')
+        return Subtarget(FEATURES.resolve(processor, changes), REGISTERS)
 
     def lowering(self, function: Function, machine: MachineFunction) -> Lowering:
-        features = function.attributes.function.strings.get(b"target-features", b"")
-        if features != self._accepted_features:
-            for feature in features.split(b","):
-                if feature.startswith(_REFUSED_FEATURES):
-                    raise UnsupportedError(f'the target feature "{printable(feature)}"')
-            self._accepted_features = features
         return X86Lowering(X86Builder(self.module, self.output, function, machine))
 
     def frame(self, function: Function, machine: MachineFunction) -> Frame:
