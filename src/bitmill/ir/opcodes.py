@@ -112,17 +112,20 @@ STACK_RESTORE: Final = 87  # a
 PREFETCH: Final = 88  # a. imm: the locality from 0 to 3, aux: 1 for a write
 TRAP: Final = 89  # imm: 1 if a debugger may continue after it
 TARGET_EFFECT: Final = 90  # as TARGET_OPERATION, but never moved or dropped
+# A `Call` that accesses two words at a, as one atom. aux: LOAD, STORE or CMPXCHG, flags: the ordering.
+# args: the words expected, then those to write. results: the words read. The lower of two comes first.
+ATOMIC_PAIR: Final = 91
 
 # Terminators.
-RETURN: Final = 91  # args: the value, if any. Legal: its parts
-JUMP: Final = 92
-BRANCH: Final = 93  # on a. Successors: if true, if false
-SWITCH: Final = 94  # on a. args: the cases. Successors: the default, then one for each case
-INDIRECT_BRANCH: Final = 95  # to a
-INVOKE: Final = 96  # a `Call`. Successors: the normal one, the landing pad
-RESUME: Final = 97  # a
-UNREACHABLE: Final = 98
-FOREIGN: Final = 99  # readable but never compiled, such as `callbr`. aux: its record code
+RETURN: Final = 92  # args: the value, if any. Legal: its parts
+JUMP: Final = 93
+BRANCH: Final = 94  # on a. Successors: if true, if false
+SWITCH: Final = 95  # on a. args: the cases. Successors: the default, then one for each case
+INDIRECT_BRANCH: Final = 96  # to a
+INVOKE: Final = 97  # a `Call`. Successors: the normal one, the landing pad
+RESUME: Final = 98  # a
+UNREACHABLE: Final = 99
+FOREIGN: Final = 100  # readable but never compiled, such as `callbr`. aux: its record code
 FIRST_TERMINATOR: Final = RETURN
 
 # `Value.flags`

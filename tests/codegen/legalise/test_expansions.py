@@ -183,25 +183,6 @@ def test_library_functions_that_are_expanded_keep_their_meaning(build, level):
     assert build.agree(build.bitcode(source, level)).splitlines()[-3:] == ["1.41421 0", "0 0", "nan 1"]
 
 
-def test_sixteen_byte_atomics(build):
-    text = """
-    @cell = global i128 0, align 16
-    define i32 @main() {
-      store atomic i128 18446744073709551615, ptr @cell release, align 16
-      %old = atomicrmw add ptr @cell, i128 6 seq_cst
-      %miss = cmpxchg ptr @cell, i128 5, i128 9 seq_cst seq_cst
-      %seen = extractvalue {i128, i1} %miss, 0
-      %hit = cmpxchg ptr @cell, i128 %seen, i128 36893488147419103232 seq_cst seq_cst
-      %now = load atomic i128, ptr @cell acquire, align 16
-      %upper = lshr i128 %now, 64
-      %word = trunc i128 %upper to i64
-      call void @show(i64 %word)
-      ret i32 0
-    }
-    """
-    assert build.agree(build.bitcode(SHOW + text, language="ll"), "-latomic") == "2\n"
-
-
 def test_code_that_changes_the_float_environment(build):
     source = """
     #include <fenv.h>

@@ -16,7 +16,6 @@ from harness.targets import X86_64
             "call void @llvm.memcpy.element.unordered.atomic(ptr align 1 %p, ptr align 1 %p, i32 4, i32 1)",
             "intrinsic llvm.memcpy.element.unordered.atomic",
         ),
-        ("%n = load atomic i32, ptr %p acquire, align 1", "misaligned atomic"),
         ("%n = load [1000000000 x i8], ptr %p", "more than 4096"),
         ("%n = load <5000 x i8>, ptr %p", "more than 4096"),
         ("%n = va_arg ptr %p, {i32, i32}", "va_arg of an aggregate"),

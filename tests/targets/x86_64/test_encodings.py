@@ -68,6 +68,7 @@ FORMS = {
     "XCHG": (ALL, "xchg {m}, {dst}"),
     "LOCK_XADD": (ALL, "lock xadd {m}, {dst}"),
     "LOCK_CMPXCHG": (ALL, "lock cmpxchg {m}, {a}"),
+    "LOCK_CMPXCHG16B": ((16,), "lock cmpxchg16b {m}"),
     **{name: ((1,), name + " {m}") for name in ("PREFETCHNTA", "PREFETCHT0", "PREFETCHT1", "PREFETCHT2")},
     "CALL_INDIRECT": ((8,), "call {rm}"),
     "JUMP_INDIRECT": ((8,), "jmp {rm}"),
@@ -75,6 +76,7 @@ FORMS = {
     "STORE_SCALAR": (FULL, "movs{s} {m}, {xa}"),
     "LOAD_UNALIGNED": ((16,), "movups {xdst}, {m}"),
     "STORE_UNALIGNED": ((16,), "movups {m}, {xa}"),
+    "STORE_ALIGNED": ((16,), "movaps {m}, {xa}"),
     "MOVD_TO_VECTOR": (FULL, "mov{d} {xdst}, {b}"),
     "MOVD_FROM_VECTOR": (FULL, "mov{d} {dst}, {xa}"),
     **{

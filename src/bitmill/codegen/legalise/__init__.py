@@ -31,7 +31,8 @@ Any legal type
 Vectors
     EXTRACT_ELEMENT and INSERT_ELEMENT with constant lanes, and the TARGET_OPERATIONs that the rules made.
 Atomics
-    LOAD, STORE and CMPXCHG on I8 to I64, FENCE, and the ATOMIC_RMW operations that the rules allow.
+    LOAD, STORE and CMPXCHG on I8 to I64, FENCE, and the ATOMIC_RMW and ATOMIC_PAIR operations that the rules
+    allow. All are aligned.
 Stack
     An ALLOCA in the entry block with `a` NONE has `aux` bytes; any other takes an I64 byte count. LIFETIME_*
     markers name one of the first kind directly.

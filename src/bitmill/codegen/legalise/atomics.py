@@ -1,23 +1,22 @@
 """Legalise atomic accesses: on integers only, and by a compare-and-swap loop where the target has no better.
 
-Sixteen-byte ones call libatomic.
+libatomic may guard an object with a lock that inline code knows nothing of. So an access is inline exactly where
+LLVM's is: if it is aligned, and no wider than the target's compare-and-swap. Any other calls `atomic_library`.
 """
 
 from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import operations, shapes
+from bitmill.codegen.legalise import atomic_library, operations, shapes
 from bitmill.codegen.legalise.control import Loop
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.errors import UnsupportedError
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
-from bitmill.ir.values import Value
-from bitmill.tables import NONE
-
-_SEQUENTIALLY_CONSISTENT: Final = 5  # C's `memory_order_seq_cst`
+from bitmill.ir.values import Call, Value
+from bitmill.tables import NONE, table_of
 
 _RMW_WRAPPING_INCREMENT: Final = 15
 _RMW_WRAPPING_DECREMENT: Final = 16
@@ -49,35 +48,31 @@ _UPDATES: Final = {
 def lower(edit: Editor, id: i64, value: Value) -> i64:
     """Legalise an atomic LOAD or STORE, an ATOMIC_RMW or a CMPXCHG."""
     type = value.type if value.op == op.LOAD else edit.type(value.b)
-    integer = _integer_for(type, value.imm)
+    integer = shapes.integer_type(type.bits)
     if value.op == op.LOAD:
-        return edit.cast(op.BITCAST, _load(edit, value, integer, value.flags), type)
+        return edit.cast(op.BITCAST, _load(edit, value, integer), type)
     if value.op == op.CMPXCHG:
         old = _compare_and_swap(edit, value, value.b, value.c)
         return edit.bundle(value.type, [old, edit.compare(op.EQ, old, value.b)])
     operand = edit.cast(op.BITCAST, value.b, integer)
-    if value.op == op.STORE:
-        if not integer.legal:
-            return edit.call(b"__atomic_store_16", types.VOID, [value.a, operand, _ordering(edit)])
+    if not _is_inline(edit, value, integer):
+        if value.op == op.STORE:
+            return atomic_library.store(edit, value, operand)
+        if value.aux == op.RMW_XCHG:
+            return edit.cast(op.BITCAST, atomic_library.exchange(edit, value, operand), type)
+    elif value.op == op.STORE:
+        return _store(edit, id, value, operand)
+    elif integer.legal and edit.rules.is_native(edit, value):
         value.b = operand
-        return edit.keep(id)
-    if not integer.legal or not edit.rules.is_native(edit, value):
-        return _update_in_loop(edit, value, integer)
-    value.b = operand
-    value.type = integer
-    return edit.cast(op.BITCAST, edit.keep(id), type)
+        value.type = integer
+        return edit.cast(op.BITCAST, edit.keep(id), type)
+    return _update_in_loop(edit, value, value.aux, value.b)
 
 
-def _integer_for(type: Type, alignment: i64) -> Type:
-    if type.bits < 8 or type.bits > shapes.I128.bits or type.bits & (type.bits - 1):
-        raise UnsupportedError(f"an atomic access of {type.bits} bits")
-    if 0 < alignment < type.bits // 8:
-        raise UnsupportedError("a misaligned atomic access")
-    return shapes.integer_type(type.bits)
-
-
-def _ordering(edit: Editor) -> i64:
-    return edit.constant(types.I32, _SEQUENTIALLY_CONSISTENT)
+def _is_inline(edit: Editor, access: Value, type: Type) -> bool:
+    if access.imm < type.size or type.bits > shapes.I128.bits:
+        return False
+    return type.legal or edit.rules.has_atomic_pair(edit, op.CMPXCHG)
 
 
 def _emit_like(edit: Editor, access: Value, flags: i64) -> i64:
@@ -86,30 +81,60 @@ def _emit_like(edit: Editor, access: Value, flags: i64) -> i64:
     return edit.emit(access)
 
 
-def _load(edit: Editor, value: Value, integer: Type, flags: i64) -> i64:
+def _emit_pair(edit: Editor, access: Value, code: i64, operands: list[i64]) -> i64:
+    """Place an ATOMIC_PAIR, and return the I128 that it reads, if any."""
+    pair = Call(op.ATOMIC_PAIR, types.VOID, access.a)
+    pair.aux = code
+    pair.flags = access.flags
+    pair.args = table_of([word for operand in operands for word in edit.parts(operand)])
+    id = edit.emit(pair)
+    if code == op.STORE:
+        return id
+    words = [edit.add(Value(op.RESULT, types.I64)), edit.add(Value(op.RESULT, types.I64))]
+    pair.results = table_of(words)
+    return edit.bundle(shapes.I128, words)
+
+
+def _load(edit: Editor, access: Value, integer: Type) -> i64:
+    if not _is_inline(edit, access, integer):
+        return atomic_library.load(edit, access, integer)
     if integer.legal:
-        return _emit_like(edit, Value(op.LOAD, integer, value.a), flags)
-    return edit.call(b"__atomic_load_16", integer, [value.a, _ordering(edit)])
+        return _emit_like(edit, Value(op.LOAD, integer, access.a), access.flags)
+    if edit.rules.has_atomic_pair(edit, op.LOAD):
+        return _emit_pair(edit, access, op.LOAD, [])
+    zero = edit.constant(integer, 0)
+    return _compare_and_swap(edit, access, zero, zero)
 
 
-def _compare_and_swap(edit: Editor, value: Value, expected: i64, wanted: i64) -> i64:
+def _store(edit: Editor, id: i64, access: Value, operand: i64) -> i64:
+    if edit.type(operand).legal:
+        access.b = operand
+        return edit.keep(id)
+    if edit.rules.has_atomic_pair(edit, op.STORE):
+        return _emit_pair(edit, access, op.STORE, [operand])
+    _update_in_loop(edit, access, op.RMW_XCHG, operand)
+    return id
+
+
+def _compare_and_swap(edit: Editor, access: Value, expected: i64, wanted: i64) -> i64:
     type = edit.type(expected)
+    if not _is_inline(edit, access, type):
+        return atomic_library.compare_and_swap(edit, access, expected, wanted)
     if type.legal:
-        return _emit_like(edit, Value(op.CMPXCHG, type, value.a, expected, wanted), value.flags)
-    seen = edit.scratch(shapes.I128.size)
-    edit.store(expected, seen)
-    arguments = [value.a, seen, wanted, _ordering(edit), _ordering(edit)]
-    edit.call(b"__atomic_compare_exchange_16", types.VOID, arguments)
-    return edit.load(type, seen)
+        return _emit_like(edit, Value(op.CMPXCHG, type, access.a, expected, wanted), access.flags)
+    return _emit_pair(edit, access, op.CMPXCHG, [expected, wanted])
 
 
-def _update_in_loop(edit: Editor, value: Value, integer: Type) -> i64:
-    loop = Loop(edit, [_load(edit, value, integer, op.ATOMIC | value.flags & op.VOLATILE)])
+def _update_in_loop(edit: Editor, access: Value, operation: i64, operand: i64) -> i64:
+    """The first read is only a guess, so it need not be atomic."""
+    type = edit.type(operand)
+    integer = shapes.integer_type(type.bits)
+    loop = Loop(edit, [edit.load(integer, access.a)])
     expected = loop.variables[0]
-    wanted = _updated(edit, value.aux, edit.cast(op.BITCAST, expected, value.type), value.b)
-    seen = _compare_and_swap(edit, value, expected, edit.cast(op.BITCAST, wanted, integer))
+    wanted = _updated(edit, operation, edit.cast(op.BITCAST, expected, type), operand)
+    seen = _compare_and_swap(edit, access, expected, edit.cast(op.BITCAST, wanted, integer))
     loop.repeat_if(edit.compare(op.NE, seen, expected), [seen], True)
-    return edit.cast(op.BITCAST, seen, value.type)
+    return edit.cast(op.BITCAST, seen, type)
 
 
 def _updated(edit: Editor, operation: i64, old: i64, operand: i64) -> i64:

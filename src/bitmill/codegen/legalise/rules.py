@@ -75,6 +75,10 @@ class Rules:
         """Whether the selector takes a POPULATION_COUNT, BIT_REVERSE, UITOFP, FPTOUI or ATOMIC_RMW."""
         raise NotImplementedError
 
+    def has_atomic_pair(self, edit: Editor, access: i64) -> bool:
+        """Whether the selector takes an ATOMIC_PAIR that is a LOAD, a STORE or a CMPXCHG."""
+        raise NotImplementedError
+
     def scalar_operation(self, edit: Editor, value: Value) -> i64:
         """Build a scalar operation that would otherwise be expanded or call the library."""
         return NONE

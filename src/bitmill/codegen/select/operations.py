@@ -1,12 +1,13 @@
 """Route each legal operation to the method in which a target selects its family."""
 
 from abc import abstractmethod
+from typing import cast
 
 from mypy_extensions import i64
 
 from bitmill.errors import UnsupportedError
 from bitmill.ir import opcodes as op
-from bitmill.ir.values import Value
+from bitmill.ir.values import Call, Value
 
 
 class Operations:
@@ -67,6 +68,8 @@ class Operations:
             self.select_atomic_update(identity, value)
         elif code == op.CMPXCHG:
             self.select_compare_exchange(identity, value)
+        elif code == op.ATOMIC_PAIR:
+            self.select_atomic_pair(cast(Call, value))
         elif code == op.FENCE:
             self.select_fence(value)
         elif code == op.PREFETCH:
@@ -155,6 +158,10 @@ class Operations:
     @abstractmethod
     def select_compare_exchange(self, identity: i64, value: Value) -> None:
         """Emit a CMPXCHG."""
+
+    @abstractmethod
+    def select_atomic_pair(self, pair: Call) -> None:
+        """Emit an ATOMIC_PAIR."""
 
     @abstractmethod
     def select_thread_local(self, identity: i64, value: Value) -> None:

@@ -212,6 +212,8 @@ class AArch64Encoder(Encoder):
             linkage.encode_thread_local(writer, instruction)
         elif op <= a64.EXCHANGE_LOOP:
             loops.encode_exclusive(writer, instruction)
+        elif op == a64.PAIR_EXCHANGE_LOOP:
+            loops.encode_pair_exchange(writer, instruction)
         elif op == a64.COPY_LOOP:
             loops.encode_copy(writer, instruction)
         elif op == a64.GROW_STACK:

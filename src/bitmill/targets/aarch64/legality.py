@@ -13,7 +13,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.ir.values import Call, Value
-from bitmill.targets.aarch64 import neon_arithmetic, neon_intrinsics, system_intrinsics
+from bitmill.targets.aarch64 import features, neon_arithmetic, neon_intrinsics, system_intrinsics
 from bitmill.targets.aarch64.assembly import DIALECT
 from bitmill.targets.aarch64.neon_unit import NeonUnit
 
@@ -42,6 +42,9 @@ class AArch64Rules(Rules):
         if value.op == op.ATOMIC_RMW:
             return value.aux <= op.RMW_UMIN
         return value.op != op.POPULATION_COUNT
+
+    def has_atomic_pair(self, edit: Editor, access: i64) -> bool:
+        return access == op.CMPXCHG or edit.has_feature(features.LSE2)
 
     def scalar_operation(self, edit: Editor, value: Value) -> i64:
         return neon_arithmetic.build_scalar(edit, value)

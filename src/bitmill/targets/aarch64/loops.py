@@ -9,6 +9,7 @@ from bitmill.codegen.machine import Instruction
 from bitmill.codegen.registers import lowest
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.ir import opcodes as op
+from bitmill.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.branches import branch_if, branch_if_register
 from bitmill.targets.aarch64.immediates import sum_immediate
@@ -36,6 +37,22 @@ def encode_exclusive(writer: Writer, instruction: Instruction) -> None:
         _update(writer, instruction.condition, size, stored, old, instruction.a)
     releases = a64.EXCLUSIVE_ORDERS if instruction.imm & op.RELEASE else 0
     writer.write(a64.STXR | sized | releases, size, stored, instruction.base, SCRATCH)
+    writer.word(branch_if_register(a64.NE, 4, SCRATCH, top - len(writer.out)))
+
+
+def encode_pair_exchange(writer: Writer, instruction: Instruction) -> None:
+    """Write a PAIR_EXCHANGE_LOOP. Only a store that succeeds proves that the two words were read as one."""
+    old, expected, base = instruction.dst, instruction.a, instruction.base
+    load = a64.LDXP | (a64.EXCLUSIVE_ORDERS if instruction.imm & op.ACQUIRE else 0)
+    store = a64.STXP | (a64.EXCLUSIVE_ORDERS if instruction.imm & op.RELEASE else 0)
+    top = len(writer.out)
+    writer.write(load | (old + 1) << a64.A_SHIFT, WORD, old, base)
+    writer.write(a64.SUBS, WORD, ZR, old, expected)
+    writer.write(a64.CCMP | a64.EQ << a64.CONDITION_SHIFT, WORD, NONE, old + 1, expected + 1)
+    writer.word(branch_if(a64.EQ, 3 * INSTRUCTION_SIZE))
+    writer.write(store | (old + 1) << a64.A_SHIFT, WORD, old, base, SCRATCH)
+    writer.word(branch_if(a64.NE, 2 * INSTRUCTION_SIZE))
+    writer.write(store | (instruction.b + 1) << a64.A_SHIFT, WORD, instruction.b, base, SCRATCH)
     writer.word(branch_if_register(a64.NE, 4, SCRATCH, top - len(writer.out)))
 
 

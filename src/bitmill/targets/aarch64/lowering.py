@@ -12,7 +12,7 @@ from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.select.operand import at, in_slot
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import Type
-from bitmill.ir.values import Value
+from bitmill.ir.values import Call, Value
 from bitmill.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64 import (
@@ -96,6 +96,9 @@ class AArch64Lowering(Lowering):
 
     def select_compare_exchange(self, identity: i64, value: Value) -> None:
         select_atomic.select_compare_exchange(self._builder, identity, value)
+
+    def select_atomic_pair(self, pair: Call) -> None:
+        select_atomic.select_atomic_pair(self._builder, pair)
 
     def select_thread_local(self, identity: i64, value: Value) -> None:
         select_stack.select_thread_local(self._builder, identity, value)

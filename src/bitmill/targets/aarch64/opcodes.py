@@ -163,8 +163,13 @@ LDAR: Final = 0x08DFFC00
 STLR: Final = 0x089FFC00
 LDXR: Final = 0x085F7C00
 STXR: Final = 0x08007C00
-EXCLUSIVE_ORDERS: Final = 1 << 15  # makes LDXR acquire, and STXR and CAS release
+LDXP: Final = 0xC87F0000  # of two words, as are STXP and CASP
+STXP: Final = 0xC8200000
+EXCLUSIVE_ORDERS: Final = (
+    1 << 15
+)  # makes an exclusive load acquire, and an exclusive store, CAS or CASP release
 CAS: Final = 0x08A07C00
+CASP: Final = 0x48207C00
 CAS_ACQUIRES: Final = 1 << 22
 LDADD: Final = 0x38200000
 LDCLR: Final = 0x38201000
@@ -218,16 +223,19 @@ TLS_INITIAL_EXEC: Final = SEQUENCE | 14
 TLS_DESCRIPTOR: Final = SEQUENCE | 15
 UPDATE_LOOP: Final = SEQUENCE | 16  # dst = *base; *base = b = dst (`condition`) a. imm: the IR's flags
 EXCHANGE_LOOP: Final = SEQUENCE | 17  # dst = *base; *base = b if dst is a
-COPY_LOOP: Final = SEQUENCE | 18  # `imm` bytes from a to sp + offset, through dst
-GROW_STACK: Final = SEQUENCE | 19  # by dst bytes, probing if `imm`; dst = their address
-RETURN_ADDRESS: Final = SEQUENCE | 20
+PAIR_EXCHANGE_LOOP: Final = (
+    SEQUENCE | 18
+)  # the same for two words. Each field names the first of two registers
+COPY_LOOP: Final = SEQUENCE | 19  # `imm` bytes from a to sp + offset, through dst
+GROW_STACK: Final = SEQUENCE | 20  # by dst bytes, probing if `imm`; dst = their address
+RETURN_ADDRESS: Final = SEQUENCE | 21
 # Steps of the prologue and epilogue. `imm` is what they add to the stack pointer.
-SAVE: Final = SEQUENCE | 21  # a, and b if there is one, at the depth `offset`
-RESTORE: Final = SEQUENCE | 22
-ADJUST_STACK: Final = SEQUENCE | 23
-PROBE_STACK: Final = SEQUENCE | 24
-LINK_FRAME: Final = SEQUENCE | 25  # point x29 at the frame record
-ALIGN_STACK: Final = SEQUENCE | 26
-RESET_STACK: Final = SEQUENCE | 27  # from x29, to the bottom of the saves
-SIGN: Final = SEQUENCE | 28
-AUTHENTICATE: Final = SEQUENCE | 29
+SAVE: Final = SEQUENCE | 22  # a, and b if there is one, at the depth `offset`
+RESTORE: Final = SEQUENCE | 23
+ADJUST_STACK: Final = SEQUENCE | 24
+PROBE_STACK: Final = SEQUENCE | 25
+LINK_FRAME: Final = SEQUENCE | 26  # point x29 at the frame record
+ALIGN_STACK: Final = SEQUENCE | 27
+RESET_STACK: Final = SEQUENCE | 28  # from x29, to the bottom of the saves
+SIGN: Final = SEQUENCE | 29
+AUTHENTICATE: Final = SEQUENCE | 30

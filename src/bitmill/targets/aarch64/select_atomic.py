@@ -4,14 +4,20 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import BASE, DST, EARLY, NO_ROLE, TIED, A, B
+from bitmill.codegen.machine import BASE, CONSTRAINED, DST, EARLY, NO_ROLE, TIED, A, B, Instruction, fixed
 from bitmill.codegen.registers import lowest
+from bitmill.codegen.select.convention import WORD
 from bitmill.ir import opcodes as op
-from bitmill.ir.values import Value
+from bitmill.ir.values import Call, Value
 from bitmill.tables import NONE
 from bitmill.targets.aarch64 import features
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
+
+# The first of two registers for each operand of an exchange of two words. `casp` needs them to be even.
+_EXPECTED_PAIR: Final = 2
+_WANTED_PAIR: Final = 4
+_OLD_PAIR: Final = 6
 
 _SINGLE_UPDATES: Final = {
     op.RMW_XCHG: a64.SWP,
@@ -75,10 +81,7 @@ def select_compare_exchange(builder: AArch64Builder, identity: i64, value: Value
     if builder.has_feature(features.LSE):
         expected = builder.register(value.b)
         instruction = builder.emit(a64.CAS, size)
-        instruction.imm = lowest(size) << a64.SIZE_SHIFT | (
-            a64.CAS_ACQUIRES if value.flags & op.ACQUIRE else 0
-        )
-        instruction.imm |= a64.EXCLUSIVE_ORDERS if value.flags & op.RELEASE else 0
+        instruction.imm = lowest(size) << a64.SIZE_SHIFT | _cas_ordering(value)
         builder.use(instruction, expected, NO_ROLE)
         builder.use(instruction, pointer, A)
         builder.use(instruction, replacement, DST)
@@ -91,6 +94,63 @@ def select_compare_exchange(builder: AArch64Builder, identity: i64, value: Value
     builder.use(instruction, expected, A)
     builder.use(instruction, replacement, B)
     builder.define(instruction, builder.result(identity), DST | EARLY)
+
+
+def _cas_ordering(value: Value) -> i64:
+    acquires: i64 = a64.CAS_ACQUIRES if value.flags & op.ACQUIRE else 0
+    return acquires | (a64.EXCLUSIVE_ORDERS if value.flags & op.RELEASE else 0)
+
+
+def select_atomic_pair(builder: AArch64Builder, pair: Call) -> None:
+    """Select an ATOMIC_PAIR. With LSE2 an aligned `ldp` or `stp` is atomic, and barriers order it."""
+    pointer = builder.register(pair.a)
+    words = [builder.register(word) for word in pair.args]
+    if pair.aux == op.CMPXCHG:
+        _exchange_pair(builder, pair, pointer, words)
+    elif pair.aux == op.LOAD:
+        if pair.flags & op.SEQUENTIAL:  # a plain load could pass an earlier `stlr`
+            builder.compute(
+                a64.LDAR, WORD, builder.temporary(WORD), pointer, NONE, lowest(WORD) << a64.SIZE_SHIFT
+            )
+        instruction = _access_pair(builder, a64.LOAD, pointer)
+        builder.define(instruction, builder.result(pair.results[0]), DST)
+        builder.define(instruction, builder.result(pair.results[1]), B)
+        if pair.flags & op.ACQUIRE:
+            builder.emit(a64.DMB_ISHLD, 0)
+    else:
+        if pair.flags & op.RELEASE:
+            builder.emit(a64.DMB_ISH, 0)
+        instruction = _access_pair(builder, a64.STORE, pointer)
+        builder.use(instruction, words[0], A)
+        builder.use(instruction, words[1], B)
+        if pair.flags & op.SEQUENTIAL:
+            builder.emit(a64.DMB_ISH, 0)
+
+
+def _access_pair(builder: AArch64Builder, opcode: i64, pointer: i64) -> Instruction:
+    instruction = builder.emit(opcode | a64.PAIR, WORD)
+    instruction.condition = a64.ORDERED
+    builder.use(instruction, pointer, BASE)
+    return instruction
+
+
+def _exchange_pair(builder: AArch64Builder, pair: Call, pointer: i64, words: list[i64]) -> None:
+    is_single = builder.has_feature(features.LSE)
+    instruction = builder.emit(a64.CASP if is_single else a64.PAIR_EXCHANGE_LOOP, WORD)
+    instruction.care = CONSTRAINED
+    if is_single:
+        instruction.imm = _cas_ordering(pair)
+        instruction.b, instruction.dst = _EXPECTED_PAIR, _WANTED_PAIR
+    else:
+        instruction.imm = pair.flags
+        instruction.a, instruction.b, instruction.dst = _EXPECTED_PAIR, _WANTED_PAIR, _OLD_PAIR
+    builder.use(instruction, pointer, A if is_single else BASE)
+    for half in range(2):
+        builder.use(instruction, words[half], fixed(_EXPECTED_PAIR + half))
+        builder.use(instruction, words[2 + half], fixed(_WANTED_PAIR + half))
+    old = _EXPECTED_PAIR if is_single else _OLD_PAIR
+    for half in range(2):
+        builder.define(instruction, builder.result(pair.results[half]), fixed(old + half))
 
 
 def select_fence(builder: AArch64Builder, value: Value) -> None:

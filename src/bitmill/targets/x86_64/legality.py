@@ -12,8 +12,8 @@ from bitmill.codegen.legalise.numbers import is_power_of_two, next_power_of_two
 from bitmill.codegen.legalise.rules import Rules
 from bitmill.codegen.subtarget import UNKNOWN_PROCESSOR
 from bitmill.errors import UnsupportedError
+from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
-from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.ir.values import FAST_CONVENTION, Call, Value
 from bitmill.tables import NONE
@@ -59,6 +59,12 @@ class X86Rules(Rules):
         if value.op == op.ATOMIC_RMW:
             return value.aux <= op.RMW_SUB
         return value.op == op.POPULATION_COUNT and edit.has_feature(features.POPCNT)
+
+    def has_atomic_pair(self, edit: Editor, access: i64) -> bool:
+        if access == op.CMPXCHG:
+            return edit.has_feature(features.CX16)
+        avoids_vectors = edit.function.attributes.function.flags & attributes.NO_IMPLICIT_FLOAT
+        return edit.has_feature(features.AVX) and not avoids_vectors
 
     def scalar_operation(self, edit: Editor, value: Value) -> i64:
         chooses = (

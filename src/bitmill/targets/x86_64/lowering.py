@@ -14,10 +14,11 @@ from bitmill.codegen.select.operand import Operand, in_slot
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import X86_FP80, Type
-from bitmill.ir.values import Value
+from bitmill.ir.values import Call, Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import (
+    select_atomic,
     select_flags,
     select_integer,
     select_memory,
@@ -100,10 +101,13 @@ class X86Lowering(Lowering):
         select_vector(self._builder, identity, value)
 
     def select_atomic_update(self, identity: i64, value: Value) -> None:
-        select_memory.select_atomic_update(self._builder, identity, value)
+        select_atomic.select_atomic_update(self._builder, identity, value)
 
     def select_compare_exchange(self, identity: i64, value: Value) -> None:
-        select_memory.select_compare_exchange(self._builder, identity, value)
+        select_atomic.select_compare_exchange(self._builder, identity, value)
+
+    def select_atomic_pair(self, pair: Call) -> None:
+        select_atomic.select_atomic_pair(self._builder, pair)
 
     def select_thread_local(self, identity: i64, value: Value) -> None:
         select_stack.select_thread_local(self._builder, identity, value)
@@ -112,7 +116,7 @@ class X86Lowering(Lowering):
         select_stack.select_frame_access(self._builder, identity, value)
 
     def select_fence(self, value: Value) -> None:
-        select_memory.select_fence(self._builder, value)
+        select_atomic.select_fence(self._builder, value)
 
     def select_prefetch(self, value: Value) -> None:
         select_memory.select_prefetch(self._builder, value)

@@ -1,11 +1,10 @@
-"""Select loads, stores and atomic operations."""
+"""Select loads, stores and prefetches."""
 
 from typing import cast
 
 from librt.strings import read_i32_le, read_i64_le
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import CONSTRAINED, A, fixed
 from bitmill.codegen.select.builder import fits_signed, kind_of
 from bitmill.codegen.select.operand import Operand
 from bitmill.ir import opcodes as op
@@ -16,7 +15,6 @@ from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import select_x87
 from bitmill.targets.x86_64.builder import X86Builder, load_opcode, store_opcode
 from bitmill.targets.x86_64.forms import into_memory, with_immediate
-from bitmill.targets.x86_64.registers import RAX
 from bitmill.targets.x86_64.select_integer import arithmetic_opcode
 
 
@@ -103,40 +101,6 @@ def _update_in_place(builder: X86Builder, store: Value, stored: Value) -> bool:
 
 def _loads_from(builder: X86Builder, identity: i64, pointer: i64) -> bool:
     return builder.is_foldable_load(identity) and builder.values[identity].a == pointer
-
-
-def select_atomic_update(builder: X86Builder, identity: i64, value: Value) -> None:
-    """Select an ATOMIC_RMW that exchanges, adds or subtracts."""
-    size, variable = value.type.size, builder.register(value.b)
-    if value.aux != op.RMW_XCHG and not builder.is_wanted(identity):
-        opcode = into_memory(x86.ADD if value.aux == op.RMW_ADD else x86.SUB) | x86.LOCK
-        builder.effect(opcode, size, variable, builder.address(value.a))
-        return
-    if value.aux == op.RMW_SUB:
-        variable = builder.modify(x86.NEG, 8, builder.temporary(8), variable)
-    opcode = x86.XCHG if value.aux == op.RMW_XCHG else x86.LOCK_XADD
-    builder.binary(opcode, size, builder.result(identity), variable, builder.address(value.a))
-
-
-def select_compare_exchange(builder: X86Builder, identity: i64, value: Value) -> None:
-    """Select a CMPXCHG."""
-    expected, replacement, place = (
-        builder.register(value.b),
-        builder.register(value.c),
-        builder.address(value.a),
-    )
-    instruction = builder.emit(x86.LOCK_CMPXCHG, value.type.size)
-    instruction.care = CONSTRAINED
-    builder.use(instruction, replacement, A)
-    builder.use(instruction, expected, fixed(RAX))
-    builder.attach(instruction, place)
-    builder.define(instruction, builder.result(identity), fixed(RAX))
-
-
-def select_fence(builder: X86Builder, value: Value) -> None:
-    """Select a FENCE. The machine keeps every order but that of a store before a load."""
-    if value.flags & op.SEQUENTIAL and not value.flags & op.SINGLE_THREAD:
-        builder.raw(x86.MFENCE)
 
 
 def select_prefetch(builder: X86Builder, value: Value) -> None:
