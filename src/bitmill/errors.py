@@ -33,3 +33,34 @@ def printable(name: bytes) -> str:
     """Return text from a module in a form that is safe on a terminal and stays on one line."""
     text = name.decode("utf-8", "backslashreplace")
     return "".join([char if char.isprintable() else ascii(char)[1:-1] for char in text])
+
+
+def printable_path(path: str) -> str:
+    """As `printable`, for a path or a URL. Whatever may be a URL's password or query is left out.
+
+    The text need not be well formed. A password may hold an unescaped `/`, `?` or `@`, so it is taken to reach
+    the last `@`.
+    """
+    scheme, separator, rest = path.partition(":/")
+    if not separator or ":" in scheme:  # as in `user:password@host/file`
+        scheme, separator, rest = "", "", path
+    if separator or ("@" in path and ":" in path.partition("/")[0]):
+        address = rest.lstrip("/")
+        path = scheme + separator + rest[: len(rest) - len(address)] + _public_part(address)
+    try:
+        return printable(path.encode(errors="surrogateescape"))
+    except UnicodeEncodeError:
+        return ascii(path)[1:-1]
+
+
+def _public_part(address: str) -> str:
+    public = address.partition("?")[0].partition("#")[0]
+    user, at, rest = public.rpartition("@")
+    if ":" in address.rpartition("@")[0] and "@" in address[len(public) :]:
+        return "..."  # either a password holds the `?`, or the query holds the `@`
+    if "/" not in user:
+        return rest
+    if ":" in user:
+        return f"...{at}{rest}"
+    host, slash, path = public.partition("/")
+    return host.rpartition("@")[2] + slash + path

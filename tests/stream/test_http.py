@@ -14,7 +14,7 @@ import bitmill
 from bitmill.pipeline.driver import compiling
 from bitmill.pipeline.options import Options
 from bitmill.stream import http_client, http_transfer
-from bitmill.stream.source import open_source
+from bitmill.stream.opening import open_source
 from harness.samples import many_functions
 from harness.server import Reply, serving
 

@@ -29,12 +29,12 @@ def check_output(arguments: argparse.Namespace) -> None:
             raise TransferError("cannot write standard output: it is closed")
         if sys.stdout.isatty():
             raise argparse.ArgumentError(None, "standard output is a terminal: redirect it, or name a file")
-        return
+    destination = 1 if output == STANDARD_STREAM else output
     try:
-        is_input = os.path.samefile(0 if source == STANDARD_STREAM else source, output)
+        is_input = os.path.samefile(0 if source == STANDARD_STREAM else source, destination)
     except OSError:
         return
-    if is_input and os.path.isfile(output):
+    if is_input and os.path.isfile(destination):
         raise argparse.ArgumentError(None, "the output would replace the input")
 
 

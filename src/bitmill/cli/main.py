@@ -10,7 +10,7 @@ import sys
 from typing import NoReturn
 
 from bitmill import __version__
-from bitmill.errors import Error
+from bitmill.errors import Error, printable_path
 
 COMMANDS = {
     "compile": "compile a module to an object file or a shared library",
@@ -23,6 +23,17 @@ COMMANDS = {
 
 _FAILED = 1
 _HELP_WIDTH = 100
+
+
+class _Parser(argparse.ArgumentParser):
+    """argparse quotes the words that it rejects, and one of them may be a URL with a password."""
+
+    def error(self, message: str) -> NoReturn:
+        words = [part for word in sys.argv[1:] for part in (word, word.partition("=")[2])]
+        for word in sorted(words, key=len, reverse=True):
+            shown = printable_path(word)
+            message = message.replace(repr(word), f"'{shown}'").replace(word, shown)
+        super().error(message)
 
 
 def run_command() -> NoReturn:
@@ -81,9 +92,7 @@ def _parser(name: str, description: str) -> argparse.ArgumentParser:
     def formatter(prog: str) -> argparse.HelpFormatter:  # asking the terminal for its width imports `shutil`
         return argparse.HelpFormatter(prog, max_help_position=32, width=_HELP_WIDTH)
 
-    return argparse.ArgumentParser(
-        name, description=description, formatter_class=formatter, allow_abbrev=False
-    )
+    return _Parser(name, description=description, formatter_class=formatter, allow_abbrev=False)
 
 
 def _fail(message: str) -> int:

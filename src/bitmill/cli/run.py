@@ -5,6 +5,7 @@ import argparse
 from bitmill.cli.arguments import add_compile_options, add_source
 from bitmill.cli.progress import compile_source
 from bitmill.codegen.compiled import EXECUTABLE
+from bitmill.errors import printable_path
 from bitmill.pipeline.options import Options
 from bitmill.runtime.program import become, link_program, require_host
 
@@ -29,4 +30,4 @@ def execute(arguments: argparse.Namespace) -> None:
 
 def _program_name(source: str) -> str:
     """A URL may hold a password or a token, and any user can read a process's arguments."""
-    return source.partition("?")[0].rpartition("/")[2].rpartition("@")[2] if "://" in source else source
+    return printable_path(source).rpartition("/")[2] if "://" in source else source

@@ -9,7 +9,8 @@ from bitmill.container.streamable import make_streamable
 from bitmill.container.strip import strip as strip_tape
 from bitmill.container.tape import first_block_offset, read_tape, whole_blocks
 from bitmill.container.writer import write_tape
-from bitmill.stream.source import Input, open_source
+from bitmill.stream.opening import open_source
+from bitmill.stream.source import Input
 
 _CHUNK_BYTES = 1 << 20
 _RECOGNISABLE_BYTES = 64

@@ -13,11 +13,11 @@ from bitmill.pipeline.bodies import BodyCompiler
 from bitmill.pipeline.options import Options
 from bitmill.reader import parser as event
 from bitmill.reader.parser import ModuleParser
-from bitmill.stream.checksum import Checksum
 from bitmill.tables import NONE
 
 if TYPE_CHECKING:
     from bitmill.pipeline.pool import Pool
+    from bitmill.stream.checksum import Checksum
 
 AS_NEEDED: Final = 0  # for `jobs`: up to a worker for each usable core, if enough work piles up
 _BACKLOG_FOR_WORKER: Final = 1 << 16  # takes longer to compile than a worker takes to start
@@ -36,7 +36,9 @@ class Compilation:
         self.pool: Pool | None = None
         self._most_workers = 1 if options.trace else jobs or len(os.sched_getaffinity(0))
         self._backlog_for_worker = _BACKLOG_FOR_WORKER if jobs == AS_NEEDED else 0
-        self._checksum = None if sha256 is None else Checksum(sha256)
+        self._checksum: Checksum | None = None
+        if sha256 is not None:
+            self._checksum = _new_checksum(sha256)
         self._compiler = BodyCompiler(self.parser, options)
         self._builder: ImageBuilder | None = None
         self._started = False
@@ -166,3 +168,9 @@ class Compilation:
         """End any workers."""
         if self.pool is not None:
             self.pool.close()
+
+
+def _new_checksum(expected: str) -> "Checksum":
+    from bitmill.stream.checksum import Checksum
+
+    return Checksum(expected)

@@ -15,7 +15,9 @@ from bitmill.elf.relocatable import write_object
 from bitmill.ir.module import Module
 from bitmill.pipeline.compilation import Compilation
 from bitmill.pipeline.options import Options
-from bitmill.stream.source import Input, Source, open_source
+from bitmill.stream.buffer import check_input_size
+from bitmill.stream.opening import open_source
+from bitmill.stream.source import Input, Source
 from bitmill.tables import NONE
 
 Watcher = Callable[[Compilation, Source], None]
@@ -158,9 +160,10 @@ class Compiler:
     def feed(self, chunk: bytes | bytearray | memoryview) -> None:
         """Take the next bytes, and compile the functions that they complete or hand them to workers."""
         self._require_open()
-        data = memoryview(chunk).tobytes()
+        data = memoryview(chunk)
         try:
-            self._compilation.feed(data)
+            check_input_size(self._compilation.parser.buffer.size + data.nbytes)
+            self._compilation.feed(data.tobytes())
             while self._compilation.work():
                 pass
         except BaseException:

@@ -11,7 +11,7 @@ from typing import Final, final
 
 from bitmill.codegen.compiled import CompiledFunction
 from bitmill.container.records import Body
-from bitmill.errors import Error
+from bitmill.errors import Error, WorkerError
 from bitmill.pipeline.bodies import BodyCompiler
 from bitmill.pipeline.messages import decode_functions, encode_bodies
 from bitmill.pipeline.worker import Worker, code_in
@@ -23,7 +23,11 @@ _LARGE_BYTES: Final = 2 * _BATCH_BYTES
 
 @final
 class Pool:
-    """Starts workers as there is work for them, and keeps each supplied beyond its present batch."""
+    """Starts workers as there is work for them, and keeps each supplied beyond its present batch.
+
+    With a `backlog_for_worker`, the caller has left the number of workers open, so one that cannot be started is
+    done without.
+    """
 
     def __init__(self, compiler: BodyCompiler, jobs: int, backlog_for_worker: int) -> None:
         self._compiler = compiler
@@ -53,6 +57,7 @@ class Pool:
 
     def submit(self, bodies: deque[Body]) -> None:
         """Take all the bodies. Large ones go first, so that none is left to run alone at the end."""
+        self._require_own_workers()
         while bodies:
             batch = [bodies.popleft()]
             size = batch[0].size
@@ -66,6 +71,7 @@ class Pool:
 
     def exchange(self, milliseconds: int | None, other: int = NONE) -> None:
         """Wait until a worker or the descriptor `other` has news, and keep the workers supplied."""
+        self._require_own_workers()
         poller = select.poll()
         for worker in self._workers:
             poller.register(worker.replies, select.POLLIN)
@@ -117,25 +123,40 @@ class Pool:
         while self._workers:
             self._workers.pop().close()
 
+    def _require_own_workers(self) -> None:
+        if self._workers and not self._workers[0].is_ours():
+            raise WorkerError("a forked process cannot use its parent's workers")
+
     def _pop(self) -> tuple[int, list[Body]]:
         _, number, bodies = heappop(self._queue)
         self._backlog -= self._sizes[number]
         return number, bodies
 
     def _dispatch(self, enough: int) -> None:
-        while self._queue and (worker := self._idlest()).load < enough:
+        while self._queue and (worker := self._idlest()) is not None and worker.load < enough:
             number, bodies = self._pop()
             worker.batches.append(number)
             worker.load += self._sizes[number]
             worker.send(encode_bodies(bodies))
 
-    def _idlest(self) -> Worker:
+    def _idlest(self) -> Worker | None:
         idlest: Worker | None = None
         for worker in self._workers:
             if idlest is None or worker.load < idlest.load:
                 idlest = worker
-        may_grow = len(self._workers) < self._most_workers and self._backlog >= self._backlog_for_worker
-        if idlest is None or (idlest.load > 0 and may_grow):
-            idlest = Worker(self._compiler)
-            self._workers.append(idlest)
+        is_wanted = idlest is None or (idlest.load > 0 and self._backlog >= self._backlog_for_worker)
+        if is_wanted and len(self._workers) < self._most_workers:
+            return self._start_worker() or idlest
         return idlest
+
+    def _start_worker(self) -> Worker | None:
+        try:
+            worker = Worker(self._compiler)
+        except WorkerError:
+            if not self._backlog_for_worker:
+                raise
+            self._most_workers = len(self._workers)
+            self._takes_part = True
+            return None
+        self._workers.append(worker)
+        return worker

@@ -20,7 +20,7 @@ _FAILURE: Final = b"f"
 
 _LENGTH_BYTES: Final = 8
 _PIPE_BYTES: Final = 1 << 20
-_MOST_DESCRIPTORS: Final = (1 << 31) - 1
+_STANDARD_STREAMS: Final = (0, 1, 2)
 
 
 @final
@@ -32,6 +32,7 @@ class Worker:
         self.batches: deque[int] = deque()  # the numbers of those that it has yet to answer
         self.load = 0  # their size
         self._received = bytearray()
+        self._parent = os.getpid()
         ends: list[int] = []
         try:
             for _ in range(3):
@@ -51,8 +52,12 @@ class Worker:
         _close([requests, replies, lifeline])
         for end in (self.requests, self.replies):
             os.set_blocking(end, False)
-            with suppress(PermissionError):  # past the user's quota, the default size serves
+            with suppress(OSError):  # past the user's quota, the default size serves
                 fcntl.fcntl(end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+    def is_ours(self) -> bool:
+        """Whether this process started the worker. One that the host program has forked since did not."""
+        return os.getpid() == self._parent
 
     def send(self, message: bytes) -> None:
         """Queue a request, and write as much as the pipe takes."""
@@ -85,14 +90,15 @@ class Worker:
 
     def dismiss(self) -> None:
         """Make the process end, without waiting for that."""
-        if self._process:
+        if self._process and self.is_ours():
             with suppress(ProcessLookupError):
                 os.kill(self._process, signal.SIGKILL)
 
     def close(self) -> None:
         """Wait for a dismissed process, and release its pipes."""
         _close([self.requests, self.replies, self._lifeline])
-        self._reap()
+        if self.is_ours():
+            self._reap()
 
     def _reap(self) -> int:
         process, self._process = self._process, 0
@@ -121,10 +127,12 @@ def _detach(lifeline: int, kept: list[int]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGIO):
         if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGIO:
             signal.signal(number, signal.SIG_DFL)
-    start = 3
-    for end in [*sorted(kept), _MOST_DESCRIPTORS]:
-        os.closerange(start, end)
-        start = max(start, end + 1)
+    # Some builds of Python try every number in `os.closerange`, and there may be a billion.
+    with suppress(FileNotFoundError):  # without /proc, the parent's files stay open until the worker ends
+        for descriptor in {int(name) for name in os.listdir("/proc/self/fd")}.difference(
+            kept, _STANDARD_STREAMS
+        ):
+            os.closerange(descriptor, descriptor + 1)  # which allows for the listing's own, closed by now
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)  # SIGIO comes when the other end closes
 

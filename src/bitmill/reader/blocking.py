@@ -7,7 +7,8 @@ from mypy_extensions import i64
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.reader.parser import BODY, END, HEADER, NEED_BYTES, ModuleParser
-from bitmill.stream.source import Source, open_source
+from bitmill.stream.opening import open_source
+from bitmill.stream.source import Source
 from bitmill.tables import NONE
 
 _CHUNK_BYTES: Final = 1 << 16

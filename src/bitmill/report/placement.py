@@ -13,7 +13,7 @@ from bitmill.pipeline.options import Options
 from bitmill.pipeline.passes import FunctionCompiler
 from bitmill.reader.blocking import next_event
 from bitmill.reader.parser import BODY, END, ModuleParser
-from bitmill.stream.source import open_source
+from bitmill.stream.opening import open_source
 from bitmill.targets.choice import choose_target
 
 

@@ -13,7 +13,7 @@ from bitmill.errors import printable
 from bitmill.ir.module import VARIABLE
 from bitmill.reader.blocking import next_event
 from bitmill.reader.parser import BODY, END, ModuleParser
-from bitmill.stream.source import open_source
+from bitmill.stream.opening import open_source
 
 _LARGEST_SHOWN = 10
 _BITCODE_KINDS = {

@@ -1,14 +1,17 @@
 """Link an image as an executable in memory, and become it."""
 
+import ctypes
 import os
 from collections.abc import Sequence
 from typing import NoReturn
 
 from bitmill.elf.image import Image
 from bitmill.elf.link.linker import Linker, refuse_missing
-from bitmill.errors import UnsupportedError
+from bitmill.errors import TransferError, UnsupportedError
 from bitmill.signals import signal
 from bitmill.stream.sink import write_pieces
+
+_MFD_CLOEXEC = 1
 
 
 def link_program(image: Image, libraries: Sequence[str]) -> list[bytes]:
@@ -29,7 +32,10 @@ def require_host(image: Image) -> None:
 
 def memory_file(pieces: Sequence[bytes]) -> int:
     """Return the descriptor of a file that has no name, and so can be left behind by nothing."""
-    descriptor = os.memfd_create("bitmill")
+    # `os` lacks this function in a Python that was built against an old C library, as conda-forge's is.
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"bitmill", _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise TransferError(f"cannot make a file in memory: {os.strerror(ctypes.get_errno())}")
     try:
         write_pieces(descriptor, pieces, sparse=True)
     except BaseException:

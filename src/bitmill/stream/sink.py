@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Sequence
 
-from bitmill.errors import TransferError, printable
+from bitmill.errors import TransferError, printable_path
 from bitmill.signals import signal
 from bitmill.stream.source import STANDARD_STREAM
 
@@ -13,21 +13,26 @@ ZEROS = bytes(1 << 18)
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _STANDARD_OUTPUT = 1
+_MOST_LINKS = 40  # that Linux follows in one path
 
 
 def write_output(path: str, pieces: Sequence[bytes], executable: bool = False) -> None:
-    """Replace a file. Standard output (`-`), devices and pipes are written to in place."""
+    """Replace a file. Standard output (`-`), other open descriptors, devices and pipes are written to in place."""
     try:
         if path == STANDARD_STREAM:
-            write_pieces(_STANDARD_OUTPUT, pieces, sparse=False)
-        elif _is_replaceable(path):
-            _replace(os.path.realpath(path), pieces, 0o777 if executable else 0o666)
+            _write_to_inherited(_STANDARD_OUTPUT, pieces)
+            return
+        folder, name = _resolve(path)
+        if _lists_descriptors(folder) and _is_own(folder) and name.isdecimal() and os.path.exists(path):
+            _write_to_inherited(int(name), pieces)
+        elif not _lists_descriptors(folder) and _is_replaceable(path):
+            _replace(os.path.join(folder, name), pieces, 0o777 if executable else 0o666)
         else:
             with open(path, "wb") as device:
                 write_pieces(device.fileno(), pieces, sparse=False)
     except OSError as error:
-        name = "standard output" if path == STANDARD_STREAM else printable(os.fsencode(path))
-        raise TransferError(f"cannot write {name}: {error.strerror}") from error
+        name = "standard output" if path == STANDARD_STREAM else printable_path(path)
+        raise TransferError(f"cannot write {name}: {error.strerror}") from None
 
 
 def write_pieces(descriptor: int, pieces: Sequence[bytes], sparse: bool) -> None:
@@ -42,13 +47,40 @@ def write_pieces(descriptor: int, pieces: Sequence[bytes], sparse: bool) -> None
             file.truncate()
 
 
-def _is_replaceable(path: str) -> bool:
-    """`/dev/stdout` and the like may lead to a regular file, but mean the open one, not its name."""
+def _write_to_inherited(descriptor: int, pieces: Sequence[bytes]) -> None:
+    """Opening its file again would lose the position and the mode, such as that of a shell's `>>`."""
+    was_blocking = os.get_blocking(descriptor)
+    os.set_blocking(descriptor, True)
     try:
-        is_regular = stat.S_ISREG(os.stat(path).st_mode)
+        write_pieces(descriptor, pieces, sparse=False)
+    finally:
+        os.set_blocking(descriptor, was_blocking)
+
+
+def _resolve(path: str) -> tuple[str, str]:
+    """Return the folder and name that links lead to. They end at a descriptor, as from `/dev/stdout`."""
+    folder, name = "", ""
+    for _ in range(_MOST_LINKS + 1):
+        folder, name = os.path.realpath(os.path.dirname(path)), os.path.basename(path)
+        if _lists_descriptors(folder) or not os.path.islink(path):
+            break
+        path = os.path.join(folder, os.readlink(path))
+    return folder, name
+
+
+def _lists_descriptors(folder: str) -> bool:
+    return folder.startswith("/proc/") and folder.endswith("/fd")
+
+
+def _is_own(folder: str) -> bool:
+    return folder.startswith(os.path.realpath("/proc/self") + "/")
+
+
+def _is_replaceable(path: str) -> bool:
+    try:
+        return stat.S_ISREG(os.stat(path).st_mode)
     except FileNotFoundError:
         return not path.endswith("/") and path != ""
-    return is_regular and not os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
 
 
 def _replace(path: str, pieces: Sequence[bytes], mode: int) -> None:

@@ -5,7 +5,8 @@ from types import MappingProxyType
 from typing import Self
 
 from bitmill.errors import printable
-from bitmill.stream.source import Input, open_source
+from bitmill.stream.opening import open_source
+from bitmill.stream.source import Input
 from bitmill.view.loader import Loader
 from bitmill.view.types import decode_name
 from bitmill.view.values import Context, Function, Global
