@@ -154,15 +154,16 @@ def _insert(builder: X86Builder, result: i64, value: Value) -> None:
     """A run of insertions into nothing is built as a tree, and any other insertion by itself."""
     type = value.type
     scalars: list[i64] = [NONE] * type.count
-    link = value
-    for _ in range(type.count):
-        lane = builder.values[link.c].imm
+    rest = value  # what gives the lanes that are not in `scalars`
+    for _ in range(2 * type.count):  # enough to fill a register and then replace each lane
+        lane = builder.values[rest.c].imm
         if scalars[lane] == NONE:
-            scalars[lane] = link.b
-        if builder.values[link.a].op != op.INSERT_ELEMENT or not builder.is_private(link.a):
+            scalars[lane] = rest.b
+        below = rest.a
+        rest = builder.values[below]
+        if rest.op != op.INSERT_ELEMENT or not builder.is_private(below):
             break
-        link = builder.values[link.a]
-    from_nothing = NONE not in scalars or builder.values[link.a].op == op.UNDEFINED
+    from_nothing = NONE not in scalars or rest.op == op.UNDEFINED
     lane = builder.values[value.c].imm
     if from_nothing and (type.element is not I16 or lane == 0):
         _build(builder, result, scalars, 0, type.count)
