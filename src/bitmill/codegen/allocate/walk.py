@@ -211,8 +211,11 @@ class Walk:
                 if index == instruction.first and overwritten and operand & PAUSES:
                     dying |= bit(register)
             self._assign(instruction, index, register)
-            if operand & DIES:
-                dying |= bit(register)
+        # A variable that is read twice may die at a fixed or folded use, and have been loaded for the other.
+        for index in range(instruction.first, end):
+            operand = function.operands[index]
+            if operand & DIES and state.place[variable_of(operand)] != NONE:
+                dying |= bit(state.place[variable_of(operand)])
         return dying
 
     def _fold(self, instruction: Instruction, index: i64, locked: i64) -> bool:
