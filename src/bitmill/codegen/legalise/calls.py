@@ -82,12 +82,14 @@ def _put_together(edit: Editor, type: Type, stack: list[i64], convention: i64) -
     return edit.resize(shuffles.take(edit, carried, 0, type.count), type)
 
 
-def _part_attributes(edit: Editor, type: Type, whole: Attributes, convention: i64) -> list[Attributes]:
+def _part_attributes(
+    edit: Editor, type: Type, whole: Attributes, convention: i64, is_member: bool = False
+) -> list[Attributes]:
     passed = _passed_types(edit, type, convention)
-    grouped = edit.rules.grouped_parts(type, passed)
+    grouped = edit.rules.grouped_parts(type, passed, is_member)
     if grouped == 0 and shapes.is_aggregate(type):
         leaves = edit.leaves(type).types
-        return [part for leaf in leaves for part in _part_attributes(edit, leaf, whole, convention)]
+        return [part for leaf in leaves for part in _part_attributes(edit, leaf, whole, convention, True)]
     result = [whole] * len(passed)
     for position in range(grouped):
         ends = attributes.GROUP_END if position == grouped - 1 else 0
@@ -106,7 +108,7 @@ def _hidden_pointer(result: Type) -> Attributes:
 
 def _result_types(edit: Editor, type: Type, convention: i64) -> list[Type] | None:
     passed = _passed_types(edit, type, convention)
-    return passed if len(passed) < 2 else edit.rules.result_types(passed)
+    return passed if len(passed) < 2 else edit.rules.result_types(passed, convention)
 
 
 def _all_legal(edit: Editor, ids: vec[i64]) -> bool:

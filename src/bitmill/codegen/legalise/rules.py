@@ -98,10 +98,10 @@ class Rules:
         """
         raise NotImplementedError
 
-    def grouped_parts(self, type: Type, parts: list[Type]) -> i64:
-        """Return how many of an argument's first parts the ABI places as one unit."""
+    def grouped_parts(self, type: Type, parts: list[Type], is_member: bool) -> i64:
+        """Return how many first parts of an argument, or of a member of one, the ABI places as one unit."""
         raise NotImplementedError
 
-    def result_types(self, parts: list[Type]) -> list[Type] | None:
+    def result_types(self, parts: list[Type], convention: i64) -> list[Type] | None:
         """Return the types in which result parts travel, or None if they need a hidden pointer."""
         raise NotImplementedError

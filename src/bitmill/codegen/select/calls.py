@@ -18,7 +18,7 @@ from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import Attributes
 from bitmill.ir.types import I1, INTEGER_KIND, VOID, X86_FP80
-from bitmill.ir.values import COLD_CONVENTION, Call, Constant, Value
+from bitmill.ir.values import COLD_CONVENTION, PRESERVE_MOST_CONVENTION, Call, Constant, Value
 from bitmill.tables import NO_IDS, NONE
 
 _EXTENDS: Final = attribute.ZERO_EXTEND | attribute.SIGN_EXTEND
@@ -58,7 +58,7 @@ class Calls:
         self.lowering.parameters = placement
         for position in range(len(function.parameters)):
             parameter, flags = function.parameters[position], function.attributes.param(position).flags
-            if flags & attribute.STRUCT_RETURN and self.convention.struct_return == NONE:
+            if flags & attribute.STRUCT_RETURN and self._returns_pointer():
                 self._returned_pointer = parameter
             if placement.places[position] >= 0:
                 continue
@@ -71,6 +71,11 @@ class Calls:
                 self._stack_parameters = append(append(self._stack_parameters, parameter), source)
             else:
                 builder.variables[parameter] = self.lowering.slot_contents(slot, type)
+
+    def _returns_pointer(self) -> bool:
+        """A caller of `preserve_most` expects the result register to be kept, unless there is a result in it."""
+        is_preserving = self.builder.function.symbol.convention == PRESERVE_MOST_CONVENTION
+        return self.convention.struct_return == NONE and not is_preserving
 
     def _incoming_slot(self, offset: i64) -> i64:
         slot = self.builder.machine.new_slot(INCOMING_SLOT, 0, 1)

@@ -86,9 +86,8 @@ def place_arguments(
         elif given.flags & attribute.FOREIGN_PASSING:
             raise UnsupportedError("an inalloca, preallocated or Swift argument")
         elif given.flags & attribute.BY_VALUE:
-            placement.on_stack(
-                align_up(given.type.size, WORD), max(given.alignment or given.type.align, WORD)
-            )
+            size = align_up(max(given.type.size, 1), WORD)
+            placement.on_stack(size, max(given.alignment or given.type.align, WORD))
         elif given.flags & attribute.NEST:
             placement.in_register(convention.nest)
         elif given.flags & attribute.GROUPED:

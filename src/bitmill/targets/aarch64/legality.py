@@ -7,6 +7,7 @@ from mypy_extensions import i64
 from bitmill.codegen.assembly.dialect import Dialect
 from bitmill.codegen.legalise import calls, shapes
 from bitmill.codegen.legalise.editor import Editor
+from bitmill.codegen.legalise.float_formats import is_short
 from bitmill.codegen.legalise.numbers import is_power_of_two, next_power_of_two
 from bitmill.codegen.legalise.rules import Rules
 from bitmill.ir import opcodes as op
@@ -73,7 +74,7 @@ class AArch64Rules(Rules):
     def vector_carrier(self, edit: Editor, type: Type, convention: i64) -> Type | None:
         """Vectors of 64 and 128 bits have registers. Integer lanes grow to fill one; other vectors gain lanes."""
         element = type.element
-        if element.bits > shapes.WORD_BITS:
+        if element.bits > shapes.WORD_BITS or (type.count == 1 and is_short(element)):
             return None
         is_integer = element.kind == types.INTEGER_KIND
         if is_integer and type.count > 1 and is_power_of_two(type.count):
@@ -91,7 +92,7 @@ class AArch64Rules(Rules):
             return None
         return shapes.vector_type(element, max(count, shapes.WORD_BITS // element.bits))
 
-    def grouped_parts(self, type: Type, parts: list[Type]) -> i64:
+    def grouped_parts(self, type: Type, parts: list[Type], is_member: bool) -> i64:
         """An array of like members is one unit, as are the first two words of a longer scalar or vector."""
         if not parts or (parts[0].kind == types.INTEGER_KIND and parts[0] is not types.I64):
             return 0
@@ -102,6 +103,6 @@ class AArch64Rules(Rules):
         words = [types.I64 if leaf is types.PTR else leaf for leaf in shapes.Leaves(type).types]
         return len(parts) if all(word is words[0] for word in words) else 0
 
-    def result_types(self, parts: list[Type]) -> list[Type] | None:
+    def result_types(self, parts: list[Type], convention: i64) -> list[Type] | None:
         general = len([part for part in parts if part.kind <= types.POINTER_KIND])
         return parts if max(general, len(parts) - general) <= _RESULT_REGISTERS else None

@@ -32,8 +32,6 @@ _GENERAL_END: Final = 48
 _VECTOR_END: Final = 176
 
 _GENERAL_RESULTS: Final = 3
-_VECTOR_RESULTS: Final = 4
-_SCALAR_FLOAT_RESULTS: Final = 2  # further floats and doubles come back on the x87 stack
 _X87_RESULTS: Final = 2
 
 
@@ -102,7 +100,7 @@ class X86Rules(Rules):
         if convention != FAST_CONVENTION and _uses_wider_registers(edit, type):
             raise UnsupportedError("a vector argument or result that is passed in AVX registers")
         if type.count == 1:
-            return None
+            return shapes.vector_type(element, types.V8I16.count) if is_short(element) else None
         if lanes.in_registers(type) and element is not types.I1:
             count = shapes.REGISTER_BITS // element.bits
             if is_power_of_two(type.count):
@@ -116,28 +114,34 @@ class X86Rules(Rules):
                 return shapes.register_type(shapes.integer_type(bits))
         return None
 
-    def grouped_parts(self, type: Type, parts: list[Type]) -> i64:
-        return len(parts) if type.kind == types.INTEGER_KIND and type.bits == shapes.I128.bits else 0
+    def grouped_parts(self, type: Type, parts: list[Type], is_member: bool) -> i64:
+        is_pair = type.kind == types.INTEGER_KIND and type.bits == shapes.I128.bits
+        return len(parts) if is_pair and not is_member else 0
 
-    def result_types(self, parts: list[Type]) -> list[Type] | None:
+    def result_types(self, parts: list[Type], convention: i64) -> list[Type] | None:
         carriers: list[Type] = []
         general = vector = x87 = 0
         for part in parts:
-            spills = (part is types.FLOAT or part is types.DOUBLE) and vector >= _SCALAR_FLOAT_RESULTS
-            if part is types.FP128 and vector >= _SCALAR_FLOAT_RESULTS:
-                return None
-            carriers.append(types.X86_FP80 if spills else part)
-            if carriers[-1] is types.X86_FP80:
-                x87 += 1
-            elif part.kind <= types.POINTER_KIND:
+            if part.kind <= types.POINTER_KIND:
                 general += 1
-            else:
+            elif vector < _vector_results(part, convention):
                 vector += 1
-        return (
-            carriers
-            if general <= _GENERAL_RESULTS and vector <= _VECTOR_RESULTS and x87 <= _X87_RESULTS
-            else None
-        )
+            elif part is types.FLOAT or part is types.DOUBLE or part is types.X86_FP80:
+                part = types.X86_FP80
+                x87 += 1
+            else:
+                return None
+            carriers.append(part)
+        return carriers if general <= _GENERAL_RESULTS and x87 <= _X87_RESULTS else None
+
+
+def _vector_results(part: Type, convention: i64) -> int:
+    """Return how many vector registers, from xmm0, may hold a result of a type."""
+    if part is types.X86_FP80:
+        return 0
+    if shapes.is_vector(part):
+        return 4
+    return 3 if is_short(part) or (convention == FAST_CONVENTION and part is not types.FP128) else 2
 
 
 def _uses_wider_registers(edit: Editor, vector: Type) -> bool:
