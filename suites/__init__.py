@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 
-from harness.targets import Target
-from suites import csmith, graphs, ir_signatures, operations, programs, signatures, torture
+from suites import chains, csmith, graphs, ir_signatures, loops, operations, programs, signatures, torture
 from suites.case import Case
 
-SUITES: dict[str, Callable[[Target], list[Case]]] = {
+SUITES: dict[str, Callable[..., list[Case]]] = {
     "torture": torture.cases,
     "csmith": csmith.cases,
     "signatures": signatures.cases,
     "ir-signatures": ir_signatures.cases,
     "graphs": graphs.cases,
     "operations": operations.cases,
+    "chains": chains.cases,
+    "loops": loops.cases,
     "programs": programs.cases,
 }
+TAKE_A_CPU = ("chains", "loops")  # as the second argument of `cases`

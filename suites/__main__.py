@@ -11,7 +11,7 @@ from fnmatch import fnmatch
 from pebble import ProcessExpired, ProcessPool
 
 from harness.targets import TARGETS
-from suites import SUITES
+from suites import SUITES, TAKE_A_CPU
 from suites.case import Case, Verdict, check
 
 CASE_SECONDS = 900
@@ -22,6 +22,7 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all)")
     add("-t", "--target", choices=TARGETS, help="one target (default: both)")
+    add("--cpu", metavar="NAME", help=f"one processor of that target, for {' and '.join(TAKE_A_CPU)}")
     add("-k", "--match", default="*", metavar="GLOB", help="only the cases with such a name")
     add("--sample", type=int, metavar="N", help="only N random cases of each suite and target")
     add("--seed", type=int, default=0, help="chooses the sample")
@@ -33,6 +34,8 @@ def parse() -> argparse.Namespace:
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
+    if options.cpu and not (options.target and set(options.suites or SUITES) <= set(TAKE_A_CPU)):
+        parser.error(f"--cpu needs --target, and no suites but {' and '.join(TAKE_A_CPU)}")
     return options
 
 
@@ -65,7 +68,8 @@ def main() -> int:
     for suite in options.suites or SUITES:
         for target in [options.target] if options.target else TARGETS:
             counts: Counter[Verdict] = Counter()
-            for case, verdict, reason in verdicts(select(SUITES[suite](TARGETS[target]), options), options):
+            cases = SUITES[suite](TARGETS[target], *([options.cpu] if options.cpu else []))
+            for case, verdict, reason in verdicts(select(cases, options), options):
                 counts[verdict] += 1
                 if reason and (verdict != Verdict.EXCLUDED or options.verbose):
                     reason = reason.strip().replace("\n", "\n    ")

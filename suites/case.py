@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 import bitmill
 from harness.reference import llc
@@ -28,15 +29,6 @@ class Subject:
     verdict_line: str = ""  # if the output differs from run to run: the one line of it that counts
     timeout: float = 20
     llc_flags: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Case:
-    """A named subject. Making it is the slow part, so that waits until it is needed."""
-
-    name: str
-    target: Target
-    subject: Callable[[], Subject]
 
 
 class Verdict(StrEnum):
@@ -66,16 +58,13 @@ def expected(target: Target, subject: Subject) -> Outcome:
             outcome = Outcome(1, "", str(error))
         path.write_text(json.dumps(asdict(outcome)))
 
-    return Outcome(**json.loads(cached(f"expected/{_identity(subject)}.json", record).read_text()))
+    name = f"expected/{digest(_identity(subject), *subject.llc_flags)}.json"
+    return Outcome(**json.loads(cached(name, record).read_text()))
 
 
-def check(case: Case, shrink_wrap: str = "separate", llvm_only: bool = False) -> tuple[Verdict, str]:
-    """Return the verdict on a case, and the reason for it. `llvm_only` stops before bitmill's turn."""
-    try:
-        subject = case.subject()
-    except ToolError as error:
-        return Verdict.EXCLUDED, str(error)
-    wanted = expected(case.target, subject)
+def compare(target: Target, subject: Subject, shrink_wrap: str, llvm_only: bool) -> tuple[Verdict, str]:
+    """Judge a whole program by LLVM's build of it."""
+    wanted = expected(target, subject)
     if wanted.status != 0:
         return Verdict.EXCLUDED, str(wanted)
     if llvm_only:
@@ -83,7 +72,7 @@ def check(case: Case, shrink_wrap: str = "separate", llvm_only: bool = False) ->
     where = " ".join(str(module) for module in subject.modules)
     try:
         code = [bitmill.compile(module, verify=True, shrink_wrap=shrink_wrap) for module in subject.modules]
-        actual = _run_once(case.target, subject, code, wanted)
+        actual = run_once(target, subject, code, wanted)
     except bitmill.UnsupportedError as error:
         return Verdict.REFUSED, f"{error}\n{where}"
     except Exception as error:  # noqa: BLE001 - a fault of any kind fails this case, and the suite goes on
@@ -93,7 +82,26 @@ def check(case: Case, shrink_wrap: str = "separate", llvm_only: bool = False) ->
     return Verdict.PASSED, ""
 
 
-def _run_once(target: Target, subject: Subject, code: list[bytes], wanted: Outcome) -> Outcome:
+@dataclass(frozen=True)
+class Case:
+    """A named subject, and how to judge it. Making it is the slow part, so that waits until it is needed."""
+
+    name: str
+    target: Target
+    subject: Callable[[], Any]
+    judge: Callable[[Target, Any, str, bool], tuple[Verdict, str]] = compare
+
+
+def check(case: Case, shrink_wrap: str = "separate", llvm_only: bool = False) -> tuple[Verdict, str]:
+    """Return the verdict on a case, and the reason for it. `llvm_only` stops before bitmill's turn."""
+    try:
+        subject = case.subject()
+    except ToolError as error:
+        return Verdict.EXCLUDED, str(error)
+    return case.judge(case.target, subject, shrink_wrap, llvm_only)
+
+
+def run_once(target: Target, subject: Subject, code: list[bytes], wanted: Outcome) -> Outcome:
     """Link and run bitmill's objects, unless these very bytes have passed before."""
     passed = CACHE / "passed" / digest(_identity(subject), *code)
     if passed.exists():

@@ -229,7 +229,7 @@ def _calls(shape: Shape) -> Iterator[Operation]:
         yield Operation(body, shape, (shape,), callee=callee)
 
 
-def _shuffle_masks(lanes: int, random: Random) -> Iterator[list[int]]:
+def shuffle_masks(lanes: int, random: Random) -> Iterator[list[int]]:
     half, turn = lanes // 2, random.randrange(lanes)
     yield [turn] * lanes
     yield list(range(lanes))[::-1]
@@ -252,7 +252,7 @@ def _shuffle_masks(lanes: int, random: Random) -> Iterator[list[int]]:
 def _lane_moves(shape: Shape, random: Random) -> Iterator[Operation]:
     scalar = Shape(shape.scalar)
     mask = shape.of("i1")
-    for picks in _shuffle_masks(shape.lanes, random):
+    for picks in shuffle_masks(shape.lanes, random):
         result = Shape(shape.scalar, len(picks))
         indices = result.of("i32")
         yield Operation(

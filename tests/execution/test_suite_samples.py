@@ -7,7 +7,15 @@ import pytest
 from suites import SUITES
 from suites.case import Verdict, check
 
-SAMPLES = {"torture": 30, "csmith": 8, "signatures": 4, "ir-signatures": 6, "graphs": 3}
+SAMPLES = {
+    "torture": 30,
+    "csmith": 8,
+    "signatures": 4,
+    "ir-signatures": 6,
+    "graphs": 3,
+    "chains": 4,
+    "loops": 4,
+}
 
 
 def assert_pass(cases):

@@ -1,0 +1,43 @@
+"""Random C loops, as clang's vectoriser leaves them.
+
+They reduce, widen, narrow, saturate, average, choose, stride and interleave, over elements of mixed types. None has
+undefined behaviour, and each computes the same on both targets.
+"""
+
+from pathlib import Path
+from random import Random
+
+from harness.reference import bitcode
+from harness.targets import Target
+from suites.batch import batch_cases, cpu_flag
+from suites.case import Case
+from suites.loops.expressions import PRELUDE
+from suites.loops.statements import Loop
+
+COUNT = 20_000
+BATCH = 50
+# These lengths, and those of the lists of processors, share no factor.
+CLANGS = (22, 19, 14)
+LEVELS = (("-O2",), ("-O3",), ("-O2",), ("-O3", "-ffast-math"), ("-O3",))
+
+_HERE = Path(__file__).parent
+
+
+def cases(target: Target, cpu: str | None = None) -> list[Case]:
+    return batch_cases(target, cpu, COUNT // BATCH, _names, _module, _HERE / "driver.c")
+
+
+def source(batch: int) -> str:
+    """Return the C of a batch."""
+    exact = "-ffast-math" in LEVELS[batch % len(LEVELS)]
+    loops = [Loop(Random(name), exact).text(name) for name in _names(batch)]
+    return "\n".join([(_HERE / "loops.h").read_text(), PRELUDE, *loops])
+
+
+def _names(batch: int) -> list[str]:
+    return [f"loop{number}" for number in range(batch * BATCH, (batch + 1) * BATCH)]
+
+
+def _module(batch: int, target: Target, cpu: str) -> Path:
+    flags = "-w", "-fno-math-errno", *LEVELS[batch % len(LEVELS)], "-ffp-contract=off", cpu_flag(target, cpu)
+    return bitcode(target, source(batch), *flags, clang=CLANGS[batch % len(CLANGS)])
