@@ -97,6 +97,8 @@ FORMS = {
         for kind, size in (("FLOAT", 4), ("DOUBLE", 8), ("EXTENDED", 10))
     },
     **{f"{name}_QWORD": ((8,), name + " {m}") for name in ("FILD", "FISTP")},
+    "FISTP_WORD": ((2,), "fistp {m}"),
+    "FISTP_DWORD": ((4,), "fistp {m}"),
     **{name: ((2,), name + " {m}") for name in ("FLDCW", "FNSTCW")},
     "BSWAP": (FULL, "bswap {dst}"),
     "BOOLEAN": ((4,), "set{cc} {dst1}; movzx {dst4}, {dst1}"),

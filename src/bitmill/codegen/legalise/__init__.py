@@ -25,7 +25,8 @@ Integers
     rules allow, POPULATION_COUNT and BIT_REVERSE. I64: MUL_HIGH_*.
 Floats
     FLOAT, DOUBLE and X86_FP80: FADD FSUB FMUL FDIV FNEG FABS SQRT FPEXT FPTRUNC, FCMP with predicates 1 to
-    14, SITOFP and FPTOSI with I64 and (not for X86_FP80) I32, and the unsigned forms where the rules allow.
+    14, SITOFP and FPTOSI with I32 and I64, and the unsigned forms where the rules allow. For X86_FP80, SITOFP
+    takes only I64, and FPTOSI also gives I16.
 Any legal type
     LOAD, STORE, PHI, SELECT on an I1, arguments, results, and BITCAST between types of one size.
 Vectors

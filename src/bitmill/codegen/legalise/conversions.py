@@ -62,8 +62,15 @@ def _round_to_odd_float(edit: Editor, number: i64) -> i64:
 
 
 def _working_integer(integer: Type, number: Type) -> Type:
-    """Return the narrowest integer type that converts to and from a float type and holds another."""
+    """Return the narrowest integer type that converts to a float type and holds another."""
     return I64 if number is X86_FP80 and integer.bits < I64.bits else integers.arithmetic_type(integer)
+
+
+def _truncated_integer(integer: Type, number: Type, signed: bool) -> Type:
+    """Return the narrowest integer type that a float type converts to, since its range decides what is invalid."""
+    if number is not X86_FP80 or integer.bits >= I64.bits:
+        return integers.arithmetic_type(integer)
+    return shapes.integer_type(max(I16.bits, shapes.round_width(integer.bits + (0 if signed else 1))))
 
 
 def _to_integer(edit: Editor, id: i64, value: Value) -> i64:
@@ -72,7 +79,7 @@ def _to_integer(edit: Editor, id: i64, value: Value) -> i64:
     signed = value.op == op.FPTOSI
     if formats.is_short(source):
         return edit.cast(value.op, edit.cast(op.FPEXT, value.a, FLOAT), type)
-    working = _working_integer(type, source)
+    working = _truncated_integer(type, source, signed)
     if working.bits != type.bits:
         return edit.resize(edit.cast(op.FPTOSI, value.a, working), type)
     if type.bits > shapes.I128.bits:
@@ -96,7 +103,9 @@ def _from_integer(edit: Editor, id: i64, value: Value) -> i64:
     type = value.type
     signed = value.op == op.SITOFP or value.flags & op.NON_NEGATIVE != 0
     if formats.is_short(type):
-        return edit.cast(op.FPTRUNC, edit.cast(value.op, value.a, FLOAT), type)
+        # An integer that a float does not hold exactly is beyond the range of `half` either way.
+        exact = _round_to_odd(edit, value.a, signed) if type is BFLOAT else value.a
+        return edit.cast(op.FPTRUNC, edit.cast(value.op, exact, FLOAT), type)
     working = _working_integer(source, type)
     if working.bits != source.bits:
         return edit.cast(op.SITOFP, edit.resize(value.a, working, value.op == op.SITOFP), type)
@@ -114,6 +123,26 @@ def _from_integer(edit: Editor, id: i64, value: Value) -> i64:
     return _from_unsigned_word(edit, value.a, type)
 
 
+def _round_to_odd(edit: Editor, integer: i64, signed: bool) -> i64:
+    """Return an integer that a float holds exactly, and that rounds further as the original would."""
+    precision = formats.fraction_bits(FLOAT) + 1
+    type = edit.type(integer)
+    if type.bits <= precision:
+        return integer
+    mask = edit.binary(
+        op.LSHR, edit.constant(type, ones(type.bits - precision)), _spare_bits(edit, integer, signed)
+    )
+    sticky = edit.binary(op.ADD, edit.binary(op.AND, integer, mask), mask)
+    return edit.binary(op.AND, edit.binary(op.OR, integer, sticky), edit.invert(mask))
+
+
+def _spare_bits(edit: Editor, integer: i64, signed: bool) -> i64:
+    """Count the leading bits that only repeat the sign, as far as all but one."""
+    if signed:
+        integer = edit.binary(op.XOR, integer, edit.immediate(op.ASHR, integer, edit.type(integer).bits - 1))
+    return edit.unary(op.LEADING_ZEROS, edit.immediate(op.OR, integer, 1))
+
+
 def _from_unsigned_word(edit: Editor, word: i64, type: Type) -> i64:
     if type is DOUBLE:  # each half is exact, so only their sum rounds
         upper = edit.cast(op.SITOFP, edit.immediate(op.LSHR, word, I32.bits), type)
@@ -123,8 +152,9 @@ def _from_unsigned_word(edit: Editor, word: i64, type: Type) -> i64:
         )
     large = edit.test(op.SLT, word, 0)
     if type is X86_FP80:
-        exact = edit.cast(op.SITOFP, word, type)
-        return edit.select(large, edit.immediate(op.FADD, exact, formats.power_of_two(type, I64.bits)), exact)
+        wrap = edit.constant(type, formats.power_of_two(type, I64.bits))
+        correction = edit.select(large, wrap, edit.constant(type, 0))
+        return edit.binary(op.FADD, edit.cast(op.SITOFP, word, type), correction)
     half = edit.binary(op.OR, edit.immediate(op.LSHR, word, 1), edit.immediate(op.AND, word, 1))
     number = edit.cast(op.SITOFP, edit.select(large, half, word), type)
     return edit.select(large, edit.binary(op.FADD, number, number), number)
@@ -146,18 +176,13 @@ def _to_words(edit: Editor, number: i64, type: Type) -> i64:
 
 
 def _from_words(edit: Editor, integer: i64, type: Type, signed: bool) -> i64:
-    """Convert the top 128 significant bits, with the lowest set if any below is, and scale the result."""
+    """Convert the top significant bits as an I128, with the lowest set if any below is, and scale the result."""
     source = edit.type(integer)
-    magnitude = edit.unary(operations.ABSOLUTE, integer) if signed else integer
-    zeros = edit.resize(edit.unary(op.LEADING_ZEROS, magnitude), I32)
-    excess = edit.binary(
-        operations.UNSIGNED_SATURATING_SUB, edit.constant(I32, source.bits - shapes.I128.bits), zeros
-    )
+    spare = edit.resize(_spare_bits(edit, integer, signed), I32)
+    dropped = edit.constant(I32, source.bits - (shapes.I128.bits - 1))
+    excess = edit.binary(operations.UNSIGNED_SATURATING_SUB, dropped, spare)
     shift = edit.resize(excess, source)
-    top = edit.binary(op.LSHR, magnitude, shift)
-    inexact = edit.compare(op.NE, edit.binary(op.SHL, top, shift), magnitude)
+    top = edit.binary(op.ASHR if signed else op.LSHR, integer, shift)
+    inexact = edit.compare(op.NE, edit.binary(op.SHL, top, shift), integer)
     sticky = edit.binary(op.OR, edit.resize(top, shapes.I128), edit.resize(inexact, shapes.I128))
-    number = edit.binary(operations.SCALE, edit.cast(op.UITOFP, sticky, type), excess)
-    return (
-        edit.select(edit.test(op.SLT, integer, 0), edit.unary(op.FNEG, number), number) if signed else number
-    )
+    return edit.binary(operations.SCALE, edit.cast(op.SITOFP, sticky, type), excess)

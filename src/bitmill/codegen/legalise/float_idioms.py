@@ -9,6 +9,7 @@ from bitmill.codegen.legalise import operations
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.numbers import bit, ones
 from bitmill.ir import opcodes as op
+from bitmill.ir.types import I16, I64, X86_FP80
 from bitmill.ir.values import Value
 
 # The classes of `llvm.is.fpclass`, from bit 0: signalling NaN, quiet NaN, then the negative infinity, normals,
@@ -16,6 +17,9 @@ from bitmill.ir.values import Value
 _NEGATIVE_ZERO_CLASS: Final = 5
 _POSITIVE_ZERO_CLASS: Final = 6
 _SIGNED_CLASSES: Final = 4
+_CLASS_COUNT: Final = 10
+_NANS: Final = 0b0000000011
+_ZEROS_AND_SUBNORMALS: Final = 0b0011110000
 
 
 def works_on_bits(code: i64) -> bool:
@@ -130,4 +134,24 @@ def _is_class(edit: Editor, value: Value) -> i64:
             result = edit.binary(
                 op.OR, result, edit.test(op.ULT, distance, bounds[index + 1] - bounds[index])
             )
-    return result
+    return _with_odd_encodings(edit, magnitude, classes, result) if type is X86_FP80 else result
+
+
+def _with_odd_encodings(edit: Editor, magnitude: i64, classes: int, usual: i64) -> i64:
+    """Correct a class test of an `x86_fp80` whose integer bit disagrees with its exponent.
+
+    As for LLVM, such a number is in a group of classes but in no one of them. With an exponent of zero the group is
+    the zeros and subnormals. Otherwise the processor rejects the number, and the group is the NaNs.
+    """
+    exponent = edit.resize(edit.immediate(op.LSHR, magnitude, formats.exponent_position(X86_FP80)), I16)
+    has_integer_bit = edit.test(op.SLT, edit.resize(magnitude, I64), 0)
+    is_regular = edit.binary(op.XOR, edit.test(op.EQ, exponent, 0), has_integer_bit)
+    tiny, rejected = [
+        edit.constant(edit.type(usual), _includes(classes, group)) for group in (_ZEROS_AND_SUBNORMALS, _NANS)
+    ]
+    return edit.select(is_regular, usual, edit.select(has_integer_bit, tiny, rejected))
+
+
+def _includes(classes: int, group: int) -> bool:
+    """A test for most classes is the negation of a test for the rest."""
+    return classes & group != 0 if 2 * classes.bit_count() > _CLASS_COUNT else classes & group == group

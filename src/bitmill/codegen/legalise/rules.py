@@ -72,7 +72,10 @@ class Rules:
         raise NotImplementedError
 
     def is_native(self, edit: Editor, value: Value) -> bool:
-        """Whether the selector takes a POPULATION_COUNT, BIT_REVERSE, UITOFP, FPTOUI or ATOMIC_RMW."""
+        """Whether the selector takes a POPULATION_COUNT, BIT_REVERSE, UITOFP, FPTOUI or ATOMIC_RMW.
+
+        Of a float minimum or maximum: whether one instruction gives the result and the exceptions of IEEE 754.
+        """
         raise NotImplementedError
 
     def has_atomic_pair(self, edit: Editor, access: i64) -> bool:

@@ -42,7 +42,7 @@ class AArch64Rules(Rules):
     def is_native(self, edit: Editor, value: Value) -> bool:
         if value.op == op.ATOMIC_RMW:
             return value.aux <= op.RMW_UMIN
-        return value.op != op.POPULATION_COUNT
+        return value.op != op.POPULATION_COUNT and value.type is not types.FP128
 
     def has_atomic_pair(self, edit: Editor, access: i64) -> bool:
         return access == op.CMPXCHG or edit.has_feature(features.LSE2)

@@ -14,7 +14,7 @@ from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import kind_of
 from bitmill.codegen.select.operand import Operand, in_slot
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import DOUBLE, FLOAT, X86_FP80, Type
+from bitmill.ir.types import DOUBLE, FLOAT, I16, I32, X86_FP80, Type
 from bitmill.ir.values import Constant, Value
 from bitmill.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
@@ -102,14 +102,17 @@ def push(builder: X86Builder, identity: i64, depth: i64 = 1) -> None:
 
 
 def pop(builder: X86Builder, result: i64, type: Type) -> None:
-    """Take the top of the x87 stack, as a float or an i64."""
+    """Take the top of the x87 stack, as a float or an integer of 16 bits or more."""
     place = in_slot(builder.scratch_slot())
-    opcode = _by_type(type, x86.FSTP_FLOAT, x86.FSTP_DOUBLE, x86.FSTP_EXTENDED, x86.FISTP_QWORD)
+    integer = x86.FISTP_WORD if type is I16 else x86.FISTP_DWORD if type is I32 else x86.FISTP_QWORD
+    opcode = _by_type(type, x86.FSTP_FLOAT, x86.FSTP_DOUBLE, x86.FSTP_EXTENDED, integer)
     builder.effect(opcode, type.size, NONE, place)
     if type is X86_FP80:
         load_extended(builder, result, place)
     else:
-        builder.unary(load_opcode(kind_of(type)), type.size, result, place)
+        builder.unary(
+            i64(x86.ZERO_EXTEND) if type is I16 else load_opcode(kind_of(type)), type.size, result, place
+        )
 
 
 def load_extended(builder: X86Builder, result: i64, place: Operand) -> None:
