@@ -31,6 +31,7 @@ class Reply:
     length_error: int = 0
     reset_at: int | None = None
     hold_at: int | None = None  # until the server's `release` is set
+    interim: tuple[int, ...] = ()  # the statuses of replies that come first
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -78,6 +79,10 @@ class _Handler(BaseHTTPRequestHandler):
             reply = self.server.replies[min(len(self.server.requests), len(self.server.replies) - 1)]
             self.server.requests.append((self.path, self.headers))
         status, headers, body = self._prepare(reply)
+        for interim in reply.interim:
+            self.send_response_only(interim)
+            self.send_header("Link", "</style.css>; rel=preload")
+            self.end_headers()
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)

@@ -1,11 +1,19 @@
 """Downloads from real loopback servers give the file's own object, or a short error."""
 
+import base64
+import gzip
 import hashlib
+import os
 import random
 import ssl
 import threading
 import time
+import traceback
+import tracemalloc
+import zlib
+from contextlib import closing
 from dataclasses import replace
+from email.utils import formatdate
 
 import pytest
 import trustme
@@ -55,12 +63,13 @@ def tls(tmp_path, monkeypatch):
     return context
 
 
+def read_all(source):
+    return b"".join(iter(lambda: source.read(1 << 20), b""))
+
+
 def download(url, **options):
-    source = open_source(url, **options)
-    try:
-        return b"".join(iter(lambda: source.read(1 << 20), b""))
-    finally:
-        source.close()
+    with closing(open_source(url, **options)) as source:
+        return read_all(source)
 
 
 def redirect(url):
@@ -120,18 +129,63 @@ def test_a_file_that_changes_is_never_mixed(kind):
         download(server.url)
 
 
-def test_a_file_that_changes_before_its_tail_is_fetched(module):
-    other = many_functions(150, salt=1).read_bytes()
+USELESS_TAILS = {
+    "failure": Reply(status=500),
+    "expired": Reply(status=403),
+    "another node": Reply(data=NOISE, headers={"ETag": '"node 2"'}),
+    "another file": Reply(data=NOISE[::-1]),
+    "another file's range": Reply(
+        status=206, data=bytes(50_000), headers={"Content-Range": "bytes 150000-199999/200000"}
+    ),
+    "endless redirects": redirect("/module"),
+    "unknown encoding": Reply(data=NOISE, headers={"Content-Encoding": "compress"}),
+}
+
+
+@pytest.mark.parametrize("kind", USELESS_TAILS)
+def test_no_answer_to_the_request_for_the_tail_ends_the_download(kind):
     with (
-        serving(Reply(data=module, hold_at=1000), Reply(data=other)) as server,
+        serving(Reply(data=NOISE, hold_at=1000), USELESS_TAILS[kind]) as server,
+        closing(open_source(server.url)) as source,
+    ):
+        first = source.read(1000)
+        assert source.tail(150_000) is None and len(server.requests) > 1
+        server.release.set()
+        assert first + read_all(source) == NOISE
+
+
+def test_a_dropped_transfer_goes_on_from_another_node():
+    nodes = [
+        Reply(data=NOISE, reset_at=stop, headers={"ETag": f'"{stop}"'}) for stop in (50_000, 90_000, None)
+    ]
+    with serving(*nodes) as server:
+        assert download(server.url) == NOISE
+
+
+def test_a_version_is_not_resumed_until_it_has_repeated_what_came_before():
+    other = Reply(data=NOISE[::-1])
+    with (
+        serving(Reply(data=NOISE, reset_at=100_000), replace(other, reset_at=10_000), other) as server,
         pytest.raises(bitmill.TransferError, match="changed"),
     ):
-        bitmill.compile(server.url)
+        download(server.url)
 
 
-def test_a_failed_request_for_the_tail_only_delays_the_names(module, expected):
-    with serving(Reply(data=module), Reply(status=500), megabits=10) as server:
-        assert bitmill.compile(server.url) == expected
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize("ending", ["same", "other", "short", "long"])
+def test_a_tail_in_hand_must_match_what_another_node_sends(ending, chunked):
+    data = {"same": NOISE, "other": NOISE[:-1] + b"?", "short": NOISE[:-1], "long": NOISE + b"?"}[ending]
+    first = Reply(data=NOISE, hold_at=1000, reset_at=50_000, chunked=chunked)
+    node = Reply(data=data, headers={"ETag": '"2"'}, chunked=chunked)
+    with serving(first, Reply(data=NOISE), node) as server, closing(open_source(server.url)) as source:
+        start = source.read(1000)
+        assert source.tail(150_000) == NOISE[150_000:]
+        server.release.set()
+        if ending == "same":
+            assert start + read_all(source) == NOISE
+        else:
+            with pytest.raises(bitmill.TransferError, match="changed"):
+                read_all(source)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -190,7 +244,7 @@ def test_wrong_lengths_are_errors(module, ranges):
 
 
 @pytest.mark.parametrize(("status", "requests"), [(404, 1), (403, 1), (204, 1), (500, 4), (503, 4)])
-def test_only_passing_failures_are_retried(status, requests):
+def test_only_transient_failures_are_retried(status, requests):
     with serving(Reply(status=status)) as server:
         with pytest.raises(bitmill.TransferError, match=f"answered {status}"):
             download(server.url)
@@ -200,6 +254,80 @@ def test_only_passing_failures_are_retried(status, requests):
 def test_a_server_that_recovers():
     with serving(Reply(status=503), Reply(status=502), Reply(data=NOISE)) as server:
         assert download(server.url) == NOISE
+
+
+@pytest.mark.parametrize("form", ["seconds", "date"])
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(form):
+    due = time.time() + 1
+    wait = "1" if form == "seconds" else formatdate(due + 1, usegmt=True)
+    with serving(Reply(status=429, headers={"Retry-After": wait}), Reply(data=NOISE)) as server:
+        assert download(server.url) == NOISE
+        assert time.time() >= due and len(server.requests) == 2
+
+
+def test_a_wait_that_is_too_long_is_an_error_and_a_malformed_one_is_none():
+    with serving(Reply(status=503, headers={"Retry-After": "3600"})) as server:
+        with pytest.raises(bitmill.TransferError, match="503 .* wait"):
+            download(server.url)
+        assert len(server.requests) == 1
+    with serving(Reply(status=503, headers={"Retry-After": "soon"}), Reply(data=NOISE)) as server:
+        assert download(server.url) == NOISE
+
+
+def encoded(label, data):
+    return Reply(data=data, headers={"Content-Encoding": label})
+
+
+TEXT = NOISE + bytes(1 << 20)
+UNUSUAL = {
+    "interim replies": Reply(data=TEXT, interim=(100, 102, 103, 103)),
+    "interim and chunked": Reply(data=TEXT, interim=(103,), chunked=True),
+    "non-authoritative": Reply(data=TEXT, status=203),
+    "unasked range": Reply(
+        data=TEXT, status=206, headers={"Content-Range": f"bytes 0-{len(TEXT) - 1}/{len(TEXT)}"}
+    ),
+    "a charset as the encoding": encoded("UTF-8", TEXT),
+    "identity and gzip": encoded("identity, GZIP", gzip.compress(TEXT)),
+    "two gzip members": encoded("gzip", gzip.compress(TEXT[:9]) + gzip.compress(TEXT[9:])),
+    "deflate": encoded("deflate", zlib.compress(TEXT)),
+    "deflate and padding": encoded("deflate", zlib.compress(TEXT) + bytes(9)),
+    "raw deflate": encoded("deflate", zlib.compress(TEXT, wbits=-zlib.MAX_WBITS)),
+    "gzip twice": encoded("gzip, x-gzip", gzip.compress(gzip.compress(TEXT))),
+}
+
+
+@pytest.mark.parametrize("kind", UNUSUAL)
+def test_unusual_replies_are_read(kind):
+    with serving(UNUSUAL[kind]) as server:
+        assert download(server.url) == TEXT
+        assert len(server.requests) == 1
+
+
+def test_interim_replies_over_https_and_through_a_proxy(tls, monkeypatch):
+    with serving(UNUSUAL["interim replies"], tls=tls()) as server:
+        assert download(server.url) == TEXT
+    with serving(UNUSUAL["interim replies"]) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.origin)
+        assert download(proxy.url) == TEXT and proxy.requests[0][0] == proxy.url
+
+
+def test_an_encoded_reply_is_inflated_only_as_it_is_read():
+    size = 64 << 20
+    with serving(encoded("gzip, gzip", gzip.compress(gzip.compress(bytes(size), 1)))) as server:
+        transfer = http_transfer.Transfer(http_client.Client(server.url, False), lambda _: transfer.stop())
+        tracemalloc.start()
+        transfer.run()
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert 0 < peak < size // 8
+
+
+@pytest.mark.parametrize("excess", [1, 1 << 70])
+def test_a_reply_past_the_size_limit_is_refused_by_its_header(excess):
+    with serving(Reply(data=b"B", hold_at=0, length_error=(1 << 32) - 1 + excess)) as server:
+        with pytest.raises(bitmill.InvalidInputError, match="size is past"):
+            bitmill.compile(server.url)
+        assert len(server.requests) == 1
 
 
 def test_undecodable_content_is_refused():
@@ -217,6 +345,100 @@ def test_redirects_are_followed_but_not_for_ever():
         assert server.requests[1][0] == "/elsewhere"
     with serving(redirect("/module")) as server, pytest.raises(bitmill.TransferError, match="redirects"):
         download(server.url)
+
+
+@pytest.mark.parametrize(
+    ("location", "path"),
+    [
+        ("/é.bc?é".encode(), "/%C3%A9.bc?%C3%A9"),
+        (b"/\xe9.bc", "/%E9.bc"),
+        ("/à".encode(), "/%C3%A0"),
+        (b"/%C3%A9 x.bc ", "/%C3%A9%20x.bc"),
+        (b"/100%/a%20b", "/100%25/a%20b"),
+        (b"../up#part", "/up"),
+    ],
+)
+def test_a_location_is_escaped_once(location, path):
+    with serving(redirect(location.decode("latin-1")), Reply(data=NOISE)) as server:
+        assert download(server.url) == NOISE
+        assert server.requests[1][0] == path
+
+
+def test_a_retry_asks_again_for_the_target_of_a_redirect():
+    whole = Reply(data=NOISE)
+    with serving(
+        redirect("/signed?1"), replace(whole, reset_at=50_000), redirect("/signed?2"), whole
+    ) as server:
+        assert download(server.url) == NOISE
+        assert [path for path, _ in server.requests] == ["/module", "/signed?1", "/module", "/signed?2"]
+        assert server.requests[3][1]["Range"] == "bytes=50000-"
+
+
+def credentials(request, header="Authorization"):
+    return request[1][header] and base64.b64decode(request[1][header].removeprefix("Basic ")).decode()
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("token", "token:"),
+        (":key", ":key"),
+        ("a%40b:c%2Fd:é", "a@b:c/d:é"),
+        ("me@home:p@ss", "me@home:p@ss"),
+        ("", None),
+    ],
+)
+def test_credentials_of_a_server_and_of_a_proxy(written, sent, monkeypatch):
+    with serving(Reply(data=NOISE)) as server:
+        url = server.url.replace("//", f"//{written}@")
+        download(url)
+        monkeypatch.setenv("http_proxy", url)
+        download(server.url)
+    direct, proxied = server.requests
+    assert credentials(direct) == credentials(proxied, "Proxy-Authorization") == sent
+    assert credentials(proxied) is None
+
+
+def test_credentials_follow_redirects_within_their_origin():
+    with serving() as first, serving(redirect(f"{first.origin}/back")) as other:
+        steps = ("/relative", f"{first.origin}/absolute", other.url)
+        first.replies = (*map(redirect, steps), Reply(data=NOISE))
+        assert download(first.url.replace("//", "//u:p@")) == NOISE
+    assert [credentials(request) for request in first.requests] == ["u:p"] * 4
+    assert [credentials(request) for request in other.requests] == [None]
+
+
+@pytest.mark.parametrize("scheme", ["http://", "ftp://", "http://["])
+def test_no_error_shows_the_password_of_a_redirect_or_a_proxy(scheme, monkeypatch):
+    def shown(url):
+        with pytest.raises(bitmill.TransferError) as caught:
+            download(url)
+        return "".join(traceback.format_exception(caught.value))
+
+    with serving(Reply(status=404)) as last:
+        secret = last.url.replace("http://", f"{scheme}user:hunter2@")
+        with serving(redirect(secret)) as first:
+            assert "hunter2" not in shown(first.url)
+        monkeypatch.setenv("http_proxy", secret)
+        assert "hunter2" not in shown(last.url)
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_forked_child_leaves_the_download_alone():
+    with serving(Reply(data=NOISE, hold_at=1000)) as server, closing(open_source(server.url)) as source:
+        first = source.read(1000)
+        if (child := os.fork()) == 0:
+            try:
+                source.close()
+                read_all(source)
+            except bitmill.TransferError:
+                os._exit(0)
+            finally:
+                os._exit(1)
+        assert os.waitpid(child, 0)[1] == 0
+        server.release.set()
+        assert first + read_all(source) == NOISE
+        assert len(server.requests) == 1
 
 
 def test_secrets_in_a_url_reach_only_its_own_server():

@@ -9,7 +9,7 @@ from bitmill.errors import InvalidInputError
 MAX_INPUT_BYTES: Final = 1 << 32
 
 
-def check_input_size(size: i64) -> None:
+def check_input_size(size: int) -> None:
     """Refuse input that is past the limit."""
     if size > MAX_INPUT_BYTES:
         raise InvalidInputError(f"the input's size is past bitmill's limit of {MAX_INPUT_BYTES:,}")

@@ -11,10 +11,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from bitmill.errors import TransferError
 from bitmill.stream.http_client import Client
-from bitmill.stream.http_transfer import Transfer
+from bitmill.stream.http_headers import Version
+from bitmill.stream.http_transfer import CHANGED, Transfer
 from bitmill.stream.pipe import Backlog, is_readable
-from bitmill.stream.source import Source
+from bitmill.stream.source import MAX_TAIL_BYTES, Source
 from bitmill.tables import NONE
 
 _DRAIN_INTERVAL_SECONDS = 0.002
@@ -35,12 +37,18 @@ class HttpSource(Source):
         self._error: Exception | None = None
         self._tail: bytes | None = None
         self._tail_offset = NONE
+        self._tail_version = Version()
         self._tail_is_pending = False
         self._next_drain = 0.0
+        self._process = os.getpid()
         self.descriptor = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
-        self._start(self._download)
+        if not self._start(self._download):
+            self.close()
+            raise self._transfer.client.error("a thread cannot be started")
 
     def read(self, limit: int) -> bytes:
+        if os.getpid() != self._process and not self._ended:
+            raise TransferError("a forked process cannot go on with its parent's download")
         with self._changed:
             self._changed.wait_for(self._has_news)
             if self._error is not None and not self._backlog.chunks:
@@ -66,17 +74,21 @@ class HttpSource(Source):
 
     def tail(self, offset: int) -> bytes | None:
         with self._changed:
-            if self._ended or not self._transfer.validator or offset < self._backlog.received + _NEARBY_BYTES:
+            version = self._transfer.version
+            is_worthwhile = offset >= max(self._backlog.received + _NEARBY_BYTES, self.size - MAX_TAIL_BYTES)
+            if self._ended or not version.validator or not is_worthwhile:
                 return None
             self._tail_offset = offset
-            self._tail_is_pending = True
-            self._start(self._download_tail)
+            self._tail_version = version
+            self._tail_is_pending = self._start(self._download_tail)
             self._changed.wait_for(lambda: self._ended or not self._tail_is_pending)
             if self._error is not None:
                 raise self._error
             return self._tail
 
     def close(self) -> None:
+        if os.getpid() != self._process:  # a forked child shares the sockets, which its parent still reads
+            return
         with self._changed:
             self._end()
             if self.descriptor != NONE:
@@ -93,7 +105,9 @@ class HttpSource(Source):
             return not self._ended and reply is not None and is_readable(reply.fileno(), 0)
         return False
 
-    def _start(self, task: Callable[[], None]) -> None:
+    def _start(self, task: Callable[[], None]) -> bool:
+        """Run a task in a thread. Return False if the system allows no more of them."""
+
         def run() -> None:
             signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # they are the main thread's
             try:
@@ -102,17 +116,24 @@ class HttpSource(Source):
                 with self._changed:
                     self._end(error)
 
-        threading.Thread(target=run, name="bitmill download", daemon=True).start()
+        try:
+            threading.Thread(target=run, name="bitmill download", daemon=True).start()
+        except RuntimeError:
+            return False
+        return True
 
     def _download(self) -> None:
         self._transfer.run()
         with self._changed:
+            if self._tail is not None and self._backlog.received < self._tail_offset + len(self._tail):
+                raise self._transfer.client.error(CHANGED)
             self._end()
 
     def _download_tail(self) -> None:
-        tail = self._transfer.fetch_tail(self._tail_offset)
+        tail = self._transfer.fetch_tail(self._tail_offset, self._tail_version)
         with self._changed:
-            self._tail = tail
+            if not self._ended and self._backlog.received < self._tail_offset:
+                self._tail = tail
             self._tail_is_pending = False
             self._receive(b"")
 
@@ -121,12 +142,21 @@ class HttpSource(Source):
             if self._ended:
                 return
             self.size = self._transfer.size
-            self._backlog.add(chunk)
-            if self._tail is not None and self._backlog.received >= self._tail_offset:
-                # The rest is here already, and is not fetched twice.
-                self._backlog.add(self._tail[self._backlog.received - self._tail_offset :])
-                self._end()
+            reached = self._backlog.received + len(chunk) - self._tail_offset
+            if self._tail is None or reached < 0:
+                self._backlog.add(chunk)
+            else:
+                self._meet_tail(chunk, self._tail, reached)
             self._announce()
+
+    def _meet_tail(self, chunk: bytes, tail: bytes, reached: int) -> None:
+        """Take a chunk that ends so far into the tail. The rest is fetched twice only if its version may differ."""
+        if reached > len(tail) or not chunk.endswith(tail[max(reached - len(chunk), 0) : reached]):
+            raise self._transfer.client.error(CHANGED)
+        self._backlog.add(chunk)
+        if self._transfer.version == self._tail_version:
+            self._backlog.add(tail[reached:])
+            self._end()
 
     def _end(self, error: Exception | None = None) -> None:
         if not self._ended:

@@ -1,7 +1,10 @@
 """Make one GET request: proxies, redirects, and the rules on which URLs may be used."""
 
 import ipaddress
-from urllib.parse import unquote, urljoin
+import re
+from http import HTTPStatus
+from http.client import BadStatusLine
+from urllib.parse import quote, unquote, urljoin
 from urllib.request import getproxies, proxy_bypass
 
 import urllib3
@@ -9,19 +12,24 @@ from urllib3.exceptions import HTTPError, IncompleteRead, LocationValueError
 from urllib3.util import Url, make_headers, parse_url
 
 from bitmill import __version__
-from bitmill.errors import TransferError, printable
+from bitmill.errors import TransferError, printable, printable_path
+from bitmill.stream.http_pools import POOL_CLASSES
 
 TIMEOUT_SECONDS = 15.0  # for a connection, and for each silence in a reply
 MAX_REDIRECTS = 10
 ENDED_EARLY = "the reply ended before its stated length"
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+# Bytes that are not UTF-8, and a `%` that starts no escape: urllib3 would spoil the rest of the URL for them.
+_UNESCAPED = re.compile("[\udc80-\udcff]|%(?![0-9a-fA-F]{2})")
 
 
 class Client:
-    """Requests for one resource. After a redirect, later ones go straight to where it led."""
+    """Requests for one resource. Each starts at its URL, since the target of a redirect may expire."""
 
     def __init__(self, url: str, trusted_only: bool) -> None:
         self._trusted_only = trusted_only
         self._managers: dict[Url | None, urllib3.PoolManager] = {}
+        self._name = printable_path(url)
         self._url = _parse(url, "the URL")
         self._route(self._url)
 
@@ -32,15 +40,14 @@ class Client:
             reply = self._route(url).request(
                 "GET",
                 url._replace(auth=None, fragment=None).url,
-                headers=headers | _standing_headers(url),
+                headers=headers | self._standing_headers(url),
                 redirect=False,
                 retries=False,
                 preload_content=False,
                 timeout=TIMEOUT_SECONDS,
             )
-            location = reply.get_redirect_location()
-            if not location:
-                self._url = url
+            location = next(iter(reply.headers.getlist("Location")), "").strip(" \t")
+            if not location or not HTTPStatus.MULTIPLE_CHOICES <= reply.status < HTTPStatus.BAD_REQUEST:
                 return reply
             reply.close()
             url = self._follow(url, location)
@@ -48,17 +55,24 @@ class Client:
 
     def error(self, cause: str) -> TransferError:
         """Return an error that names the resource, without the password or token that its URL may hold."""
-        text = f"cannot fetch {self._url._replace(auth=None, query=None, fragment=None).url}: {cause}"
-        return TransferError(printable(text.encode(errors="replace")))
+        return TransferError(f"cannot fetch {self._name}: {printable(cause.encode(errors='replace'))}")
 
     def close(self) -> None:
         """Close idle connections."""
         for manager in list(self._managers.values()):
             manager.clear()
 
+    def _standing_headers(self, url: Url) -> dict[str, str]:
+        """Ranges count bytes as sent, so ask for no encoding. Credentials go only to the origin that they came with."""
+        holder = self._url if url.auth is None and _origin(url) == _origin(self._url) else url
+        agent = f"bitmill/{__version__}"
+        headers = make_headers(accept_encoding="identity", user_agent=agent, basic_auth=_credentials(holder))
+        return headers | {"accept": "*/*"}
+
     def _follow(self, url: Url, location: str) -> Url:
+        text = location.encode("latin-1").decode(errors="surrogateescape")  # Python reads headers as Latin-1
         try:
-            target = _parse(urljoin(url.url, location), "the target of a redirect")
+            target = _parse(urljoin(url.url, text), "the target of a redirect")
         except ValueError:
             raise self.error("the target of a redirect is malformed") from None
         if url.scheme == "https" and target.scheme != "https":
@@ -71,7 +85,9 @@ class Client:
         if self._trusted_only and url.scheme == "http" and not is_local:
             raise self.error("to run code from plain HTTP, give its SHA-256 (--sha256); or use HTTPS")
         if proxy not in self._managers:
-            self._managers[proxy] = urllib3.PoolManager() if proxy is None else _through(proxy)
+            manager = urllib3.PoolManager() if proxy is None else _through(proxy)
+            manager.pool_classes_by_scheme = POOL_CLASSES
+            self._managers[proxy] = manager
         return self._managers[proxy]
 
 
@@ -82,6 +98,8 @@ def describe(error: HTTPError | OSError) -> str:
         cause = inner
     if hasattr(cause, "verify_message"):
         return f"bad certificate: {cause.verify_message}"
+    if isinstance(cause, BadStatusLine) and not isinstance(cause, OSError):
+        return "the reply is not HTTP"  # quoting it could show an echo of the request
     if isinstance(cause, IncompleteRead):
         return ENDED_EARLY
     return str(getattr(cause, "strerror", None) or cause)[:200]
@@ -89,7 +107,7 @@ def describe(error: HTTPError | OSError) -> str:
 
 def _parse(text: str, what: str) -> Url:
     try:
-        url = parse_url(text)
+        url = parse_url(_UNESCAPED.sub(lambda match: quote(match[0], errors="surrogateescape"), text))
     except LocationValueError:
         raise TransferError(f"{what} is malformed") from None
     if url.scheme not in ("http", "https") or not url.host:
@@ -97,14 +115,16 @@ def _parse(text: str, what: str) -> Url:
     return url
 
 
+def _origin(url: Url) -> tuple[str | None, str | None, int]:
+    return url.scheme, url.host, url.port or _DEFAULT_PORTS[str(url.scheme)]
+
+
 def _credentials(url: Url) -> str | None:
-    return None if url.auth is None else unquote(url.auth, "latin-1")
-
-
-def _standing_headers(url: Url) -> dict[str, str]:
-    """Ranges count bytes as sent, so ask for no encoding. Credentials go only to the URL that holds them."""
-    agent = f"bitmill/{__version__}"
-    return make_headers(accept_encoding="identity", user_agent=agent, basic_auth=_credentials(url))
+    """A token alone is a user with an empty password."""
+    if not url.auth:
+        return None
+    user, _, password = url.auth.partition(":")
+    return unquote(f"{user}:{password}", "latin-1")
 
 
 def _proxy_for(url: Url) -> Url | None:

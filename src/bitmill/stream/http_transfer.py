@@ -1,34 +1,48 @@
 """Fetch one resource exactly once, over as many requests as that takes.
 
 A dropped transfer resumes with a range if a strong validator can tie the requests together. Otherwise it starts
-again, and the bytes that were delivered already must come out the same.
+again, and the bytes that were delivered already must come out the same. That is also how it passes from one node of
+a server to another, which may have its own validator for the same file.
 """
 
 import hashlib
-import re
 import ssl
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
-from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import DecodeError, HTTPError
 
+from bitmill.errors import TransferError
+from bitmill.stream.buffer import check_input_size
 from bitmill.stream.http_client import ENDED_EARLY, Client, describe
+from bitmill.stream.http_headers import Version, codings, extent, retry_after, version
 from bitmill.stream.source import MAX_TAIL_BYTES
 from bitmill.tables import NONE
 
 BACKOFF_SECONDS = (0.05, 0.25, 1.0)  # before each retry, while they bring no new byte
+MAX_RETRY_AFTER_SECONDS = 60
 MAX_REQUESTS = 100
+CHANGED = "the file changed during the download"
 _CHUNK_BYTES = 1 << 18
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
-_CHANGED = "the file changed during the download"
+_TRANSIENT_STATUSES = (
+    HTTPStatus.REQUEST_TIMEOUT,
+    HTTPStatus.TOO_MANY_REQUESTS,
+    HTTPStatus.INTERNAL_SERVER_ERROR,
+    HTTPStatus.BAD_GATEWAY,
+    HTTPStatus.SERVICE_UNAVAILABLE,
+    HTTPStatus.GATEWAY_TIMEOUT,
+)
 
 
-class _PassingError(HTTPError):
+class _TransientError(HTTPError):
     """A failure that another request may not meet."""
+
+    def __init__(self, cause: str, seconds: float = 0) -> None:
+        super().__init__(cause)
+        self.seconds = seconds  # to wait before that request
 
 
 class Transfer:
@@ -37,12 +51,11 @@ class Transfer:
     def __init__(self, client: Client, deliver: Callable[[bytes], None]) -> None:
         self.client = client
         self.size = NONE
-        self.validator = ""  # for `If-Range`; empty if ranges cannot be used
+        self.version = Version()  # all that has been delivered is known to be the start of this one
         self.reply: BaseHTTPResponse | None = None
         self._deliver = deliver
         self._delivered = 0
         self._digest = hashlib.sha256()
-        self._identity: dict[str, str] = {}
         self._stopped = threading.Event()
 
     def run(self) -> None:
@@ -55,9 +68,10 @@ class Transfer:
             except (HTTPError, OSError) as error:
                 cause = describe(error)
                 failures = 0 if self._delivered > before else failures + 1
-                if _is_lasting(error) or failures > len(BACKOFF_SECONDS):
+                if _is_permanent(error) or failures > len(BACKOFF_SECONDS):
                     break
-            if self._stopped.wait(BACKOFF_SECONDS[failures - 1] if failures else 0):
+                asked = error.seconds if isinstance(error, _TransientError) else 0
+            if self._stopped.wait(max(asked, BACKOFF_SECONDS[failures - 1] if failures else 0)):
                 return None
         raise self.client.error(cause)
 
@@ -68,119 +82,94 @@ class Transfer:
             with suppress(ValueError, RuntimeError, OSError):  # it has ended already
                 self.reply.shutdown()
 
-    def fetch_tail(self, offset: int) -> bytes | None:
-        """Return the bytes from an offset on, in one request of their own, or None if that fails."""
-        if self.size - offset > MAX_TAIL_BYTES:
-            return None
-        with suppress(HTTPError, OSError), closing(self.client.get(self._range(offset))) as reply:
-            if reply.status == HTTPStatus.OK:
-                self._check_identity(reply)
-            elif reply.status == HTTPStatus.PARTIAL_CONTENT and self._start_of(reply) == offset:
-                tail = reply.read(min(max(self.size - offset, 0), MAX_TAIL_BYTES))
-                return tail if len(tail) == self.size - offset else None
+    def fetch_tail(self, offset: int, wanted: Version) -> bytes | None:
+        """Return a version's bytes from an offset on, in one request of their own, or None on any failure."""
+        with (
+            suppress(HTTPError, OSError, TransferError),
+            closing(self.client.get(_range(offset, wanted))) as reply,
+        ):
+            start, size = extent(reply)
+            is_wanted = (
+                start == offset and self.size in (size, NONE) and not wanted.contradicts(version(reply))
+            )
+            if is_wanted and 0 < size - offset <= MAX_TAIL_BYTES:
+                tail = reply.read(size - offset, decode_content=False)
+                return tail if len(tail) == size - offset else None
         return None
 
-    def _range(self, offset: int) -> dict[str, str]:
-        return {"Range": f"bytes={offset}-", "If-Range": self.validator}
-
     def _request(self) -> None:
-        resumes = self._delivered > 0 and self.validator != ""
-        with closing(self.client.get(self._range(self._delivered) if resumes else {})) as reply:
+        resumes = self._delivered > 0 and self.version.validator != ""
+        with closing(self.client.get(_range(self._delivered, self.version) if resumes else {})) as reply:
             self.reply = reply
-            if reply.status == HTTPStatus.OK:
-                self._check_identity(reply)
+            self._check_status(reply, resumes)
+            self._choose_decoders(reply)
+            start, size = extent(reply)
+            self._take_size(size)
+            if start == 0:
                 self._skip_delivered(reply)
-            elif not (resumes and reply.status == HTTPStatus.PARTIAL_CONTENT):
-                self._refuse(reply, resumes)
-            elif self._start_of(reply) != self._delivered:
-                self.validator = ""
-                raise _PassingError("the server sent another range than was asked for")
+                self.version = version(reply)
+            elif not resumes or start != self._delivered or self.version.contradicts(version(reply)):
+                raise self._restart("the server sent another range than was asked for")
             while not self._stopped.is_set() and (chunk := reply.read1(_CHUNK_BYTES, decode_content=True)):
                 self._delivered += len(chunk)
                 self._digest.update(chunk)
                 self._deliver(chunk)
         if self._delivered < self.size:
-            raise _PassingError(ENDED_EARLY)
+            raise _TransientError(ENDED_EARLY)
 
-    def _refuse(self, reply: BaseHTTPResponse, resumes: bool) -> None:
+    def _check_status(self, reply: BaseHTTPResponse, resumes: bool) -> None:
+        is_success = HTTPStatus.OK <= reply.status < HTTPStatus.MULTIPLE_CHOICES
+        if is_success and reply.status not in (HTTPStatus.NO_CONTENT, HTTPStatus.RESET_CONTENT):
+            return
         cause = f"the server answered {reply.status} {(reply.reason or '')[:60]}".strip()
         if resumes and reply.status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-            self.validator = ""
-        elif reply.status not in _PASSING_STATUSES:
+            raise self._restart(cause)
+        if reply.status not in _TRANSIENT_STATUSES:
             raise self.client.error(cause)
-        raise _PassingError(cause)
+        seconds = retry_after(reply)
+        if seconds > MAX_RETRY_AFTER_SECONDS:
+            raise self.client.error(f"{cause}, and asks for a wait of over {MAX_RETRY_AFTER_SECONDS} s")
+        raise _TransientError(cause, seconds)
 
-    def _check_identity(self, reply: BaseHTTPResponse) -> None:
-        """Learn from the first reply which version of the file this is, and hold later ones to it."""
-        encodings = _encodings(reply)
-        if unknown := encodings.difference(reply.CONTENT_DECODERS):
-            raise self.client.error(f"the content encoding {min(unknown)[:30]} is not supported")
-        size = NONE if encodings or reply.length_remaining is None else reply.length_remaining
-        if not self._delivered:
-            self._identity = _identity(reply)
+    def _choose_decoders(self, reply: BaseHTTPResponse) -> None:
+        """urllib3 reads the header at the first byte, and would take any name that it does not know for `deflate`."""
+        names = codings(reply)
+        if unknown := set(names).difference(reply.CONTENT_DECODERS):
+            raise self.client.error(f"the content encoding {min(unknown)} is not supported")
+        reply.headers["Content-Encoding"] = ",".join(names)
+
+    def _take_size(self, size: int) -> None:
+        if self._delivered and NONE not in (size, self.size) and size != self.size:
+            raise self.client.error(CHANGED)
+        check_input_size(size)
+        if size != NONE or not self._delivered:
             self.size = size
-            self.validator = "" if encodings else _strong_validator(reply)
-        elif self._differs(reply, size):
-            raise self.client.error(_CHANGED)
 
-    def _differs(self, reply: BaseHTTPResponse, size: int) -> bool:
-        now = _identity(reply)
-        shared = [name for name in self._identity if name in now]
-        if shared and self._identity[shared[0]] != now[shared[0]]:
-            return True
-        return NONE not in (size, self.size) and size != self.size
-
-    def _start_of(self, reply: BaseHTTPResponse) -> int:
-        """Return the offset of a partial reply, or NONE if it cannot be used."""
-        match = re.fullmatch(r"bytes (\d{1,18})-\d+/(\d{1,18})", reply.headers.get("Content-Range", ""))
-        if self._differs(reply, int(match[2]) if match else NONE):
-            raise self.client.error(_CHANGED)
-        if not match or _encodings(reply):
-            return NONE
-        self.size = int(match[2])
-        return int(match[1])
+    def _restart(self, cause: str) -> _TransientError:
+        """Have the next request ask for the whole resource."""
+        self.version = self.version._replace(validator="")
+        return _TransientError(cause)
 
     def _skip_delivered(self, reply: BaseHTTPResponse) -> None:
         digest = hashlib.sha256()
         left = self._delivered
-        while left and not self._stopped.is_set():
-            chunk = reply.read1(min(left, _CHUNK_BYTES), decode_content=True)
+        while left:
+            chunk = (
+                b"" if self._stopped.is_set() else reply.read1(min(left, _CHUNK_BYTES), decode_content=True)
+            )
             if not chunk:
-                raise _PassingError(ENDED_EARLY)
+                raise _TransientError(ENDED_EARLY)
             digest.update(chunk)
             left -= len(chunk)
-        if not left and digest.digest() != self._digest.digest():
-            raise self.client.error(_CHANGED)
+        if digest.digest() != self._digest.digest():
+            raise self.client.error(CHANGED)
 
 
-def _is_lasting(error: BaseException) -> bool:
+def _range(offset: int, wanted: Version) -> dict[str, str]:
+    return {"Range": f"bytes={offset}-", "If-Range": wanted.validator}
+
+
+def _is_permanent(error: BaseException) -> bool:
     return isinstance(error, DecodeError) or any(
         isinstance(cause, ssl.SSLCertVerificationError) for cause in error.args
     )
-
-
-def _encodings(reply: BaseHTTPResponse) -> set[str]:
-    names = reply.headers.get("Content-Encoding", "").lower().split(",")
-    return {name.strip() for name in names} - {"", "identity"}
-
-
-def _identity(reply: BaseHTTPResponse) -> dict[str, str]:
-    """Return the headers that name a version, the better one first."""
-    return {name: reply.headers[name] for name in ("ETag", "Last-Modified") if name in reply.headers}
-
-
-def _strong_validator(reply: BaseHTTPResponse) -> str:
-    """A date is strong only if the file was a second old when it was sent (RFC 9110, 8.8.2.2)."""
-    headers = reply.headers
-    if headers.get("Accept-Ranges", "").lower() == "none":
-        return ""
-    if "ETag" in headers:
-        return headers["ETag"] if re.fullmatch(r'"[!#-~]*"', headers["ETag"]) else ""
-    with suppress(KeyError, ValueError, TypeError, OverflowError):
-        modified = headers["Last-Modified"]
-        if (
-            parsedate_to_datetime(headers["Date"]) > parsedate_to_datetime(modified)
-            and modified.isprintable()
-        ):
-            return modified
-    return ""
