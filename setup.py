@@ -4,12 +4,14 @@
 """
 
 import os
+import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import ClassVar
 
 from mypyc.build import mypycify
-from setuptools import Extension, setup
+from setuptools import Command, Extension, setup
 from setuptools.command.build_ext import build_ext
 
 PACKAGE = Path("src/bitmill")
@@ -51,6 +53,26 @@ class ParallelBuild(build_ext):
             super().build_extensions()
 
 
+class BuildLauncher(Command):
+    """Takes the place of `build_scripts`, to compile the `bitmill` command from the one script's C source."""
+
+    user_options: ClassVar = []
+
+    def initialize_options(self) -> None:
+        self.build_dir = None
+
+    def finalize_options(self) -> None:
+        self.set_undefined_options("build", ("build_scripts", "build_dir"))
+
+    def get_source_files(self) -> list[str]:
+        return self.distribution.scripts
+
+    def run(self) -> None:
+        self.mkpath(self.build_dir)
+        compiler = shlex.split(os.environ.get("CC", "cc"))
+        self.spawn([*compiler, "-O2", "-s", *self.get_source_files(), "-o", f"{self.build_dir}/bitmill"])
+
+
 def bundled(sources: list[str]) -> list[str]:
     """Include the modules' C files in a few larger ones: reading the shared header would be half of the work."""
     modules = [Path(source) for source in sources if Path(source).name.startswith("__native_bitmill")]
@@ -89,6 +111,10 @@ def native_extensions() -> list[Extension]:
     return extensions
 
 
-# Metadata, source distributions and editable installs need no C.
+# Metadata, source distributions and editable installs need no extensions.
 builds = not {"bdist_wheel", "build_ext"}.isdisjoint(sys.argv)
-setup(ext_modules=native_extensions() if builds else [], cmdclass={"build_ext": ParallelBuild})
+setup(
+    ext_modules=native_extensions() if builds else [],
+    scripts=["src/launcher.c"],
+    cmdclass={"build_ext": ParallelBuild, "build_scripts": BuildLauncher},
+)

@@ -3,6 +3,8 @@
 import os
 import re
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -11,7 +13,7 @@ from harness.build import Build
 from harness.samples import command, complaint
 from harness.server import Reply, serving
 from harness.targets import TARGETS
-from harness.tools import call, llvm
+from harness.tools import ROOT, call, llvm
 
 ECHO = r"""
 #include <stdio.h>
@@ -94,10 +96,66 @@ def test_the_process_starts_clean(host_build):
     assert (done.returncode, done.stdout) == (-signal.SIGPIPE, b"0 -1")
 
 
+@pytest.fixture
+def launcher(tmp_path):
+    """The `bitmill` command, as it is installed, reached through a link from another folder."""
+    (folder := tmp_path / "bin").mkdir()
+    call("cc", "-Wall", "-Wextra", "-Werror", ROOT / "src" / "launcher.c", "-o", folder / "bitmill")
+    (script := folder / "_bitmill").write_text(
+        f"#!{sys.executable}\nfrom bitmill.__main__ import main\nmain()\n"
+    )
+    script.chmod(0o755)
+    (link := tmp_path / "mill").symlink_to(folder / "bitmill")
+    return link
+
+
+@pytest.mark.parametrize(
+    "inherited",
+    [
+        "",
+        "--ignore-signal=PIPE",
+        "--ignore-signal=XFSZ,INT --block-signal=PIPE,TERM,IO",
+        "--ignore-signal --block-signal",
+    ],
+)
+def test_ignored_and_blocked_signals_stay_so(host_build, launcher, inherited):
+    source = r"""
+        #include <signal.h>
+        #include <stdio.h>
+        extern char **environ;
+        int other(void) { return 1; }
+        int main(void) {
+            sigset_t blocked;
+            struct sigaction action;
+            sigprocmask(SIG_BLOCK, 0, &blocked);
+            for (int n = 1; n <= SIGRTMAX; n++)
+                if (!sigaction(n, 0, &action))
+                    printf("%d: %d %d\n", n, action.sa_handler == SIG_IGN, sigismember(&blocked, n));
+            for (char **entry = environ; *entry; entry++) puts(*entry);
+        }"""
+    module = host_build.bitcode(source)
+    prefix = ["env", "--default-signal", *inherited.split()]
+    expected = call(*prefix, host_build.link(host_build.llc(module)))
+    with serving(Reply(data=module.read_bytes())) as server:
+        assert call(*prefix, launcher, "run", server.url, "-j", "2") == expected
+
+
+def test_a_launcher_without_its_script(launcher):
+    (launcher.resolve().parent / "_bitmill").unlink()
+    assert "_bitmill: No such file" in complaint(subprocess.run(launcher, capture_output=True, check=False))
+
+
+def test_the_program_is_not_named_after_a_password(host_build):
+    module = host_build.bitcode("int puts(const char *); int main(int n, char **words) { puts(words[0]); }")
+    with serving(Reply(data=module.read_bytes())) as server:
+        url = server.url.replace("//", "//user:hunter2@")
+        assert command("run", f"{url}?token=a/b").stdout == b"module\n"
+
+
 def test_the_c_library_is_used_at_its_current_versions(build):
     module = build.bitcode(C_LIBRARY)
     expected = build.run(build.llc(module))
-    assert expected.stdout.startswith("preinit\natfork\nquick\n/ 1.414214")
+    assert expected.output.startswith("preinit\natfork\nquick\n/ 1.414214")
     assert build.target.run(build.executable(module)) == expected
 
 

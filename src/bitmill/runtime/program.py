@@ -12,6 +12,11 @@ from bitmill.signals import signal
 from bitmill.stream.sink import write_pieces
 
 _MFD_CLOEXEC = 1
+# What Python ignores, and the variable that src/launcher.c sets if it was ignored already.
+_IGNORED_BY_PYTHON = {
+    signal.SIGPIPE: b"_BITMILL_IGNORED_SIGPIPE",
+    signal.SIGXFSZ: b"_BITMILL_IGNORED_SIGXFSZ",
+}
 
 
 def link_program(image: Image, libraries: Sequence[str]) -> list[bytes]:
@@ -47,8 +52,10 @@ def memory_file(pieces: Sequence[bytes]) -> int:
 def become(program: Sequence[bytes], arguments: list[str]) -> NoReturn:
     """Replace this process with a program, undoing what Python did to its signals and environment."""
     descriptor = memory_file(program)
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
     with open("/proc/self/environ", "rb") as original:
         entries = [entry.partition(b"=") for entry in original.read().split(b"\0")]
-    os.execve(descriptor, arguments, {name: value for name, _, value in entries if name})
+    environment = {name: value for name, _, value in entries if name}
+    for number, variable in _IGNORED_BY_PYTHON.items():
+        if environment.pop(variable, None) is None:
+            signal.signal(number, signal.SIG_DFL)
+    os.execve(descriptor, arguments, environment)

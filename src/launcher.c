@@ -1,0 +1,35 @@
+/* The `bitmill` command: note which signals are ignored, then become the Python script `_bitmill` beside this file.
+ *
+ * Python sets SIGPIPE and SIGXFSZ to be ignored before it runs any module, and forgets what they were. `bitmill run`
+ * must hand the program the dispositions that it inherited, so only native code that runs first can tell it.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#define SCRIPT "_bitmill"
+
+static void note_if_ignored(int number, const char *variable) {
+    struct sigaction action;
+    if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        setenv(variable, "1", 1);
+}
+
+int main(int count, char **arguments) {
+    char path[PATH_MAX + sizeof SCRIPT] = SCRIPT;
+    if (count > 1 && strcmp(arguments[1], "run") == 0) {
+        note_if_ignored(SIGPIPE, "_BITMILL_IGNORED_SIGPIPE");
+        note_if_ignored(SIGXFSZ, "_BITMILL_IGNORED_SIGXFSZ");
+    }
+    if (realpath((const char *)getauxval(AT_EXECFN), path)) {
+        strcpy(strrchr(path, '/') + 1, SCRIPT);
+        execv(path, arguments);
+    }
+    fprintf(stderr, "bitmill: cannot start %s: %s\n", path, strerror(errno));
+    return 1;
+}
