@@ -17,6 +17,12 @@ class Outcome:
     stdout: str
     stderr: str = field(default="", compare=False)
 
+    @property
+    def output(self) -> str:
+        """Standard output, of a program that must have succeeded."""
+        assert self.status == 0, self
+        return self.stdout
+
 
 @dataclass(frozen=True)
 class Target:

@@ -41,12 +41,11 @@ def printable_path(path: str) -> str:
     The text need not be well formed. A password may hold an unescaped `/`, `?` or `@`, so it is taken to reach
     the last `@`.
     """
-    scheme, separator, rest = path.partition(":/")
-    if not separator or ":" in scheme:  # as in `user:password@host/file`
-        scheme, separator, rest = "", "", path
-    if separator or ("@" in path and ":" in path.partition("/")[0]):
-        address = rest.lstrip("/")
-        path = scheme + separator + rest[: len(rest) - len(address)] + _public_part(address)
+    scheme, separator, address = path.partition("://")
+    if separator and ":" not in scheme:
+        path = scheme + separator + _public_part(address)
+    elif separator or (":" in path.removeprefix("//").partition("/")[0] and ("@" in path or ":/" in path)):
+        path = _public_part(path)  # such as `user:password@host/file`, or a URL that `pathlib` has tidied
     try:
         return printable(path.encode(errors="surrogateescape"))
     except UnicodeEncodeError:

@@ -5,6 +5,7 @@ import pty
 import re
 import resource
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -65,6 +66,50 @@ def test_standard_streams_and_devices(module):
     assert Path("/dev/null").is_char_device()
 
 
+@pytest.mark.parametrize(
+    "name", ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1", "/proc/thread-self/fd/1", "link"]
+)
+def test_an_open_descriptor_is_written_at_its_own_position(module, output, tmp_path, name):
+    (tmp_path / "link").symlink_to("/dev/stdout")
+    for mode, kept in (("ab", b"old"), ("wb", b"")):
+        with output.open(mode, buffering=0) as log:
+            log.write(b"before")
+            assert command("compile", module, "-o", name, stdout=log, cwd=tmp_path).returncode == 0
+            log.write(b"after")
+        assert output.read_bytes() == kept + b"before" + bitmill.compile(module) + b"after"
+
+
+def test_standard_output_may_be_a_socket_that_does_not_block():
+    module = many_functions(150)
+    ours, theirs = socket.socketpair()
+    theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1)
+    theirs.setblocking(False)
+    with ours, subprocess.Popen([*COMMAND, "compile", module, "-o", "/dev/stdout"], stdout=theirs) as process:
+        theirs.close()
+        assert b"".join(iter(lambda: ours.recv(64), b"")) == bitmill.compile(module)
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "URL",
+        "compile URL -o out",
+        "compile MODULE -o URL",
+        "compile MODULE URL -o out",
+        "compile MODULE -o out --shrink-wrap=URL",
+        "compile MODULE -o out --shared -l URL",
+        "inspect URL",
+    ],
+)
+def test_no_message_shows_a_password(module, tmp_path, words):
+    url = "ftp://user:hun ter'\\2@127.0.0.1/x.bc"
+    done = command(
+        *(word.replace("URL", url).replace("MODULE", str(module)) for word in words.split()), cwd=tmp_path
+    )
+    assert done.returncode != 0 and b"ftp://127.0.0.1/x.bc" in done.stderr and b"hun" not in done.stderr
+
+
 def test_paths_may_hold_any_bytes(module, tmp_path):
     source, target = (tmp_path / os.fsdecode(b"a b\n\xff" + suffix) for suffix in (b".bc", b".o"))
     assert r"a b\n\xff.bc: No such file" in complaint(command("compile", source, "-o", target))
@@ -110,6 +155,8 @@ def test_the_input_is_never_replaced(module, output):
     output.write_bytes(module.read_bytes())
     done = command("compile", output, "-o", output.parent / "." / output.name)
     assert done.returncode == 2 and b"replace the input" in done.stderr
+    with output.open("ab") as file:
+        assert command("compile", output, "-o", "-", stdout=file).returncode == 2
     assert output.read_bytes() == module.read_bytes()
 
 

@@ -64,4 +64,5 @@ def test_the_make_build(run, tmp_path):
 
 def test_the_committed_bitcode_is_that_of_the_source(build):
     committed = ROOT / "examples" / f"primes-{build.target.name}.bc"
-    assert build.run(build.bitmill(committed)) == build.run(build.native(ROOT / "examples" / "primes.c"))
+    expected = build.run(build.native(ROOT / "examples" / "primes.c")).output
+    assert build.run(build.bitmill(committed)).output == expected == "78498 primes below 1000000\n"

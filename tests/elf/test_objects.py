@@ -165,6 +165,7 @@ def test_programs_behave_the_same_from_inside_a_shared_library(build, name):
     flags = ["-std=gnu++20"] if language == "c++" else []
     module = build.bitcode(source, "-fPIC", "-fno-semantic-interposition", *flags, language=language)
     expected = build.run(build.llc(module), "-lstdc++")
+    assert expected.output
     compiled = build.bitmill(module)
     libraries = [build.link("-shared", compiled, "-lstdc++", lld=lld) for lld in (False, True)]
     for library in (*libraries, build.bitmill(module, shared=True)):
@@ -195,7 +196,7 @@ def test_the_linker_keeps_one_copy_of_a_group(build, lld):
     modules = [build.bitcode(text, "-std=c++17", language="c++") for text in (first, second)]
     for compilers in ((build.bitmill, build.bitmill), (build.bitmill, build.llc), (build.llc, build.bitmill)):
         objects = [compile(module) for compile, module in zip(compilers, modules)]
-        assert build.run(*objects, "-lstdc++", lld=lld).stdout == "once\n2 -1\n"
+        assert build.run(*objects, "-lstdc++", lld=lld).output == "once\n2 -1\n"
 
 
 @pytest.mark.parametrize("lld", [False, True])
@@ -249,7 +250,7 @@ def test_branch_protection_is_declared(build):
     (features,) = re.findall(r"feature: .*", read_elf("-n", build.llc(module)))
     program = build.executable(module)
     assert features in read_elf("-n", build.bitmill(module)) and features in read_elf("-n", program)
-    assert build.target.run(program).stdout == "safe\n"
+    assert build.target.run(program).output == "safe\n"
 
 
 def test_huge_runs_of_zeros_cost_no_memory(build):

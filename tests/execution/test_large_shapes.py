@@ -19,4 +19,5 @@ def test_shape_agrees_with_llvm(build, name):
     generate, _ = SHAPES[name]
     module = build.bitcode(generate(SIZES.get(name, 300)), language="ll")
     driver = build.native(DRIVER)
-    assert build.run(build.bitmill(module), driver) == build.run(build.llc(module, "-O0"), driver)
+    expected = build.run(build.llc(module, "-O0"), driver).output
+    assert build.run(build.bitmill(module), driver).output == expected

@@ -25,7 +25,7 @@ def assert_steps_like_llvm(build, module, driver, **options):
     calls = step_through(build, build.bitmill(module, **options), driver)
     plain = '#define STEP(label, f, ...) printf("%ld\\n", ((long (*)())f)(__VA_ARGS__))\n#include <stdio.h>\n'
     expected = build.run(build.llc(module), build.native(plain + driver, "-w"))
-    assert [str(call.result) for call in calls.values()] == expected.stdout.split()
+    assert [str(call.result) for call in calls.values()] == expected.output.split()
 
 
 @pytest.mark.parametrize("flags", FLAGS)

@@ -1,9 +1,12 @@
 """However the bytes arrive and whoever compiles them, the object is the same."""
 
+import errno
 import gc
 import hashlib
 import io
+import mmap
 import os
+import resource
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bitmill
+from bitmill.stream.pipe import is_readable
 from harness.samples import many_functions
 
 SMALL, LARGE = 4, 150
@@ -103,6 +107,73 @@ def test_the_library_forks_only_when_asked_and_leaves_nothing_behind():
         helped.feed(data)
         assert len(children()) == len(before[0]) + 2
     assert (children(), len(os.listdir("/proc/self/fd"))) == before
+
+
+@pytest.mark.parametrize("action", ["close", "feed"])
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_forked_child_leaves_its_parents_workers_alone(action):
+    data = bitmill.pack(many_functions(LARGE), bitcode=True)
+    first, second = data[: len(data) // 2], data[len(data) // 2 :]
+    compiler = bitmill.Compiler(jobs=2)
+    compiler.feed(first)
+    if (child := os.fork()) == 0:
+        try:
+            compiler.close() if action == "close" else compiler.feed(second)
+            os._exit(0)
+        except bitmill.WorkerError:
+            os._exit(1)
+        finally:
+            os._exit(2)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == (action == "feed")
+    compiler.feed(second)
+    assert compiler.finish() == bitmill.compile(data)
+
+
+def test_a_worker_holds_none_of_its_parents_files():
+    data = bitmill.pack(many_functions(LARGE), bitcode=True)
+    reader, low = os.pipe()
+    high = os.dup2(low, min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 5000) - 1)
+    with bitmill.Compiler(jobs=2) as compiler, open(reader, "rb") as pipe:
+        compiler.feed(data)
+        os.close(low)
+        os.close(high)
+        assert is_readable(reader, 30_000) and pipe.read() == b""
+
+
+@pytest.mark.parametrize("allowed", [0, 1])
+def test_only_workers_that_were_asked_for_by_number_must_start(monkeypatch, allowed):
+    data = bitmill.pack(many_functions(6 * LARGE), bitcode=True)
+    expected, fork, before, refusals = bitmill.compile(data), os.fork, children(), []
+
+    def limited_fork():
+        if len(children()) - len(before) < allowed:
+            return fork()
+        refusals.append(errno.EAGAIN)
+        raise OSError(errno.EAGAIN, "no more processes")
+
+    monkeypatch.setattr(os, "fork", limited_fork)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4))
+    assert bitmill.compile(data, jobs=0) == fed(data, [len(data) - 999], jobs=0) == expected
+    assert len(refusals) == 2
+    with pytest.raises(bitmill.WorkerError, match="no more processes"):
+        bitmill.compile(data, jobs=4)
+    assert children() == before
+
+
+def test_input_past_the_size_limit_is_refused_unread(tmp_path):
+    with open(path := tmp_path / "huge", "w+b") as file:
+        file.truncate((1 << 32) + 1)
+        with mmap.mmap(file.fileno(), 0) as mapped, memoryview(mapped) as view:
+            for use in (bitmill.compile, bitmill.pack, bitmill.unpack, bitmill.open):
+                for source in (path, file, view):
+                    with pytest.raises(bitmill.InvalidInputError, match="size is past"):
+                        use(source)
+            with pytest.raises(bitmill.InvalidInputError, match="size is past"):
+                bitmill.Compiler().feed(view)
+        assert file.tell() == 0
+        file.seek(1)
+        with pytest.raises(bitmill.InvalidInputError, match="not LLVM bitcode"):
+            bitmill.compile(file)
 
 
 def test_a_dead_worker_is_an_error():

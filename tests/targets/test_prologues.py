@@ -102,7 +102,7 @@ def finish(subject, tmp_path, calls):
     build = Build(X86_64, tmp_path)
     prints = "".join(f'printf("%ld ", f({arguments}));' for arguments in calls)
     driver = build.native(f"#include <stdio.h>\nlong f(long, long); int main(void) {{ {prints} }}")
-    return build.run(subject.write(frame, tmp_path / "f.o"), driver).stdout
+    return build.run(subject.write(frame, tmp_path / "f.o"), driver).output
 
 
 def returning(subject, value, frequency, **fields):

@@ -160,10 +160,10 @@ class Compiler:
     def feed(self, chunk: bytes | bytearray | memoryview) -> None:
         """Take the next bytes, and compile the functions that they complete or hand them to workers."""
         self._require_open()
-        data = memoryview(chunk)
+        size = memoryview(chunk).nbytes
         try:
-            check_input_size(self._compilation.parser.buffer.size + data.nbytes)
-            self._compilation.feed(data.tobytes())
+            check_input_size(self._compilation.parser.buffer.size + size)
+            self._compilation.feed(memoryview(chunk).tobytes())
             while self._compilation.work():
                 pass
         except BaseException:

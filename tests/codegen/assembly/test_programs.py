@@ -56,13 +56,13 @@ def test_empty_templates_pass_values_on_and_need_no_tool(build, level, monkeypat
     with monkeypatch.context() as without_tools:
         without_tools.setenv("PATH", "")
         compiled = build.bitmill(module)
-    assert build.run(compiled).stdout == "2 1 1.5 2 1 1 1 10\n"
+    assert build.run(compiled).output == "2 1 1.5 2 1 1 1 10\n"
 
 
 def test_intel_syntax_as_rustc_writes_it(tmp_path):
     build = Build(X86_64, tmp_path)
     module = build.bitcode(INTEL, language="ll")
-    assert build.run(build.bitmill(module)).stdout == "1043\n"
+    assert build.run(build.bitmill(module)).output == "1043\n"
 
 
 @LEVELS
@@ -70,8 +70,8 @@ def test_text_and_ir_share_symbols_and_sections(build, level):
     module = build.bitcode(PROGRAMS / "sections.c", level, "-fPIC")
     expected = build.agree(module)
     assert expected == "42 42 7 8 42 42\na; b # c // d|2 2 0 1\n2 30 0\n"
-    assert build.run(build.bitmill(module), lld=True).stdout == expected
-    assert build.target.run(build.executable(module)).stdout == expected
+    assert build.run(build.bitmill(module), lld=True).output == expected
+    assert build.target.run(build.executable(module)).output == expected
 
 
 def test_symbols_have_the_bindings_and_unwind_entries_that_the_text_gives(build):
@@ -117,7 +117,7 @@ def test_load_reaches_module_level_assembly(host_build):
 @LEVELS
 def test_branches_tables_labels_and_landing_pads_move_with_the_code(build, level):
     module = build.bitcode(PROGRAMS / "moved.cpp", level, "-fPIC")
-    assert build.agree(module, "-lstdc++") == build.target.run(build.executable(module)).stdout
+    assert build.agree(module, "-lstdc++") == build.target.run(build.executable(module)).output
 
 
 def test_a_comparison_is_made_again_after_a_statement(build):

@@ -101,9 +101,9 @@ def test_every_access_agrees_with_llvm(build, features):
     )
     text = "".join(functions) + table
     plain = build.llc(module(build, "", text, "-passes=lower-atomic"))
-    expected = build.run(plain, build.native(DRIVER, "-DSKEW=0")).stdout.splitlines()
+    expected = build.run(plain, build.native(DRIVER, "-DSKEW=0")).output.splitlines()
     atomic = build.bitmill(module(build, features, text))
-    actual = build.run(atomic, build.native(DRIVER, "-DSKEW=1"), "-latomic").stdout.splitlines()
+    actual = build.run(atomic, build.native(DRIVER, "-DSKEW=1"), "-latomic").output.splitlines()
     assert len(expected) == 6 * len(rows)
     assert actual == expected
 

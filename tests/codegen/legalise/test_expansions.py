@@ -121,7 +121,7 @@ def test_va_arg_reads_registers_and_then_the_stack(build):
     """
     ours = build.bitmill(build.bitcode(SHOW + reader, language="ll"))
     outcome = build.run(ours, build.native(caller, language="ll"))
-    assert outcome.stdout.split() == [f"{0 if kind == 'ptr' else n:x}" for n, (kind, _) in enumerate(kinds)]
+    assert outcome.output.split() == [f"{0 if kind == 'ptr' else n:x}" for n, (kind, _) in enumerate(kinds)]
 
 
 def test_memory_whose_lifetime_starts_through_a_select_is_not_shared(build):
@@ -277,7 +277,7 @@ def test_very_wide_integers_round_to_nearest_even(build):
           call void @show(i64 %b{n})""")
         wanted.append(struct.pack(">d", float(sign * number)).hex().lstrip("0") or "0")
     text = f"{SHOW}define i32 @main() {{\n%cell = alloca i256{''.join(steps)}\nret i32 0\n}}"
-    assert build.run(build.bitmill(build.bitcode(text, language="ll"))).stdout.split() == wanted
+    assert build.run(build.bitmill(build.bitcode(text, language="ll"))).output.split() == wanted
 
 
 def test_big_endian_fields_take_one_access(build):

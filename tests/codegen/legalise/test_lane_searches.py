@@ -44,5 +44,5 @@ def expected(bits):
 def test_first_and_last_lanes_and_tail_masks(build):
     calls = "".join(f"call void @search(i16 {bits})\n" for bits in MASKS)
     module = build.bitcode(f"{SEARCH}define i32 @main() {{\n{calls}ret i32 0\n}}", language="ll")
-    lines = build.run(build.bitmill(module)).stdout.splitlines()
+    lines = build.run(build.bitmill(module)).output.splitlines()
     assert [[int(word) for word in line.split()] for line in lines] == [expected(bits) for bits in MASKS]

@@ -45,7 +45,7 @@ def test_branches_reach_over_a_very_large_block(build, stores, least_bytes):
     listing = build.instructions(code, "f")
     assert 4 * len(listing) > least_bytes
     assert sum(line.startswith("b ") for line in listing) >= (1 if least_bytes < 1 << 20 else 3)
-    assert build.run(code, build.native(driver)).stdout == "-1 -2 3"
+    assert build.run(code, build.native(driver)).output == "-1 -2 3"
 
 
 LARGE_FRAME = """

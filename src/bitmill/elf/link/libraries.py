@@ -12,7 +12,7 @@ from mypy_extensions import i64
 
 from bitmill.elf import format as elf
 from bitmill.elf.machines import Machine
-from bitmill.errors import LinkError, printable
+from bitmill.errors import LinkError, printable_path
 
 C_LIBRARY: Final = "libc.so.6"
 _GCC_LIBRARY: Final = "libgcc_s.so.1"
@@ -86,9 +86,7 @@ class Libraries:
         else:
             library = self._find(name if ".so" in name else f"lib{name}.so")
         if library is None:
-            raise LinkError(
-                f"cannot find the shared library {printable(os.fsencode(name))} for {self.machine.name}"
-            )
+            raise LinkError(f"cannot find the shared library {printable_path(name)} for {self.machine.name}")
         return library
 
     def _find(self, name: str) -> Library | None:
@@ -126,9 +124,7 @@ class Libraries:
             # GCC keeps some of its support routines, such as `__cpu_model`, under old versions only.
             _read_exports(library, tables, library.name == _GCC_LIBRARY.encode())
         except (OSError, IndexError, KeyError, ValueError, OverflowError) as error:
-            raise LinkError(
-                f"cannot read the shared library {printable(os.fsencode(path))}: {error}"
-            ) from None
+            raise LinkError(f"cannot read the shared library {printable_path(path)}: {error}") from None
         return library
 
 
