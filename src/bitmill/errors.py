@@ -29,6 +29,11 @@ class VerificationError(AssertionError):
     """Verify mode caught a pass breaking its guarantee: a bug in bitmill, never in the input."""
 
 
+def unsupported(construct: str, advice: str = "") -> UnsupportedError:
+    """Return the refusal of a construct, which is named as its user knows it."""
+    return UnsupportedError(f"{construct} is not supported{': ' if advice else ''}{advice}")
+
+
 def printable(name: bytes) -> str:
     """Return text from a module in a form that is safe on a terminal and stays on one line."""
     text = name.decode("utf-8", "backslashreplace")

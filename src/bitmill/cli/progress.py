@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,6 +40,12 @@ class Progress:
         bar.set_postfix_str(f"{compilation.compiled:,}{count} functions compiled")
         self._due = time.monotonic() + _REFRESH_SECONDS
 
+    def warn(self, message: str) -> None:
+        """Print a warning in place of the line."""
+        self.close()
+        if sys.stderr is not None:
+            print(f"bitmill: warning: {message}", file=sys.stderr, flush=True)
+
     def close(self) -> None:
         """Erase the line."""
         if self._bar is not None:
@@ -59,11 +66,9 @@ def compile_source(arguments: argparse.Namespace, options: Options, to_run: bool
     """Compile the source that a command line names."""
     progress = Progress()
     watcher = progress.watch if os.isatty(_STANDARD_ERROR) and not options.trace else None
+    source, jobs, sha256 = arguments.source, arguments.jobs, arguments.sha256
     try:
-        with compiling(arguments.source, options, arguments.jobs, arguments.sha256, to_run, watcher) as (
-            _,
-            image,
-        ):
+        with compiling(source, options, jobs, sha256, to_run, watcher, progress.warn) as (_, image):
             progress.close()
             yield image
     finally:

@@ -63,9 +63,11 @@ class CompiledFunction:
     def __init__(self, symbol: i64) -> None:
         self.symbol = symbol  # its index in `Module.globals`
         self.code = Fragment()
+        self.prefix = b""  # lies just before the code
         self.constants = Fragment()  # read-only: literals and jump tables
         self.exception_table = Fragment()  # the LSDA; empty without landing pads
         self.unwind = b""  # the call frame instructions of its FDE
         self.runtime_names: list[bytes] = []  # symbols that it names itself, such as `memcpy`
+        self.warnings: list[bytes] = []
         self.labels: dict[int, int] = {}  # code offsets of the blocks that `indirectbr` reaches
         self.sketch: Sketch | None = None  # until it is assembled, places in the code are provisional

@@ -11,6 +11,8 @@ from typing import Final, final
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.registers import RegisterFile
+from bitmill.errors import unsupported
+from bitmill.requests import Requests
 
 # The processor is one that LLVM 22 does not know, so it may have more than the other bits say.
 UNKNOWN_PROCESSOR: Final = 1 << 62
@@ -26,6 +28,15 @@ class Subtarget:
     def __init__(self, features: i64, registers: RegisterFile) -> None:
         self.features = features  # bits from the target's `features.py`
         self.registers = registers
+
+
+def accepted_changes(changes: bytes, requests: Requests) -> list[bytes]:
+    """Return the last change of each feature in a list such as `+avx2,-fma`, or refuse one of them."""
+    latest = list({change[1:]: change for change in changes.split(b",")}.values())
+    for change in latest:
+        if construct := requests.refusal(change):
+            raise unsupported(construct)
+    return latest
 
 
 @final

@@ -1,7 +1,7 @@
 """Find the entries of a module that code generation needs.
 
 `strip` drops the others, and a lossless packed file moves them behind the bodies. Of the metadata, what is needed
-is whatever module flags, branch weights and the arguments of intrinsics lead to.
+is whatever the back end acts on (see `requests`) and the arguments of intrinsics lead to.
 """
 
 from typing import Final, final
@@ -9,10 +9,11 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
+from bitmill import requests
 from bitmill.container import codes
 from bitmill.container.metadata_strings import string_offsets
 from bitmill.container.numbering import Numbering, is_global, signature_position
-from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
+from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records, characters
 from bitmill.container.tape import Tape
 from bitmill.tables import NONE, filled
 
@@ -31,6 +32,7 @@ _USELESS_BLOCKS: Final = (
     codes.SYMBOL_TABLE_BLOCK,
 )
 _STRUCTURAL_BLOCKS: Final = (codes.BLOCK_INFO_BLOCK, codes.METADATA_KINDS_BLOCK, codes.SYNC_SCOPES_BLOCK)
+_METADATA_BLOCKS: Final = (codes.METADATA_BLOCK, codes.ATTACHMENT_BLOCK, codes.METADATA_KINDS_BLOCK)
 _HINTS: Final = (b"llvm.dbg.", b"llvm.experimental.noalias.scope.decl")
 _DROPPED_RECORDS: Final = (codes.MODULE_NAMES_OFFSET, codes.MODULE_HASH)
 
@@ -63,7 +65,9 @@ class Essentials:
         self._local_start: i64 = 0
         self._values: i64 = 0
         self._bodies: i64 = 0
-        self._flags: i64 = NONE  # the entry that lists them
+        self._lists: list[int] = []  # the entries of the named metadata that is needed
+        self._global_attachments: list[int] = []
+        self._kinds: dict[int, int] = {}  # for each kind that is needed on globals, the entry that names it
         self._scan()
 
     def _scan(self) -> None:
@@ -75,6 +79,8 @@ class Essentials:
             if block in _USELESS_BLOCKS or block in _STRUCTURAL_BLOCKS:
                 for inner in range(entry, tape.after(entry)):
                     self.fates[inner] = UNUSED if block in _USELESS_BLOCKS else STRUCTURE
+                if block == codes.METADATA_KINDS_BLOCK and self.modules == 1:
+                    self._find_kinds(entry)
                 entry = tape.after(entry)
                 continue
             if code == SUB_BLOCK:
@@ -92,6 +98,13 @@ class Essentials:
             self.first_pieces[entry + 1] = max(self.first_pieces[entry], self.first_pieces[entry + 1])
         self._keep_enclosing_blocks()
 
+    def _find_kinds(self, block: i64) -> None:
+        records, wanted = self._records, requests.GLOBAL_METADATA.acted_on()
+        for entry in range(block, self.tape.after(block)):
+            is_kind = self.tape.load(entry, records) == codes.METADATA_KIND
+            if is_kind and characters(records.operands, 1, records.count) in wanted:
+                self._kinds[records.operands[0]] = entry
+
     def _enter(self, block: i64) -> None:
         if block == codes.MODULE_BLOCK:
             self.modules += 1
@@ -106,11 +119,14 @@ class Essentials:
         if self._module_pieces != NONE:
             return
         self._module_pieces = self._local_start = len(self.sources)
-        if self._flags != NONE:
-            self.fates[self._flags - 1] = self.fates[self._flags] = NEEDED
-            self.tape.load(self._flags, self._records)
+        for entry in self._lists:
+            self.fates[entry - 1] = self.fates[entry] = NEEDED
+            self.tape.load(entry, self._records)
             for position, number in enumerate(list(self._records.copy())):
-                self._refer(self._flags, position, number)
+                self._refer(entry, position, number)
+        for entry in self._global_attachments:
+            self.tape.load(entry, self._records)
+            self._global_attachment(entry)
 
     def _record(self, entry: i64, block: i64, in_body: bool) -> None:
         records = self._records
@@ -120,6 +136,8 @@ class Essentials:
                 self._metadata(entry, code)
             elif self.modules == 1 and code == codes.METADATA_ATTACHMENT and records.count & 1 == 1:
                 self._attachment(entry)
+            elif self.modules == 1 and code == codes.METADATA_ATTACHMENT:
+                self._global_attachment(entry)
         elif block == codes.FUNCTION_BLOCK:
             self._instruction(entry, code)
         elif block != codes.MODULE_BLOCK or code not in _DROPPED_RECORDS:
@@ -178,9 +196,11 @@ class Essentials:
             self._string_offsets[entry] = string_offsets(records.blob, records.at(0), records.at(1))
             for _ in range(records.at(0)):
                 self.sources = append(self.sources, entry)
-        elif code == codes.METADATA_NAME and records.text() == b"llvm.module.flags":
+        elif code == codes.METADATA_NAME and records.text() in requests.NAMED_METADATA.acted_on():
             if self.tape.codes[entry + 1] == codes.METADATA_NAMED_NODE:
-                self._flags = entry + 1
+                self._lists.append(entry + 1)
+        elif code == codes.METADATA_GLOBAL_ATTACHMENT:
+            self._global_attachments.append(entry)
         elif codes.defines_metadata(code):
             self.sources = append(self.sources, entry)
         self.first_pieces[entry + 1] = len(self.sources)
@@ -199,6 +219,14 @@ class Essentials:
                 if first != NONE and self._says_weights(first):
                     self.fates[entry] = NEEDED
                     self._refer(entry, position, number)
+
+    def _global_attachment(self, entry: i64) -> None:
+        """The pairs of a kind and a node follow the global, or in a function's own body, nothing."""
+        operands = self._records.copy()
+        for position in range((len(operands) & 1) + 1, len(operands), 2):
+            if operands[position - 1] in self._kinds:
+                self.fates[entry] = self.fates[self._kinds[operands[position - 1]]] = NEEDED
+                self._refer(entry, position, operands[position])
 
     def _says_weights(self, piece: i64) -> bool:
         if piece not in self._weights:
@@ -251,7 +279,7 @@ class Essentials:
         holders = {self.sources[piece] for piece in self.strings}
         entry: i64 = 0
         while entry < len(tape.codes):
-            if tape.opens(entry) == codes.METADATA_BLOCK or tape.opens(entry) == codes.ATTACHMENT_BLOCK:
+            if tape.opens(entry) in _METADATA_BLOCKS:
                 end = tape.after(entry)
                 for inner in range(entry, end):
                     if self.fates[inner] == NEEDED or (tape.has_blob(inner) and inner in holders):

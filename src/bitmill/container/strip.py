@@ -61,8 +61,8 @@ class _Stripper:
                     self._metadata(entry, code, piece)
         elif fate == UNUSED or fate == HINT:
             return
-        elif code >= 0 and block == codes.ATTACHMENT_BLOCK:
-            self._attachment(entry)
+        elif code >= 0 and _is_attachment(block, code):
+            self._attachment(entry, code)
         elif code >= 0 and (block == codes.METADATA_BLOCK or entry in essentials.values_before):
             self._redirect(entry, 0)
             self._result.add(code, UNABBREVIATED_ID, records, False)
@@ -92,15 +92,26 @@ class _Stripper:
             operand = number + bias if values == NONE else values - number
             self._records.operands[references[index]] = operand & codes.VALUE_NUMBER_MASK
 
-    def _attachment(self, entry: i64) -> None:
+    def _attachment(self, entry: i64, code: i64) -> None:
+        """Keep the needed pairs of a kind and a node. An instruction or a global may precede them."""
         records = self._records
-        position, piece = self._essentials.references[entry][-2:]
-        if 0 <= records.at(0) < len(self._instructions) and self._instructions[records.at(0)] != NONE:
+        records.count &= 1
+        if records.count and code == codes.METADATA_ATTACHMENT:
+            if not 0 <= records.at(0) < len(self._instructions) or self._instructions[records.at(0)] == NONE:
+                return
             records.operands[0] = self._instructions[records.at(0)]
-            records.operands[1] = records.operands[position - 1]
-            records.operands[2] = self._numbers[piece]
-            records.count = 3
-            self._result.add(codes.METADATA_ATTACHMENT, UNABBREVIATED_ID, records, False)
+        references = self._essentials.references[entry]
+        for index in range(0, len(references), 2):
+            records.operands[records.count] = records.operands[references[index] - 1]
+            records.operands[records.count + 1] = self._numbers.get(references[index + 1], 0)
+            records.count += 2
+        self._result.add(code, UNABBREVIATED_ID, records, False)
+
+
+def _is_attachment(block: i64, code: i64) -> bool:
+    return block == codes.ATTACHMENT_BLOCK or (
+        block == codes.METADATA_BLOCK and code == codes.METADATA_GLOBAL_ATTACHMENT
+    )
 
 
 def _renumber(essentials: Essentials) -> dict[int, int]:

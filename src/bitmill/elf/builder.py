@@ -4,6 +4,7 @@ The variables are laid out at once and each function as it comes, so that little
 The image depends only on the order of the functions.
 """
 
+import os
 from typing import final
 
 from librt.vecs import vec
@@ -18,9 +19,9 @@ from bitmill.elf.data import DataWriter
 from bitmill.elf.expressions import evaluate, signed
 from bitmill.elf.frames import FrameWriter
 from bitmill.elf.image import ABSOLUTE, COMMON, UNDEFINED, Image
-from bitmill.elf.linkage import Linkage
+from bitmill.elf.linkage import Linkage, checked_name
 from bitmill.elf.machines import machine_for
-from bitmill.elf.sections import Section
+from bitmill.elf.sections import Section, SectionKind
 from bitmill.errors import InvalidInputError, printable
 from bitmill.ir import module as ir
 from bitmill.ir import types
@@ -39,6 +40,10 @@ class ImageBuilder:
         self.image.section(sections.TEXT)
         self.frames = FrameWriter(self.image)
         self._note_protections()
+        self.image.libraries = [os.fsdecode(checked_name(name)) for name in module.libraries]
+        if self.linkage.is_object:
+            self._list_texts(sections.LIBRARIES, module.libraries)
+            self._list_texts(sections.COMMAND_LINES, [b"", *module.command_lines])
         self.data = DataWriter(self.linkage)
         self.data.write_all()
         self._cells: dict[int, int] = {}
@@ -63,6 +68,10 @@ class ImageBuilder:
             for word in description:
                 elf.put32(note.data, word)
 
+    def _list_texts(self, kind: SectionKind, texts: list[bytes]) -> None:
+        if any(texts):
+            self.image.section(kind).data.write(b"\0".join(texts) + b"\0")
+
     def add(self, function: CompiledFunction) -> None:
         """Append a function's code, constants, exception table and unwind entry."""
         if function.sketch is not None:
@@ -70,8 +79,10 @@ class ImageBuilder:
             return
         value = self.module.globals[function.symbol]
         group = self.linkage.group(value)
-        code = self.linkage.section(value, sections.TEXT)
-        start = code.align(max(function.code.alignment, value.alignment), self.image.machine.trap)
+        code = self.linkage.section(value, sections.TEXT, value.section)
+        start = self._start_function(code, function, max(function.code.alignment, value.alignment))
+        for warning in function.warnings:
+            self.image.warnings.append(f"function {printable(value.name)}: {printable(warning)}")
         self._own_symbols[0] = code.symbol
         self._own_offsets[0] = start
         if function.constants.data:
@@ -90,6 +101,14 @@ class ImageBuilder:
             self.frames.describe(code, start, function.unwind, self._personality(value), tables, offset)
         else:
             self.frames.describe(code, start, function.unwind, NONE, None, 0)
+
+    def _start_function(self, code: Section, function: CompiledFunction, alignment: i64) -> i64:
+        """Return the offset of a function's entry. It is aligned, and any prefix ends there."""
+        trap = self.image.machine.trap
+        if function.prefix:
+            code.skip(-(code.size() + len(function.prefix)) & (alignment - 1), trap)
+            code.data.write(function.prefix)
+        return code.align(alignment, trap)
 
     def _append(self, section: Section, fragment: Fragment, function: CompiledFunction) -> None:
         start = section.size()

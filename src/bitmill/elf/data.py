@@ -102,7 +102,8 @@ class DataWriter:
             self.linkage.define(value, COMMON, alignment, max(size, 1), type)
             return
         self._flatten(value.initializer)
-        section = self.linkage.section(value, self._classify(value, alignment))
+        kind = self._classify(value, alignment)
+        section = self.linkage.section(value, kind, value.section or self._pragma_section(value, kind))
         start = section.align(alignment)
         section.require_room(size)
         for index in range(i64(len(self._parts))):
@@ -145,7 +146,8 @@ class DataWriter:
         for part in self._parts:
             if part.op != op.INTEGER and part.op != op.BITS:
                 return sections.RELOCATED_READ_ONLY
-        mergeable = value.unnamed_address and value.linkage == ir.PRIVATE and not value.section
+        is_placed = value.section or value.attributes.function.strings or value.associated != NONE
+        mergeable = value.unnamed_address and value.linkage == ir.PRIVATE and not is_placed
         if (
             mergeable
             and self.linkage.is_object
@@ -154,6 +156,15 @@ class DataWriter:
         ):
             return self._string_kind(value.type.element.size, alignment)
         return sections.READ_ONLY
+
+    def _pragma_section(self, value: Global, kind: SectionKind) -> bytes:
+        """Return the name that `#pragma clang section` gives to this kind of variable, if any."""
+        names = value.attributes.function.strings
+        if not names or value.thread_local:
+            return b""
+        if not value.constant:
+            return names.get(b"data-section" if kind is sections.DATA else b"bss-section", b"")
+        return names.get(b"relro-section" if kind is sections.RELOCATED_READ_ONLY else b"rodata-section", b"")
 
     def _string_kind(self, width: i64, alignment: i64) -> SectionKind:
         key = alignment * elf.WORD_SIZE + width

@@ -61,6 +61,8 @@ class Image:
         self.sections: list[Section] = []
         self.symbols: list[Symbol] = []
         self.groups: list[Group] = []
+        self.libraries: list[str] = []  # that the module asks to be linked with
+        self.warnings: list[str] = []
         self.names: dict[bytes, int] = {}  # the symbols that are not local
         self._ungrouped: dict[SectionKind, Section] = {}
         self._kinds: dict[tuple[bytes, int, int, int], SectionKind] = {}

@@ -22,6 +22,7 @@ _ARRAY_TYPES: Final = {
     b"fini_array": elf.SHT_FINI_ARRAY,
     b"preinit_array": elf.SHT_PREINIT_ARRAY,
 }
+_EXCLUDED_TYPES: Final = {b".llvm.offloading": elf.SHT_LLVM_OFFLOADING, b".llvm.lto": elf.SHT_LLVM_LTO}
 
 
 @final
@@ -96,21 +97,28 @@ class Linkage:
             return NONE
         if comdat not in self._groups:
             self._groups[comdat] = len(self.image.groups)
-            self.image.groups.append(Group(_checked(comdat.name), comdat.deduplicates))
+            self.image.groups.append(Group(checked_name(comdat.name), comdat.deduplicates))
         return self._groups[comdat]
 
-    def section(self, value: Global, kind: SectionKind) -> Section:
-        """Return the section of a global whose contents are of this kind."""
-        if value.section:
-            kind = self._named_kind(_checked(value.section), kind)
+    def section(self, value: Global, kind: SectionKind, name: bytes) -> Section:
+        """Return the section of a global whose contents are of this kind. An empty name means the usual one."""
+        if name:
+            kind = self._named_kind(checked_name(name), kind, name != value.section)
+            if value.excluded and self.is_object:
+                kind = self.image.kind(name, _EXCLUDED_TYPES.get(name, elf.SHT_PROGBITS), elf.SHF_EXCLUDE)
         if self.retained and value.index in self.retained:
             kind = self.image.kind(kind.name, kind.type, kind.flags | elf.SHF_GNU_RETAIN, kind.entry_size)
-        return self.image.section(kind, self.group(value))
+        if value.associated == NONE or not self.is_object:
+            return self.image.section(kind, self.group(value))
+        own_kind = SectionKind(kind.name, kind.type, kind.flags | elf.SHF_LINK_ORDER, kind.entry_size)
+        section = self.image.section(own_kind, self.group(value))
+        section.associated = self.symbols[value.associated]
+        return section
 
-    def _named_kind(self, name: bytes, contents: SectionKind) -> SectionKind:
+    def _named_kind(self, name: bytes, contents: SectionKind, by_pragma: bool) -> SectionKind:
         """Linkers give meaning to some names, and expect the type and flags that go with them."""
         family = name.split(b".")[1] if name.startswith(b".") else b""
-        type: i64 = elf.SHT_PROGBITS
+        type = contents.type if by_pragma else i64(elf.SHT_PROGBITS)
         flags = contents.flags
         if family in _ARRAY_TYPES:
             type = _ARRAY_TYPES[family]
@@ -128,13 +136,14 @@ class Linkage:
 
 def symbol_name(value: Global) -> bytes:
     """Return the name that linkers know a global by."""
-    name = _checked(value.name)
+    name = checked_name(value.name)
     if name.startswith(_VERBATIM):
         name = name[1:]
     return name if name else b"__unnamed_%d" % value.index
 
 
-def _checked(name: bytes) -> bytes:
+def checked_name(name: bytes) -> bytes:
+    """Return a name that ELF can store."""
     if b"\0" in name:
         raise InvalidInputError(f"the name {printable(name)} holds a zero byte, which ELF cannot store")
     return name

@@ -5,6 +5,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from bitmill.elf import format as elf
+from bitmill.ir.triple import Triple
 from bitmill.targets.aarch64 import relocations as aarch64
 from bitmill.targets.x86_64 import relocations as x86_64
 
@@ -62,4 +63,4 @@ AARCH64.protections = (b"branch-target-enforcement", b"sign-return-address", b"g
 
 def machine_for(triple: bytes) -> Machine:
     """Return the machine of a triple that the code generator has accepted."""
-    return X86_64 if triple.startswith((b"x86_64", b"amd64")) else AARCH64
+    return X86_64 if Triple(triple).architecture == b"x86_64" else AARCH64

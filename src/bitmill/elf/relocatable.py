@@ -26,6 +26,9 @@ def write_object(image: Image) -> list[bytes]:
             table = _start_relocations(image, section)
             _add_member(file, table, groups)
             tables.append((section, table))
+    for section in image.sections:
+        if section.associated != NONE and image.symbols[section.associated].section >= 0:
+            section.link = image.sections[image.symbols[section.associated].section].number
     file.add(Section(_NO_EXECUTABLE_STACK))
     file.add_symbol_table()
     for section, table in tables:

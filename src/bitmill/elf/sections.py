@@ -38,6 +38,9 @@ THREAD_DATA: Final = SectionKind(b".tdata", elf.SHT_PROGBITS, WRITABLE | elf.SHF
 THREAD_ZERO_DATA: Final = SectionKind(b".tbss", elf.SHT_NOBITS, WRITABLE | elf.SHF_TLS)
 EXCEPTION_TABLES: Final = SectionKind(b".gcc_except_table", elf.SHT_PROGBITS, elf.SHF_ALLOC)
 PROPERTIES: Final = SectionKind(b".note.gnu.property", elf.SHT_NOTE, elf.SHF_ALLOC)
+_TEXTS: Final = elf.SHF_MERGE | elf.SHF_STRINGS
+LIBRARIES: Final = SectionKind(b".deplibs", elf.SHT_LLVM_DEPENDENT_LIBRARIES, _TEXTS, 1)
+COMMAND_LINES: Final = SectionKind(b".GCC.command.line", elf.SHT_PROGBITS, _TEXTS, 1)
 FRAMES: Final = SectionKind(b".eh_frame", elf.SHT_PROGBITS, elf.SHF_ALLOC)
 
 
@@ -51,6 +54,7 @@ class Section:
         self.id: i64 = NONE  # in `Image.sections`
         self.symbol: i64 = NONE  # the id of the symbol for its start
         self.group: i64 = NONE
+        self.associated: i64 = NONE  # under SHF_LINK_ORDER, a symbol in the section that it goes with
         self.alignment: i64 = 1
         self.data = BytesWriter()
         self.omitted: i64 = 0

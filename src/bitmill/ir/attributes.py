@@ -26,7 +26,7 @@ OPTIMIZE_NONE: Final = 1 << 16
 STACK_PROTECT: Final = 1 << 17
 STACK_PROTECT_STRONG: Final = 1 << 18
 STACK_PROTECT_REQUIRED: Final = 1 << 19
-FOREIGN_HARDENING: Final = 1 << 20  # safestack, shadowcallstack, load hardening, return thunks
+NO_JUMP_TABLES: Final = 1 << 20
 NO_CF_CHECK: Final = 1 << 21
 NO_IMPLICIT_FLOAT: Final = 1 << 22
 # Set by legalisation on each part of an argument that the ABI places as one unit, such as the
@@ -46,6 +46,17 @@ class Attributes:
         self.stack_alignment: i64 = 0
         self.type: Type = VOID  # of byval, sret or elementtype
         self.strings: dict[bytes, bytes] = {}
+        self.foreign = ""  # the first of them that bitmill refuses
+
+    def merged(self, other: "Attributes") -> "Attributes":
+        """Return these attributes together with others, which prevail."""
+        both = Attributes(self.flags | other.flags)
+        both.alignment = other.alignment or self.alignment
+        both.stack_alignment = other.stack_alignment or self.stack_alignment
+        both.type = self.type if other.type is VOID else other.type
+        both.strings = {**self.strings, **other.strings}
+        both.foreign = self.foreign or other.foreign
+        return both
 
 
 NO_ATTRIBUTES: Final = Attributes()

@@ -36,6 +36,7 @@ class Function:
         self.symbol = symbol
         self.attributes: AttributeList = symbol.attributes  # matches `parameters`
         self.features: i64 = 0  # those of its subtarget, once it is being compiled
+        self.prefix = b""  # bytes that must lie just before its code
         self.values = vec[Value](capacity=expected_values)
         self.parameters = NO_IDS
         self.blocks = vec[Block]()

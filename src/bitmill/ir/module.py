@@ -7,11 +7,13 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.ir.attributes import EMPTY_LIST, AttributeList
 from bitmill.ir.types import Type
 from bitmill.ir.values import Constant
+from bitmill.tables import NONE
 
 VARIABLE: Final = 0
 FUNCTION: Final = 1
 ALIAS: Final = 2
 IFUNC: Final = 3
+KIND_NAMES: Final = ("variable", "function", "alias", "ifunc")
 
 EXTERNAL: Final = 0
 INTERNAL: Final = 1
@@ -67,6 +69,8 @@ class Global:
         self.alignment: i64 = 0  # in bytes, or 0 if not stated
         self.section = b""
         self.comdat: Comdat | None = None
+        self.associated: i64 = NONE  # the global whose section the linker keeps or drops with this one's
+        self.excluded = False  # its section is for the linker to read, not to copy
         self.initializer: Constant | None = None  # also an alias's target and an ifunc's resolver
         self.convention: i64 = 0
         self.attributes: AttributeList = EMPTY_LIST
@@ -86,3 +90,7 @@ class Module:
         self.assembly = b""
         self.globals: list[Global] = []
         self.flags: dict[bytes, int] = {}  # the module flags; 1 stands for any value but an integer
+        self.libraries: list[bytes] = []  # to link with, named as after `-l`
+        self.command_lines: list[bytes] = []  # of the front end, to be recorded
+        self.checks_calls = False  # some attribute asks something of a caller
+        self.foreign = ""  # what about it bitmill cannot compile; only a tolerant reader lets that through

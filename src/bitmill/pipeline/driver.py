@@ -12,12 +12,13 @@ from typing import Self
 from bitmill.codegen.compiled import OBJECT, SHARED_LIBRARY
 from bitmill.elf.image import Image
 from bitmill.elf.relocatable import write_object
+from bitmill.errors import UnsupportedError, printable, printable_path
 from bitmill.ir.module import Module
 from bitmill.pipeline.compilation import Compilation
 from bitmill.pipeline.options import Options
 from bitmill.stream.buffer import check_input_size
 from bitmill.stream.opening import open_source
-from bitmill.stream.source import Input, Source
+from bitmill.stream.source import STANDARD_STREAM, Input, Source
 from bitmill.tables import NONE
 
 Watcher = Callable[[Compilation, Source], None]
@@ -51,6 +52,12 @@ def compile(
         return b"".join(write_image(image, options, libraries))
 
 
+def _warn(message: str) -> None:
+    import warnings
+
+    warnings.warn(message, stacklevel=1)
+
+
 @contextmanager
 def compiling(
     source: Input,
@@ -59,12 +66,27 @@ def compiling(
     sha256: str | None,
     to_run: bool = False,
     watcher: Watcher | None = None,
+    warn: Callable[[str], None] = _warn,
 ) -> Iterator[tuple[Module, Image]]:
     """Compile a source. The workers end while the caller uses the result, and are gone afterwards."""
     with closing(Compilation(options, jobs, sha256)) as compilation:
-        with closing(open_source(source, trusted_only=to_run and sha256 is None)) as opened:
-            image = _pull(compilation, opened, watcher)
-        yield compilation.parser.module, image
+        module = compilation.parser.module
+        try:
+            with closing(open_source(source, trusted_only=to_run and sha256 is None)) as opened:
+                image = _pull(compilation, opened, watcher)
+            for warning in image.warnings:
+                warn(_naming_file(warning, source, module))
+            yield module, image
+        except UnsupportedError as error:
+            raise UnsupportedError(_naming_file(str(error), source, module)) from None
+
+
+def _naming_file(message: str, source: Input, module: Module) -> str:
+    """Input without a name of its own goes by that of the file that it was compiled from."""
+    name = printable(module.source_name)
+    if isinstance(source, (str, os.PathLike)) and source != STANDARD_STREAM:
+        name = printable_path(os.fsdecode(source))
+    return f"{name}: {message}" if name else message
 
 
 def _pull(compilation: Compilation, source: Source, watcher: Watcher | None) -> Image:
@@ -179,7 +201,10 @@ class Compiler:
             while (worked := compilation.work()) or compilation.awaits_workers():
                 if not worked:
                     compilation.wait(None)
-            return b"".join(write_image(compilation.finish(), compilation.options, self._libraries))
+            image = compilation.finish()
+            for warning in image.warnings:
+                _warn(warning)
+            return b"".join(write_image(image, compilation.options, self._libraries))
 
     def close(self) -> None:
         """Abandon the compilation and end its workers. `finish` and any error do so too."""

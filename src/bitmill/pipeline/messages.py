@@ -49,6 +49,12 @@ def _put_text(out: BytesWriter, text: bytes) -> None:
     out.write(text)
 
 
+def _put_texts(out: BytesWriter, texts: list[bytes]) -> None:
+    write_i64_le(out, len(texts))
+    for text in texts:
+        _put_text(out, text)
+
+
 def encode_bodies(bodies: list[Body]) -> bytes:
     """Return the message for a batch. Data that neighbours share is sent once."""
     out = BytesWriter()
@@ -82,9 +88,9 @@ def encode_function(out: BytesWriter, function: CompiledFunction) -> None:
         write_i64_le(out, fragment.alignment)
         _put_numbers(out, fragment.relocations)
     _put_text(out, function.unwind)
-    write_i64_le(out, len(function.runtime_names))
-    for name in function.runtime_names:
-        _put_text(out, name)
+    _put_text(out, function.prefix)
+    _put_texts(out, function.runtime_names)
+    _put_texts(out, function.warnings)
     write_i64_le(out, len(function.labels))
     for block, offset in function.labels.items():
         write_i64_le(out, block)
@@ -106,8 +112,11 @@ def decode_functions(message: bytes) -> list[CompiledFunction]:
         _decode_fragment(fields, function.constants)
         _decode_fragment(fields, function.exception_table)
         function.unwind = fields.text()
+        function.prefix = fields.text()
         for _ in range(fields.number()):
             function.runtime_names.append(fields.text())
+        for _ in range(fields.number()):
+            function.warnings.append(fields.text())
         for _ in range(fields.number()):
             block = fields.number()
             function.labels[block] = fields.number()

@@ -1,16 +1,16 @@
-"""Build the module's attribute lists. Attributes that do not bear on code generation are skipped."""
+"""Build the module's attribute lists. `requests` says which attributes are refused."""
 
 from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
+from bitmill import requests
 from bitmill.container import codes, limits
 from bitmill.container.records import END_BLOCK, Records, characters
-from bitmill.errors import InvalidInputError, UnsupportedError
+from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import attributes as ir
 from bitmill.ir.attributes import EMPTY_LIST, NO_ATTRIBUTES, AttributeList, Attributes
-from bitmill.ir.types import VOID
 from bitmill.reader.type_table import TypeTable
 
 # How an attribute is encoded.
@@ -27,42 +27,51 @@ _FUNCTION_POSITION: Final = 0xFFFFFFFF
 _RESULT_POSITION: Final = 0
 _LARGEST_ALIGNMENT: Final = 1 << 32
 
-# The kinds of attribute, by their number in bitcode.
-_ALIGNMENT: Final = 1
-_STACK_ALIGNMENT: Final = 25
+# The attributes that are not strings, by their number in bitcode.
+KIND_NAMES: Final = (
+    b"none align alwaysinline byval inlinehint inreg minsize naked nest noalias nobuiltin nocapture "
+    b"noduplicate noimplicitfloat noinline nonlazybind noredzone noreturn nounwind optsize readnone "
+    b"readonly returned returns_twice signext alignstack ssp sspreq sspstrong sret sanitize_address "
+    b"sanitize_thread sanitize_memory uwtable zeroext builtin cold optnone inalloca nonnull jumptable "
+    b"dereferenceable dereferenceable_or_null convergent safestack argmemonly swiftself swifterror "
+    b"norecurse inaccessiblememonly inaccessiblemem_or_argmemonly allocsize writeonly speculatable "
+    b"strictfp sanitize_hwaddress nocf_check optforfuzzing shadowcallstack speculative_load_hardening "
+    b"immarg willreturn nofree nosync sanitize_memtag preallocated nomerge null_pointer_is_valid noundef "
+    b"byref mustprogress nocallback hot noprofile vscale_range swiftasync nosanitize_coverage elementtype "
+    b"disable_sanitizer_instrumentation nosanitize_bounds allocalign allocptr allockind presplitcoroutine "
+    b"fn_ret_thunk_extern skipprofile memory nofpclass optdebug writable coro_only_destroy_when_complete "
+    b"dead_on_unwind range sanitize_numerical_stability initializes hybrid_patchable sanitize_realtime "
+    b"sanitize_realtime_blocking coro_elide_safe noext nodivergencesource sanitize_type captures "
+    b"dead_on_return sanitize_alloc_token nocreateundeforpoison "
+).split()
 _FLAGS: Final = {
-    3: ir.BY_VALUE,
-    5: ir.IN_REGISTER,
-    6: ir.OPTIMIZE_FOR_SIZE,  # minsize
-    7: ir.NAKED,
-    8: ir.NEST,
-    10: ir.NO_BUILTIN,
-    13: ir.NO_IMPLICIT_FLOAT,
-    15: ir.NON_LAZY_BIND,
-    16: ir.NO_RED_ZONE,
-    17: ir.NO_RETURN,
-    18: ir.NO_UNWIND,
-    19: ir.OPTIMIZE_FOR_SIZE,
-    23: ir.RETURNS_TWICE,
-    24: ir.SIGN_EXTEND,
-    26: ir.STACK_PROTECT,
-    27: ir.STACK_PROTECT_REQUIRED,
-    28: ir.STACK_PROTECT_STRONG,
-    29: ir.STRUCT_RETURN,
-    34: ir.ZERO_EXTEND,
-    36: ir.COLD,
-    37: ir.OPTIMIZE_NONE,
-    38: ir.FOREIGN_PASSING,  # inalloca
-    44: ir.FOREIGN_HARDENING,  # safestack
-    46: ir.FOREIGN_PASSING,  # swiftself
-    47: ir.FOREIGN_PASSING,  # swifterror
-    56: ir.NO_CF_CHECK,
-    58: ir.FOREIGN_HARDENING,  # shadowcallstack
-    59: ir.FOREIGN_HARDENING,  # speculative_load_hardening
-    64: ir.FOREIGN_HARDENING,  # sanitize_memtag
-    65: ir.FOREIGN_PASSING,  # preallocated
-    75: ir.FOREIGN_PASSING,  # swiftasync
-    84: ir.FOREIGN_HARDENING,  # fn_ret_thunk_extern
+    b"byval": ir.BY_VALUE,
+    b"inreg": ir.IN_REGISTER,
+    b"minsize": ir.OPTIMIZE_FOR_SIZE,
+    b"naked": ir.NAKED,
+    b"nest": ir.NEST,
+    b"nobuiltin": ir.NO_BUILTIN,
+    b"noimplicitfloat": ir.NO_IMPLICIT_FLOAT,
+    b"nonlazybind": ir.NON_LAZY_BIND,
+    b"noredzone": ir.NO_RED_ZONE,
+    b"noreturn": ir.NO_RETURN,
+    b"nounwind": ir.NO_UNWIND,
+    b"optsize": ir.OPTIMIZE_FOR_SIZE,
+    b"returns_twice": ir.RETURNS_TWICE,
+    b"signext": ir.SIGN_EXTEND,
+    b"ssp": ir.STACK_PROTECT,
+    b"sspreq": ir.STACK_PROTECT_REQUIRED,
+    b"sspstrong": ir.STACK_PROTECT_STRONG,
+    b"sret": ir.STRUCT_RETURN,
+    b"zeroext": ir.ZERO_EXTEND,
+    b"cold": ir.COLD,
+    b"optnone": ir.OPTIMIZE_NONE,
+    b"inalloca": ir.FOREIGN_PASSING,
+    b"swiftself": ir.FOREIGN_PASSING,
+    b"swifterror": ir.FOREIGN_PASSING,
+    b"nocf_check": ir.NO_CF_CHECK,
+    b"preallocated": ir.FOREIGN_PASSING,
+    b"swiftasync": ir.FOREIGN_PASSING,
 }
 
 
@@ -84,9 +93,11 @@ class _Group:
             encoding = self._take()
             if encoding == _KEY or encoding == _KEY_AND_VALUE:
                 key = self._string()
-                attributes.strings[key] = self._string() if encoding == _KEY_AND_VALUE else b""
+                self._add_string(key, self._string() if encoding == _KEY_AND_VALUE else b"")
                 continue
-            kind = self._take()
+            number = self._take()
+            kind = KIND_NAMES[number] if 0 <= number < len(KIND_NAMES) else b""
+            attributes.foreign = attributes.foreign or requests.ATTRIBUTES.refusal(kind)
             attributes.flags |= _FLAGS.get(kind, 0)
             if encoding == _NUMBER:
                 self._number(kind, self._take())
@@ -96,9 +107,16 @@ class _Group:
                 count = self._take() if encoding == _RANGE_LIST else i64(1)
                 self._skip_ranges(count, self._take())
             elif encoding != _FLAG and encoding != _ABSENT_TYPE:
-                raise UnsupportedError(f"attribute encoding {encoding}, from a newer LLVM, is not supported")
+                raise unsupported(f"attribute encoding {encoding}, from a newer LLVM,")
         if attributes.flags & ir.BY_VALUE != 0 and not attributes.type.sized:
             raise InvalidInputError("a byval attribute has no sized type (before LLVM 12 none was stated)")
+
+    def _add_string(self, key: bytes, value: bytes) -> None:
+        attributes = self.attributes
+        attributes.strings[key] = value
+        attributes.foreign = attributes.foreign or requests.ATTRIBUTES.refusal(key, value)
+        if key == b"no-jump-tables" and value == b"true":
+            attributes.flags |= ir.NO_JUMP_TABLES
 
     def _take(self) -> i64:
         if self._index >= len(self._operands):
@@ -112,12 +130,12 @@ class _Group:
             pass
         return characters(self._operands, start, self._index - 1)
 
-    def _number(self, kind: i64, value: i64) -> None:
-        if kind != _ALIGNMENT and kind != _STACK_ALIGNMENT:
+    def _number(self, kind: bytes, value: i64) -> None:
+        if kind != b"align" and kind != b"alignstack":
             return
         if value < 0 or value > _LARGEST_ALIGNMENT or value & (value - 1) != 0:
             raise InvalidInputError("an alignment attribute is not a power of two")
-        if kind == _ALIGNMENT:
+        if kind == b"align":
             self.attributes.alignment = value
         else:
             self.attributes.stack_alignment = value
@@ -141,6 +159,7 @@ class AttributeTable:
         self._lists = [EMPTY_LIST]
         self._groups: dict[int, _Group] = {}
         self._members: list[list[int]] = []
+        self.concern_callers = False  # some attribute is one of `requests.CALL_ATTRIBUTES`
 
     def read(self, records: Records) -> None:
         """Keep the records of a block of groups or of lists."""
@@ -153,8 +172,10 @@ class AttributeTable:
 
     def build(self, types: TypeTable) -> None:
         """Turn the records into lists."""
+        for_callers = set(requests.CALL_ATTRIBUTES.acted_on())
         for group in self._groups.values():
             group.decode(types)
+            self.concern_callers |= not for_callers.isdisjoint(group.attributes.strings)
         positions: i64 = 0
         for members in self._members:
             attributes = AttributeList(NO_ATTRIBUTES, NO_ATTRIBUTES, [])
@@ -190,11 +211,4 @@ def _place(target: AttributeList, group: _Group) -> None:
 
 
 def _merged(old: Attributes, new: Attributes) -> Attributes:
-    if old is NO_ATTRIBUTES:
-        return new
-    both = Attributes(old.flags | new.flags)
-    both.alignment = new.alignment or old.alignment
-    both.stack_alignment = new.stack_alignment or old.stack_alignment
-    both.type = old.type if new.type is VOID else new.type
-    both.strings = {**old.strings, **new.strings}
-    return both
+    return new if old is NO_ATTRIBUTES else old.merged(new)

@@ -40,7 +40,7 @@ class BodyDecoder:
     def decode(self, symbol: Global, records: Records) -> Function:
         """Return the function whose block `records` has just entered."""
         function = Function(symbol, min(records.capacity() // _BITS_FOR_VALUE, _MOST_EXPECTED))
-        function.foreign = symbol.foreign
+        function.foreign = symbol.foreign or symbol.attributes.function.foreign
         self._count = self._block_start = 0
         self._after_phis = self._has_choices = False
         self._header.metadata.begin_function()
@@ -77,12 +77,8 @@ class BodyDecoder:
             self._operands.read_constants()
         elif records.block == codes.METADATA_BLOCK:
             self._header.metadata.read(records, True)
-        elif (
-            records.block == codes.ATTACHMENT_BLOCK
-            and self._has_choices
-            and self._header.metadata.has_weights
-        ):
-            self._read_weights(records)
+        elif records.block == codes.ATTACHMENT_BLOCK:
+            self._read_attachments(records)
         else:
             records.leave()
 
@@ -106,12 +102,18 @@ class BodyDecoder:
             self._block_start = self._count
             self._after_phis = False
 
-    def _read_weights(self, records: Records) -> None:
-        """Attachments are [instruction, (kind, node)...]; those of the function itself lack the first."""
+    def _read_attachments(self, records: Records) -> None:
+        """Attachments are [instruction, (kind, node)...]; those of the function itself lead, and lack the first."""
         operands = self._operands
         while (code := records.next_record()) != END_BLOCK:
-            if code != codes.METADATA_ATTACHMENT or records.count & 1 == 0:
+            if code != codes.METADATA_ATTACHMENT:
                 continue
+            if records.count & 1 == 0:
+                self._header.attachments.attach_to_function(operands.function, records)
+                continue
+            if not self._has_choices or not self._header.metadata.has_weights:
+                records.leave()
+                return
             require(0 <= records.at(0) < self._count, "metadata is attached to no instruction")
             id = self._instructions[records.at(0)]
             if operands.function.values[id].op < op.FIRST_TERMINATOR or operands.homes[id] >= operands.block:

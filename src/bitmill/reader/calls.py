@@ -6,7 +6,6 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from bitmill.container import codes
-from bitmill.errors import printable
 from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Call, Value
@@ -15,17 +14,6 @@ from bitmill.reader.operands import Operands
 from bitmill.reader.rules import require
 from bitmill.tables import NONE
 
-# The operand bundles of `llvm.assume`, which only inform optimisers.
-_ASSUMPTIONS: Final = (
-    b"align",
-    b"cold",
-    b"dereferenceable",
-    b"dereferenceable_or_null",
-    b"ignore",
-    b"nonnull",
-    b"noundef",
-    b"separate_storage",
-)
 _FUNCLETS: Final = "funclet-based exception handling"
 
 
@@ -97,11 +85,11 @@ def _finish(operands: Operands, call: Call) -> Value:
 
 def read_bundle(operands: Operands) -> None:
     """[tag, values...], before the call that it belongs to."""
-    tags = operands.header.bundle_tags
+    refusals = operands.header.bundle_refusals
     tag = operands.take()
-    require(0 <= tag < len(tags), "an operand bundle's tag is not defined")
-    if tags[tag] not in _ASSUMPTIONS:
-        operands.mark_foreign(f"the operand bundle '{printable(tags[tag])}'")
+    require(0 <= tag < len(refusals), "an operand bundle's tag is not defined")
+    if refusals[tag]:
+        operands.mark_foreign(refusals[tag])
 
 
 def read_landing_pad(operands: Operands) -> Value:

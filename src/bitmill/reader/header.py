@@ -4,11 +4,14 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from bitmill import requests
 from bitmill.container import codes
 from bitmill.container.records import END_BLOCK, Records
-from bitmill.errors import UnsupportedError, printable
+from bitmill.errors import UnsupportedError, printable, unsupported
 from bitmill.ir import module as ir
+from bitmill.ir.attributes import AttributeList, Attributes
 from bitmill.ir.module import Module
+from bitmill.reader.attachments import Attachments
 from bitmill.reader.attribute_table import AttributeTable
 from bitmill.reader.constant_table import ConstantTable
 from bitmill.reader.layout import DataLayout
@@ -32,8 +35,9 @@ class Header:
         self.attributes = AttributeTable()
         self.constants = ConstantTable(self.types)
         self.metadata = MetadataTable(self.constants)
+        self.attachments = Attachments(self.metadata)
         self.symbols = SymbolReader(self.module, self.types, self.attributes, self.constants)
-        self.bundle_tags: list[bytes] = []
+        self.bundle_refusals: list[str] = []  # by tag; empty for a bundle that is harmless
         self.value_count: i64 = 0  # of the module, once it is complete
         self.last_addressed: dict[int, int] = {}  # for a function, the last block whose address is taken
         self.complete = False
@@ -68,6 +72,8 @@ class Header:
         """Read a block that is not a body, if code generation needs it."""
         if block == codes.IDENTIFICATION_BLOCK:
             self._read_identification(records)
+        elif block == codes.METADATA_KINDS_BLOCK and not self.complete:
+            self.attachments.read_kinds(records)
         elif block in (codes.TYPE_BLOCK, codes.ATTRIBUTE_GROUP_BLOCK, codes.ATTRIBUTE_LIST_BLOCK):
             require(not self._types_built, "types or attributes come after their first use")
             if block == codes.TYPE_BLOCK:
@@ -83,17 +89,39 @@ class Header:
                 self.metadata.read(records, False)
             else:
                 while records.next_record() != END_BLOCK:
-                    self.bundle_tags.append(records.text())
+                    self.bundle_refusals.append(requests.OPERAND_BUNDLES.refusal(records.text()))
 
     def finish(self) -> None:
         """Tie up the references between the header's parts."""
         self._build_types()
         self.symbols.resolve()
-        self.module.flags = self.metadata.flags()
+        self._read_requests()
         self.metadata.end_module()
         self.value_count = self.constants.count
         self.last_addressed = self.take_block_addresses()
         self.complete = True
+
+    def _read_requests(self) -> None:
+        module, metadata = self.module, self.metadata
+        module.libraries = metadata.strings_in(b"llvm.dependent-libraries")
+        module.command_lines = metadata.strings_in(b"llvm.commandline")
+        module.checks_calls = self.attributes.concern_callers
+        self.attachments.attach_to_globals(module)
+        for name, value in metadata.flags().items():
+            text = value if isinstance(value, bytes) else b"%d" % value
+            module.flags[name] = value if isinstance(value, int) else 1
+            module.foreign = module.foreign or requests.MODULE_FLAGS.refusal(name, text)
+            if name == b"probe-stack":
+                self._give_functions(name, text)
+
+    def _give_functions(self, name: bytes, value: bytes) -> None:
+        """Make a module flag the attribute of every function that does not have its own."""
+        default = Attributes()
+        default.strings[name] = value
+        for symbol in self.module.globals:
+            old = symbol.attributes
+            if symbol.kind == ir.FUNCTION and symbol.defined and name not in old.function.strings:
+                symbol.attributes = AttributeList(default.merged(old.function), old.result, old.params)
 
     def take_block_addresses(self) -> dict[int, int]:
         """Check the block addresses read since the last call, and return each function's last block."""
@@ -107,13 +135,15 @@ class Header:
         return last
 
     def refuse_foreign(self) -> None:
-        """Raise if the layout or a global's definition is beyond what bitmill compiles."""
+        """Raise if the layout, a flag or a global's definition is beyond what bitmill compiles."""
         if not self.types.layout.native:
             triple, layout = printable(self.module.triple), printable(self.module.data_layout)
-            raise UnsupportedError(f"the target '{triple}' with the data layout '{layout}' is not supported")
+            raise unsupported(f"the target '{triple}' with the data layout '{layout}'")
+        if self.module.foreign:
+            raise unsupported(self.module.foreign)
         for symbol in self.module.globals:
             if symbol.foreign and symbol.defined:
-                raise UnsupportedError(f"{symbol.foreign} is not supported, in '{printable(symbol.name)}'")
+                raise unsupported(f"{ir.KIND_NAMES[symbol.kind]} {printable(symbol.name)}: {symbol.foreign}")
 
     def _read_global(self, records: Records, code: i64) -> None:
         self._build_types()
@@ -135,11 +165,11 @@ class Header:
         if self._version > _VERSION:
             raise self._too_new()
         if self._version != _VERSION:
-            raise UnsupportedError("the bitcode is older than LLVM 5: rewrite it with a current `opt`")
+            raise unsupported("bitcode older than LLVM 5", "rewrite it with a current `opt`")
 
     def _too_new(self) -> UnsupportedError:
         producer = printable(self.module.producer)
-        return UnsupportedError(f"the bitcode, from '{producer}', is too new: bitmill reads LLVM 14 to 22")
+        return unsupported(f"the bitcode of '{producer}', which is too new,", "bitmill reads LLVM 14 to 22")
 
     def _read_identification(self, records: Records) -> None:
         while (code := records.next_record()) != END_BLOCK:

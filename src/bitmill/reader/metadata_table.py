@@ -1,4 +1,4 @@
-"""The little metadata that code generation uses: module flags, branch weights and string arguments.
+"""The little metadata that code generation uses: what `requests` lists, and string arguments.
 
 Everything is numbered, but only strings, values and plain nodes are kept, in one flat pool.
 """
@@ -12,11 +12,11 @@ from bitmill.container import codes
 from bitmill.container.metadata_strings import string_offsets
 from bitmill.container.records import END_BLOCK, OMITTED_METADATA, Records
 from bitmill.ir import opcodes as op
+from bitmill.ir.values import Constant
 from bitmill.reader.constant_table import ConstantTable
-from bitmill.tables import NONE
+from bitmill.tables import NO_IDS, NONE
 
 _WEIGHTS: Final = b"branch_weights"
-_FLAGS: Final = b"llvm.module.flags"
 _FLAG_FIELDS: Final = 3  # how it merges, the key, the value
 _WEIGHT_MASK: Final = 0xFFFFFFFF
 
@@ -40,7 +40,11 @@ class MetadataTable:
         self._used: i64 = 0
         self._blobs: list[bytes] = []
         self._weights_string: i64 = NONE
-        self._flag_nodes = vec[i64]()
+        self._named: dict[bytes, vec[i64]] = {}  # the nodes of each named list
+        self.global_attachments: list[vec[i64]] = []  # the records
+        self._skips_nodes = True  # of a function that seems to have no use for them
+        self._has_skipped = False
+        self.was_missed = False  # a node that had been skipped was wanted; from now on none is
         self._module_state = (self._count, self._kept, self._used, 0, self._weights_string)
 
     @property
@@ -55,11 +59,12 @@ class MetadataTable:
     def begin_function(self) -> None:
         """Forget the metadata of the previous function."""
         self._count, self._kept, self._used, blobs, self._weights_string = self._module_state
+        self._has_skipped = self.was_missed = False
         while len(self._blobs) > blobs:
             self._blobs.pop()
 
     def read(self, records: Records, in_function: bool) -> None:
-        """Read a metadata block. A function's matters only if there are strings for its nodes to start with."""
+        """Read a metadata block. A function's rarely matters without strings for its nodes to start with."""
         name = b""
         while (code := records.next_record()) != END_BLOCK:
             if code == codes.METADATA_STRINGS:
@@ -68,25 +73,40 @@ class MetadataTable:
                 self._add_strings(records.text(), vec[i64]([0, records.count]))
             elif code == OMITTED_METADATA:
                 self._count += records.at(0) & codes.VALUE_NUMBER_MASK
-            elif in_function and not self.has_weights and not self._has_local_strings():
+            elif in_function and self._skips_nodes and not self.has_weights and not self._has_local_strings():
+                self._has_skipped = True
                 records.leave()
                 return
             elif code == codes.METADATA_NAME:
                 name = records.text()
-            elif code == codes.METADATA_NAMED_NODE and name == _FLAGS:
-                self._flag_nodes = records.copy()
+            elif code == codes.METADATA_NAMED_NODE and not in_function:
+                self._named[name] = records.copy()
+            elif code == codes.METADATA_GLOBAL_ATTACHMENT and not in_function:
+                self.global_attachments.append(records.copy())
             elif codes.defines_metadata(code):
                 self._add_record(records, code)
 
-    def flags(self) -> dict[bytes, int]:
-        """Return the module flags. One whose value is not an integer counts as 1."""
-        flags: dict[bytes, int] = {}
-        for number in self._flag_nodes:
+    def flags(self) -> dict[bytes, int | bytes]:
+        """Return the module flags. A value that is neither an integer nor a string is empty."""
+        flags: dict[bytes, int | bytes] = {}
+        for number in self._named.get(b"llvm.module.flags", NO_IDS):
             members = self._members(number)
             if len(members) == _FLAG_FIELDS:
                 value = self._integer(members[2])
-                flags[self.text(members[1])] = value if value is not None else 1
+                flags[self.text(members[1])] = value if value is not None else self.text(members[2])
         return flags
+
+    def strings_in(self, name: bytes) -> list[bytes]:
+        """Return the distinct strings in the nodes of a named list."""
+        nodes = dict.fromkeys([int(node) for node in self._named.get(name, NO_IDS)])
+        members = dict.fromkeys([int(member) for node in nodes for member in self._members(node)])
+        return [self.text(member) for member in members if self._find(member, _STRING) != NONE]
+
+    def constants_in(self, node: i64) -> vec[Constant]:
+        """Return the members of a node. One that is no constant is NOT_CONSTANT."""
+        if self._has_skipped:
+            self.was_missed, self._skips_nodes = True, False
+        return vec[Constant]([self._constant(member) for member in self._members(node)])
 
     def text(self, number: i64) -> bytes:
         """Return a string, or the string that a node wraps, or else nothing."""
@@ -133,9 +153,12 @@ class MetadataTable:
         node = self._find(number, _NODE)
         return self._pool[node + 1 : node + 1 + self._pool[node]] if node != NONE else vec[i64]()
 
-    def _integer(self, number: i64) -> int | None:
+    def _constant(self, number: i64) -> Constant:
         entry = self._find(number, _VALUE)
-        constant = self._constants.find(self._pool[entry] if entry != NONE else i64(NONE))
+        return self._constants.find(self._pool[entry] if entry != NONE else i64(NONE))
+
+    def _integer(self, number: i64) -> int | None:
+        constant = self._constant(number)
         return constant.imm if constant.op == op.INTEGER else None
 
     def _keep(self) -> None:

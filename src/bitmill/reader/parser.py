@@ -16,7 +16,7 @@ from mypy_extensions import i64
 from bitmill.container import records as unit
 from bitmill.container.detect import open_container
 from bitmill.container.records import Body, Container
-from bitmill.errors import InvalidInputError, UnsupportedError
+from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir.function import Function
 from bitmill.reader.body import BodyDecoder
 from bitmill.reader.header import Header
@@ -85,9 +85,12 @@ class ModuleParser:
         """Build and check a function. This works from HEADER on, also in a process forked after that."""
         assert self._container is not None
         assert self._decoder is not None
-        function = self._decoder.decode(self.module.globals[body.symbol], self._container.open_body(body))
+        symbol = self.module.globals[body.symbol]
+        function = self._decoder.decode(symbol, self._container.open_body(body))
+        if self._header.metadata.was_missed:
+            function = self._decoder.decode(symbol, self._container.open_body(body))
         if function.foreign and not self._tolerant:
-            raise UnsupportedError(f"{function.foreign} is not supported")
+            raise unsupported(function.foreign)
         return function
 
     def _step(self, container: Container) -> i64:

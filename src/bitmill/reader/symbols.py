@@ -36,7 +36,9 @@ _VARIABLE_UNNAMED: Final = 10
 _VARIABLE_COMDAT: Final = 13
 _VARIABLE_ATTRIBUTES: Final = 14
 _VARIABLE_LOCAL: Final = 15
+_VARIABLE_PARTITION_SIZE: Final = 17
 _VARIABLE_SANITIZERS: Final = 18
+_VARIABLE_CODE_MODEL: Final = 19
 
 _FUNCTION_CONVENTION: Final = 3
 _FUNCTION_IS_DECLARATION: Final = 4
@@ -52,6 +54,7 @@ _FUNCTION_PREFIX: Final = 15
 _FUNCTION_PERSONALITY: Final = 16
 _FUNCTION_LOCAL: Final = 17
 _FUNCTION_SPACE: Final = 18
+_FUNCTION_PARTITION_SIZE: Final = 20
 
 _ALIAS_SPACE: Final = 3
 _ALIAS_TARGET: Final = 4
@@ -65,6 +68,8 @@ _COMDAT_SELECTION: Final = 2
 _NO_DEDUPLICATION: Final = 4
 _UNNAMED_EVERYWHERE: Final = 1
 _MEMORY_TAGGED: Final = 4
+_SMALL_CODE_MODEL: Final = 2  # after none and tiny
+_PARTITION: Final = "-fsymbol-partition"
 
 _LINKAGES: Final = {
     0: ir.EXTERNAL,
@@ -123,7 +128,11 @@ class SymbolReader:
         self._place(symbol, records.at(_VARIABLE_SECTION), records.optional(_VARIABLE_COMDAT))
         _bind(symbol, records.optional(_VARIABLE_VISIBILITY), records.optional(_VARIABLE_LOCAL))
         if records.optional(_VARIABLE_SANITIZERS) & _MEMORY_TAGGED != 0:
-            symbol.foreign = "memory tagging"
+            symbol.foreign = "-fsanitize=memtag (memory tagging)"
+        if records.optional(_VARIABLE_CODE_MODEL) > _SMALL_CODE_MODEL:
+            symbol.foreign = "a code model of its own, other than tiny or small,"
+        if records.optional(_VARIABLE_PARTITION_SIZE) != 0:
+            symbol.foreign = _PARTITION
 
     def read_function(self, records: Records) -> None:
         """Read the record of a function."""
@@ -141,10 +150,15 @@ class SymbolReader:
         if records.optional(_FUNCTION_COLLECTOR) != 0:
             symbol.foreign = "a garbage collection strategy"
         if records.optional(_FUNCTION_PROLOGUE) != 0:
-            symbol.foreign = "prologue data"
+            symbol.foreign = "prologue data (as for -fsanitize=function of clang 14)"
         if records.optional(_FUNCTION_PREFIX) != 0:
             symbol.foreign = "prefix data"
+        if records.optional(_FUNCTION_PARTITION_SIZE) != 0:
+            symbol.foreign = _PARTITION
         if symbol.defined:
+            symbol.section = symbol.section or symbol.attributes.function.strings.get(
+                b"implicit-section-name", b""
+            )
             self.with_bodies = append(self.with_bodies, symbol.index)
 
     def read_alias(self, records: Records, code: i64) -> None:

@@ -106,7 +106,7 @@ def test_reserved_registers_are_left_alone(build):
         ("-mgeneral-regs-only", "-fp-armv8|-neon"),
         ("-mstrict-align", "strict-align"),
         ("-mharden-sls=all", "harden-sls"),
-        ("-mbranch-protection=pac-ret+b-key", "B key"),
+        ("-mbranch-protection=pac-ret+b-key", "b-key"),
         ("-mbranch-protection=pac-ret+pc", "pauth-lr"),
         ("-Xclang -fptrauth-returns", "ptrauth"),
         ("-mtp=el1", "tpidr-el1"),

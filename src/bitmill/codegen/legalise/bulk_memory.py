@@ -42,6 +42,10 @@ def _moves(size: i64, widest: i64, flags: i64) -> list[tuple[i64, Type]]:
     return moves
 
 
+def _widest_move(edit: Editor) -> i64:
+    return i64(shapes.WORD_BYTES) if edit.avoids_vectors() else i64(shapes.REGISTER_BYTES)
+
+
 def _small_size(edit: Editor, call: Call, limit: i64) -> i64:
     size = edit.value(call.args[2])
     return size.imm if size.op == op.INTEGER and 0 <= size.imm <= limit else i64(NONE)
@@ -67,7 +71,7 @@ def _read(edit: Editor, type: Type, address: i64, offset: i64, flags: i64) -> i6
 
 def copy_bytes(edit: Editor, target: i64, source: i64, size: i64, flags: i64, may_overlap: bool) -> None:
     """Copy a fixed number of bytes in line."""
-    moves = _moves(size, shapes.REGISTER_BYTES, flags)
+    moves = _moves(size, _widest_move(edit), flags)
     batch = max(1, len(moves)) if may_overlap else 2
     for start in range(0, len(moves), batch):
         loaded = [
@@ -104,7 +108,7 @@ def fill(edit: Editor, call: Call, may_call: bool) -> None:
     flags = _flags(edit, call)
     word = edit.immediate(op.MUL, edit.resize(byte, types.I64), repeated(1, 8, shapes.WORD_BYTES))
     register: i64 = NONE
-    for offset, type in _moves(size, shapes.REGISTER_BYTES, flags):
+    for offset, type in _moves(size, _widest_move(edit), flags):
         if type is types.V16I8 and register == NONE:
             register = shuffles.splat(edit, types.V2I64, word)
         edit.store(register if type is types.V16I8 else edit.resize(word, type), call.args[0], offset, flags)

@@ -126,6 +126,10 @@ class Editor:
         """Whether the function may use an extension of the instruction set, or any of several."""
         return self.function.features & features != 0
 
+    def avoids_vectors(self) -> bool:
+        """Whether vector registers are only for the floats and vectors that the function itself has."""
+        return self.function.attributes.function.flags & attributes.NO_IMPLICIT_FLOAT != 0
+
     # Placing instructions
 
     def keep(self, id: i64) -> i64:

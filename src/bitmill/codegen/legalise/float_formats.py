@@ -6,7 +6,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.numbers import bit, ones
-from bitmill.errors import UnsupportedError, printable
+from bitmill.errors import UnsupportedError, printable, unsupported
 from bitmill.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, X86_FP80, Type
 
 _EXPONENT_BITS: Final = {HALF: 5, BFLOAT: 8, FLOAT: 8, DOUBLE: 11, X86_FP80: 15, FP128: 15}
@@ -77,4 +77,6 @@ def call_library(edit: Editor, name: bytes, result: Type, arguments: list[i64]) 
     """Call the variant of a C library function that suits its first argument."""
     type = edit.type(arguments[0])
     exponent_bits(type)
+    if type is FP128 and not edit.rules.fp128_suffix:
+        raise unsupported(f"{name.decode()} of __float128, which this C library lacks,")
     return edit.call(name + _SUFFIXES.get(type, edit.rules.fp128_suffix), result, arguments)

@@ -204,7 +204,8 @@ def _rows() -> dict[bytes, Row]:
 
 _HINTS: Final = (
     b"assume donothing sideeffect va_end invariant.end var.annotation codeview.annotation fake.use pseudoprobe "
-    b"noalias.scope.decl dbg.declare dbg.value dbg.label dbg.assign dbg.addr"
+    b"noalias.scope.decl dbg.declare dbg.value dbg.label dbg.assign dbg.addr "
+    b"seh.try.begin seh.try.end seh.scope.begin seh.scope.end"
 )
 _IDENTITIES: Final = (
     b"expect expect.with.probability threadlocal.address launder.invariant.group strip.invariant.group "

@@ -26,7 +26,7 @@ from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
 from bitmill.ir.module import Global
 from bitmill.ir.values import Call, Value
-from bitmill.tables import NONE
+from bitmill.tables import NO_IDS, NONE
 
 _SINE: Final = operations.FIRST_LIBRARY + operations.LIBRARY_NAMES.index(b"sin")
 _COSINE: Final = operations.FIRST_LIBRARY + operations.LIBRARY_NAMES.index(b"cos")
@@ -38,7 +38,11 @@ def expand(edit: Editor, id: i64, call: Call, callee: Global, row: Row) -> i64:
     if way == table.COMPARE_MEMORY or way == table.CHECKED_SQRT:
         return _library_function(edit, id, call, callee, row)
     if call.op == op.INVOKE:
-        raise UnsupportedError(f"an invoke of intrinsic {printable(callee.name)}")
+        if way != table.IGNORED:
+            raise UnsupportedError(f"an invoke of intrinsic {printable(callee.name)}")
+        block = edit.function.blocks[edit.block]
+        block.successors, block.weights = block.successors[:1], NO_IDS
+        return edit.emit(Value(op.JUMP, types.VOID))
     if not _matches(edit, call, callee):
         raise InvalidInputError(f"a call of {printable(callee.name)} does not match its declaration")
     if way == table.UNKNOWN:
@@ -109,9 +113,7 @@ def _effect(edit: Editor, call: Call, row: Row) -> bool:
     elif way == table.VA_COPY:
         bulk_memory.copy_bytes(edit, arguments[0], arguments[1], edit.rules.va_list_bytes, 0, True)
     elif way == table.TRAP:
-        trap = Value(op.TRAP, types.VOID)
-        trap.imm = row.detail
-        edit.emit(trap)
+        _trap(edit, call, row)
     elif way == table.PREFETCH:
         _prefetch(edit, call)
     elif way == table.CLEAR_CACHE:
@@ -123,6 +125,16 @@ def _effect(edit: Editor, call: Call, row: Row) -> bool:
     else:
         return way == table.IGNORED
     return True
+
+
+def _trap(edit: Editor, call: Call, row: Row) -> None:
+    """`-ftrap-function` names a handler, which gets the argument of `llvm.ubsantrap`."""
+    if handler := call.attributes.function.strings.get(b"trap-func-name"):
+        edit.call(handler, types.VOID, [edit.resize(argument, types.I32) for argument in call.args])
+    else:
+        trap = Value(op.TRAP, types.VOID)
+        trap.imm = row.detail
+        edit.emit(trap)
 
 
 def _prefetch(edit: Editor, call: Call) -> None:

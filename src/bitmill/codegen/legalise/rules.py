@@ -65,7 +65,7 @@ class Rules:
     def __init__(self, vectors: VectorUnit, va_list_bytes: i64, fp128_suffix: bytes) -> None:
         self.vectors = vectors
         self.va_list_bytes = va_list_bytes
-        self.fp128_suffix = fp128_suffix  # of the C library's functions on that type
+        self.fp128_suffix = fp128_suffix  # of the C library's functions on that type; empty if it has none
 
     def dialect(self) -> Dialect:
         """Return the constraint codes of inline assembly."""

@@ -11,6 +11,7 @@ from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import Builder, kind_of
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD, Placement, place_arguments, place_results
 from bitmill.codegen.select.lowering import Lowering
+from bitmill.codegen.select.refusals import unsupported_convention
 from bitmill.codegen.select.stack import copy_argument
 from bitmill.codegen.slots import STACK_ALIGNMENT, align_up
 from bitmill.errors import UnsupportedError
@@ -84,7 +85,7 @@ class Calls:
 
     def _check_convention(self, number: i64) -> None:
         if number > 255 or int(number) not in self.convention.compatible:
-            raise UnsupportedError(f"calling convention {number}")
+            raise unsupported_convention(number)
 
     def need_register_area(self) -> None:
         """Have the entry save the argument registers, for VA_START."""
@@ -200,6 +201,8 @@ class Calls:
                 append(operands, builder.register(call.a)), B | machine.NEAR | fixed(convention.callee)
             )
         instruction = self.lowering.call_instruction(symbol, tail)
+        if symbol == NONE and call.attributes.function.flags & attribute.NO_CF_CHECK:
+            self.lowering.exempt_from_tracking(instruction)
         builder.add(instruction)
         for index in range(0, len(operands), 2):
             builder.use(instruction, operands[index], operands[index + 1])

@@ -28,7 +28,7 @@ from bitmill.codegen.select.computed_jumps import merge_computed_jumps
 from bitmill.codegen.select.convention import WORD
 from bitmill.codegen.select.edges import EdgeMaker, landing_pad_of
 from bitmill.codegen.select.lowering import Lowering
-from bitmill.codegen.select.refusals import check_attributes
+from bitmill.codegen.select.refusals import check_calls
 from bitmill.codegen.select.stack import select_alloca
 from bitmill.codegen.select.switches import select_switch
 from bitmill.codegen.select.tail_returns import duplicate_returns, last_call
@@ -294,12 +294,14 @@ class _Selector:
 
 def select_instructions(target: Target, function: Function) -> MachineFunction:
     """Select a legal function."""
-    check_attributes(function.attributes.function)
     merge_computed_jumps(function)
     duplicate_returns(function)
     code = MachineFunction(function.symbol.index, target.registers, len(function.values))
     for _ in range(len(function.blocks)):
         code.new_block()
+    if target.module.checks_calls:
+        check_calls(target.module, function, code.output)
+    code.output.prefix = function.prefix
     attributes = function.attributes.function
     code.optimize_for_size = attributes.flags & attribute.OPTIMIZE_FOR_SIZE != 0
     code.output.code.alignment = max(function.symbol.alignment, 1)

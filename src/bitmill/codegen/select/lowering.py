@@ -77,6 +77,9 @@ class Lowering(Operations):
     def call_instruction(self, symbol: i64, tail: bool) -> Instruction:
         """Return a call or jump to a relocation target, or with NONE, to the address in role B."""
 
+    def exempt_from_tracking(self, call: Instruction) -> None:
+        """Let an indirect call reach a function that is not marked as a target."""
+
     @abstractmethod
     def return_instruction(self) -> Instruction:
         """Return a return."""

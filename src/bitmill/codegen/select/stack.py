@@ -8,6 +8,7 @@ from bitmill.codegen.machine import DST, TIED, A
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.slots import STACK_ALIGNMENT
+from bitmill.ir.attributes import NO_IMPLICIT_FLOAT
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
 
@@ -36,10 +37,11 @@ def select_alloca(lowering: Lowering, identity: i64, value: Value) -> None:
 
 def copy_argument(lowering: Lowering, pointer: i64, size: i64, offset: i64) -> None:
     """Copy the memory at an IR value into the outgoing stack arguments. No byte beyond it is read."""
+    avoids_vectors = lowering.builder.function.attributes.function.flags & NO_IMPLICIT_FLOAT != 0
     if size > _LONGEST_UNROLLED_COPY:
         lowering.copy_large_argument(lowering.builder.register(pointer), size, offset)
         return
-    piece: i64 = VECTOR_SIZE
+    piece = i64(WORD) if avoids_vectors else i64(VECTOR_SIZE)
     while piece > size:
         piece >>= 1
     done: i64 = 0

@@ -15,6 +15,7 @@ from bitmill.codegen.select.branches import finish_branch
 from bitmill.codegen.select.edges import EdgeMaker
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.ir import opcodes as op
+from bitmill.ir.attributes import NO_JUMP_TABLES
 from bitmill.ir.function import Block
 from bitmill.ir.values import Value
 from bitmill.tables import NONE
@@ -57,7 +58,7 @@ def _suits_bit_tests(ranges: list[_Cluster]) -> bool:
     return targets <= _MOST_BIT_TESTS and len(ranges) >= 2 * targets
 
 
-def _cluster(ranges: list[_Cluster]) -> list[_Cluster]:
+def _cluster(ranges: list[_Cluster], allows_tables: bool) -> list[_Cluster]:
     starts: list[int] = []  # of the dense runs so far; each new range may join several
     for index, part in enumerate(ranges):
         starts.append(index)
@@ -70,7 +71,7 @@ def _cluster(ranges: list[_Cluster]) -> list[_Cluster]:
     clusters: list[_Cluster] = []
     for index, start in enumerate(starts):
         run = ranges[start : starts[index + 1] if index + 1 < len(starts) else len(ranges)]
-        if len(run) >= _SMALLEST_TABLE or _suits_bit_tests(run):
+        if (allows_tables and len(run) >= _SMALLEST_TABLE) or _suits_bit_tests(run):
             clusters.append(_merge(run))
         else:
             clusters.extend(run)
@@ -248,4 +249,5 @@ def select_switch(lowering: Lowering, edges: EdgeMaker, block: Block, value: Val
     switch.size = 8 if bits == 64 else 4
     switch.variable = builder.register(value.a) if bits >= 32 else lowering.extend(value.a, False)
     default_weight = float(block.weights[0] + 1) if profiled else 1.0
-    switch.search(_cluster(ranges), 0.0 if impossible else default_weight)
+    allows_tables = builder.function.attributes.function.flags & NO_JUMP_TABLES == 0
+    switch.search(_cluster(ranges, allows_tables), 0.0 if impossible else default_weight)

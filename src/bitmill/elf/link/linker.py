@@ -38,7 +38,7 @@ class Linker:
         self.image = image
         self.is_executable = is_executable
         self.target: LinkTarget = X86_64Target() if image.machine.number == elf.EM_X86_64 else AArch64Target()
-        found = Libraries(image.machine, self.target.loader, libraries)
+        found = Libraries(image.machine, self.target.loader, libraries + image.libraries)
         self.frames = FrameWriter(image)
         startup = Startup(image, self.target, self.frames)
         startup.add_exit_support()

@@ -10,7 +10,9 @@ from bitmill.codegen.select.builder import fits_signed, kind_of
 from bitmill.codegen.select.convention import WORD
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.select.operand import at, in_slot
+from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
+from bitmill.ir.attributes import NO_IMPLICIT_FLOAT
 from bitmill.ir.types import Type
 from bitmill.ir.values import Call, Value
 from bitmill.tables import NONE
@@ -211,6 +213,8 @@ class AArch64Lowering(Lowering):
 
     def copy_large_argument(self, variable: i64, size: i64, offset: i64) -> None:
         builder = self._builder
+        if builder.function.attributes.function.flags & NO_IMPLICIT_FLOAT:
+            raise unsupported("a large byval argument under -mno-implicit-float")
         instruction = builder.emit(a64.COPY_LOOP, 8)
         instruction.imm, instruction.offset = size, offset
         builder.use(instruction, variable, A)

@@ -184,7 +184,7 @@ def build_scalar(edit: Editor, value: Value) -> i64:
     code = value.op
     type = value.type
     source = edit.type(value.a)
-    if code == op.POPULATION_COUNT:
+    if code == op.POPULATION_COUNT and not edit.avoids_vectors():
         word = lanes.fill_register(edit, V2I64, [edit.resize(value.a, I64)])
         total = edit.native(neon.ADDV & ~neon.FULL, V2I64, edit.native(neon.CNT & ~neon.FULL, V16I8, word))
         return edit.resize(lanes.get(edit, total, 0), type)

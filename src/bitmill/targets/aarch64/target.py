@@ -9,11 +9,11 @@ from bitmill.codegen.frame import Frame
 from bitmill.codegen.machine import MachineFunction
 from bitmill.codegen.registers import bit
 from bitmill.codegen.select.lowering import Lowering
-from bitmill.codegen.subtarget import Subtarget
+from bitmill.codegen.subtarget import Subtarget, accepted_changes
 from bitmill.codegen.target import Target
-from bitmill.ir.attributes import NO_ATTRIBUTES
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
+from bitmill.ir.triple import Triple
 from bitmill.targets.aarch64 import hardening, opcodes
 from bitmill.targets.aarch64.builder import AArch64Builder
 from bitmill.targets.aarch64.encoder import AArch64Encoder
@@ -23,6 +23,7 @@ from bitmill.targets.aarch64.indexing import split_addresses
 from bitmill.targets.aarch64.legality import AArch64Rules
 from bitmill.targets.aarch64.lowering import AArch64Lowering
 from bitmill.targets.aarch64.registers import ARGUMENT_REGISTERS, FP, REGISTERS, SP, V0
+from bitmill.targets.aarch64.requests import TARGET_FEATURES
 from bitmill.targets.aarch64.writer import INSTRUCTION_SIZE
 
 
@@ -30,21 +31,20 @@ from bitmill.targets.aarch64.writer import INSTRUCTION_SIZE
 class AArch64Target(Target):
     """The AArch64 target."""
 
-    def __init__(self, module: Module, output: i64) -> None:
+    def __init__(self, module: Module, output: i64, triple: Triple) -> None:
         super().__init__(module, output, AArch64Rules(), REGISTERS)
         self.stack_pointer = SP
         self.frame_pointer = FP
-        self._accepted = NO_ATTRIBUTES  # most functions have the attributes of the one before
+        self._platform_changes = [b"+reserve-x18"] if triple.environment == b"android" else []
 
     def make_subtarget(self, processor: bytes, changes: bytes) -> Subtarget:
-        return Subtarget(FEATURES.resolve(processor, changes), hardening.registers_for(changes))
+        registers = hardening.registers_for(
+            accepted_changes(changes, TARGET_FEATURES) + self._platform_changes
+        )
+        return Subtarget(FEATURES.resolve(processor, changes), registers)
 
     def lowering(self, function: Function, machine: MachineFunction) -> Lowering:
-        attributes = function.attributes.function
-        if attributes is not self._accepted:
-            hardening.check_attributes(attributes)
-            self._accepted = attributes
-        machine.registers = self.subtarget(attributes).registers
+        machine.registers = self.subtarget(function.attributes.function).registers
         machine.marks_table_targets = True
         machine.shunned_registers = bit(ARGUMENT_REGISTERS) - 1
         machine.aligns_code = False

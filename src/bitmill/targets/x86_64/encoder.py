@@ -26,7 +26,6 @@ from bitmill.targets.x86_64.writer import REX, WIDE_BIT, Writer
 _MOVE_IMMEDIATE: Final = 0xB8
 _BSWAP: Final = 0xC8 | x86.MAP_0F
 _EXTEND_ACCUMULATOR: Final = 0x99  # cdq, or cqo
-_NO_TRACK: Final = 0x3E
 
 
 def _is_comparison(op: i64) -> bool:
@@ -220,7 +219,7 @@ class X86Encoder(Encoder):
         writer.write(x86.SIGN_EXTEND_DWORD, 4, target, NONE)
         writer.write(x86.ADD, 8, target, instruction.base)
         if self._marks_targets:
-            writer.byte(_NO_TRACK)
+            writer.byte(linkage.NO_TRACK_PREFIX)
         writer.write(x86.JUMP_INDIRECT, 8, 0, target)
 
     def invert(self, branch: Instruction) -> None:

@@ -14,6 +14,7 @@ from bitmill.codegen.subtarget import UNKNOWN_PROCESSOR
 from bitmill.errors import UnsupportedError
 from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
+from bitmill.ir.triple import Triple
 from bitmill.ir.types import Type
 from bitmill.ir.values import FAST_CONVENTION, Call, Value
 from bitmill.tables import NONE
@@ -47,8 +48,9 @@ def _nonlocal_jump(edit: Editor, sets: bool, call: Call) -> i64:
 class X86Rules(Rules):
     """The rules of the SSE2 baseline, and of the extensions that a function asks for."""
 
-    def __init__(self) -> None:
-        super().__init__(SseUnit(), _VA_LIST_BYTES, b"f128")
+    def __init__(self, triple: Triple) -> None:
+        suffix = b"f128" if triple.has_glibc else b"l" if triple.environment == b"android" else b""
+        super().__init__(SseUnit(), _VA_LIST_BYTES, suffix)
 
     def dialect(self) -> Dialect:
         return DIALECT

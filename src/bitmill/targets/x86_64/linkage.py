@@ -10,6 +10,7 @@ from bitmill.targets.x86_64.branches import NEAR_JUMP
 from bitmill.targets.x86_64.registers import RDI
 from bitmill.targets.x86_64.writer import FIELD_SIZE, OPERAND_SIZE_PREFIX, Writer
 
+NO_TRACK_PREFIX: Final = 0x3E
 _NEAR_CALL: Final = 0xE8
 _FS_PREFIX: Final = 0x64
 _TLS_CALL_PADDING: Final = 0x666648
@@ -20,7 +21,10 @@ def encode(writer: Writer, instruction: Instruction) -> None:
     """Write a call, or the load of an address that the linker supplies."""
     op, target, symbol = instruction.op, instruction.dst, instruction.symbol
     if op == x86.CALL or op == x86.TAIL_CALL:
-        if instruction.imm:
+        if symbol == NONE:
+            writer.byte(NO_TRACK_PREFIX)
+            writer.write(x86.CALL_INDIRECT if op == x86.CALL else x86.JUMP_INDIRECT, 8, 0, instruction.b)
+        elif instruction.imm:
             writer.at_symbol(symbol, 0, elf.R_X86_64_GOTPCRELX)
             writer.write(x86.CALL_INDIRECT if op == x86.CALL else x86.JUMP_INDIRECT, 8, 0, NONE)
         else:

@@ -196,6 +196,9 @@ class X86Lowering(Lowering):
                 instruction.imm = 0 if binds_locally(callee, self._builder.output) else 1
         return instruction
 
+    def exempt_from_tracking(self, call: Instruction) -> None:
+        call.op = x86.CALL if call.op == x86.CALL_INDIRECT else x86.TAIL_CALL
+
     def return_instruction(self) -> Instruction:
         instruction = Instruction(x86.RAW, 1)
         instruction.imm = x86.RET

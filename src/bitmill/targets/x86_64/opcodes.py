@@ -171,7 +171,7 @@ BSWAP: Final = SEQUENCE | 7
 VECTOR_CMOV: Final = SEQUENCE | 8 | READS_FLAGS
 VECTOR_FILL: Final = SEQUENCE | 9  # imm: 0 or -1
 LOAD_GOT: Final = SEQUENCE | 10
-CALL: Final = SEQUENCE | 11 | KILLS_FLAGS  # imm: 1 to go through the GOT and not the PLT
+CALL: Final = SEQUENCE | 11 | KILLS_FLAGS  # imm: 1 to use the GOT. With no symbol: to b, untracked
 TAIL_CALL: Final = SEQUENCE | 12 | KILLS_FLAGS
 JUMP_TABLE: Final = SEQUENCE | 13 | KILLS_FLAGS
 LOAD_THREAD_WORD: Final = SEQUENCE | 14  # dst = fs:[imm]

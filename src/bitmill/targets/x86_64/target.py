@@ -1,6 +1,6 @@
 """x86-64 Linux, with the SSE2 baseline."""
 
-from typing import Final, cast, final
+from typing import cast, final
 
 from mypy_extensions import i64
 
@@ -8,12 +8,12 @@ from bitmill.codegen.encoder import Encoder
 from bitmill.codegen.frame import Frame
 from bitmill.codegen.machine import MachineFunction
 from bitmill.codegen.select.lowering import Lowering
-from bitmill.codegen.subtarget import Subtarget
+from bitmill.codegen.subtarget import Subtarget, accepted_changes
 from bitmill.codegen.target import Target
-from bitmill.errors import UnsupportedError, printable
 from bitmill.ir import attributes as attribute
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
+from bitmill.ir.triple import Triple
 from bitmill.targets.x86_64 import opcodes
 from bitmill.targets.x86_64.builder import X86Builder
 from bitmill.targets.x86_64.encoder import X86Encoder
@@ -22,24 +22,21 @@ from bitmill.targets.x86_64.frame import X86Frame
 from bitmill.targets.x86_64.legality import X86Rules
 from bitmill.targets.x86_64.lowering import X86Lowering
 from bitmill.targets.x86_64.registers import INTEGER_NAMES, RBP, REGISTERS, RSP, XMM0
-
-_REFUSED_FEATURES: Final = (b"+retpoline", b"+lvi-", b"+seses", b"+harden-sls", b"+soft-float", b"-sse2")
+from bitmill.targets.x86_64.requests import TARGET_FEATURES
 
 
 @final
 class X86Target(Target):
     """The x86-64 target."""
 
-    def __init__(self, module: Module, output: i64) -> None:
-        super().__init__(module, output, X86Rules(), REGISTERS)
+    def __init__(self, module: Module, output: i64, triple: Triple) -> None:
+        super().__init__(module, output, X86Rules(triple), REGISTERS)
         self.stack_pointer = RSP
         self.frame_pointer = RBP
         self._tracks_branches = module.flags.get(b"cf-protection-branch", 0) != 0
 
     def make_subtarget(self, processor: bytes, changes: bytes) -> Subtarget:
-        for feature in changes.split(b","):
-            if feature.startswith(_REFUSED_FEATURES):
-                raise UnsupportedError(f'the target feature "{printable(feature)}"')
+        accepted_changes(changes, TARGET_FEATURES)
         return Subtarget(FEATURES.resolve(processor, changes), REGISTERS)
 
     def lowering(self, function: Function, machine: MachineFunction) -> Lowering:

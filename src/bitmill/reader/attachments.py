@@ -1,0 +1,76 @@
+"""Read the metadata that is attached to functions and variables, as far as the back end acts on it."""
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from bitmill import requests
+from bitmill.container import codes
+from bitmill.container.records import END_BLOCK, Records, characters
+from bitmill.ir import module as ir
+from bitmill.ir import opcodes as op
+from bitmill.ir.function import Function
+from bitmill.ir.module import Module
+from bitmill.ir.values import Constant
+from bitmill.reader.metadata_table import MetadataTable
+from bitmill.reader.rules import require
+from bitmill.tables import NONE
+
+_SANITIZER_WORDS: Final = 2  # a signature, and the hash of the function's type
+_WORD_MASK: Final = 0xFFFFFFFF
+
+
+@final
+class Attachments:
+    """An attachment is a kind and a node. Kinds are known by name, since their numbers depend on the writer."""
+
+    def __init__(self, metadata: MetadataTable) -> None:
+        self._metadata = metadata
+        self._kinds: dict[int, bytes] = {}  # those that are honoured or refused
+
+    def read_kinds(self, records: Records) -> None:
+        """Read the block whose records are [kind, name...]."""
+        wanted = requests.GLOBAL_METADATA.acted_on()
+        while (code := records.next_record()) != END_BLOCK:
+            if (
+                code == codes.METADATA_KIND
+                and (name := characters(records.operands, 1, records.count)) in wanted
+            ):
+                self._kinds[records.at(0)] = name
+
+    def attach_to_globals(self, module: Module) -> None:
+        """Apply the module's records [value, (kind, node)...], which are for variables and declarations."""
+        for record in self._metadata.global_attachments:
+            for position in range(1, len(record) - 1, 2):
+                if record[position] in self._kinds:
+                    require(0 <= record[0] < len(module.globals), "metadata is attached to no global")
+                    self._attach(module, record[0], self._kinds[record[position]], record[position + 1])
+
+    def _attach(self, module: Module, index: i64, kind: bytes, node: i64) -> None:
+        symbol = module.globals[index]
+        if construct := requests.GLOBAL_METADATA.refusal(kind):
+            module.foreign = construct
+        elif kind == b"exclude":
+            symbol.excluded = True
+        elif kind == b"associated":
+            for other in self._metadata.constants_in(node):
+                symbol.associated = other.aux if other.op == op.SYMBOL else i64(NONE)
+            if symbol.associated != NONE and module.globals[symbol.associated].kind >= ir.ALIAS:
+                symbol.foreign = "a section that is kept with an alias (metadata 'associated')"
+
+    def attach_to_function(self, function: Function, records: Records) -> None:
+        """Apply the record [(kind, node)...] in a function's own body."""
+        for position in range(0, records.count, 2):
+            kind = self._kinds.get(records.operands[position])
+            if kind == b"func_sanitize":
+                self._add_signature(function, self._metadata.constants_in(records.operands[position + 1]))
+            elif kind is not None:
+                refusal = requests.GLOBAL_METADATA.refusal(kind)
+                function.foreign = refusal or f"the metadata '{kind.decode()}' on a function"
+
+    def _add_signature(self, function: Function, words: vec[Constant]) -> None:
+        if len(words) == _SANITIZER_WORDS and all(word.op == op.INTEGER for word in words):
+            function.prefix = b"".join([int(word.imm & _WORD_MASK).to_bytes(4, "little") for word in words])
+        else:
+            function.foreign = "-fsanitize=function of clang 15 or 16 (metadata 'func_sanitize')"
