@@ -1,6 +1,5 @@
 """A refusal names the file, the function and the construct as its user knows it, and says that it is unsupported."""
 
-import ast
 import re
 
 import pytest
@@ -143,3 +142,10 @@ def test_the_command_names_the_file_in_one_line(tmp_path):
     assert re.fullmatch(
         f"bitmill: {module}: function culprit: -pg .* is not supported\n", done.stderr.decode()
     )
+
+
+def test_the_compiler_words_every_refusal_through_one_function():
+    folders = ("reader", "codegen", "targets")
+    files = [path for folder in folders for path in (ROOT / "src/bitmill" / folder).rglob("*.py")]
+    assert len(files) > 100
+    assert [path.name for path in files if "UnsupportedError(" in path.read_text()] == []

@@ -9,7 +9,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.compiled import DISTANCE_TO_POINTER, RELOCATION_FIELDS, Fragment
 from bitmill.codegen.leb128 import read_unsigned, write_signed, write_unsigned
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import ARRAY_KIND
 from bitmill.ir.values import Constant
@@ -41,7 +41,7 @@ class Handlers:
         elif type_info.op == op.INTEGER and type_info.imm == 0:
             symbol = NONE
         else:
-            raise UnsupportedError("an exception type that is not a plain symbol")
+            raise unsupported("an exception type that is not a plain symbol")
         return self._type_ids.setdefault(symbol, len(self._type_ids) + 1)
 
     def action(self, clauses: list[Constant], cleanup: bool) -> i64:

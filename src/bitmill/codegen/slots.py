@@ -20,7 +20,7 @@ from bitmill.codegen.machine import (
     MachineFunction,
     Slot,
 )
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.tables import NO_IDS, NONE, descending, filled, group
 
 STACK_ALIGNMENT: Final = 16
@@ -60,7 +60,7 @@ def pack_slots(function: MachineFunction) -> None:
         if block.origin != NONE and function.blocks[block.origin].needs_frame:
             block.needs_frame = block.needs_frame or function.blocks[block.successors[0]].needs_frame
     if function.locals_size + function.outgoing_size > LARGEST_FRAME:
-        raise UnsupportedError("a stack frame of 2 GiB or more")
+        raise unsupported("a stack frame of 2 GiB or more")
 
 
 def _find_touches(function: MachineFunction) -> vec[i64]:

@@ -16,7 +16,7 @@ from bitmill.container import records as unit
 from bitmill.container.abbreviations import Abbreviation
 from bitmill.container.bitstream import DEFINITION, PADDING, Bitstream, OverrunError, new_scope
 from bitmill.container.records import END_BLOCK, Body, Container, Records
-from bitmill.errors import InvalidInputError, UnsupportedError
+from bitmill.errors import InvalidInputError, UnsupportedError, unsupported
 from bitmill.stream.buffer import Buffer
 from bitmill.tables import NONE
 
@@ -242,7 +242,7 @@ class BitcodeContainer(Container):
         if block != codes.BLOCK_INFO_BLOCK:
             return self._open(block, width, start, start + length)
         if self._seen_body:
-            raise UnsupportedError("block info after a function body is not supported")
+            raise unsupported("block info after a function body")
         self._open(block, width, start, start + length)
         while self._blocks.next_record() != END_BLOCK:
             pass
@@ -257,4 +257,4 @@ class BitcodeContainer(Container):
 
 def several_modules() -> UnsupportedError:
     """Return the error for an input with a second module."""
-    return UnsupportedError("the input holds several modules: take one out with llvm-modextract")
+    return unsupported("input that holds several modules", "take one out with llvm-modextract")

@@ -8,7 +8,7 @@ from librt.strings import read_u32_le
 
 from bitmill.container import bitcode, codes
 from bitmill.container.tape import whole_blocks
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 
 
 def make_streamable(data: bytes) -> bytes:
@@ -18,7 +18,7 @@ def make_streamable(data: bytes) -> bytes:
         raise bitcode.several_modules()
     tables = [block for block in blocks[1:] if block.id == codes.STRING_TABLE_BLOCK]
     if not tables:
-        raise UnsupportedError("the bitcode has no string table: it is cut short, or older than LLVM 5")
+        raise unsupported("bitcode with no string table", "it is cut short, or older than LLVM 5")
     start = blocks[0].offset
     rest = blocks[0].end if blocks[0].id == codes.STRING_TABLE_BLOCK else start
     result = bytearray(data[:start] + data[tables[0].offset : tables[0].end] + data[rest:])

@@ -16,7 +16,7 @@ from bitmill.elf.expressions import Sum, evaluate, signed
 from bitmill.elf.image import COMMON
 from bitmill.elf.linkage import Linkage
 from bitmill.elf.sections import Section, SectionKind
-from bitmill.errors import Error, InvalidInputError, UnsupportedError, printable
+from bitmill.errors import Error, InvalidInputError, printable, unsupported
 from bitmill.ir import module as ir
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
@@ -74,7 +74,7 @@ class DataWriter:
         elif value.name == b"llvm.global_dtors":
             self._write_calls(value, b".fini_array", elf.SHT_FINI_ARRAY)
         elif not value.name.startswith(b"llvm."):
-            raise UnsupportedError("appending linkage")
+            raise unsupported("appending linkage")
 
     def _write_calls(self, table: Global, name: bytes, type: i64) -> None:
         """Each entry is a priority, a function, and perhaps a global whose fate it shares."""
@@ -199,7 +199,7 @@ class DataWriter:
         width = int(vector.type.element.bits)
         lanes = [evaluate(lane, self.linkage) for lane in vector.parts]
         if not all(lane.is_number() for lane in lanes):
-            raise UnsupportedError(f"an address in a vector of {width}-bit lanes")
+            raise unsupported(f"an address in a vector of {width}-bit lanes")
         return sum(
             [(lane.number & ((1 << width) - 1)) << (index * width) for index, lane in enumerate(lanes)]
         )
@@ -210,7 +210,7 @@ class DataWriter:
             return
         size = bits >> 3
         if bits & 7 or size not in self.image.machine.absolute or value.plus == NONE:
-            raise UnsupportedError(f"an address computed into {bits} bits")
+            raise unsupported(f"an address computed into {bits} bits")
         if value.minus == NONE:
             kind = self.image.machine.absolute[size]
             section.relocate(section.size(), kind, value.plus, signed(value.number, bits))
@@ -233,9 +233,7 @@ class DataWriter:
                 )
             else:
                 names = " and ".join([printable(symbol.name) or "a label" for symbol in (plus, minus)])
-                raise UnsupportedError(
-                    f"an initialiser holds the distance between {names}, in different sections"
-                )
+                raise unsupported(f"an initialiser holds the distance between {names}, in different sections")
 
     def _may_move(self, id: i64) -> bool:
         """Whether the linker may use another copy of what a symbol names."""

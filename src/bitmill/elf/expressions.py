@@ -10,7 +10,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from bitmill.elf.linkage import Linkage
-from bitmill.errors import UnsupportedError
+from bitmill.errors import UnsupportedError, unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Constant
 from bitmill.tables import NONE
@@ -117,4 +117,4 @@ def _add(first: Sum, second: Sum) -> Sum:
 
 
 def _unlinkable() -> UnsupportedError:
-    return UnsupportedError("a constant expression that no relocation can express")
+    return unsupported("a constant expression that no relocation can express")

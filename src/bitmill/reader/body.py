@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from bitmill.container import codes
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
-from bitmill.errors import InvalidInputError, UnsupportedError
+from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.function import Block, Function
@@ -199,6 +199,4 @@ def _read_rare_instruction(operands: Operands, code: i64) -> Value:
         return calls.read_call_branch(operands)
     if codes.CLEANUP_RETURN <= code <= codes.CATCH_SWITCH:
         return calls.read_funclet(operands, code)
-    raise UnsupportedError(
-        f"the instruction with code {code}, from another version of LLVM, is not supported"
-    )
+    raise unsupported(f"the instruction with code {code}, from another version of LLVM,")

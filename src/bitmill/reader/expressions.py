@@ -7,7 +7,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from bitmill.container import codes
 from bitmill.container.records import Records
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
@@ -78,7 +78,7 @@ def _gep_operands(records: Records, code: i64) -> i64:
         return 2
     if code == codes.CONSTANT_RANGED_GEP:
         return i64(5) if records.at(2) <= 64 else 4 + range_words(records.at(3))
-    raise UnsupportedError(f"a constant with code {code}, from another version of LLVM, is not supported")
+    raise unsupported(f"a constant with code {code}, from another version of LLVM,")
 
 
 def build(recipe: Recipe, parts: vec[Constant], table: TypeTable) -> Constant:

@@ -4,7 +4,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.errors import InvalidInputError, UnsupportedError
+from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import (
     ARRAY_KIND,
@@ -64,7 +64,7 @@ def compare_opcode(predicate: i64, type: Type) -> i64:
 def cast_opcode(operator: i64, source: Type, target: Type) -> i64:
     """Return the opcode for a cast operator of bitcode between two types."""
     if operator < 0 or operator > _POINTER_TO_ADDRESS:
-        raise UnsupportedError(f"cast operator {operator}, from a newer LLVM, is not supported")
+        raise unsupported(f"cast operator {operator}, from a newer LLVM,")
     opcode = op.TRUNC + operator if operator != _POINTER_TO_ADDRESS else i64(op.PTRTOINT)
     if opcode == op.BITCAST:
         valid = _can_reinterpret(source, target)

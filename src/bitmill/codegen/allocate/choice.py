@@ -9,7 +9,7 @@ from bitmill.codegen.allocate.state import State
 from bitmill.codegen.allocate.survey import Survey
 from bitmill.codegen.machine import BANK, CALL, DEFINES, variable_of
 from bitmill.codegen.registers import bit, in_bank, lowest
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.tables import NONE, filled
 
 _LOOKAHEAD: Final = 48  # instructions
@@ -71,7 +71,7 @@ class Chooser:
     def _make_room(self, allowed: i64) -> i64:
         state = self.state
         if not allowed:
-            raise UnsupportedError("an instruction that needs more registers than there are")
+            raise unsupported("an instruction that needs more registers than there are")
         idle = self.needed_last(allowed & state.occupied)
         free = allowed & ~state.occupied
         if free and not idle & state.rebuilt:

@@ -4,7 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.errors import InvalidInputError, UnsupportedError, printable
+from bitmill.errors import InvalidInputError, printable, unsupported
 from bitmill.tables import NONE
 
 ANYTHING: Final = b"X"
@@ -39,7 +39,7 @@ class Constraints:
         words = text.split(b",") if text else []
         self.clobbers = [word[1:] for word in words if word.startswith(b"~")]
         if len(words) - len(self.clobbers) > MOST_OPERANDS:
-            raise UnsupportedError(f"inline assembly with more than {MOST_OPERANDS} operands")
+            raise unsupported(f"inline assembly with more than {MOST_OPERANDS} operands")
         self.operands = [Constraint(word) for word in words if not word.startswith(b"~")]
 
     def tie(self, operand: Constraint, alternative: i64) -> i64:

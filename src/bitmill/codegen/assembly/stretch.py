@@ -10,7 +10,7 @@ from bitmill.codegen.compiled import OWN_CODE, RELOCATION_FIELDS, CompiledFuncti
 from bitmill.codegen.emit import resolve_labels
 from bitmill.codegen.exception_table import move_call_sites
 from bitmill.codegen.select.builder import fits_signed
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 
 
 @final
@@ -56,9 +56,7 @@ def _redirect(code: bytearray, sketched: bytes, position: i64, moves: _Moves, di
     start: i64 = moves.apply(position)
     distance: i64 = moves.apply(target) - start - field.origin
     if distance % field.unit or not fits_signed(distance // field.unit, field.bits):
-        raise UnsupportedError(
-            "inline assembly that is too large, or of too odd a size, for a branch round it"
-        )
+        raise unsupported("inline assembly that is too large, or of too odd a size, for a branch round it")
     word = word & ~(mask << field.shift) | (distance // field.unit & mask) << field.shift
     code[start : start + field.size] = int(word).to_bytes(field.size, "little")
     return field.size

@@ -6,7 +6,7 @@ from librt.strings import BytesWriter
 from mypy_extensions import i64
 
 from bitmill.codegen.assembly.dialect import Dialect
-from bitmill.errors import UnsupportedError, printable
+from bitmill.errors import printable, unsupported
 
 # The names that bitmill adds to the text. Each is followed by a global's index.
 RESERVED: Final = b"__bitmill_"
@@ -59,7 +59,7 @@ def _directive(statement: bytes, dialect: Dialect, home: bytes) -> bytes:
     name, arguments = statement[:length], statement[length:].strip()
     lowered = name.lower()
     if lowered in _REFUSED or (home and lowered in _REFUSED_INLINE):
-        raise UnsupportedError(f"the assembler directive {printable(lowered)}")
+        raise unsupported(f"the assembler directive {printable(lowered)}")
     if lowered in _IGNORED:
         return b""
     is_text = lowered == b".section" and arguments.split(b",")[0].strip(b' \t"') == b".text"

@@ -19,7 +19,7 @@ from bitmill.codegen.assembly.template import Template
 from bitmill.codegen.legalise import numbers, parts, shapes
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.registers import INTEGER_REGISTERS
-from bitmill.errors import InvalidInputError, UnsupportedError, printable
+from bitmill.errors import InvalidInputError, printable, unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.module import FUNCTION
@@ -117,7 +117,7 @@ class _Rewriter:
             if not unsuited:
                 return
         text, bits = printable(unsuited[0].constraint.text[:60]), unsuited[0].type.size * 8
-        raise UnsupportedError(f'the inline assembly constraint "{text}" on this operand of {bits} bits')
+        raise unsupported(f'the inline assembly constraint "{text}" on this operand of {bits} bits')
 
     def _choose(self, operand: _Operand, codes: list[bytes], is_tied: bool) -> bytes:
         dialect, constraint = self.dialect, operand.constraint
@@ -312,7 +312,7 @@ def _convert(edit: Editor, value: i64, type: Type) -> i64:
     if source is type:
         return value
     if source.bits == 0 or type.bits == 0:
-        raise UnsupportedError("an aggregate in an inline assembly register")
+        raise unsupported("an aggregate in an inline assembly register")
     integer = shapes.integer_type(type.bits)
     if source.kind > types.POINTER_KIND:
         value = edit.cast(op.BITCAST, value, shapes.integer_type(source.bits))
@@ -323,5 +323,5 @@ def _convert(edit: Editor, value: i64, type: Type) -> i64:
 def lower(edit: Editor, call: Call) -> i64:
     """Legalise a call of inline assembly."""
     if call.op != op.CALL or cast(InlineAssembly, edit.value(call.a)).may_unwind:
-        raise UnsupportedError("inline assembly that may unwind")
+        raise unsupported("inline assembly that may unwind")
     return _Rewriter(edit, call).run()

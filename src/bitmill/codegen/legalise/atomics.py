@@ -11,7 +11,7 @@ from mypy_extensions import i64
 from bitmill.codegen.legalise import atomic_library, operations, shapes
 from bitmill.codegen.legalise.control import Loop
 from bitmill.codegen.legalise.editor import Editor
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
@@ -152,4 +152,4 @@ def _updated(edit: Editor, operation: i64, old: i64, operand: i64) -> i64:
         return edit.binary(operations.UNSIGNED_MINIMUM, edit.immediate(op.ADD, old, -1), operand)
     if operation == _RMW_CONDITIONAL_SUB:
         return edit.select(edit.compare(op.UGE, old, operand), edit.binary(op.SUB, old, operand), old)
-    raise UnsupportedError(f"atomicrmw operation {operation}")
+    raise unsupported(f"atomicrmw operation {operation}, from a newer LLVM,")

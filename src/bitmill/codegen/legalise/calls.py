@@ -12,7 +12,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.legalise import integers, lanes, parts, shapes, shuffles
 from bitmill.codegen.legalise.editor import Editor
-from bitmill.errors import InvalidInputError, UnsupportedError
+from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import AttributeList, Attributes
@@ -177,7 +177,7 @@ def call(edit: Editor, id: i64, value: Call) -> i64:
     carriers = _result_types(edit, type, convention)
     if carriers is None:
         if value.flags & op.MUST_TAIL:
-            raise UnsupportedError("a musttail call whose result does not fit in registers")
+            raise unsupported("a musttail call whose result does not fit in registers")
         slot = edit.scratch(type.size, type.align)
         _split_arguments(edit, value, convention, slot)
         value.type = types.VOID
@@ -221,7 +221,7 @@ def landing_pad(edit: Editor, id: i64, value: Call) -> i64:
     type = value.type
     delivered = [types.PTR, types.I32]
     if not shapes.is_aggregate(type) or edit.leaves(type).types != delivered:
-        raise UnsupportedError("a landing pad whose type is not { ptr, i32 }")
+        raise unsupported("a landing pad whose type is not { ptr, i32 }")
     edit.keep(id)
     return edit.bundle(type, _give_results(edit, value, delivered))
 
@@ -240,7 +240,7 @@ def next_argument(edit: Editor, value: Value) -> i64:
     """Legalise a VA_ARG."""
     type = value.type
     if shapes.is_aggregate(type) or type.size > shapes.REGISTER_BYTES:
-        raise UnsupportedError("va_arg of an aggregate, or of more than 16 bytes")
+        raise unsupported("va_arg of an aggregate, or of more than 16 bytes,")
     return edit.load(type, edit.rules.next_argument(edit, value.a, type))
 
 

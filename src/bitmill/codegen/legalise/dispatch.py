@@ -29,7 +29,7 @@ from bitmill.codegen.legalise import (
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.intrinsic_table import Row
 from bitmill.codegen.legalise.rules import Rules
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.module import Module
@@ -144,7 +144,7 @@ class Dispatcher(Editor):
         if code == op.VA_ARG:
             return calls.next_argument(self, value)
         if code == op.FOREIGN:
-            raise UnsupportedError("`callbr` (asm goto), or an instruction of Windows exception handling")
+            raise unsupported("asm goto (callbr) or Windows exception handling")
         return self.keep(id)
 
     def _call(self, id: i64, call: Call) -> i64:

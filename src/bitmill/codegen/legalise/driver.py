@@ -9,7 +9,7 @@ from bitmill.codegen.legalise import calls, constants, control, memory, merging,
 from bitmill.codegen.legalise.dispatch import Dispatcher
 from bitmill.codegen.legalise.promotion import promote_allocas
 from bitmill.codegen.legalise.rules import Rules
-from bitmill.errors import InvalidInputError, UnsupportedError
+from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block, Function
 from bitmill.ir.module import Module
@@ -123,7 +123,7 @@ class Legaliser:
         block = edit.block
         result = constants.lower(edit, constant)
         if edit.block != block:
-            raise UnsupportedError("a constant expression that divides integers of more than 128 bits")
+            raise unsupported("a constant expression that divides integers of more than 128 bits")
         if edit.placed() == placed:
             self._final[id] = result
         else:

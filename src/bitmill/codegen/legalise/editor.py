@@ -9,7 +9,7 @@ from bitmill.codegen.legalise import numbers, shapes
 from bitmill.codegen.legalise.operations import PARTS
 from bitmill.codegen.legalise.rules import Rules
 from bitmill.codegen.legalise.vector_memo import VectorMemo
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import AttributeList, Attributes
@@ -148,7 +148,7 @@ class Editor:
         """Give a value its id, without putting it in a block."""
         id = self.function.add(value)
         if id > self._limit:
-            raise UnsupportedError(f"code that expands to more than {self._limit} operations")
+            raise unsupported(f"code that expands to more than {self._limit} operations")
         return id
 
     def emit(self, value: Value) -> i64:

@@ -6,7 +6,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.numbers import bit, ones
-from bitmill.errors import UnsupportedError, printable, unsupported
+from bitmill.errors import printable, unsupported
 from bitmill.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, X86_FP80, Type
 
 _EXPONENT_BITS: Final = {HALF: 5, BFLOAT: 8, FLOAT: 8, DOUBLE: 11, X86_FP80: 15, FP128: 15}
@@ -27,7 +27,7 @@ def is_short(type: Type) -> bool:
 def exponent_bits(type: Type) -> int:
     """Return the width of the exponent field."""
     if type not in _EXPONENT_BITS:
-        raise UnsupportedError(f"arithmetic on {printable(type.name)}")
+        raise unsupported(f"arithmetic on {printable(type.name)}")
     return _EXPONENT_BITS[type]
 
 

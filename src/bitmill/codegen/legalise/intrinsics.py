@@ -21,7 +21,7 @@ from bitmill.codegen.legalise import intrinsic_table as table
 from bitmill.codegen.legalise.control import Conditional
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.codegen.legalise.intrinsic_table import Row
-from bitmill.errors import InvalidInputError, UnsupportedError, printable
+from bitmill.errors import InvalidInputError, printable, unsupported
 from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
 from bitmill.ir.module import Global
@@ -39,7 +39,7 @@ def expand(edit: Editor, id: i64, call: Call, callee: Global, row: Row) -> i64:
         return _library_function(edit, id, call, callee, row)
     if call.op == op.INVOKE:
         if way != table.IGNORED:
-            raise UnsupportedError(f"an invoke of intrinsic {printable(callee.name)}")
+            raise unsupported(f"an invoke of intrinsic {printable(callee.name)}")
         block = edit.function.blocks[edit.block]
         block.successors, block.weights = block.successors[:1], NO_IDS
         return edit.emit(Value(op.JUMP, types.VOID))
@@ -52,7 +52,7 @@ def expand(edit: Editor, id: i64, call: Call, callee: Global, row: Row) -> i64:
     else:
         result = _across_lanes(edit, call, row) if way >= table.REDUCE else _result(edit, call, row)
     if result == NONE:
-        raise UnsupportedError(f"intrinsic {printable(callee.name)}")
+        raise unsupported(f"intrinsic {printable(callee.name)}")
     return result
 
 

@@ -11,7 +11,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.legalise import lanes, masks, shapes
 from bitmill.codegen.legalise.editor import Editor
-from bitmill.errors import UnsupportedError, printable
+from bitmill.errors import printable, unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
@@ -32,7 +32,7 @@ def part_types(edit: Editor, type: Type) -> list[Type]:
         register = lanes.usual_register(type)
         return [register] * lanes.register_count(type, register)
     if type.kind != types.INTEGER_KIND:
-        raise UnsupportedError(f"a value of type {printable(type.name)}")
+        raise unsupported(f"a value of type {printable(type.name)}")
     shapes.check_parts(type.bits // shapes.WORD_BITS)
     if shapes.is_wide(type):
         return [types.I64] * (type.bits // shapes.WORD_BITS)

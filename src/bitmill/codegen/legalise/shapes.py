@@ -8,7 +8,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from bitmill.codegen.legalise.numbers import next_power_of_two
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import types
 from bitmill.ir.types import Type
 
@@ -107,7 +107,7 @@ def as_integers(type: Type) -> Type:
 def check_parts(count: i64) -> None:
     """Refuse a value that is too large to take apart."""
     if count > MAX_PARTS:
-        raise UnsupportedError(f"a single value of more than {MAX_PARTS} members, lanes or words")
+        raise unsupported(f"a single value of more than {MAX_PARTS} members, lanes or words")
 
 
 @final

@@ -18,7 +18,7 @@ from bitmill.codegen.binding import binds_locally
 from bitmill.codegen.machine import MachineFunction, fixed
 from bitmill.codegen.registers import bit, count, lowest
 from bitmill.codegen.select.builder import Builder
-from bitmill.errors import InvalidInputError, UnsupportedError, printable
+from bitmill.errors import InvalidInputError, printable, unsupported
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Call, InlineAssembly
@@ -120,7 +120,7 @@ class _Selection:
         ):
             allowed = 0
         elif allowed and not allowed & allocatable:
-            raise UnsupportedError(f"an inline assembly operand in the reserved register {printable(code)}")
+            raise unsupported(f"an inline assembly operand in the reserved register {printable(code)}")
         operand = Operand(kind, code, self.builder.values[identity].type.size)
         return _Request(operand, variable, allowed & allocatable)
 
@@ -141,9 +141,7 @@ class _Selection:
                     & ~(taken_after if is_output else i64(0))
                 )
                 if not free:
-                    raise UnsupportedError(
-                        "inline assembly that needs more registers of a class than there are"
-                    )
+                    raise unsupported("inline assembly that needs more registers of a class than there are")
                 request.allowed = free & -free
             is_read_twice = (
                 source is not None and read.setdefault(request.allowed, source.variable) != source.variable
@@ -211,11 +209,11 @@ def select_statement(builder: Builder, dialect: Dialect, call: Call) -> None:
 def check_frame_pointer(function: MachineFunction, register: i64) -> None:
     """Refuse statements that name the register which a function turns out to need for its frame."""
     if function.named_registers & bit(register) & ~function.registers.allocatable:
-        raise UnsupportedError("inline assembly that writes the frame pointer of a function that has one")
+        raise unsupported("inline assembly that writes the frame pointer of a function that has one")
 
 
 def check_naked(function: MachineFunction) -> None:
     """Refuse a naked function that would need the prologue which it must not have."""
     function.stack_alignment = 0
     if len(function.slots) or function.makes_calls or function.moves_stack or function.frame_pointer:
-        raise UnsupportedError("a naked function that calls or uses the stack outside its assembly")
+        raise unsupported("a naked function that calls or uses the stack outside its assembly")

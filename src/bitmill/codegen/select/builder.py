@@ -35,7 +35,7 @@ from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.operand import Operand
 from bitmill.codegen.select.usage import Usage, find_usage, has_effect
 from bitmill.codegen.slots import LARGEST_FRAME, STACK_ALIGNMENT
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
@@ -150,7 +150,7 @@ class Builder:
         if self.is_near_symbol(value):
             return self.symbol_address(value.aux, value.imm)
         if value.op != op.SYMBOL and value.op != op.RUNTIME_SYMBOL:
-            raise UnsupportedError("inline assembly or metadata used as a value")
+            raise unsupported("inline assembly or metadata used as a value")
         entry = self.far_address(value.aux if value.op == op.SYMBOL else self.runtime_symbol(value.data))
         return entry if value.imm == 0 else self.displaced(entry, value.imm)
 

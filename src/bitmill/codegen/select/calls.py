@@ -14,7 +14,7 @@ from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.select.refusals import unsupported_convention
 from bitmill.codegen.select.stack import copy_argument
 from bitmill.codegen.slots import STACK_ALIGNMENT, align_up
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import Attributes
@@ -240,7 +240,7 @@ class Calls:
             if value.op != op.PARAMETER or not any(
                 parameters[index] == argument and places[index] == ~offset for index in range(len(places))
             ):
-                raise UnsupportedError("a musttail call that replaces a byval argument")
+                raise unsupported("a musttail call that replaces a byval argument")
 
     def may_leave_by(self, identity: i64, call: Call, returned: vec[i64]) -> bool:
         """Whether a call just before a return of these values can be a jump."""
@@ -273,9 +273,9 @@ class Calls:
         placement = self._place(call)
         if call.flags & op.MUST_TAIL:
             if call.variadic or int(call.aux) in self.convention.preserving:
-                raise UnsupportedError("a musttail call that is variadic or preserves extra registers")
+                raise unsupported("a musttail call that is variadic or preserves extra registers")
             if placement.stack_size > self.lowering.parameters.stack_size:
-                raise UnsupportedError("a musttail call with more stack arguments than its caller")
+                raise unsupported("a musttail call with more stack arguments than its caller")
         self._transfer(call, placement, True)
 
     def leave(self, returned: vec[i64]) -> None:

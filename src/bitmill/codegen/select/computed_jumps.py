@@ -7,7 +7,7 @@ address and one for each phi of the targets. Once registers are allocated, `simp
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block, Function
 from bitmill.ir.types import PTR, VOID
@@ -25,7 +25,7 @@ def merge_computed_jumps(function: Function) -> None:
     if not groups:
         return
     if sum([len(targets) for targets in groups]) > len({target for targets in groups for target in targets}):
-        raise UnsupportedError("indirectbr instructions that share only some of their targets")
+        raise unsupported("a computed goto (indirectbr) that shares only some of its targets with another")
     for targets, sources in groups.items():
         if len(sources) > 1 and targets:
             _merge(function, sources, sorted(targets))

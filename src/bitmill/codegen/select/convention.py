@@ -6,7 +6,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.slots import LARGEST_FRAME, align_up
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import attributes as attribute
 from bitmill.ir.attributes import AttributeList, Attributes
 from bitmill.ir.types import FLOAT_KIND, X86_FP80, Type
@@ -69,7 +69,7 @@ class Placement:
         self.stack_size = offset + size
         self.stack_alignment = max(self.stack_alignment, alignment)
         if size > LARGEST_FRAME or self.stack_size > LARGEST_FRAME:
-            raise UnsupportedError("stack arguments of 2 GiB or more")
+            raise unsupported("passing stack arguments of 2 GiB or more")
 
 
 def place_arguments(
@@ -84,7 +84,7 @@ def place_arguments(
         if not given.flags & _UNUSUAL:
             _place_part(convention, placement, type)
         elif given.flags & attribute.FOREIGN_PASSING:
-            raise UnsupportedError("an inalloca, preallocated or Swift argument")
+            raise unsupported("an inalloca, preallocated or Swift argument")
         elif given.flags & attribute.BY_VALUE:
             size = align_up(max(given.type.size, 1), WORD)
             placement.on_stack(size, max(given.alignment or given.type.align, WORD))

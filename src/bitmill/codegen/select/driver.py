@@ -35,7 +35,7 @@ from bitmill.codegen.select.tail_returns import duplicate_returns, last_call
 from bitmill.codegen.select.usage import has_effect
 from bitmill.codegen.slots import STACK_ALIGNMENT
 from bitmill.codegen.target import Target
-from bitmill.errors import InvalidInputError, UnsupportedError
+from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block, Function
@@ -180,7 +180,7 @@ class _Selector:
         elif value.op == op.UNREACHABLE or value.op == op.INDIRECT_BRANCH:
             self._halt(block)
         else:
-            raise UnsupportedError(f"the terminator with record code {value.aux}")
+            raise unsupported(f"the terminator with record code {value.aux}")
 
     def _select_branch(self, block: Block, value: Value) -> None:
         condition = self.builder.values[value.a]
@@ -238,7 +238,7 @@ class _Selector:
         builder, source = self.builder, self.builder.block
         pad = landing_pad_of(builder, builder.function.blocks[block.successors[1]])
         if pad is None:
-            raise UnsupportedError("an invoke that does not unwind to a landing pad")
+            raise unsupported("an invoke that does not unwind to a landing pad")
         for result in call.results if len(call.results) else vec[i64]([identity]):
             if builder.usage.uses[result]:
                 builder.result(result)
@@ -321,7 +321,7 @@ def select_instructions(target: Target, function: Function) -> MachineFunction:
 
 def _settle_frame_pointer(target: Target, code: MachineFunction, policy: bytes) -> None:
     if code.moves_stack and code.stack_alignment:
-        raise UnsupportedError("dynamic alloca in a function that realigns the stack")
+        raise unsupported("a variable-length array or dynamic alloca in a function that realigns the stack")
     if policy == b"all":
         code.frame_pointer = code.blocks[0].needs_frame = True
     elif code.moves_stack or code.stack_alignment or (code.makes_calls and policy.startswith(b"non-leaf")):

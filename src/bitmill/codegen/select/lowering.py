@@ -8,7 +8,7 @@ from bitmill.codegen.machine import Instruction, MachineBlock
 from bitmill.codegen.select.builder import Builder
 from bitmill.codegen.select.convention import Convention, Placement
 from bitmill.codegen.select.operations import Operations
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir.types import Type
 from bitmill.tables import NONE
 
@@ -114,8 +114,8 @@ class Lowering(Operations):
 
     def push_x87(self, identity: i64) -> None:
         """Put a result on the x87 stack."""
-        raise UnsupportedError("the type x86_fp80")
+        raise unsupported("the type x86_fp80 on this target")
 
     def pop_x87(self, variable: i64) -> None:
         """Take a result from the x87 stack."""
-        raise UnsupportedError("the type x86_fp80")
+        raise unsupported("the type x86_fp80 on this target")

@@ -5,7 +5,7 @@ from typing import cast
 
 from mypy_extensions import i64
 
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Call, Value
 
@@ -81,7 +81,7 @@ class Operations:
         elif code in (op.STACK_SAVE, op.STACK_RESTORE, op.FRAME_ADDRESS, op.RETURN_ADDRESS):
             self.select_frame_access(identity, value)
         else:
-            raise UnsupportedError(f"the instruction with record code {value.aux}")
+            raise unsupported(f"the instruction with record code {value.aux}")
 
     @abstractmethod
     def select_load(self, identity: i64, value: Value) -> None:

@@ -10,7 +10,7 @@ from bitmill.container import limits
 from bitmill.container.detect import PACKED_MAGIC
 from bitmill.container.packed.primitives import Input, Output, damaged
 from bitmill.container.records import Container
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.tables import NONE
 
 VERSION: Final = 1
@@ -95,7 +95,7 @@ class BlockReader:
             return False
         version = container.buffer.slice(0, len(PREAMBLE))[-1]
         if version != VERSION:
-            raise UnsupportedError(f"the packed file has format version {version}: it needs a newer bitmill")
+            raise unsupported(f"a packed file of format version {version}", "it needs a newer bitmill")
         self.offset = len(PREAMBLE)
         return True
 

@@ -15,7 +15,7 @@ from bitmill.elf.assembly.objects import ObjectFile
 from bitmill.elf.assembly.tool import assemble
 from bitmill.elf.linkage import Linkage
 from bitmill.elf.sections import Section
-from bitmill.errors import InvalidInputError, UnsupportedError, printable
+from bitmill.errors import InvalidInputError, UnsupportedError, printable, unsupported
 from bitmill.targets.aarch64.assembly import DIALECT as AARCH64
 from bitmill.targets.x86_64.assembly import DIALECT as X86_64
 
@@ -102,7 +102,7 @@ class Batch:
             label = self._labels.get(start_label(function.symbol, run))
             name = b"" if label is None or label.section < 0 else file.sections[label.section].name
             if label is None or name != b"%s%d" % (SECTION, function.symbol) or (run == 0 and label.value):
-                raise UnsupportedError("inline assembly that leaves a section or a conditional open")
+                raise unsupported("inline assembly that leaves a section or a conditional open")
             self._homes[function.symbol] = label.section
             starts.append(label.value)
         home = self._homes[function.symbol]

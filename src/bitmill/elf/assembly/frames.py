@@ -7,7 +7,7 @@ from bitmill.elf.assembly.merge import Merger
 from bitmill.elf.assembly.objects import ObjectFile
 from bitmill.elf.frames import FIELD_SIZE
 from bitmill.elf.sections import FRAMES, Section
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 
 _START_FIELD: Final = 2 * FIELD_SIZE  # after the length and the distance to the common entry
 _INSTRUCTIONS: Final = 4 * FIELD_SIZE + 1  # after the start, the size and an empty augmentation
@@ -31,7 +31,7 @@ class UnwindEntries:
         self._taken: set[_Entry] = set()
         tables = [section for section in file.sections if section.name == FRAMES.name]
         if len(tables) > 1:
-            raise UnsupportedError("assembly with more than one unwind table")
+            raise unsupported("assembly with more than one unwind table")
         for table in tables:
             self._split(table.data)
             self._assign_relocations(file, sorted(table.relocations))
@@ -41,7 +41,7 @@ class UnwindEntries:
         while offset < len(data):
             end = offset + FIELD_SIZE + _word(data, offset)
             if not offset + _START_FIELD < end <= len(data) or end % FIELD_SIZE:
-                raise UnsupportedError("assembly with a malformed unwind table")
+                raise unsupported("assembly with a malformed unwind table")
             self._entries.append(_Entry(offset, data[offset:end]))
             offset = end
 
@@ -57,7 +57,7 @@ class UnwindEntries:
         """Return the call frame instructions of the function that a section holds."""
         entry = self._first_in.get(section)
         if entry is None:
-            raise UnsupportedError("inline assembly that displaces its function's unwind entry")
+            raise unsupported("inline assembly that displaces its function's unwind entry")
         self._taken.add(entry)
         return entry.data[_INSTRUCTIONS:]
 

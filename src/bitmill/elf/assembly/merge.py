@@ -15,7 +15,7 @@ from bitmill.elf import sections
 from bitmill.elf.assembly.objects import InputSection, ObjectFile
 from bitmill.elf.image import ABSOLUTE, COMMON, UNDEFINED, Group, Symbol
 from bitmill.elf.linkage import Linkage
-from bitmill.errors import InvalidInputError, UnsupportedError, printable
+from bitmill.errors import InvalidInputError, printable, unsupported
 from bitmill.tables import NONE
 
 _CONTENTS: Final = (
@@ -90,7 +90,7 @@ class Merger:
 
     def _is_wanted(self, source: InputSection) -> bool:
         if source.name == _STACK_NOTE and source.flags & elf.SHF_EXECINSTR:
-            raise UnsupportedError("assembly that asks for an executable stack")
+            raise unsupported("assembly that asks for an executable stack")
         if source.name in (_STACK_NOTE, sections.PROPERTIES.name, sections.FRAMES.name):
             return False
         if source.flags & elf.SHF_ALLOC:
@@ -100,8 +100,8 @@ class Merger:
     def _kind(self, source: InputSection) -> sections.SectionKind:
         flags = source.flags & ~elf.SHF_GROUP
         if source.type not in _CONTENTS or flags & ~_KNOWN_FLAGS or source.alignment > _MOST_ALIGNMENT:
-            raise UnsupportedError(
-                f"the type, flags or alignment of section {printable(source.name)} in assembly"
+            raise unsupported(
+                f"assembly with this type, flags or alignment of section {printable(source.name)}"
             )
         for kind in _USUAL_KINDS:
             if kind.name == source.name and kind.type == source.type and kind.flags == flags:
@@ -156,7 +156,7 @@ class Merger:
         symbol = self.image.symbols[id]
         is_own = self._stand_ins.get(source.section, NONE) == id
         if source.type == elf.STT_GNU_IFUNC and is_own:
-            raise UnsupportedError(f"assembly that makes {printable(source.name)} an indirect function")
+            raise unsupported(f"assembly that makes {printable(source.name)} an indirect function")
         sets_binding = symbol.binding == elf.STB_LOCAL if is_own else source.section != UNDEFINED
         if sets_binding or source.binding == elf.STB_WEAK:
             symbol.binding = source.binding
@@ -209,9 +209,7 @@ class Merger:
             home, start = self._places[source.section]
             id, addend = self.image.sections[home].symbol, addend + start + source.value
         elif id == NONE:
-            raise UnsupportedError(
-                "assembly that refers to a fixed address, or to a section that is not kept"
-            )
+            raise unsupported("assembly that refers to a fixed address, or to a section that is not kept,")
         section.relocate(offset, kind, id, addend)
 
 

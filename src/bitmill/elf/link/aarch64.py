@@ -8,7 +8,7 @@ from bitmill.elf import format as elf
 from bitmill.elf.link import target
 from bitmill.elf.link.target import LinkTarget, checked, unknown_kind
 from bitmill.elf.sections import Section
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.targets.aarch64 import relocations as kinds
 
 _ADRP: Final = 0x90000000
@@ -112,7 +112,7 @@ def _immediate(kind: i64, value: i64, place: i64) -> i64:
         raise unknown_kind(kind)
     scale: i64 = _SCALES[kind]
     if value & ((1 << scale) - 1):
-        raise UnsupportedError(f"a {1 << scale}-byte access to a variable that is not aligned for it")
+        raise unsupported(f"a {1 << scale}-byte access to a variable that is not aligned for it")
     return (value & 0xFFF) >> scale << 10
 
 

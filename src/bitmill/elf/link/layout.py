@@ -16,7 +16,7 @@ from bitmill.elf.link.dynamic import TAGS
 from bitmill.elf.link.references import OFFSET_TABLE
 from bitmill.elf.link.startup import FINALISER
 from bitmill.elf.sections import Section, SectionKind
-from bitmill.errors import UnsupportedError, printable
+from bitmill.errors import printable, unsupported
 
 LOADER_PATH: Final = SectionKind(b".interp", elf.SHT_PROGBITS, elf.SHF_ALLOC)
 FRAME_INDEX: Final = SectionKind(b".eh_frame_hdr", elf.SHT_PROGBITS, elf.SHF_ALLOC)
@@ -70,7 +70,7 @@ class Layout:
         for section in self.image.sections:
             name = section.kind.name
             if (name + b".").startswith(_OBSOLETE):
-                raise UnsupportedError(f"section {printable(name)} needs the system's linker")
+                raise unsupported(f"linking section {printable(name)}", "it needs the system's linker")
             rank = _rank(section.kind)
             ranks[name] = rank if ranks.get(name, rank) == rank else _common_rank(name, rank, ranks[name])
         self._ranked = [[] for _ in range(_ZEROS + 1)]
@@ -191,7 +191,7 @@ def _rank(kind: SectionKind) -> int:
         return _THREAD_ZEROS if kind.type == elf.SHT_NOBITS else _THREAD_DATA
     if kind.flags & elf.SHF_EXECINSTR:
         if kind.flags & elf.SHF_WRITE:
-            raise UnsupportedError(f"section {printable(kind.name)} is both writable and executable")
+            raise unsupported(f"section {printable(kind.name)}, which is both writable and executable,")
         return _CODE
     if not kind.flags & elf.SHF_WRITE:
         return _READ_ONLY
@@ -208,7 +208,7 @@ def _common_rank(name: bytes, one: int, other: int) -> int:
         return _CODE
     if {one, other} == {_THREAD_DATA, _THREAD_ZEROS}:
         return _THREAD_DATA
-    raise UnsupportedError(f"section {printable(name)} mixes contents that cannot share a page")
+    raise unsupported(f"section {printable(name)}, which mixes contents that cannot share a page,")
 
 
 def _order(section: Section) -> tuple[int, int, bytes]:

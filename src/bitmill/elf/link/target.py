@@ -5,7 +5,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from bitmill.elf.sections import Section
-from bitmill.errors import UnsupportedError
+from bitmill.errors import UnsupportedError, unsupported
 
 # What an entry of the global offset table holds.
 ADDRESS: Final = 0
@@ -69,10 +69,10 @@ class LinkTarget:
 def checked(value: i64, bits: i64) -> i64:
     """Return a distance that fits a signed field."""
     if value >> (bits - 1) != value >> 63:
-        raise UnsupportedError(f"the program is too large: a distance does not fit in {bits} bits")
+        raise unsupported(f"a program so large that a distance does not fit in {bits} bits")
     return value
 
 
 def unknown_kind(kind: i64) -> UnsupportedError:
     """Return the error for a field that cannot be filled in."""
-    return UnsupportedError(f"relocation type {kind} cannot be used in position-independent code")
+    return unsupported(f"relocation type {kind} in position-independent code")

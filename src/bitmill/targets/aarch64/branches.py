@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.machine import Instruction
 from bitmill.codegen.select.builder import fits_signed
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.immediates import low_bits
 from bitmill.targets.aarch64.writer import INSTRUCTION_SIZE, write_word
@@ -66,5 +66,5 @@ def write_branch(out: BytesWriter, branch: Instruction | None, distance: i64, si
         write_word(out, _conditional(branch, branch.condition ^ 1, size))
         distance -= INSTRUCTION_SIZE
     if not fits_signed(distance >> 2, _JUMP_BITS):
-        raise UnsupportedError("a jump over 128 MiB of code")
+        raise unsupported("a jump over 128 MiB of code")
     write_word(out, a64.B | distance >> 2 & low_bits(_JUMP_BITS))

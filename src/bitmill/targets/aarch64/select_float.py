@@ -3,7 +3,7 @@
 from mypy_extensions import i64
 
 from bitmill.codegen.select.builder import operation_size
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import FLOAT_KIND, X86_FP80
 from bitmill.ir.values import Value
@@ -16,7 +16,7 @@ def select_float(builder: AArch64Builder, identity: i64, value: Value) -> None:
     """Select an operation whose operand or result is a float."""
     source, code = builder.values[value.a].type, value.op
     if source is X86_FP80 or value.type is X86_FP80:
-        raise UnsupportedError("the type x86_fp80")
+        raise unsupported("the type x86_fp80 on this target")
     result, variable = builder.result(identity), builder.register(value.a)
     if code <= op.FDIV:
         builder.compute(_opcode(code), source.size, result, variable, builder.register(value.b))

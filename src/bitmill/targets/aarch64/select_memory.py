@@ -9,7 +9,7 @@ from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import kind_of
 from bitmill.codegen.select.operand import Operand
 from bitmill.codegen.select.usage import has_effect
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import X86_FP80
 from bitmill.ir.values import Constant, Value
@@ -55,7 +55,7 @@ def store(builder: AArch64Builder, variable: i64, size: i64, place: Operand) -> 
 def select_load(builder: AArch64Builder, identity: i64, value: Value) -> None:
     """Select a LOAD."""
     if value.type is X86_FP80:
-        raise UnsupportedError("the type x86_fp80")
+        raise unsupported("the type x86_fp80 on this target")
     if value.flags & op.ACQUIRE:
         select_acquiring_load(builder, identity, value)
         return
@@ -74,7 +74,7 @@ def select_store(builder: AArch64Builder, value: Value) -> None:
     stored = builder.values[value.b]
     size = stored.type.size
     if stored.type is X86_FP80:
-        raise UnsupportedError("the type x86_fp80")
+        raise unsupported("the type x86_fp80 on this target")
     if value.flags & op.RELEASE:
         select_releasing_store(builder, value)
         return

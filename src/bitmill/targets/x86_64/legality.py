@@ -11,7 +11,7 @@ from bitmill.codegen.legalise.float_formats import is_short
 from bitmill.codegen.legalise.numbers import is_power_of_two, next_power_of_two
 from bitmill.codegen.legalise.rules import Rules
 from bitmill.codegen.subtarget import UNKNOWN_PROCESSOR
-from bitmill.errors import UnsupportedError
+from bitmill.errors import unsupported
 from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
 from bitmill.ir.triple import Triple
@@ -38,7 +38,7 @@ _X87_RESULTS: Final = 2
 
 def _nonlocal_jump(edit: Editor, sets: bool, call: Call) -> i64:
     if edit.module.flags.get(b"cf-protection-return", 0):
-        raise UnsupportedError("__builtin_setjmp or __builtin_longjmp with a shadow stack")
+        raise unsupported("__builtin_setjmp or __builtin_longjmp with a shadow stack (-fcf-protection)")
     if call.type is not (types.I32 if sets else types.VOID) or edit.type(call.args[0]) is not types.PTR:
         return NONE
     return edit.native_effect(x86.SET_JUMP if sets else x86.LONG_JUMP, call.type, call.args[0])
@@ -100,7 +100,7 @@ class X86Rules(Rules):
     def vector_carrier(self, edit: Editor, type: Type, convention: i64) -> Type | None:
         element = type.element
         if convention != FAST_CONVENTION and _uses_wider_registers(edit, type):
-            raise UnsupportedError("a vector argument or result that is passed in AVX registers")
+            raise unsupported("a vector argument or result that is passed in AVX registers")
         if type.count == 1:
             return shapes.vector_type(element, types.V8I16.count) if is_short(element) else None
         if lanes.in_registers(type) and element is not types.I1:
