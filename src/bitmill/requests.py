@@ -79,8 +79,8 @@ honoured: selects the subtarget
     target-cpu, target-features
 honoured: shapes the frame
     frame-pointer, naked, noredzone, returns_twice, stackrealign
-honoured: the stack protector, with every array guarded
-    ssp, sspreq, sspstrong
+honoured: the stack protector, for the functions and in the layout that LLVM chooses
+    ssp, sspreq, sspstrong, stack-protector-buffer-size
 honoured: branch protection
     branch-target-enforcement, nocf_check, sign-return-address
 honoured: restricts selection
@@ -117,7 +117,7 @@ harmless: changes only speed, or how easily the code is debugged
 harmless: concerns threads that run in lockstep, as on a GPU
     convergent, nodivergencesource, noduplicate
 harmless: bitmill always does what it asks for
-    guarded-control-stack, indirect-tls-seg-refs, null_pointer_is_valid, stack-protector-buffer-size, uwtable
+    guarded-control-stack, indirect-tls-seg-refs, null_pointer_is_valid, uwtable
 harmless: it lets LLVM misalign objects, which bitmill never does
     no-realign-stack
 harmless: a warning about the size of LLVM's own frame

@@ -201,7 +201,7 @@ class Slot:
         self.size = size
         self.align = align
         self.offset: i64 = 0  # from the bottom of the locals
-        self.guarded = False  # an overrun of it should meet the stack protector's canary before all else
+        self.guard_rank: i64 = 0  # from 0 to 3: the higher lies nearer to the stack protector's canary
         self.start: i64 = NONE  # the first and last positions at which it may be live
         self.stop: i64 = NONE
 

@@ -165,14 +165,16 @@ def _assign_offsets(function: MachineFunction) -> None:
     for number in range(len(function.slots)):
         if function.slots[number].start == NONE or number == function.guard_slot:
             continue
-        if function.slots[number].guarded:
+        if function.slots[number].guard_rank:
             guarded = append(guarded, number)
         else:
             plain = append(plain, number)
     top = _pack(function, plain, 0)
     if function.guard_slot != NONE:
         guard = function.slots[function.guard_slot]
-        guard.offset = align_up(_pack(function, guarded, top), guard.align)
+        for rank in range(1, 4):
+            top = _pack(function, vec[i64]([n for n in guarded if function.slots[n].guard_rank == rank]), top)
+        guard.offset = align_up(top, guard.align)
         top = guard.offset + guard.size
     function.locals_size = top
 

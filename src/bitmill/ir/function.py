@@ -6,8 +6,9 @@ from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.ir.attributes import AttributeList
-from bitmill.ir.module import Global
-from bitmill.ir.values import Value
+from bitmill.ir.module import Global, Module
+from bitmill.ir.opcodes import SYMBOL
+from bitmill.ir.values import Call, Value
 from bitmill.tables import NO_IDS, NONE
 
 
@@ -42,6 +43,14 @@ class Function:
         self.blocks = vec[Block]()
         self.order = NO_IDS  # the reachable blocks, each after its dominators
         self.foreign = ""  # what in it bitmill cannot compile; only a tolerant reader lets that through
+        # If it has a canary: for each protected ALLOCA, a rank from 1 to 3. The higher lies nearer to the canary.
+        self.guard_ranks: dict[int, int] | None = None
+
+    def call_flags(self, module: Module, call: Call) -> i64:
+        """Return the function attributes of a call and of its callee."""
+        callee = self.values[call.a]
+        flags = call.attributes.function.flags
+        return flags | module.globals[callee.aux].attributes.function.flags if callee.op == SYMBOL else flags
 
     def add(self, value: Value) -> i64:
         """Give a value its id."""

@@ -118,7 +118,7 @@ ATOMIC_PAIR: Final = 91
 
 # Terminators.
 RETURN: Final = 92  # args: the value, if any. Legal: its parts
-JUMP: Final = 93
+JUMP: Final = 93  # imm: 1 if the stack protector's canary is checked first
 BRANCH: Final = 94  # on a. Successors: if true, if false
 SWITCH: Final = 95  # on a. args: the cases. Successors: the default, then one for each case
 INDIRECT_BRANCH: Final = 96  # to a

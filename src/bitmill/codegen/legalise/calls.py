@@ -10,7 +10,7 @@ from typing import Final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import integers, lanes, parts, shapes, shuffles
+from bitmill.codegen.legalise import integers, lanes, parts, shapes, shuffles, stack_protector
 from bitmill.codegen.legalise.editor import Editor
 from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import attributes, types
@@ -170,6 +170,7 @@ def leave(edit: Editor, id: i64, value: Value) -> i64:
 
 def call(edit: Editor, id: i64, value: Call) -> i64:
     """Legalise a CALL or an INVOKE. Code that rebuilds the result follows it, even a terminator."""
+    stack_protector.check_before(edit, value)
     type = value.type
     if type.legal and _all_legal(edit, value.args):
         return edit.keep(id)
@@ -232,6 +233,7 @@ def resume(edit: Editor, value: Value) -> i64:
     unwind = Call(op.CALL, types.VOID, edit.runtime_symbol(b"_Unwind_Resume"))
     unwind.args = table_of(exception)
     unwind.attributes = _NEVER_RETURNS
+    stack_protector.check_before(edit, unwind)
     edit.emit(unwind)
     return edit.emit(Value(op.UNREACHABLE, types.VOID))
 

@@ -28,10 +28,13 @@ def add_inputs(edit: Editor, phis: list[i64], inputs: list[i64], block: i64) -> 
         phi.numbers = append(phi.numbers, block)
 
 
-def _fall_through(edit: Editor) -> None:
-    edit.emit(Value(op.JUMP, VOID))
+def fall_through(edit: Editor) -> Value:
+    """Go on in a new block, and return the JUMP to it."""
+    jump = Value(op.JUMP, VOID)
+    edit.emit(jump)
     head = edit.split_block()
     head.successors = vec[i64]([edit.block])
+    return jump
 
 
 def _branch(edit: Editor, condition: i64, rarely: bool) -> Block:
@@ -49,7 +52,7 @@ class Loop:
     def __init__(self, edit: Editor, initial: list[i64]) -> None:
         inputs = [parts.flatten(edit, id) for id in initial]
         before = edit.block
-        _fall_through(edit)
+        fall_through(edit)
         self._edit = edit
         self._header = edit.block
         self._phis = [new_phis(edit, edit.type(id)) for id in initial]
@@ -79,7 +82,7 @@ class Conditional:
 
     def end(self) -> None:
         """Rejoin the path that skipped the code."""
-        _fall_through(self._edit)
+        fall_through(self._edit)
         self._head.successors = vec[i64]([self._body, self._edit.block])
 
     def merge(self, taken: i64, skipped: i64) -> i64:

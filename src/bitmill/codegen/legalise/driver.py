@@ -5,7 +5,7 @@ from typing import final
 from librt.vecs import append, extend, vec
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import calls, constants, control, memory, merging, parts
+from bitmill.codegen.legalise import calls, constants, control, memory, merging, parts, stack_protector
 from bitmill.codegen.legalise.dispatch import Dispatcher
 from bitmill.codegen.legalise.promotion import promote_allocas
 from bitmill.codegen.legalise.rules import Rules
@@ -44,6 +44,7 @@ class Legaliser:
     def run(self, function: Function) -> None:
         """Rewrite a function in place."""
         edit = self._edit
+        stack_protector.plan(edit.module, function)
         promote_allocas(edit.module, function)
         edit.start(function)
         self._final = filled(NONE, len(function.values))

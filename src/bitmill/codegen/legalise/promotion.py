@@ -53,6 +53,14 @@ class _Lists:
         return found
 
 
+def is_lifetime_marker(module: Module, function: Function, value: Value) -> bool:
+    """Whether an instruction that has not been legalised starts or ends a lifetime."""
+    if value.op != op.CALL:
+        return False
+    callee = function.values[value.a]
+    return callee.op == op.SYMBOL and module.globals[callee.aux].name.startswith(_LIFETIME_PREFIX)
+
+
 def promote_allocas(module: Module, function: Function) -> None:
     """Rewrite a function in place."""
     candidates = vec[i64]()
@@ -112,19 +120,14 @@ class _Promoter:
 
     def _survey_call(self, call: Call) -> bool:
         """A second return would find registers as they were at the first, so such functions are left alone."""
-        flags = call.attributes.function.flags
-        if self.function.values[call.a].op == op.SYMBOL:
-            callee = self.module.globals[self.function.values[call.a].aux]
-            if callee.name == b"llvm.eh.sjlj.setjmp":
-                return False
-            flags |= callee.attributes.function.flags
-        return flags & attributes.RETURNS_TWICE == 0
+        callee = self.function.values[call.a]
+        if callee.op == op.SYMBOL and self.module.globals[callee.aux].name == b"llvm.eh.sjlj.setjmp":
+            return False
+        return self.function.call_flags(self.module, call) & attributes.RETURNS_TWICE == 0
 
     def _is_marker(self, value: Value) -> bool:
-        if value.op != op.CALL or self.slot_of[value.args[len(value.args) - 1]] == NONE:
-            return False
-        callee = self.function.values[value.a]
-        return callee.op == op.SYMBOL and self.module.globals[callee.aux].name.startswith(_LIFETIME_PREFIX)
+        names_slot = self.slot_of[value.args[len(value.args) - 1]] != NONE
+        return names_slot and is_lifetime_marker(self.module, self.function, value)
 
     def _escape(self, id: i64) -> None:
         if id != NONE and self.slot_of[id] != NONE:

@@ -39,13 +39,12 @@ from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
-from bitmill.ir.types import ARRAY_KIND, FLOAT_KIND, I1, Type
+from bitmill.ir.types import FLOAT_KIND, I1, Type
 from bitmill.ir.values import Constant, Value
 from bitmill.tables import NO_IDS, NONE, filled
 
 SYMBOL_OFFSET_BITS: Final = 24  # the small code model leaves this much room round a symbol
 
-_MOST_TYPES_SEARCHED: Final = 256
 _MOST_INPUTS: Final = 4  # of a phi whose upper bits are looked into
 
 
@@ -63,20 +62,6 @@ def operation_size(type: Type) -> i64:
 def is_fixed_object(value: Value) -> bool:
     """Whether a value is the address of a stack slot."""
     return value.op == op.ALLOCA and value.a == NONE and value.imm <= STACK_ALIGNMENT
-
-
-def _may_hold_array(alloca: Value) -> bool:
-    """Whether a fixed-size ALLOCA has an array in it, or is too involved to search for one."""
-    assert alloca.subject is not None
-    types = [alloca.subject]
-    searched: i64 = 0
-    while types:
-        type = types.pop()
-        searched += len(type.members)
-        if type.kind == ARRAY_KIND or searched > _MOST_TYPES_SEARCHED:
-            return True
-        types.extend(type.members)
-    return alloca.aux > alloca.subject.size
 
 
 def fits_signed(value: i64, bits: i64) -> bool:
@@ -276,7 +261,8 @@ class Builder:
             size = max(value.aux, 1) if 0 <= value.aux < LARGEST_FRAME else i64(LARGEST_FRAME + 1)
             size += max(value.imm - STACK_ALIGNMENT, 0)
             slot = self.machine.new_slot(OBJECT_SLOT, size, min(value.imm, STACK_ALIGNMENT))
-            self.machine.slots[slot].guarded = self.machine.guard_slot != NONE and _may_hold_array(value)
+            if (ranks := self.function.guard_ranks) is not None:
+                self.machine.slots[slot].guard_rank = ranks.get(identity, 0)
             self._slots[identity] = slot
         return self._slots[identity]
 

@@ -8,7 +8,7 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.codegen import machine
 from bitmill.codegen.machine import DST, INCOMING_SLOT, NOTHING, OBJECT_SLOT, A, B, Instruction, fixed
 from bitmill.codegen.registers import VECTOR_BANK
-from bitmill.codegen.select.builder import Builder, kind_of
+from bitmill.codegen.select.builder import kind_of
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD, Placement, place_arguments, place_results
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.select.refusals import unsupported_convention
@@ -23,15 +23,6 @@ from bitmill.ir.values import COLD_CONVENTION, PRESERVE_MOST_CONVENTION, Call, C
 from bitmill.tables import NO_IDS, NONE
 
 _EXTENDS: Final = attribute.ZERO_EXTEND | attribute.SIGN_EXTEND
-
-
-def call_flags(builder: Builder, call: Call) -> i64:
-    """Return the function attributes of a call and of its callee."""
-    callee = builder.values[call.a]
-    flags = call.attributes.function.flags
-    if callee.op == op.SYMBOL:
-        flags |= builder.module.globals[callee.aux].attributes.function.flags
-    return flags
 
 
 def results_of(identity: i64, call: Call) -> vec[i64]:
@@ -158,7 +149,7 @@ class Calls:
     def call(self, call: Call) -> Instruction:
         """Emit a call without its results."""
         function = self.builder.machine
-        flags = call_flags(self.builder, call)
+        flags = self.builder.function.call_flags(self.builder.module, call)
         if flags & (attribute.COLD | attribute.NO_RETURN) or call.aux == COLD_CONVENTION:
             self.builder.block.cold = True
         placement = self._place(call)
@@ -249,12 +240,9 @@ class Calls:
             return True
         if builder.values[call.a].op == op.INLINE_ASSEMBLY or self._returned_pointer != NONE:
             return False
-        if (
-            int(function.symbol.convention) in self.convention.preserving
-            or builder.machine.guard_slot != NONE
-        ):
+        if int(function.symbol.convention) in self.convention.preserving:
             return False
-        if call_flags(builder, call) & (attribute.RETURNS_TWICE | attribute.NO_RETURN):
+        if function.call_flags(builder.module, call) & (attribute.RETURNS_TWICE | attribute.NO_RETURN):
             return False
         if function.attributes.function.strings.get(b"disable-tail-calls") == b"true":
             return False

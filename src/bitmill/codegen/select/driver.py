@@ -1,6 +1,6 @@
 """Walk a legal function backwards, and select each block's terminator and then its body."""
 
-from typing import Final, cast, final
+from typing import cast, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
@@ -42,8 +42,6 @@ from bitmill.ir.function import Block, Function
 from bitmill.ir.values import Call, Constant, Value
 from bitmill.tables import NO_IDS, NONE
 
-_PROTECTS_OBJECTS: Final = attribute.STACK_PROTECT | attribute.STACK_PROTECT_STRONG
-
 
 @final
 @mypyc_attr(acyclic=True)
@@ -62,11 +60,7 @@ class _Selector:
 
     def run(self) -> None:
         builder, function = self.builder, self.builder.function
-        flags = function.attributes.function.flags
-        flags = i64(0) if flags & attribute.NAKED else flags
-        if flags & attribute.STACK_PROTECT_REQUIRED or (
-            flags & _PROTECTS_OBJECTS and builder.usage.has_objects
-        ):
+        if function.guard_ranks is not None:
             self.machine.guard_slot = self.machine.new_slot(machine.OBJECT_SLOT, WORD, WORD)
         self.calls.place_parameters()
         for number in function.order:
@@ -166,6 +160,8 @@ class _Selector:
     def _select_terminator(self, block: Block, identity: i64) -> None:
         value = self.builder.values[identity]
         if value.op == op.JUMP:
+            if value.imm:
+                self._check_guard()
             self.edges.jump(block.successors[0])
         elif value.op == op.BRANCH:
             self._select_branch(block, value)
