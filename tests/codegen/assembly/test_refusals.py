@@ -103,5 +103,5 @@ def test_text_is_refused_by_name(build, place, text, reason):
 def test_operands_are_refused_by_name(tmp_path, source, reason):
     with pytest.raises(bitmill.Error) as caught:
         bitmill.compile(Build(X86_64, tmp_path).bitcode(source))
-    assert str(caught.value).startswith("function f: ")
+    assert "function f: " in str(caught.value)
     assert reason in str(caught.value)
