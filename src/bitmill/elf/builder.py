@@ -13,10 +13,10 @@ from mypy_extensions import i64
 from bitmill.codegen import compiled
 from bitmill.codegen.binding import is_emitted
 from bitmill.codegen.compiled import CompiledFunction, Fragment
+from bitmill.codegen.legalise.numbers import as_signed
 from bitmill.elf import format as elf
 from bitmill.elf import sections
 from bitmill.elf.data import DataWriter
-from bitmill.elf.expressions import evaluate, signed
 from bitmill.elf.frames import FrameWriter
 from bitmill.elf.image import ABSOLUTE, COMMON, UNDEFINED, Image
 from bitmill.elf.linkage import Linkage, checked_name
@@ -142,7 +142,7 @@ class ImageBuilder:
 
     def _personality(self, function: Global) -> i64:
         if function.personality is not None:
-            routine = evaluate(function.personality, self.linkage)
+            routine = self.data.evaluator.scalar(function.personality)
             if routine.plus != NONE and routine.minus == NONE and routine.number == 0:
                 return self._cell(routine.plus)
         raise InvalidInputError(
@@ -155,14 +155,6 @@ class ImageBuilder:
         function, block = name.removeprefix(compiled.BLOCK_NAME).split()
         return self.linkage.label(int(function), int(block))
 
-    def _define_labels(self) -> None:
-        """A block that no `indirectbr` reaches has no code of its own, and any address will do for it."""
-        symbols = self.image.symbols
-        for function, labels in self.linkage.labels.items():
-            start, offsets = symbols[self.linkage.symbols[function]], self._block_offsets.get(function, {})
-            for block, symbol in labels.items():
-                symbols[symbol].define(start.section, start.value + offsets.get(block, 0), 0, elf.STT_NOTYPE)
-
     def finish(self) -> Image:
         """Settle what depended on the functions' places, and return the image."""
         if self._sketched or self.module.assembly.strip():
@@ -174,8 +166,8 @@ class ImageBuilder:
             original = symbols[self.linkage.symbols[index]]
             twin = symbols[self.linkage.code_symbols[index]]
             twin.define(original.section, original.value, 0, original.type)
-        self._define_labels()
-        self.data.resolve_differences()
+        self.linkage.place_labels(self._block_offsets)
+        self.data.settle_fields()
         for symbol in symbols:
             if symbol.binding == elf.STB_LOCAL and symbol.section == UNDEFINED:
                 symbol.binding = elf.STB_GLOBAL  # never defined, so a reference to it fails to link
@@ -203,21 +195,23 @@ class ImageBuilder:
             while symbol in waiting:
                 alias = waiting.pop(symbol)
                 chain.append(alias)
-                symbol = NONE if alias.initializer is None else evaluate(alias.initializer, self.linkage).plus
+                symbol = (
+                    NONE if alias.initializer is None else self.data.evaluator.scalar(alias.initializer).plus
+                )
             for alias in reversed(chain):
                 self._define_alias(alias)
 
     def _define_alias(self, alias: Global) -> None:
-        target = None if alias.initializer is None else evaluate(alias.initializer, self.linkage)
+        target = None if alias.initializer is None else self.data.evaluator.scalar(alias.initializer)
         if target is not None and target.is_number() and alias.kind == ir.ALIAS:
-            self.linkage.define(alias, ABSOLUTE, signed(target.number, 64), 0, elf.STT_NOTYPE)
+            self.linkage.define(alias, ABSOLUTE, as_signed(target.number, 64), 0, elf.STT_NOTYPE)
             return
         if target is not None and target.plus != NONE and target.minus == NONE:
             base = self.image.symbols[target.plus]
             if base.section != UNDEFINED and base.section != COMMON:
                 type: i64 = elf.STT_GNU_IFUNC if alias.kind == ir.IFUNC else base.type
                 size = base.size if alias.type.kind == types.FUNCTION_KIND else alias.type.size
-                value: i64 = signed(int(base.value) + target.number, 64)
+                value: i64 = as_signed(int(base.value) + target.number, 64)
                 self.linkage.define(alias, base.section, value, size, type)
                 return
         raise InvalidInputError(f"{printable(alias.name)} must stand for a definition in this module")

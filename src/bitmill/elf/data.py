@@ -10,9 +10,11 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.binding import is_emitted
+from bitmill.codegen.legalise.numbers import as_signed, as_unsigned
+from bitmill.codegen.legalise.shapes import check_parts
 from bitmill.elf import format as elf
 from bitmill.elf import sections
-from bitmill.elf.expressions import Sum, evaluate, signed
+from bitmill.elf.expressions import Evaluator, Sum, pack
 from bitmill.elf.image import COMMON
 from bitmill.elf.linkage import Linkage
 from bitmill.elf.sections import Section, SectionKind
@@ -30,14 +32,14 @@ _LARGE_ALIGNMENT: Final = 16  # of a variable that states none and is larger tha
 
 
 @final
-class Difference:
-    """A field that holds the distance between two symbols, one of which may not have its place yet."""
+class _Field:
+    """Room for the value of an expression, which may depend on places that symbols do not have yet."""
 
-    def __init__(self, section: Section, size: i64, value: Sum) -> None:
+    def __init__(self, section: Section, expression: Constant, owner: Global) -> None:
         self.section = section
         self.offset = section.size()
-        self.size = size
-        self.value = value
+        self.expression = expression
+        self.owner = owner
 
 
 @final
@@ -47,7 +49,8 @@ class DataWriter:
     def __init__(self, linkage: Linkage) -> None:
         self.linkage = linkage
         self.image = linkage.image
-        self.differences: list[Difference] = []
+        self.evaluator = Evaluator(linkage)
+        self._fields: list[_Field] = []
         self._parts: list[Constant] = []
         self._offsets = vec[i64]()
         self._visited: i64 = 0
@@ -66,7 +69,7 @@ class DataWriter:
                 elif is_emitted(value) and value.section != b"llvm.metadata":
                     self._write_variable(value)
             except Error as error:
-                raise type(error)(f"variable {printable(value.name)}: {error}") from None
+                raise _in_variable(value, error) from None
 
     def _write_list(self, value: Global) -> None:
         if value.name == b"llvm.global_ctors":
@@ -108,7 +111,7 @@ class DataWriter:
         section.require_room(size)
         for index in range(i64(len(self._parts))):
             section.skip(start + self._offsets[index] - section.size())
-            self._write_part(section, self._parts[index])
+            self._write_part(section, self._parts[index], value)
         section.skip(start + size - section.size())
         self.linkage.define(value, section.id, start, size, type)
 
@@ -124,6 +127,11 @@ class DataWriter:
             offset: i64 = offsets.pop()
             type = constant.type
             if _is_zero(constant):
+                continue
+            if constant.op == op.EXPRESSION and type.kind >= types.ARRAY_KIND:  # which can only be a select
+                holds = pack(self.evaluator.lanes(constant.parts[0]), types.I1)
+                pending.append(constant.parts[1 if holds else 2])
+                offsets.append(offset)
                 continue
             if constant.op != op.AGGREGATE or _is_bit_packed(type):
                 self._parts.append(constant)
@@ -175,7 +183,7 @@ class DataWriter:
             kind = self._string_kinds[key] = SectionKind(name, elf.SHT_PROGBITS, flags, width)
         return kind
 
-    def _write_part(self, section: Section, part: Constant) -> None:
+    def _write_part(self, section: Section, part: Constant, owner: Global) -> None:
         bits = part.type.bits
         if part.op == op.BITS:
             section.data.write(part.data)
@@ -190,56 +198,55 @@ class DataWriter:
                 section.size(), self.image.machine.pointer, self.linkage.symbols[part.aux], part.imm
             )
             elf.put64(section.data, 0)
-        elif part.op == op.AGGREGATE:
-            _write_number(section, self._pack_lanes(part), bits)
         else:
-            self._write_sum(section, evaluate(part, self.linkage), bits)
+            check_parts(part.type.count if part.op == op.EXPRESSION else 0)
+            self._fields.append(_Field(section, part, owner))
+            section.data.write(bytes((bits + 7) >> 3))
 
-    def _pack_lanes(self, vector: Constant) -> int:
-        width = int(vector.type.element.bits)
-        lanes = [evaluate(lane, self.linkage) for lane in vector.parts]
-        if not all(lane.is_number() for lane in lanes):
-            raise unsupported(f"an address in a vector of {width}-bit lanes")
-        return sum(
-            [(lane.number & ((1 << width) - 1)) << (index * width) for index, lane in enumerate(lanes)]
-        )
+    def settle_fields(self) -> None:
+        """Evaluate the expressions in initialisers, once every symbol has its place."""
+        self.evaluator.knows_places = True
+        for field in self._fields:
+            try:
+                self._settle(field)
+            except Error as error:
+                raise _in_variable(field.owner, error) from None
 
-    def _write_sum(self, section: Section, value: Sum, bits: i64) -> None:
-        if value.is_number():
-            _write_number(section, value.number, bits)
+    def _settle(self, field: _Field) -> None:
+        type = field.expression.type
+        lanes = self.evaluator.lanes(field.expression)
+        if _is_bit_packed(type):
+            _patch(field.section, field.offset, pack(lanes, type), type.bits)
             return
-        size = bits >> 3
-        if bits & 7 or size not in self.image.machine.absolute or value.plus == NONE:
-            raise unsupported(f"an address computed into {bits} bits")
-        if value.minus == NONE:
-            kind = self.image.machine.absolute[size]
-            section.relocate(section.size(), kind, value.plus, signed(value.number, bits))
-        else:
-            self.differences.append(Difference(section, size, value))
-        _write_number(section, 0, bits)
-
-    def resolve_differences(self) -> None:
-        """Fill in distances within a section, and leave to the linker those from the field's own section."""
-        for field in self.differences:
-            plus = self.image.symbols[field.value.plus]
-            minus = self.image.symbols[field.value.minus]
-            addend: i64 = signed(field.value.number, 8 * field.size)
-            if plus.section >= 0 and plus.section == minus.section and not self._may_move(field.value.plus):
-                field.section.patch(field.offset, field.size, plus.value - minus.value + addend)
-            elif minus.section == field.section.id:
-                kind = self.image.machine.relative[field.size]
-                field.section.relocate(
-                    field.offset, kind, field.value.plus, addend + field.offset - minus.value
-                )
+        for index, lane in enumerate(lanes):
+            offset = field.offset + index * type.scalar.size
+            if lane.is_number():
+                _patch(field.section, offset, lane.number, type.scalar.bits)
             else:
-                names = " and ".join([printable(symbol.name) or "a label" for symbol in (plus, minus)])
-                raise unsupported(f"an initialiser holds the distance between {names}, in different sections")
+                self._relocate(field.section, offset, lane, type.scalar.bits)
 
-    def _may_move(self, id: i64) -> bool:
-        """Whether the linker may use another copy of what a symbol names."""
-        symbol = self.image.symbols[id]
-        merged = self.image.sections[symbol.section].kind.flags & elf.SHF_MERGE != 0
-        return self.linkage.is_object and (merged or symbol.binding == elf.STB_WEAK)
+    def _relocate(self, section: Section, offset: i64, value: Sum, bits: i64) -> None:
+        """Leave to the linker an address, or a distance from somewhere in the field's own section."""
+        machine, size = self.image.machine, bits >> 3
+        if bits & 7 or size not in machine.absolute or value.plus == NONE:
+            raise unsupported(f"an address computed into {bits} bits")
+        addend: i64 = as_signed(value.number, bits)
+        if value.minus == NONE:
+            section.relocate(offset, machine.absolute[size], value.plus, addend)
+            return
+        plus, minus = self.image.symbols[value.plus], self.image.symbols[value.minus]
+        if minus.section != section.id:
+            names = " and ".join([printable(symbol.name) or "a label" for symbol in (plus, minus)])
+            raise unsupported(f"the distance between {names}, which are in different sections,")
+        kind: i64 = machine.relative[size]
+        may_be_elsewhere = plus.binding != elf.STB_LOCAL and plus.visibility == elf.STV_DEFAULT
+        if value.allows_stub and kind == machine.distance and may_be_elsewhere and self.linkage.is_object:
+            kind = machine.stub_distance
+        section.relocate(offset, kind, value.plus, addend + offset - minus.value)
+
+
+def _in_variable(value: Global, error: Error) -> Error:
+    return type(error)(f"variable {printable(value.name)}: {error}")
 
 
 def _elements(array: Global) -> vec[Constant]:
@@ -276,5 +283,6 @@ def _is_string(value: Global, contents: Constant) -> bool:
     return ends == [len(data) - width]
 
 
-def _write_number(section: Section, number: int, bits: int) -> None:
-    section.data.write((number & ((1 << bits) - 1)).to_bytes((bits + 7) >> 3, "little"))
+def _patch(section: Section, offset: i64, number: int, bits: int) -> None:
+    for index, byte in enumerate(as_unsigned(number, bits).to_bytes((bits + 7) >> 3, "little")):
+        section.patch(offset + index, 1, byte)

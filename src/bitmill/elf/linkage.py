@@ -37,7 +37,8 @@ class Linkage:
         self.code_symbols = vec[i64]()  # by global: what code refers to, which may be a local twin
         self.twins = vec[i64]()  # the globals that have one
         self.retained: set[int] = set()  # the globals that `llvm.used` names
-        self.labels: dict[int, dict[int, int]] = {}  # by function and block: symbols for block addresses
+        self._labels: dict[int, dict[int, int]] = {}  # by function and block: symbols for block addresses
+        self._block_offsets: dict[int, dict[int, int]] | None = None  # once every function has its place
         self._groups: dict[Comdat, int] = {}
         may_be_shared = not is_for_executable(module, output)
         for value in module.globals:
@@ -83,12 +84,27 @@ class Linkage:
 
     def label(self, function: i64, block: i64) -> i64:
         """Return a symbol for a block's address, to be defined when its function has been compiled."""
-        labels = self.labels.setdefault(function, {})
+        labels = self._labels.setdefault(function, {})
         if block not in labels:
             if not is_emitted(self.module.globals[function]):
                 raise InvalidInputError("a block address names a function that the module does not define")
             labels[block] = self.image.add_place()
+            self._place_label(function, block)
         return labels[block]
+
+    def place_labels(self, offsets: dict[int, dict[int, int]]) -> None:
+        """Define the labels so far and those to come, given the offsets of blocks in each function."""
+        self._block_offsets = offsets
+        for function, labels in self._labels.items():
+            for block in labels:
+                self._place_label(function, block)
+
+    def _place_label(self, function: int, block: int) -> None:
+        """A block that no `indirectbr` reaches has no code of its own, and any address will do for it."""
+        if self._block_offsets is not None:
+            start = self.image.symbols[self.symbols[function]]
+            offset = start.value + self._block_offsets.get(function, {}).get(block, 0)
+            self.image.symbols[self._labels[function][block]].define(start.section, offset, 0, elf.STT_NOTYPE)
 
     def group(self, value: Global) -> i64:
         """Return the group of a global's sections. Only a later link has a use for groups."""

@@ -31,6 +31,7 @@ class Machine:
         self.relative = relative
         self.distance: i64 = relative[4]
         self.pointer: i64 = absolute[elf.WORD_SIZE]
+        self.stub_distance: i64 = 0  # as `distance`, to a function or to a stub that calls it
         self.entry_frame = b""  # the call frame instructions that hold at a function's entry
         self.protection_property: i64 = 0
         self.protections: tuple[bytes, ...] = ()  # the module flag behind each bit of that property
@@ -44,6 +45,7 @@ X86_64: Final = Machine(
     {1: x86_64.R_X86_64_8, 2: x86_64.R_X86_64_16, 4: x86_64.R_X86_64_32, 8: x86_64.R_X86_64_64},
     {1: x86_64.R_X86_64_PC8, 2: x86_64.R_X86_64_PC16, 4: x86_64.R_X86_64_PC32, 8: x86_64.R_X86_64_PC64},
 )
+X86_64.stub_distance = x86_64.R_X86_64_PLT32
 X86_64.entry_frame = b"\x0c\x07\x08\x90\x01"  # def_cfa rsp+8; offset rip, cfa-8
 X86_64.protection_property = elf.GNU_PROPERTY_X86_FEATURE_1_AND
 X86_64.protections = (b"cf-protection-branch", b"cf-protection-return")
@@ -56,6 +58,7 @@ AARCH64: Final = Machine(
     {2: aarch64.R_AARCH64_ABS16, 4: aarch64.R_AARCH64_ABS32, 8: aarch64.R_AARCH64_ABS64},
     {2: aarch64.R_AARCH64_PREL16, 4: aarch64.R_AARCH64_PREL32, 8: aarch64.R_AARCH64_PREL64},
 )
+AARCH64.stub_distance = aarch64.R_AARCH64_PLT32
 AARCH64.entry_frame = b"\x0c\x1f\x00"  # def_cfa sp+0
 AARCH64.protection_property = elf.GNU_PROPERTY_AARCH64_FEATURE_1_AND
 AARCH64.protections = (b"branch-target-enforcement", b"sign-return-address", b"guarded-control-stack")

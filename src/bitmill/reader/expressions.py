@@ -7,7 +7,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from bitmill.container import codes
 from bitmill.container.records import Records
-from bitmill.errors import unsupported
+from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
@@ -62,6 +62,11 @@ class Recipe:
             positions, detail = _SHAPES[code]
             self.parts = vec[i64]([records.at(position) for position in positions])
             self.detail = records.at(detail)
+            if code == codes.CONSTANT_BINARY and not 0 <= self.detail <= op.XOR - op.ADD:
+                raise InvalidInputError(
+                    "a constant has no operator (LLVM 14 writes a constant extractvalue or insertvalue so, "
+                    "and loses its indices)"
+                )
         elif code not in _FOREIGN:
             for position in range(_gep_operands(records, code) + 1, records.count, 2):
                 self.parts = append(self.parts, records.operands[position])
@@ -103,9 +108,13 @@ def build(recipe: Recipe, parts: vec[Constant], table: TypeTable) -> Constant:
         return _old_expression(recipe, parts, table)
     target = parts[0]
     require(target.op == op.SYMBOL and target.imm == 0 and target.type is type, _MISTYPED)
-    if code != codes.CONSTANT_BLOCK_ADDRESS:
+    if code == codes.CONSTANT_NO_CFI:
         return target
-    address = literals.typed(op.BLOCK_ADDRESS, type, recipe.detail)
+    if code == codes.CONSTANT_LOCAL_EQUIVALENT:
+        address = literals.typed(op.SYMBOL, type, 0)
+        address.flags = op.LOCAL_EQUIVALENT
+    else:
+        address = literals.typed(op.BLOCK_ADDRESS, type, recipe.detail)
     address.aux = target.aux
     return address
 
@@ -147,7 +156,7 @@ def _is_address(constant: Constant) -> bool:
 def _moved(address: Constant, type: Type, distance: int) -> Constant:
     sign = 1 << 63
     moved = Constant(address.op, type, ((int(address.imm) + distance + sign) & (2 * sign - 1)) - sign)
-    moved.aux = address.aux
+    moved.aux, moved.flags = address.aux, address.flags
     return moved
 
 

@@ -5,7 +5,16 @@ from typing import final
 from librt.vecs import append, extend, vec
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import calls, constants, control, memory, merging, parts, stack_protector
+from bitmill.codegen.legalise import (
+    calls,
+    constants,
+    control,
+    invokes,
+    memory,
+    merging,
+    parts,
+    stack_protector,
+)
 from bitmill.codegen.legalise.dispatch import Dispatcher
 from bitmill.codegen.legalise.promotion import promote_allocas
 from bitmill.codegen.legalise.rules import Rules
@@ -34,6 +43,7 @@ class Legaliser:
 
     def __init__(self, module: Module, rules: Rules) -> None:
         self._edit = Dispatcher(module, rules)
+        self._no_ops = invokes.find_no_ops(module)
         self._final = NO_IDS  # for each original value, what stands for it; NONE until that is known
         self._exits = NO_IDS  # for each reachable original block, the block that now has its terminator
         self._phis = NO_IDS  # the original phis and their blocks, in pairs
@@ -44,6 +54,8 @@ class Legaliser:
     def run(self, function: Function) -> None:
         """Rewrite a function in place."""
         edit = self._edit
+        if self._no_ops:
+            invokes.drop_invokes(function, self._no_ops)
         stack_protector.plan(edit.module, function)
         promote_allocas(edit.module, function)
         edit.start(function)
@@ -123,9 +135,7 @@ class Legaliser:
         placed = edit.placed()
         block = edit.block
         result = constants.lower(edit, constant)
-        if edit.block != block:
-            raise unsupported("a constant expression that divides integers of more than 128 bits")
-        if edit.placed() == placed:
+        if edit.placed() == placed and edit.block == block:
             self._final[id] = result
         else:
             self._built[id] = result
@@ -185,6 +195,8 @@ class Legaliser:
         self._forget_built()
         edit.block = source
         inputs = parts.flatten(edit, self._resolve(operand))
+        if edit.block != source:
+            raise unsupported("a phi of a constant expression that divides integers of more than 128 bits")
         if edit.placed():
             for id in edit.take():
                 edit.insert_last(source, id)

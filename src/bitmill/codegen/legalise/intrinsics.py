@@ -26,7 +26,7 @@ from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
 from bitmill.ir.module import Global
 from bitmill.ir.values import Call, Value
-from bitmill.tables import NO_IDS, NONE
+from bitmill.tables import NONE
 
 _SINE: Final = operations.FIRST_LIBRARY + operations.LIBRARY_NAMES.index(b"sin")
 _COSINE: Final = operations.FIRST_LIBRARY + operations.LIBRARY_NAMES.index(b"cos")
@@ -38,11 +38,7 @@ def expand(edit: Editor, id: i64, call: Call, callee: Global, row: Row) -> i64:
     if way == table.COMPARE_MEMORY or way == table.CHECKED_SQRT:
         return _library_function(edit, id, call, callee, row)
     if call.op == op.INVOKE:
-        if way != table.IGNORED:
-            raise unsupported(f"an invoke of intrinsic {printable(callee.name)}")
-        block = edit.function.blocks[edit.block]
-        block.successors, block.weights = block.successors[:1], NO_IDS
-        return edit.emit(Value(op.JUMP, types.VOID))
+        raise unsupported(f"an invoke of intrinsic {printable(callee.name)}")
     if not _matches(edit, call, callee):
         raise InvalidInputError(f"a call of {printable(callee.name)} does not match its declaration")
     if way == table.UNKNOWN:
