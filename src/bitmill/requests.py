@@ -85,6 +85,8 @@ honoured: branch protection
     branch-target-enforcement, nocf_check, sign-return-address
 honoured: restricts selection
     disable-tail-calls, no-builtins, no-jump-tables, nobuiltin, noimplicitfloat
+honoured: library calls stay calls; the constrained intrinsics carry the rest of the demand
+    strictfp
 honoured: guides layout and the choice of instructions
     cold, minsize, noreturn, nounwind, optsize
 honoured: on x86-64 the call goes through the global offset table; a stub on AArch64 reaches the same function
@@ -102,8 +104,6 @@ harmless: a fact or a promise, which only allows other code
 harmless: allows less exact arithmetic, or describes the mode that the program sets
     approx-func-fp-math, denormal-fp-math, denormal-fp-math-f32, less-precise-fpmad, no-infs-fp-math,
     no-nans-fp-math, no-signed-zeros-fp-math, no-trapping-math, reciprocal-estimates, unsafe-fp-math
-harmless: the constrained intrinsics carry the demand
-    strictfp
 harmless: steers passes that ran before the bitcode was written
     alwaysinline, builtin, coro_elide_safe, coro_only_destroy_when_complete,
     disable_sanitizer_instrumentation, fmv-features, inlinehint, noinline, noprofile, nosanitize_bounds,
@@ -347,7 +347,7 @@ INSTRUCTION_METADATA: Final = Requests(
     b"""
 honoured: branch weights give the frequencies
     prof
-honoured: a store bypasses the cache where the target can do that
+honoured: the access bypasses the cache where the target has an instruction for that
     nontemporal
 harmless: a fact or a promise, which only allows other code
     alias.scope, align, callees, captures, dereferenceable, dereferenceable_or_null, fpmath,

@@ -67,7 +67,7 @@ class Essentials:
         self._bodies: i64 = 0
         self._lists: list[int] = []  # the entries of the named metadata that is needed
         self._global_attachments: list[int] = []
-        self._kinds: dict[int, int] = {}  # for each kind that is needed on globals, the entry that names it
+        self._kinds: dict[int, int] = {}  # for each kind that is always needed, the entry that names it
         self._scan()
 
     def _scan(self) -> None:
@@ -99,7 +99,7 @@ class Essentials:
         self._keep_enclosing_blocks()
 
     def _find_kinds(self, block: i64) -> None:
-        records, wanted = self._records, requests.GLOBAL_METADATA.acted_on()
+        records, wanted = self._records, [*requests.GLOBAL_METADATA.acted_on(), b"nontemporal"]
         for entry in range(block, self.tape.after(block)):
             is_kind = self.tape.load(entry, records) == codes.METADATA_KIND
             if is_kind and characters(records.operands, 1, records.count) in wanted:
@@ -210,7 +210,10 @@ class Essentials:
         for position in range(2, self._records.count, 2):
             number = tape.operands[tape.starts[entry] + position]
             node = self._piece(number)
-            if (
+            if (kind := tape.operands[tape.starts[entry] + position - 1]) in self._kinds:
+                self.fates[entry] = self.fates[self._kinds[kind]] = NEEDED
+                self._refer(entry, position, number)
+            elif (
                 node != NONE
                 and self._is_node(node)
                 and tape.starts[self.sources[node] + 1] > tape.starts[self.sources[node]]

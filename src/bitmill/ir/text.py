@@ -34,7 +34,7 @@ _LLVM_NAMES: Final = {
 _INTEGER_PREDICATES: Final = "eq ne ugt uge ult ule sgt sge slt sle"
 _FLOAT_PREDICATES: Final = "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true"
 _FLAGS: Final = "nuw nsw exact disjoint nneg volatile tail musttail cleanup singlethread"
-_ORDER_AND_MATH_FLAGS: Final = "acquire release seq_cst atomic nnan reassoc"
+_ORDER_AND_MATH_FLAGS: Final = "acquire release seq_cst atomic nnan reassoc nontemporal"
 _FLOAT_FORMATS: Final = {b"half": "<e", b"float": "<f", b"double": "<d"}
 _names: Final[dict[int, str]] = {}
 

@@ -1,4 +1,4 @@
-"""Read the metadata that is attached to functions and variables, as far as the back end acts on it."""
+"""Read the metadata that is attached to functions, variables and accesses, as far as the back end acts on it."""
 
 from typing import Final, final
 
@@ -12,7 +12,7 @@ from bitmill.ir import module as ir
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
-from bitmill.ir.values import Constant
+from bitmill.ir.values import Constant, Value
 from bitmill.reader.metadata_table import MetadataTable
 from bitmill.reader.rules import require
 from bitmill.tables import NONE
@@ -28,16 +28,17 @@ class Attachments:
     def __init__(self, metadata: MetadataTable) -> None:
         self._metadata = metadata
         self._kinds: dict[int, bytes] = {}  # those that are honoured or refused
+        self._non_temporal: i64 = NONE  # that kind
 
     def read_kinds(self, records: Records) -> None:
         """Read the block whose records are [kind, name...]."""
         wanted = requests.GLOBAL_METADATA.acted_on()
         while (code := records.next_record()) != END_BLOCK:
-            if (
-                code == codes.METADATA_KIND
-                and (name := characters(records.operands, 1, records.count)) in wanted
-            ):
+            name = characters(records.operands, 1, records.count) if code == codes.METADATA_KIND else b""
+            if name in wanted:
                 self._kinds[records.at(0)] = name
+            elif name == b"nontemporal":
+                self._non_temporal = records.at(0)
 
     def attach_to_globals(self, module: Module) -> None:
         """Apply the module's records [value, (kind, node)...], which are for variables and declarations."""
@@ -68,6 +69,13 @@ class Attachments:
             elif kind is not None:
                 refusal = requests.GLOBAL_METADATA.refusal(kind)
                 function.foreign = refusal or f"the metadata '{kind.decode()}' on a function"
+
+    def attach_to_access(self, access: Value, records: Records) -> None:
+        """Apply the record [instruction, (kind, node)...] of a LOAD or STORE. An atomic one takes no hint."""
+        for position in range(1, records.count, 2):
+            is_hint = records.operands[position] == self._non_temporal and not access.flags & op.ATOMIC
+            if is_hint and self._metadata.is_marker(records.operands[position + 1]):
+                access.flags |= op.NON_TEMPORAL
 
     def _add_signature(self, function: Function, words: vec[Constant]) -> None:
         if len(words) == _SANITIZER_WORDS and all(word.op == op.INTEGER for word in words):

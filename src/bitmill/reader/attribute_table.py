@@ -63,6 +63,7 @@ _FLAGS: Final = {
     b"sspreq": ir.STACK_PROTECT_REQUIRED,
     b"sspstrong": ir.STACK_PROTECT_STRONG,
     b"sret": ir.STRUCT_RETURN,
+    b"strictfp": ir.NO_BUILTIN,  # an inline `sqrt` would be dropped if unused, and its exceptions with it
     b"zeroext": ir.ZERO_EXTEND,
     b"cold": ir.COLD,
     b"optnone": ir.OPTIMIZE_NONE,

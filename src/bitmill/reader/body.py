@@ -104,23 +104,26 @@ class BodyDecoder:
 
     def _read_attachments(self, records: Records) -> None:
         """Attachments are [instruction, (kind, node)...]; those of the function itself lead, and lack the first."""
-        operands = self._operands
+        operands, metadata = self._operands, self._header.metadata
         while (code := records.next_record()) != END_BLOCK:
             if code != codes.METADATA_ATTACHMENT:
                 continue
             if records.count & 1 == 0:
                 self._header.attachments.attach_to_function(operands.function, records)
                 continue
-            if not self._has_choices or not self._header.metadata.has_weights:
+            if not (metadata.has_markers or (self._has_choices and metadata.has_weights)):
                 records.leave()
                 return
             require(0 <= records.at(0) < self._count, "metadata is attached to no instruction")
             id = self._instructions[records.at(0)]
-            if operands.function.values[id].op < op.FIRST_TERMINATOR or operands.homes[id] >= operands.block:
+            value = operands.function.values[id]
+            if value.op == op.LOAD or value.op == op.STORE:
+                self._header.attachments.attach_to_access(value, records)
+            if value.op < op.FIRST_TERMINATOR or operands.homes[id] >= operands.block:
                 continue
             block = operands.function.blocks[operands.homes[id]]
             for index in range(2, records.count, 2):
-                weights = self._header.metadata.weights(records.operands[index], len(block.successors))
+                weights = metadata.weights(records.operands[index], len(block.successors))
                 if len(weights) > 0:
                     block.weights = weights
 

@@ -42,15 +42,23 @@ class MetadataTable:
         self._weights_string: i64 = NONE
         self._named: dict[bytes, vec[i64]] = {}  # the nodes of each named list
         self.global_attachments: list[vec[i64]] = []  # the records
-        self._skips_nodes = True  # of a function that seems to have no use for them
-        self._has_skipped = False
-        self.was_missed = False  # a node that had been skipped was wanted; from now on none is
+        self._first_marker: i64 = NONE  # the number of the first node `!{i32 1}`
         self._module_state = (self._count, self._kept, self._used, 0, self._weights_string)
 
     @property
     def has_weights(self) -> bool:
         """Whether any node in force can be branch weights."""
         return self._weights_string != NONE
+
+    @property
+    def has_markers(self) -> bool:
+        """Whether any node in force is a marker."""
+        return self._first_marker != NONE
+
+    def is_marker(self, number: i64) -> bool:
+        """Whether a node is `!{i32 1}`, which marks an access as non-temporal."""
+        members = self._members(number)
+        return len(members) == 1 and self._integer(members[0]) == 1
 
     def end_module(self) -> None:
         """Mark what every function starts with."""
@@ -59,12 +67,13 @@ class MetadataTable:
     def begin_function(self) -> None:
         """Forget the metadata of the previous function."""
         self._count, self._kept, self._used, blobs, self._weights_string = self._module_state
-        self._has_skipped = self.was_missed = False
+        if self._first_marker >= self._count:
+            self._first_marker = NONE
         while len(self._blobs) > blobs:
             self._blobs.pop()
 
     def read(self, records: Records, in_function: bool) -> None:
-        """Read a metadata block. A function's rarely matters without strings for its nodes to start with."""
+        """Read a metadata block."""
         name = b""
         while (code := records.next_record()) != END_BLOCK:
             if code == codes.METADATA_STRINGS:
@@ -73,10 +82,6 @@ class MetadataTable:
                 self._add_strings(records.text(), vec[i64]([0, records.count]))
             elif code == OMITTED_METADATA:
                 self._count += records.at(0) & codes.VALUE_NUMBER_MASK
-            elif in_function and self._skips_nodes and not self.has_weights and not self._has_local_strings():
-                self._has_skipped = True
-                records.leave()
-                return
             elif code == codes.METADATA_NAME:
                 name = records.text()
             elif code == codes.METADATA_NAMED_NODE and not in_function:
@@ -104,8 +109,6 @@ class MetadataTable:
 
     def constants_in(self, node: i64) -> vec[Constant]:
         """Return the members of a node. One that is no constant is NOT_CONSTANT."""
-        if self._has_skipped:
-            self.was_missed, self._skips_nodes = True, False
         return vec[Constant]([self._constant(member) for member in self._members(node)])
 
     def text(self, number: i64) -> bytes:
@@ -132,9 +135,6 @@ class MetadataTable:
             if (weight := self._integer(member)) is not None:
                 weights = append(weights, weight & _WEIGHT_MASK)
         return weights if len(weights) == count else vec[i64]()
-
-    def _has_local_strings(self) -> bool:
-        return len(self._blobs) > self._module_state[3]
 
     def _find(self, number: i64, kind: i64) -> i64:
         low: i64 = 0
@@ -199,5 +199,7 @@ class MetadataTable:
             self._put(records.count)
             for index in range(records.count):
                 self._put((records.operands[index] & codes.VALUE_NUMBER_MASK) - 1)
+            if records.count == 1 and not self.has_markers and self.is_marker(self._count - 1):
+                self._first_marker = self._count - 1
         else:
             self._count += 1

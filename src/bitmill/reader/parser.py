@@ -87,8 +87,6 @@ class ModuleParser:
         assert self._decoder is not None
         symbol = self.module.globals[body.symbol]
         function = self._decoder.decode(symbol, self._container.open_body(body))
-        if self._header.metadata.was_missed:
-            function = self._decoder.decode(symbol, self._container.open_body(body))
         if function.foreign and not self._tolerant:
             raise unsupported(function.foreign)
         return function

@@ -201,3 +201,15 @@ def test_an_operation_raises_its_exceptions_where_it_stands(build, behaviour):
         }
     """
     assert build.agree(build.bitcode(source, f"-ffp-exception-behavior={behaviour}")) == "1 0 0 1 0 0 "
+
+
+def test_an_unused_library_call_still_raises_its_exceptions(build):
+    source = """
+        #include <fenv.h>
+        #include <math.h>
+        #include <stdio.h>
+        #pragma STDC FENV_ACCESS ON
+        volatile double three = 3;
+        int main(void) { feclearexcept(FE_ALL_EXCEPT), sqrt(three), printf("%d", !!fetestexcept(FE_INEXACT)); }
+    """
+    assert build.agree(build.bitcode(source, "-w", "-O0")) == "1"

@@ -75,10 +75,10 @@ class Dispatcher(Editor):
         if value.flags & op.ATOMIC:
             return atomics.lower(self, id, value)
         if not value.type.legal:
-            return memory.load(self, value.type, value.a, value.flags)
+            return memory.load(self, value.type, value.a, value.flags, value.imm)
         if value.b == NONE or self.type(value.b).legal:
             return self.keep(id)
-        memory.store(self, value.b, value.a, value.flags)
+        memory.store(self, value.b, value.a, value.flags, value.imm)
         return id
 
     def _other_scalar(self, id: i64, value: Value) -> i64:

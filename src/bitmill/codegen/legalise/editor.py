@@ -367,16 +367,18 @@ class Editor:
         moved.imm = distance
         return self.make(moved)
 
-    def load(self, type: Type, address: i64, distance: i64 = 0, flags: i64 = 0) -> i64:
-        """Read memory of unknown alignment."""
-        return self._access(Value(op.LOAD, type, self.offset(address, distance)), flags)
+    def load(self, type: Type, address: i64, distance: i64 = 0, flags: i64 = 0, alignment: i64 = 1) -> i64:
+        """Read memory at a distance from an address that has an alignment."""
+        access = Value(op.LOAD, type, self.offset(address, distance))
+        return self._access(access, flags, alignment | distance)
 
-    def store(self, value: i64, address: i64, distance: i64 = 0, flags: i64 = 0) -> i64:
-        """Write memory of unknown alignment."""
-        return self._access(Value(op.STORE, types.VOID, self.offset(address, distance), value), flags)
+    def store(self, value: i64, address: i64, distance: i64 = 0, flags: i64 = 0, alignment: i64 = 1) -> i64:
+        """Write memory at a distance from an address that has an alignment."""
+        access = Value(op.STORE, types.VOID, self.offset(address, distance), value)
+        return self._access(access, flags, alignment | distance)
 
-    def _access(self, access: Value, flags: i64) -> i64:
-        access.imm = 1
+    def _access(self, access: Value, flags: i64, address_bits: i64) -> i64:
+        access.imm = address_bits & -address_bits
         access.flags = flags
         return self.make(access)
 

@@ -18,13 +18,13 @@ from bitmill.tables import NONE
 _MAX_FIXED_BYTES: Final = 1 << 40
 
 
-def load(edit: Editor, type: Type, address: i64, flags: i64) -> i64:
+def load(edit: Editor, type: Type, address: i64, flags: i64, alignment: i64) -> i64:
     """Read a value of an illegal type, touching only its own bytes."""
     pieces = part_types(edit, type)
     if shapes.is_aggregate(type):
         offsets = edit.leaves(type).offsets
         return edit.bundle(
-            type, [edit.load(pieces[n], address, offsets[n], flags) for n in range(len(pieces))]
+            type, [edit.load(pieces[n], address, offsets[n], flags, alignment) for n in range(len(pieces))]
         )
     if not shapes.is_vector(type):
         return _load_integer(edit, type, address, flags)
@@ -35,14 +35,14 @@ def load(edit: Editor, type: Type, address: i64, flags: i64) -> i64:
     for offset in range(0, shapes.stored_bytes(type), step):
         size = shapes.stored_bytes(type) - offset
         if size >= step:
-            loaded.append(edit.load(pieces[0], address, offset, flags))
+            loaded.append(edit.load(pieces[0], address, offset, flags, alignment))
         else:
             start = _load_register_start(edit, edit.offset(address, offset), size, flags)
             loaded.append(edit.cast(op.BITCAST, start, pieces[0]))
     return edit.bundle(type, loaded)
 
 
-def store(edit: Editor, id: i64, address: i64, flags: i64) -> None:
+def store(edit: Editor, id: i64, address: i64, flags: i64, alignment: i64) -> None:
     """Write a value of an illegal type, touching only its own bytes."""
     type = edit.type(id)
     pieces = edit.parts(id)
@@ -50,7 +50,7 @@ def store(edit: Editor, id: i64, address: i64, flags: i64) -> None:
         offsets = edit.leaves(type).offsets
         for index in range(len(pieces)):
             if edit.value(pieces[index]).op != op.UNDEFINED or flags:
-                edit.store(pieces[index], address, offsets[index], flags)
+                edit.store(pieces[index], address, offsets[index], flags, alignment)
     elif not shapes.is_vector(type):
         _store_integer(edit, id, address, flags)
     elif not _has_whole_bytes(type):
@@ -60,7 +60,7 @@ def store(edit: Editor, id: i64, address: i64, flags: i64) -> None:
         for index in range(len(pieces)):
             size = shapes.stored_bytes(type) - index * step
             if size >= step:
-                edit.store(pieces[index], address, index * step, flags)
+                edit.store(pieces[index], address, index * step, flags, alignment)
             else:
                 _store_register_start(edit, pieces[index], edit.offset(address, index * step), size, flags)
 
@@ -117,9 +117,9 @@ def _load_register_start(edit: Editor, address: i64, size: i64, flags: i64) -> i
 
 
 def _store_register_start(edit: Editor, register: i64, address: i64, size: i64, flags: i64) -> None:
-    is_constant = edit.value(register).op == op.BITS
+    as_integers = edit.value(register).op == op.BITS or flags & op.NON_TEMPORAL != 0
     for offset, chunk in _chunks(size):
-        type = shapes.register_type(chunk) if is_constant else _lane_register(chunk, offset)
+        type = shapes.register_type(chunk) if as_integers else _lane_register(chunk, offset)
         lane = lanes.get(edit, edit.cast(op.BITCAST, register, type), offset // chunk.size)
         edit.store(lane, address, offset, flags)
 

@@ -240,7 +240,7 @@ class Builder:
         if self.usage.epoch[identity] != self.epoch or self.usage.uses[identity] != 1:
             return False
         value = self.values[identity]
-        return value.op == op.LOAD and not has_effect(value)
+        return value.op == op.LOAD and not has_effect(value) and not value.flags & op.NON_TEMPORAL
 
     def is_foldable_address(self, identity: i64, address: Value) -> bool:
         """Whether to fold an ADDRESS into a memory operand.

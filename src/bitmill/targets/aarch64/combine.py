@@ -141,7 +141,11 @@ def _step_with_access(builder: AArch64Builder, code: vec[Instruction], at: i64) 
 
 
 def _may_step(builder: AArch64Builder, access: Instruction, base: i64, amount: i64) -> bool:
-    if not access.op & a64.ACCESS or access.condition != a64.UNORDERED or access.imm:
+    if (
+        access.op & (a64.ACCESS | a64.NON_TEMPORAL) != a64.ACCESS
+        or access.condition != a64.UNORDERED
+        or access.imm
+    ):
         return False
     if builder.operand(access, BASE) != base or _reads(builder, access, base) > 1:
         return False

@@ -17,7 +17,7 @@ from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.codegen.unwind import Unwinder
 from bitmill.tables import NONE
-from bitmill.targets.aarch64 import branches, linkage, loops
+from bitmill.targets.aarch64 import branches, linkage, loops, neon
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.frame import AArch64Frame
 from bitmill.targets.aarch64.frame_code import FrameCoder
@@ -116,6 +116,11 @@ class AArch64Encoder(Encoder):
                 writer.access_pair(
                     opcode, size, register, i64(ZR) if access.b == NONE else access.b, base, offset
                 )
+            elif (
+                opcode == a64.STORE_VECTOR | a64.NON_TEMPORAL
+            ):  # it found no partner, so its halves are the pair
+                writer.write(neon.lane(neon.DUP_SCALAR, WORD, 1), WORD, VECTOR_SCRATCH, register)
+                writer.access_pair(opcode, WORD, register, VECTOR_SCRATCH, base, offset)
             else:
                 writer.access(opcode, size, register, base, offset)
 

@@ -18,6 +18,7 @@ SETS_FLAGS: Final = 1 << 35  # in any other way
 ACCESS: Final = 1 << 36  # a load into `dst` or a store of `a`, of `size` bytes
 PAIR: Final = 1 << 37  # an ACCESS that goes on to the next `size` bytes, with `b`
 SEQUENCE: Final = 1 << 38  # not an encoding: the encoder has code for it
+NON_TEMPORAL: Final = 1 << 39  # an ACCESS that is `ldnp` or `stnp` if it is, or becomes, a PAIR
 
 WIDE: Final = 1 << 31
 DOUBLE: Final = 1 << 22

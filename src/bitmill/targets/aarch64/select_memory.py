@@ -4,20 +4,23 @@ from typing import Final, cast
 
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import BANK, DST, A, Instruction
+from bitmill.codegen.machine import BANK, DST, A, B, Instruction
 from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import kind_of
-from bitmill.codegen.select.operand import Operand
+from bitmill.codegen.select.convention import WORD
+from bitmill.codegen.select.operand import Operand, at
 from bitmill.codegen.select.usage import has_effect
 from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import X86_FP80
+from bitmill.ir.types import I32, VECTOR_KIND, X86_FP80
 from bitmill.ir.values import Constant, Value
+from bitmill.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
 from bitmill.targets.aarch64.operands import address
 from bitmill.targets.aarch64.pairs import merge_neighbours
 from bitmill.targets.aarch64.select_atomic import select_acquiring_load, select_releasing_store
+from bitmill.targets.aarch64.writer import fits_pair
 
 _PREFETCH_FOR_STORE: Final = 16
 _PREFETCH_POLICIES: Final = bytes([1, 4, 2, 0])  # by locality: streaming, and kept in cache 3, 2 and 1
@@ -60,7 +63,9 @@ def select_load(builder: AArch64Builder, identity: i64, value: Value) -> None:
         select_acquiring_load(builder, identity, value)
         return
     size, opcode = value.type.size, load_opcode(kind_of(value.type))
-    if builder.signed_loads:
+    if value.flags & op.NON_TEMPORAL and value.type.kind == VECTOR_KIND:
+        opcode |= a64.NON_TEMPORAL
+    elif builder.signed_loads:
         opcode = builder.signed_loads.get(identity, opcode)
     instruction = load(builder, opcode, size, builder.result(identity), address(builder, value.a, size))
     if has_effect(value):
@@ -85,11 +90,38 @@ def select_store(builder: AArch64Builder, value: Value) -> None:
         variable = builder.integer(bits, max(size, 4)) if bits else i64(ZERO)
     else:
         variable = builder.register_or_zero(value.b)
-    instruction = store(builder, variable, size, address(builder, value.a, size))
-    if value.flags & (op.VOLATILE | op.ATOMIC):
+    if value.flags & op.NON_TEMPORAL and (size == WORD or stored.type.kind == VECTOR_KIND):
+        instruction = _store_non_temporal(builder, value, variable, size)
+    else:
+        instruction = store(builder, variable, size, address(builder, value.a, size))
+    if value.flags & (op.VOLATILE | op.ATOMIC) or instruction.op & a64.PAIR:
         instruction.condition = a64.ORDERED
     else:
         merge_neighbours(builder, instruction, builder.epoch + 1)
+
+
+def _store_non_temporal(builder: AArch64Builder, value: Value, variable: i64, size: i64) -> Instruction:
+    """Only pairs can be streamed, and they take no index. A word goes as its halves; a vector may find a partner."""
+    pointer = builder.values[value.a]
+    if pointer.op == op.ADDRESS and pointer.b == NONE and fits_pair(pointer.imm, size):
+        place = at(builder.register(pointer.a), pointer.imm)
+    else:
+        place = at(builder.register(value.a))
+    if size > WORD:
+        instruction = store(builder, variable, size, place)
+        instruction.op |= a64.NON_TEMPORAL
+        return instruction
+    upper = variable
+    if variable != ZERO:
+        if builder.machine.kinds[variable] & BANK:
+            variable = builder.compute(a64.FMOV_TO_INTEGER, WORD, builder.temporary(WORD), variable)
+        shift = a64.LSR | I32.bits << a64.IMMEDIATE_SHIFT
+        upper = builder.compute(a64.ORR, WORD, builder.temporary(WORD), ZERO, variable, shift)
+    instruction = store(builder, variable, I32.size, place)
+    instruction.op |= a64.PAIR | a64.NON_TEMPORAL
+    if upper != ZERO:
+        builder.use(instruction, upper, B)
+    return instruction
 
 
 def load_piece(builder: AArch64Builder, pointer: i64, size: i64, offset: i64) -> i64:

@@ -203,7 +203,7 @@ class Writer:
             width = lowest(size) - 2
         else:
             width = 2 if size == 8 else 1 if opcode & a64.LOADS == a64.LOAD_SIGNED_64 & a64.LOADS else 0
-        mode: i64 = _PAIR_MODES[when]
+        mode: i64 = 0 if opcode & a64.NON_TEMPORAL else _PAIR_MODES[when]
         word = _PAIR | width << a64.SIZE_SHIFT | opcode & a64.IN_VECTOR | mode << _PAIR_MODE_SHIFT
         word |= (offset >> lowest(size) & (1 << _PAIR_BITS) - 1) << _PAIR_OFFSET_SHIFT
         self.write(

@@ -104,7 +104,7 @@ TZCNT: Final = BSF | PF3  # runs as BSF where the extension is missing
 LZCNT: Final = BSR | PF3
 POPCNT: Final = 0xB8 | MAP_0F | PF3 | WIDE | KILLS_FLAGS
 
-# Memory order.
+# Memory order, and the cache.
 XCHG: Final = 0x87 | SIZED
 LOCK_XADD: Final = 0xC1 | MAP_0F | SIZED | LOCK | KILLS_FLAGS
 LOCK_CMPXCHG: Final = 0xB1 | MAP_0F | SIZED | LOCK | KILLS_FLAGS
@@ -113,6 +113,9 @@ PREFETCHNTA: Final = 0x18 | MAP_0F | D0
 PREFETCHT0: Final = 0x18 | MAP_0F | D1
 PREFETCHT1: Final = 0x18 | MAP_0F | D2
 PREFETCHT2: Final = 0x18 | MAP_0F | D3
+MOVNTI: Final = 0xC3 | MAP_0F | WIDE
+MOVNTPS: Final = 0x2B | MAP_0F
+MOVNTDQA: Final = 0x2A | MAP_0F38 | P66
 
 # Control.
 CALL_INDIRECT: Final = 0xFF | D2 | KILLS_FLAGS

@@ -15,6 +15,7 @@ from bitmill.targets.x86_64 import sse
 from bitmill.targets.x86_64.builder import X86Builder
 from bitmill.targets.x86_64.forms import into_memory
 from bitmill.targets.x86_64.registers import RAX, RBX, RCX, RDX
+from bitmill.targets.x86_64.select_memory import upper_word
 
 _VECTOR: Final = VECTOR_BANK | VECTOR_SIZE
 _PAIR_REGISTERS: Final = bytes([RAX, RDX, RBX, RCX])  # the words expected and read, then those to write
@@ -55,8 +56,7 @@ def select_atomic_pair(builder: X86Builder, pair: Call) -> None:
     if pair.aux == op.LOAD:
         both = builder.unary(x86.MOVAPS, VECTOR_SIZE, builder.temporary(_VECTOR), place)
         builder.vector_to_integer(builder.result(pair.results[0]), both, WORD)
-        upper = builder.binary(sse.PUNPCKHQDQ, VECTOR_SIZE, builder.temporary(_VECTOR), both, Operand(both))
-        builder.vector_to_integer(builder.result(pair.results[1]), upper, WORD)
+        upper_word(builder, builder.result(pair.results[1]), both)
     elif pair.aux == op.STORE:
         lower = builder.unary(x86.MOVD_TO_VECTOR, WORD, builder.temporary(_VECTOR), Operand(words[0]))
         upper = builder.unary(x86.MOVD_TO_VECTOR, WORD, builder.temporary(_VECTOR), Operand(words[1]))

@@ -5,14 +5,16 @@ from typing import cast
 from librt.strings import read_i32_le, read_i64_le
 from mypy_extensions import i64
 
+from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import fits_signed, kind_of
+from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.codegen.select.operand import Operand
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import FLOAT_KIND, X86_FP80
+from bitmill.ir.types import FLOAT_KIND, VECTOR_KIND, X86_FP80, Type
 from bitmill.ir.values import Constant, Value
 from bitmill.tables import NONE
+from bitmill.targets.x86_64 import features, select_x87, sse
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64 import select_x87
 from bitmill.targets.x86_64.builder import X86Builder, load_opcode, store_opcode
 from bitmill.targets.x86_64.forms import into_memory, with_immediate
 from bitmill.targets.x86_64.select_integer import arithmetic_opcode
@@ -28,6 +30,12 @@ def select_load(builder: X86Builder, identity: i64, value: Value) -> None:
         builder.unary(x86.MOVD_TO_VECTOR, 4, result, Operand(bits))
     elif type is X86_FP80:
         select_x87.load_extended(builder, result, place)
+    elif (
+        value.flags & op.NON_TEMPORAL
+        and _is_aligned_vector(value, type)
+        and builder.has_feature(features.SSE4_1)
+    ):
+        builder.unary(x86.MOVNTDQA, VECTOR_SIZE, result, place)
     else:
         builder.unary(load_opcode(kind_of(type)), type.size, result, place)
 
@@ -41,6 +49,8 @@ def select_store(builder: X86Builder, value: Value) -> None:
         builder.binary(x86.XCHG, size, builder.temporary(8), variable, builder.address(value.a))
     elif stored.op == op.UNDEFINED and not value.flags & op.VOLATILE:
         return
+    elif value.flags & op.NON_TEMPORAL and (size == 4 or size == WORD or stored.type.kind == VECTOR_KIND):
+        _store_non_temporal(builder, value, stored.type)
     elif builder.is_immediate(value.b):
         builder.effect(x86.STORE_IMMEDIATE, size, NONE, builder.address(value.a), stored.imm)
     elif stored.type.kind >= FLOAT_KIND:
@@ -48,6 +58,32 @@ def select_store(builder: X86Builder, value: Value) -> None:
     elif value.flags or not _update_in_place(builder, value, stored):
         variable = builder.register(value.b)
         builder.effect(x86.STORE, size, variable, builder.address(value.a))
+
+
+def _is_aligned_vector(access: Value, type: Type) -> bool:
+    return type.kind == VECTOR_KIND and access.imm >= VECTOR_SIZE
+
+
+def _store_non_temporal(builder: X86Builder, store: Value, type: Type) -> None:
+    """Only an aligned vector can be streamed from its own register. Anything else goes by words."""
+    variable, place = builder.register(store.b), builder.address(store.a)
+    if _is_aligned_vector(store, type):
+        builder.effect(x86.MOVNTPS, VECTOR_SIZE, variable, place)
+        return
+    size, word = min(type.size, WORD), variable
+    if type.kind >= FLOAT_KIND:
+        word = builder.vector_to_integer(builder.temporary(size), variable, size)
+    builder.effect(x86.MOVNTI, size, word, place)
+    if type.kind == VECTOR_KIND:
+        place.offset += WORD
+        builder.effect(x86.MOVNTI, WORD, upper_word(builder, builder.temporary(WORD), variable), place)
+
+
+def upper_word(builder: X86Builder, result: i64, vector: i64) -> i64:
+    """Emit a move of a vector register's upper half to an integer register."""
+    upper = builder.temporary(VECTOR_BANK | VECTOR_SIZE)
+    builder.binary(sse.PUNPCKHQDQ, VECTOR_SIZE, upper, vector, Operand(vector))
+    return builder.vector_to_integer(result, upper, WORD)
 
 
 def _store_float(builder: X86Builder, store: Value, stored: Value) -> None:
