@@ -101,7 +101,7 @@ class DataWriter:
         if not alignment:
             alignment = max(value.type.align, _LARGE_ALIGNMENT if size > _LARGE_ALIGNMENT else 1)
         type: i64 = elf.STT_TLS if value.thread_local else elf.STT_OBJECT
-        if value.linkage == ir.COMMON and self.linkage.is_object and not value.thread_local:
+        if value.linkage == ir.COMMON and not value.thread_local:
             self.linkage.define(value, COMMON, alignment, max(size, 1), type)
             return
         self._flatten(value.initializer)

@@ -171,14 +171,6 @@ class Merger:
             section, offset = self._places[source.section]
             _define(symbol, section, offset + source.value, source.size, source.type)
         elif source.section == ABSOLUTE or source.section == COMMON:
-            self._define_unplaced(symbol, source)
-
-    def _define_unplaced(self, symbol: Symbol, source: Symbol) -> None:
-        if source.section == COMMON and not self.linkage.is_object:
-            zeros = self.image.section(sections.ZERO_DATA)
-            _define(symbol, zeros.id, zeros.align(max(source.value, 1)), source.size, source.type)
-            zeros.skip(source.size)
-        else:
             _define(symbol, source.section, source.value, source.size, source.type)
 
     def define_aliases(self) -> None:

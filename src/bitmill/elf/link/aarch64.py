@@ -6,17 +6,22 @@ from mypy_extensions import i64
 
 from bitmill.elf import format as elf
 from bitmill.elf.link import target
+from bitmill.elf.link.aarch64_code import (
+    ADRP,
+    BRANCH,
+    BRANCH_AND_LINK,
+    CLEAR,
+    LOAD,
+    RETURN,
+    load_address,
+    refer,
+)
+from bitmill.elf.link.aarch64_cpu import AArch64Detector
 from bitmill.elf.link.target import LinkTarget, checked, unknown_kind
 from bitmill.elf.sections import Section
 from bitmill.errors import unsupported
 from bitmill.targets.aarch64 import relocations as kinds
 
-_ADRP: Final = 0x90000000
-_ADD: Final = 0x91000000
-_LOAD: Final = 0xF9400000
-_CLEAR: Final = 0xD2800000  # mov xN, #0
-_BRANCH: Final = 0x14000000
-_BRANCH_AND_LINK: Final = 0x94000000
 _THREAD_CONTROL_BLOCK_SIZE: Final = 16
 
 # The low 12 bits of an address, and by how many bits the instruction scales them.
@@ -36,7 +41,7 @@ class AArch64Target(LinkTarget):
     """The AArch64 ELF ABI."""
 
     def __init__(self) -> None:
-        super().__init__("/lib/ld-linux-aarch64.so.1", 1 << 16)
+        super().__init__("/lib/ld-linux-aarch64.so.1", 1 << 16, AArch64Detector())
         page = kinds.R_AARCH64_ADR_PREL_PG_HI21
         load = kinds.R_AARCH64_LDST64_ABS_LO12_NC
         self.calls = {kinds.R_AARCH64_CALL26, kinds.R_AARCH64_JUMP26}
@@ -53,10 +58,12 @@ class AArch64Target(LinkTarget):
         }
         self.relative = kinds.R_AARCH64_RELATIVE
         self.resolved = kinds.R_AARCH64_IRELATIVE
+        self.copy = kinds.R_AARCH64_COPY
         self.symbol_address = kinds.R_AARCH64_GLOB_DAT
         self.thread_offset = kinds.R_AARCH64_TLS_TPREL
         self.thread_lookup = (kinds.R_AARCH64_TLSDESC,)
         self.landing = b"\xdf\x24\x03\xd5"  # bti jc
+        self.return_instruction = RETURN
         self.outermost_frame = b"\x07\x1e"  # undefined x30
 
     def apply(self, section: Section, offset: i64, kind: i64, value: i64) -> None:
@@ -72,25 +79,25 @@ class AArch64Target(LinkTarget):
         return -elf.aligned(_THREAD_CONTROL_BLOCK_SIZE, alignment)
 
     def write_jump(self, code: Section, table: i64, offset: i64) -> None:
-        _refer(code, _ADRP | 16, kinds.R_AARCH64_ADR_PREL_PG_HI21, table, offset)
-        _refer(code, _LOAD | 16 << 5 | 17, kinds.R_AARCH64_LDST64_ABS_LO12_NC, table, offset)
+        refer(code, ADRP | 16, kinds.R_AARCH64_ADR_PREL_PG_HI21, table, offset)
+        refer(code, LOAD | 16 << 5 | 17, kinds.R_AARCH64_LDST64_ABS_LO12_NC, table, offset)
         elf.put32(code.data, 0xD61F0220)  # br x17
 
     def write_forwarder(self, code: Section, callee: i64, handle: i64, position: i64, pads: bool) -> None:
         if pads:
-            elf.put32(code.data, _CLEAR | (position - 1))
-        _load_address(code, position, handle)
-        _refer(code, _BRANCH, kinds.R_AARCH64_JUMP26, callee, 0)
+            elf.put32(code.data, CLEAR | (position - 1))
+        load_address(code, position, handle)
+        refer(code, BRANCH, kinds.R_AARCH64_JUMP26, callee, 0)
 
     def write_entry(self, code: Section, main: i64, start_main: i64) -> None:
         for register in (3, 4, 29, 30):
-            elf.put32(code.data, _CLEAR | register)
+            elf.put32(code.data, CLEAR | register)
         elf.put32(code.data, 0xAA0003E5)  # mov x5, x0: the loader's finaliser
         elf.put32(code.data, 0xF94003E1)  # ldr x1, [sp]: argc
         elf.put32(code.data, 0x910023E2)  # add x2, sp, #8: argv
         elf.put32(code.data, 0x910003E6)  # mov x6, sp: the end of the stack
-        _load_address(code, 0, main)
-        _refer(code, _BRANCH_AND_LINK, kinds.R_AARCH64_CALL26, start_main, 0)
+        load_address(code, 0, main)
+        refer(code, BRANCH_AND_LINK, kinds.R_AARCH64_CALL26, start_main, 0)
         elf.put32(code.data, 0xD4200020)  # brk #1
 
 
@@ -124,13 +131,3 @@ def _split(value: i64) -> i64:
     """Place the immediate of `adr` or `adrp`."""
     field = _field(value, 21)
     return (field & 3) << 29 | field >> 2 << 5
-
-
-def _refer(code: Section, instruction: i64, kind: i64, symbol: i64, offset: i64) -> None:
-    code.relocate(code.size(), kind, symbol, offset)
-    elf.put32(code.data, instruction)
-
-
-def _load_address(code: Section, register: i64, symbol: i64) -> None:
-    _refer(code, _ADRP | register, kinds.R_AARCH64_ADR_PREL_PG_HI21, symbol, 0)
-    _refer(code, _ADD | register << 5 | register, kinds.R_AARCH64_ADD_ABS_LO12_NC, symbol, 0)

@@ -8,6 +8,7 @@ from mypy_extensions import i64
 from bitmill.elf import format as elf
 from bitmill.elf.file import File, StringTable
 from bitmill.elf.image import UNDEFINED, Image, Symbol
+from bitmill.elf.link.exports import Export
 from bitmill.elf.link.libraries import Libraries
 from bitmill.elf.link.references import LoaderTask, References
 from bitmill.elf.sections import WRITABLE, Section, SectionKind
@@ -47,33 +48,45 @@ class DynamicTables:
         self.tags = _table(image, TAGS)
         imports = {task.symbol: None for task in references.tasks if task.symbol.section == UNDEFINED}
         self.missing: list[Symbol] = []
+        definitions = self._resolve(list(imports))
+        if references.copies is not None:
+            definitions.update(references.copies.originals)
+        for symbol, export in definitions.items():
+            symbol.name = export.name  # without any `@version`
         self._listed = [Symbol(b"", elf.STB_LOCAL, elf.STT_NOTYPE), *imports]
-        self._write_versions(list(imports))
         self._write_hashes([symbol for symbol in image.symbols if _is_exported(symbol)])
+        self._write_versions(definitions)
         self._names = [self.strings.add(symbol.name) for symbol in self._listed]
         self._needed = [self.strings.intern(library.name) for library in libraries.needed]
         self.symbols.skip(len(self._listed) * elf.SYMBOL_SIZE)
         self.relocations.skip(len(references.tasks) * elf.RELOCATION_SIZE)
         self.tags.skip((len(self._needed) + _MOST_OTHER_TAGS) * elf.DYNAMIC_ENTRY_SIZE)
 
-    def _write_versions(self, imports: list[Symbol]) -> None:
+    def _resolve(self, imports: list[Symbol]) -> dict[Symbol, Export]:
         for symbol in imports:  # which settles the libraries that weak symbols may use
             is_required = symbol.binding != elf.STB_WEAK
-            is_found = symbol.visibility == elf.STV_DEFAULT and self.libraries.provider(
+            is_found = symbol.visibility == elf.STV_DEFAULT and self.libraries.definition(
                 symbol.name, is_required
             )
             if is_required and not is_found:
                 self.missing.append(symbol)
+        definitions: dict[Symbol, Export] = {}
+        for symbol in imports:
+            if export := self.libraries.definition(symbol.name, False):
+                definitions[symbol] = export
+        return definitions
+
+    def _write_versions(self, definitions: dict[Symbol, Export]) -> None:
         needs: dict[bytes, dict[bytes, int]] = {}
         last = elf.VER_NDX_GLOBAL
         elf.put16(self.versions.data, elf.VER_NDX_LOCAL)
-        for symbol in imports:
-            library = self.libraries.provider(symbol.name, False)
-            if library is None or not library.versions[symbol.name]:
+        for symbol in self._listed[1:]:
+            export = definitions.get(symbol)
+            if export is None or not export.version:
                 elf.put16(self.versions.data, elf.VER_NDX_GLOBAL)
                 continue
-            numbers = needs.setdefault(library.name, {})
-            number = numbers.setdefault(library.versions[symbol.name], last + 1)
+            numbers = needs.setdefault(export.library.name, {})
+            number = numbers.setdefault(export.version, last + 1)
             last = max(last, number)
             elf.put16(self.versions.data, number)
         for name, numbers in needs.items():
@@ -113,7 +126,6 @@ class DynamicTables:
             elf.put32(out, len(self._listed) if bucket else 0)
             for symbol in bucket:
                 elf.put32(chains, _gnu_hash(symbol.name) & ~1 | (1 if symbol is bucket[-1] else 0))
-                elf.put16(self.versions.data, elf.VER_NDX_GLOBAL)
                 self._listed.append(symbol)
         out.write(chains.getvalue())
 

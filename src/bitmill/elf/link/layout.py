@@ -11,10 +11,11 @@ from mypy_extensions import i64
 
 from bitmill.elf import format as elf
 from bitmill.elf import sections
-from bitmill.elf.image import UNDEFINED, Image
+from bitmill.elf.image import Image
 from bitmill.elf.link.dynamic import TAGS
 from bitmill.elf.link.references import OFFSET_TABLE
 from bitmill.elf.link.startup import FINALISER
+from bitmill.elf.link.variables import COPIES
 from bitmill.elf.sections import Section, SectionKind
 from bitmill.errors import printable, unsupported
 
@@ -22,23 +23,22 @@ LOADER_PATH: Final = SectionKind(b".interp", elf.SHT_PROGBITS, elf.SHF_ALLOC)
 FRAME_INDEX: Final = SectionKind(b".eh_frame_hdr", elf.SHT_PROGBITS, elf.SHF_ALLOC)
 
 # The order of sections.
-_READ_ONLY: Final = 0
-_CODE: Final = 1
-_THREAD_DATA: Final = 2
-_THREAD_ZEROS: Final = 3
-_RELOCATED: Final = 4
-_DATA: Final = 5
-_ZEROS: Final = 6
+READ_ONLY: Final = 0
+CODE: Final = 1
+THREAD_DATA: Final = 2
+THREAD_ZEROS: Final = 3
+RELOCATED: Final = 4
+DATA: Final = 5
+ZEROS: Final = 6
 
 _SEGMENTS: Final = (
-    (_READ_ONLY, _READ_ONLY, elf.PF_R),
-    (_CODE, _CODE, elf.PF_R | elf.PF_X),
-    (_THREAD_DATA, _RELOCATED, elf.PF_R | elf.PF_W),
-    (_DATA, _ZEROS, elf.PF_R | elf.PF_W),
+    (READ_ONLY, READ_ONLY, elf.PF_R),
+    (CODE, CODE, elf.PF_R | elf.PF_X),
+    (THREAD_DATA, RELOCATED, elf.PF_R | elf.PF_W),
+    (DATA, ZEROS, elf.PF_R | elf.PF_W),
 )
-_MOST_HEADERS: Final = 13
-_HEADERS_END: Final = elf.FILE_HEADER_SIZE + _MOST_HEADERS * elf.PROGRAM_HEADER_SIZE
-_ARRAYS: Final = {
+_MOST_OTHER_HEADERS: Final = 12  # than those of notes
+ARRAYS: Final = {
     elf.SHT_PREINIT_ARRAY: b"preinit_array",
     elf.SHT_INIT_ARRAY: b"init_array",
     elf.SHT_FINI_ARRAY: b"fini_array",
@@ -73,96 +73,77 @@ class Layout:
                 raise unsupported(f"linking section {printable(name)}", "it needs the system's linker")
             rank = _rank(section.kind)
             ranks[name] = rank if ranks.get(name, rank) == rank else _common_rank(name, rank, ranks[name])
-        self._ranked = [[] for _ in range(_ZEROS + 1)]
+        self._ranked = [[] for _ in range(ZEROS + 1)]
         for section in sorted(self.image.sections, key=_order):
             self._ranked[ranks[section.kind.name]].append(section)
-        return self.between(_READ_ONLY, _ZEROS)
+        return self.between(READ_ONLY, ZEROS)
 
-    def define_boundaries(self) -> None:
-        """Define the symbols by which a program finds its own parts, if it asks for them."""
-        everything = self.sort()
-        by_name: dict[bytes, list[Section]] = {}
-        for section in everything:
-            by_name.setdefault(section.kind.name, []).append(section)
-        for name, parts in by_name.items():
-            self._bound(b"__start_" + name, b"__stop_" + name, parts)
-        for type, name in _ARRAYS.items():
-            parts = [section for section in everything if section.kind.type == type]
-            self._bound(b"__" + name + b"_start", b"__" + name + b"_end", parts)
-        self._bound(b"_DYNAMIC", b"", [self.image.section(TAGS)])
-        self._bound(b"_GLOBAL_OFFSET_TABLE_", b"", [self.image.section(OFFSET_TABLE)])
-        self._bound(b"__bss_start", b"", self._ranked[_ZEROS])
-        for name, last in ((b"etext", _CODE), (b"edata", _DATA), (b"end", _ZEROS)):
-            self._bound(b"", name, self.between(_READ_ONLY, last))
-            self._bound(b"", b"_" + name, self.between(_READ_ONLY, last))
-        for name in (b"__ehdr_start", b"__executable_start"):
-            self._define(name, self.image.section(FRAME_INDEX), -_HEADERS_END)
+    def headers_end(self) -> i64:
+        """Return the size of the file header and the program headers, which the first section follows."""
+        count: i64 = _MOST_OTHER_HEADERS + len(self._notes())
+        return elf.FILE_HEADER_SIZE + count * elf.PROGRAM_HEADER_SIZE
 
-    def _bound(self, start: bytes, end: bytes, parts: list[Section]) -> None:
-        if parts:
-            self._define(start, parts[0], 0)
-            self._define(end, parts[-1], parts[-1].size())
-        else:
-            self._define(start, self.image.section(TAGS), 0)
-            self._define(end, self.image.section(TAGS), 0)
-
-    def _define(self, name: bytes, section: Section, offset: i64) -> None:
-        if name in self.image.names:
-            symbol = self.image.symbols[self.image.names[name]]
-            if symbol.section == UNDEFINED:
-                symbol.define(section.id, offset, 0, elf.STT_NOTYPE)
-                symbol.visibility = elf.STV_HIDDEN
+    def _notes(self) -> list[list[Section]]:
+        """Return the runs of notes that one header can describe: its alignment tells a reader their padding."""
+        runs: dict[tuple[int, int], list[Section]] = {}
+        for rank, members in enumerate(self._ranked):
+            for section in members:
+                if section.kind.type == elf.SHT_NOTE:
+                    runs.setdefault((rank, int(section.alignment)), []).append(section)
+        return list(runs.values())
 
     def place(self) -> None:
         """Give the sorted sections their addresses."""
-        thread_parts = self.between(_THREAD_DATA, _THREAD_ZEROS)
+        thread_parts = self.between(THREAD_DATA, THREAD_ZEROS)
         self.thread_alignment = max([1, *[section.alignment for section in thread_parts]])
-        address: i64 = _HEADERS_END
+        address: i64 = self.headers_end()
         for rank, members in enumerate(self._ranked):
-            if rank in (_CODE, _DATA):
+            if rank in (CODE, DATA):
                 address = elf.aligned(address, self.page_size)
-            elif rank == _THREAD_DATA:
+            elif rank == THREAD_DATA:
                 address = self.thread_start = elf.aligned(address, max(self.page_size, self.thread_alignment))
             end = address
             for section in members:
                 section.address = section.file_offset = elf.aligned(end, section.alignment)
                 end = section.address + section.size()
-            if rank == _THREAD_ZEROS:  # which exist only in each thread's copy
+            if rank == THREAD_ZEROS:  # which exist only in each thread's copy
                 self.thread_size = end - self.thread_start
             else:
                 address = end
 
     def program_headers(self) -> bytes:
         """Return the headers for the placed sections."""
-        size: i64 = _MOST_HEADERS * elf.PROGRAM_HEADER_SIZE
+        size: i64 = self.headers_end() - elf.FILE_HEADER_SIZE
         self._add(elf.PT_PHDR, elf.PF_R, elf.FILE_HEADER_SIZE, size, size, elf.WORD_SIZE)
-        for section in self._ranked[_READ_ONLY]:
+        for section in self._ranked[READ_ONLY]:
             if section.kind is LOADER_PATH:
                 self._add_section(elf.PT_INTERP, elf.PF_R, section)
         for first, last, flags in _SEGMENTS:
             self._add_segment(first, last, flags)
         self._add_section(elf.PT_DYNAMIC, elf.PF_R | elf.PF_W, self.image.section(TAGS))
         self._add_section(elf.PT_GNU_EH_FRAME, elf.PF_R, self.image.section(FRAME_INDEX))
-        if self.between(_THREAD_DATA, _THREAD_ZEROS):
-            stored = _end(self._ranked[_THREAD_DATA], self.thread_start) - self.thread_start
+        if self.between(THREAD_DATA, THREAD_ZEROS):
+            stored = _end(self._ranked[THREAD_DATA], self.thread_start) - self.thread_start
             self._add(
                 elf.PT_TLS, elf.PF_R, self.thread_start, stored, self.thread_size, self.thread_alignment
             )
-        for section in self._ranked[_READ_ONLY]:
+        for run in self._notes():
+            length = _end(run, 0) - run[0].address
+            self._add(elf.PT_NOTE, elf.PF_R, run[0].address, length, length, run[0].alignment)
+        for section in self._ranked[READ_ONLY]:
             if section.kind is sections.PROPERTIES:
-                self._add_section(elf.PT_NOTE, elf.PF_R, section)
                 self._add_section(elf.PT_GNU_PROPERTY, elf.PF_R, section)
         self._add(elf.PT_GNU_STACK, elf.PF_R | elf.PF_W, 0, 0, 0, 16)
         return b"".join(self._headers).ljust(size, b"\0")
 
     def _add_segment(self, first: int, last: int, flags: i64) -> None:
-        parts = [part for part in self.between(first, last) if part not in self._ranked[_THREAD_ZEROS]]
+        parts = [part for part in self.between(first, last) if part not in self._ranked[THREAD_ZEROS]]
         if not any(part.size() for part in parts):
             return
-        start = 0 if first == _READ_ONLY else parts[0].address & -self.page_size
+        start = 0 if first == READ_ONLY else parts[0].address & -self.page_size
         stored = _end([part for part in parts if part.file_size()], start) - start
         size = _end(parts, start) - start
-        if last == _RELOCATED:  # the loader protects only whole pages
+        if last == RELOCATED:  # the loader protects only whole pages
             size = elf.aligned(size, self.page_size)
             self._add(elf.PT_GNU_RELRO, elf.PF_R, start, stored, size, 1)
         self._add(
@@ -188,26 +169,26 @@ class Layout:
 
 def _rank(kind: SectionKind) -> int:
     if kind.flags & elf.SHF_TLS:
-        return _THREAD_ZEROS if kind.type == elf.SHT_NOBITS else _THREAD_DATA
+        return THREAD_ZEROS if kind.type == elf.SHT_NOBITS else THREAD_DATA
     if kind.flags & elf.SHF_EXECINSTR:
         if kind.flags & elf.SHF_WRITE:
             raise unsupported(f"section {printable(kind.name)}, which is both writable and executable,")
-        return _CODE
+        return CODE
     if not kind.flags & elf.SHF_WRITE:
-        return _READ_ONLY
+        return READ_ONLY
     if kind.type == elf.SHT_NOBITS:
-        return _ZEROS
+        return ZEROS
     is_sealed = kind is TAGS or kind is OFFSET_TABLE or kind.name == sections.RELOCATED_READ_ONLY.name
-    return _RELOCATED if is_sealed or kind.type in _ARRAYS else _DATA
+    return RELOCATED if is_sealed or kind.type in ARRAYS else DATA
 
 
 def _common_rank(name: bytes, one: int, other: int) -> int:
-    if {one, other} <= {_READ_ONLY, _RELOCATED, _DATA, _ZEROS}:
-        return _DATA
-    if {one, other} == {_READ_ONLY, _CODE}:
-        return _CODE
-    if {one, other} == {_THREAD_DATA, _THREAD_ZEROS}:
-        return _THREAD_DATA
+    if {one, other} <= {READ_ONLY, RELOCATED, DATA, ZEROS}:
+        return DATA
+    if {one, other} == {READ_ONLY, CODE}:
+        return CODE
+    if {one, other} == {THREAD_DATA, THREAD_ZEROS}:
+        return THREAD_DATA
     raise unsupported(f"section {printable(name)}, which mixes contents that cannot share a page,")
 
 
@@ -216,7 +197,11 @@ def _order(section: Section) -> tuple[int, int, bytes]:
     kind = section.kind
     if kind is FRAME_INDEX:  # first, at a known distance from the file header
         return (0, 0, b"")
-    if kind.type not in _ARRAYS:
+    if kind is COPIES:  # before the other zeros, since it grows after their end has been named
+        return (kind.type, -1, b"")
+    if kind.type == elf.SHT_NOTE:
+        return (kind.type, section.alignment, kind.name)
+    if kind.type not in ARRAYS:
         return (kind.type, 0, kind.name)
     suffix = kind.name.rpartition(b".")[2]
     priority = int(suffix) if suffix.isdigit() and len(suffix) < 10 else _NO_PRIORITY

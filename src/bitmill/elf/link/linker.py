@@ -11,12 +11,14 @@ from bitmill.elf.file import File
 from bitmill.elf.frames import FrameWriter
 from bitmill.elf.image import ABSOLUTE, UNDEFINED, Image
 from bitmill.elf.link.aarch64 import AArch64Target
+from bitmill.elf.link.boundaries import Boundaries
 from bitmill.elf.link.dynamic import TAGS, DynamicTables
 from bitmill.elf.link.layout import FRAME_INDEX, LOADER_PATH, Layout
 from bitmill.elf.link.libraries import Libraries
 from bitmill.elf.link.references import OFFSET_TABLE, SETTLED, References
 from bitmill.elf.link.startup import Startup
 from bitmill.elf.link.target import LinkTarget, checked
+from bitmill.elf.link.variables import Copies, resolve_commons
 from bitmill.elf.link.x86_64 import X86_64Target
 from bitmill.elf.sections import Section
 from bitmill.errors import LinkError, printable
@@ -41,18 +43,23 @@ class Linker:
         found = Libraries(image.machine, self.target.loader, libraries + image.libraries)
         self.frames = FrameWriter(image)
         startup = Startup(image, self.target, self.frames)
+        _bind_default_versions(image)
+        resolve_commons(image, found)
+        copies = Copies(image)
         startup.add_exit_support()
-        self.entry = startup.add_entry() if is_executable else None
+        startup.add_start_file_symbols(is_executable)
+        startup.add_cpu_features()
+        self.entry = startup.add_entry(found) if is_executable else None
         for kind in (FRAME_INDEX, TAGS, OFFSET_TABLE):
             image.section(kind)
         if is_executable:
             image.section(LOADER_PATH).data.write(self.target.loader.encode() + b"\0")
         self.layout = Layout(image, self.target.page_size)
-        self.layout.define_boundaries()
+        Boundaries(self.layout, found, is_executable).define()
         for symbol in image.symbols:
             if symbol.section == UNDEFINED and symbol.binding == elf.STB_WEAK and symbol.visibility:
                 symbol.section = ABSOLUTE  # it is null, since no other module may supply it
-        references = References(image, self.target, found, interposable)
+        references = References(image, self.target, found, copies if is_executable else None, interposable)
         for section in image.sections:
             references.redirect(section)
         self._end_frames(references.stubs)
@@ -126,6 +133,19 @@ class Linker:
         for start, entry in sorted(rows):
             elf.put32(index.data, checked(start - index.address, 32))
             elf.put32(index.data, entry - index.address)
+
+
+def _bind_default_versions(image: Image) -> None:
+    """A definition of `name@@version` also serves for `name` and `name@version`."""
+    for full_name in [name for name in image.names if b"@@" in name]:
+        definition = image.symbols[image.names[full_name]]
+        if definition.section < 0:
+            continue
+        for name in (full_name.partition(b"@")[0], full_name.replace(b"@@", b"@")):
+            symbol = image.symbols[image.named(name)]
+            if symbol.section == UNDEFINED:
+                symbol.define(definition.section, definition.value, definition.size, definition.type)
+                symbol.visibility = definition.visibility
 
 
 def refuse_missing(names: list[bytes]) -> None:

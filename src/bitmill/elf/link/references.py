@@ -17,6 +17,7 @@ from bitmill.elf.image import ABSOLUTE, UNDEFINED, Image, Symbol
 from bitmill.elf.link import target as entries
 from bitmill.elf.link.libraries import Libraries
 from bitmill.elf.link.target import LinkTarget
+from bitmill.elf.link.variables import Copies
 from bitmill.elf.sections import Section, SectionKind
 from bitmill.errors import LinkError, printable
 from bitmill.tables import NONE, filled
@@ -44,10 +45,18 @@ class LoaderTask:
 class References:
     """The global offset table, the stubs and the loader's tasks of one link."""
 
-    def __init__(self, image: Image, target: LinkTarget, libraries: Libraries, interposable: bool) -> None:
+    def __init__(
+        self,
+        image: Image,
+        target: LinkTarget,
+        libraries: Libraries,
+        copies: Copies | None,
+        interposable: bool,
+    ) -> None:
         self.image = image
         self.target = target
         self.libraries = libraries
+        self.copies = copies  # only a program may have them
         self.interposable = interposable  # whether another module's definition overrides an exported one
         self.table = image.section(OFFSET_TABLE)
         self.table.align(elf.WORD_SIZE)
@@ -78,6 +87,8 @@ class References:
             elif not is_fixed and self._needs_stub(symbol, kind):
                 fields[index + 2] = self.stubs.symbol
                 fields[index + 3] += self._stub(id)
+            elif symbol.section < 0:
+                self._copy(symbol)
 
     def _is_bound_by_name(self, symbol: Symbol) -> bool:
         if symbol.section == UNDEFINED:
@@ -92,15 +103,20 @@ class References:
     def _needs_stub(self, symbol: Symbol, kind: i64) -> bool:
         if kind in self.target.calls or symbol.type == elf.STT_GNU_IFUNC:
             return True
-        if symbol.section >= 0:
+        if symbol.section != UNDEFINED:
             return False
-        if symbol.section == UNDEFINED:
-            library = self.libraries.provider(symbol.name, True)
-            if symbol.visibility != elf.STV_DEFAULT or (
-                library is not None and symbol.name in library.functions
-            ):
-                return True  # a hidden one is reported later, with all that are missing
-        raise LinkError(f"{printable(symbol.name)} is addressed as if this module defined it")
+        if symbol.visibility != elf.STV_DEFAULT:
+            return True  # it is reported later, with all that are missing
+        export = self.libraries.definition(symbol.name, True)
+        return export is not None and export.is_function()
+
+    def _copy(self, symbol: Symbol) -> None:
+        """Bring a library's variable to a known distance from the code."""
+        export = self.libraries.definition(symbol.name, True) if symbol.section == UNDEFINED else None
+        if self.copies is None or export is None or not export.is_variable():
+            raise LinkError(f"{printable(symbol.name)} is addressed as if this module defined it")
+        self.copies.add(symbol, export)
+        self.tasks.append(LoaderTask(self.copies.section, symbol.value, self.target.copy, symbol, 0, True))
 
     def _store_address(self, section: Section, offset: i64, symbol: Symbol, addend: i64, kind: i64) -> None:
         if symbol.section == ABSOLUTE:

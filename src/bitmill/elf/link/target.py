@@ -4,6 +4,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from bitmill.elf.image import Image
 from bitmill.elf.sections import Section
 from bitmill.errors import UnsupportedError, unsupported
 
@@ -16,12 +17,26 @@ ENTRY_KINDS: Final = 3
 _STUB_ALIGNMENT: Final = 16
 
 
+class CpuDetector:
+    """The routine that notes the processor's features in a variable. Only static libraries have one to link with."""
+
+    def __init__(self, variable: bytes, size: i64, routines: list[bytes]) -> None:
+        self.variable = variable
+        self.size = size
+        self.routines = routines  # the names by which compilers call it
+
+    def write(self, image: Image, code: Section, variable: i64) -> bytes:
+        """Append the routine after its landing instruction, and return its call frame instructions."""
+        raise NotImplementedError
+
+
 class LinkTarget:
     """A machine's relocations and the few stubs that a linker writes itself."""
 
-    def __init__(self, loader: str, page_size: i64) -> None:
+    def __init__(self, loader: str, page_size: i64, cpu_detector: CpuDetector) -> None:
         self.loader = loader
         self.page_size = page_size  # the largest that its kernels use
+        self.cpu_detector = cpu_detector
         self.calls: set[int] = set()  # the kinds that may go through a stub
         self.thread_offsets: set[int] = set()  # the kinds whose value is relative to the thread pointer
         # The kinds that refer to a table entry: what the entry holds, and the kind that reaches it.
@@ -29,10 +44,12 @@ class LinkTarget:
         # The loader's kinds.
         self.relative: i64 = 0
         self.resolved: i64 = 0  # the result of an ifunc's resolver
+        self.copy: i64 = 0
         self.symbol_address: i64 = 0
         self.thread_offset: i64 = 0
         self.thread_lookup: tuple[int, ...] = ()  # for each word that has one
         self.landing = b""  # the instruction that lets a protected indirect branch arrive
+        self.return_instruction = b""
         self.outermost_frame = b""  # call frame instructions that end a backtrace
 
     def relax(self, section: Section, offset: i64, kind: i64) -> bool:

@@ -7,6 +7,8 @@ from mypy_extensions import i64
 from bitmill.elf import format as elf
 from bitmill.elf.link import target
 from bitmill.elf.link.target import LinkTarget, checked, unknown_kind
+from bitmill.elf.link.x86_64_code import refer
+from bitmill.elf.link.x86_64_cpu import X86_64Detector
 from bitmill.elf.sections import Section
 from bitmill.targets.x86_64 import relocations as kinds
 
@@ -21,7 +23,7 @@ class X86_64Target(LinkTarget):
     """The System V psABI."""
 
     def __init__(self) -> None:
-        super().__init__("/lib64/ld-linux-x86-64.so.2", 1 << 12)
+        super().__init__("/lib64/ld-linux-x86-64.so.2", 1 << 12, X86_64Detector())
         self.calls = {kinds.R_X86_64_PLT32}
         self.thread_offsets = {kinds.R_X86_64_TPOFF32}
         self.indirect = {
@@ -33,10 +35,12 @@ class X86_64Target(LinkTarget):
         }
         self.relative = kinds.R_X86_64_RELATIVE
         self.resolved = kinds.R_X86_64_IRELATIVE
+        self.copy = kinds.R_X86_64_COPY
         self.symbol_address = kinds.R_X86_64_GLOB_DAT
         self.thread_offset = kinds.R_X86_64_TPOFF64
         self.thread_lookup = (kinds.R_X86_64_DTPMOD64, kinds.R_X86_64_DTPOFF64)
         self.landing = b"\xf3\x0f\x1e\xfa"  # endbr64
+        self.return_instruction = b"\xc3"
         self.outermost_frame = b"\x07\x10"  # undefined rip
 
     def relax(self, section: Section, offset: i64, kind: i64) -> bool:
@@ -60,13 +64,13 @@ class X86_64Target(LinkTarget):
         return elf.aligned(size, alignment)
 
     def write_jump(self, code: Section, table: i64, offset: i64) -> None:
-        _refer(code, b"\xff\x25", kinds.R_X86_64_PC32, table, offset)  # jmp [rip + entry]
+        refer(code, b"\xff\x25", kinds.R_X86_64_PC32, table, offset)  # jmp [rip + entry]
 
     def write_forwarder(self, code: Section, callee: i64, handle: i64, position: i64, pads: bool) -> None:
         if pads:
             code.data.write(_CLEAR_ARGUMENT[position - 1])
-        _refer(code, _LOAD_ARGUMENT[position], kinds.R_X86_64_PC32, handle, 0)
-        _refer(code, b"\xe9", kinds.R_X86_64_PLT32, callee, 0)  # jmp
+        refer(code, _LOAD_ARGUMENT[position], kinds.R_X86_64_PC32, handle, 0)
+        refer(code, b"\xe9", kinds.R_X86_64_PLT32, callee, 0)  # jmp
 
     def write_entry(self, code: Section, main: i64, start_main: i64) -> None:
         code.data.write(
@@ -79,13 +83,6 @@ class X86_64Target(LinkTarget):
             b"\x45\x31\xc0"  # xor r8d, r8d
             b"\x31\xc9"  # xor ecx, ecx
         )
-        _refer(code, _LOAD_ARGUMENT[0], kinds.R_X86_64_PC32, main, 0)
-        _refer(code, b"\xe8", kinds.R_X86_64_PLT32, start_main, 0)  # call
+        refer(code, _LOAD_ARGUMENT[0], kinds.R_X86_64_PC32, main, 0)
+        refer(code, b"\xe8", kinds.R_X86_64_PLT32, start_main, 0)  # call
         code.data.write(b"\xf4")  # hlt
-
-
-def _refer(code: Section, opcode: bytes, kind: i64, symbol: i64, offset: i64) -> None:
-    """Append an instruction that ends in a 32-bit distance."""
-    code.data.write(opcode)
-    code.relocate(code.size(), kind, symbol, offset - 4)
-    elf.put32(code.data, 0)

@@ -20,6 +20,7 @@ R_X86_64_GOTPCRELX: Final = 41
 R_X86_64_REX_GOTPCRELX: Final = 42
 
 # For the dynamic loader.
+R_X86_64_COPY: Final = 5
 R_X86_64_GLOB_DAT: Final = 6
 R_X86_64_JUMP_SLOT: Final = 7
 R_X86_64_RELATIVE: Final = 8
