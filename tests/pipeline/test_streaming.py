@@ -152,7 +152,7 @@ def test_only_workers_that_were_asked_for_by_number_must_start(monkeypatch, allo
         raise OSError(errno.EAGAIN, "no more processes")
 
     monkeypatch.setattr(os, "fork", limited_fork)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2, 3})
     assert bitmill.compile(data, jobs=0) == fed(data, [len(data) - 999], jobs=0) == expected
     assert len(refusals) == 2
     with pytest.raises(bitmill.WorkerError, match="no more processes"):
