@@ -106,6 +106,58 @@ def stack_slots(count: int) -> str:
     return _module(_function([*slots, *(use.format(i) for i in range(count)), "ret i64 %x"]))
 
 
+def _locals(count: int, steps: Iterable[str]) -> str:
+    """Local variables as a front end leaves them without optimisation: zeroed, changed by some steps, then read."""
+    made = (f"%a{i} = alloca i64" for i in range(count))
+    zeroed = (f"store i64 0, ptr %a{i}" for i in range(count))
+    read = (f"%v{i} = load i64, ptr %a{i}\n%s{i + 1} = call i64 @work(i64 %v{i})" for i in range(count))
+    summed = (f"%t{i + 1} = add i64 %t{i}, %s{i + 1}" for i in range(count))
+    ending = (line for pair in zip(read, summed, strict=True) for line in pair)
+    body = [*made, *zeroed, *steps, "br label %out\nout:\n%t0 = add i64 %x, 1", *ending, f"ret i64 %t{count}"]
+    return _module(_function(body))
+
+
+def cleanup(count: int) -> str:
+    """Locals that are each set before a `goto out`: promoted, each would need an input from every exit."""
+    step = (
+        "%k{0} = add i64 %x, {0}\n%r{0} = call i64 @work(i64 %k{0})\nstore i64 %r{0}, ptr %a{0}\n"
+        "%c{0} = icmp eq i64 %r{0}, 0\nbr i1 %c{0}, label %out, label %next{0}\nnext{0}:"
+    )
+    return _locals(count, (step.format(i) for i in range(count)))
+
+
+_TEST = (
+    "%k{0} = add i64 %x, {0}\n%r{0} = call i64 @work(i64 %k{0})\n%c{0} = icmp ult i64 %r{0}, 500\n"
+    "br i1 %c{0}, label %then{0}, label %next{0}\nthen{0}:\n{1}\nbr label %next{0}\nnext{0}:"
+)
+
+
+def flags(count: int) -> str:
+    """Locals that are each set under a condition, and so are each live in every block."""
+    return _locals(count, (_TEST.format(i, f"store i64 {i}, ptr %a{i}") for i in range(count)))
+
+
+def scopes(count: int) -> str:
+    """Escaping locals whose lifetimes start one by one among branches, and all end together."""
+    slots = (f"%a{i} = alloca i64" for i in range(count))
+    start = "call void @llvm.lifetime.start.p0(ptr %a{0})\n%p{0} = ptrtoint ptr %a{0} to i64\ncall i64 @work(i64 %p{0})\n"
+    steps = (start.format(i) + _TEST.format(i, f"call i64 @work(i64 {i})") for i in range(count))
+    ends = (f"call void @llvm.lifetime.end.p0(ptr %a{i})" for i in reversed(range(count)))
+    return _module(_function([*slots, *steps, *ends, "ret i64 %x"]))
+
+
+def insertions(count: int) -> str:
+    """An array value that is built one member at a time, each from the one before."""
+    array = f"[{count} x i64]"
+    step = "%e{0} = extractvalue {2} %w{0}, {0}\n%m{0} = add i64 %e{0}, %x\n%w{1} = insertvalue {2} %w{0}, i64 %m{0}, {1}"
+    body = [
+        f"%w0 = insertvalue {array} poison, i64 %x, 0",
+        *(step.format(i, i + 1, array) for i in range(count - 1)),
+        f"%last = extractvalue {array} %w{count - 1}, {count - 1}\nret i64 %last",
+    ]
+    return _module(_function(body))
+
+
 def initialiser(count: int) -> str:
     """A table of records that hold numbers and addresses."""
     record = "{i64, ptr}"
@@ -127,5 +179,9 @@ SHAPES: dict[str, tuple[Callable[[int], str], int]] = {
     "phi-inputs": (phi_inputs, 3000),
     "nested-loops": (nested_loops, 200),
     "stack-slots": (stack_slots, 1000),
+    "cleanup": (cleanup, 500),
+    "flags": (flags, 500),
+    "scopes": (scopes, 500),
+    "insertions": (insertions, 400),
     "initialiser": (initialiser, 20000),
 }

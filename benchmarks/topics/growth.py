@@ -1,4 +1,4 @@
-"""How compile time and memory grow when one dimension of a module grows tenfold.
+"""How compile time, memory and output grow when one dimension of a module grows tenfold.
 
 Each figure is taken inside the process, after start-up, which would otherwise hide the growth. Memory is the
 rise of the resident peak.
@@ -22,8 +22,8 @@ def peak():
 
 bitmill.compile(sys.argv[1])
 before, start = peak(), time.process_time()
-bitmill.compile(sys.argv[2])
-print(1000 * (time.process_time() - start), (peak() - before) / 1024)
+code = bitmill.compile(sys.argv[2])
+print(1000 * (time.process_time() - start), (peak() - before) / 1024, len(code))
 """
 LEAST_MEMORY = 1.0  # MiB: a smaller rise says more of the allocator's slack than of the module
 
@@ -41,8 +41,8 @@ def run(options: Namespace) -> None:
         warm_up, small, large = (
             bitcode(options.target, generate(count), language="ll") for count in (FACTOR, size, FACTOR * size)
         )
-        small_time, small_memory = _measure(warm_up, small, options.runs)
-        large_time, large_memory = _measure(warm_up, large, options.runs)
+        small_time, small_memory, small_output = _measure(warm_up, small, options.runs)
+        large_time, large_memory, large_output = _measure(warm_up, large, options.runs)
         rows[name] = {
             "size": size,
             "ms": small_time,
@@ -51,10 +51,11 @@ def run(options: Namespace) -> None:
             "MiB": small_memory,
             "MiB at 10x": large_memory,
             "memory 10x / 1x": large_memory / max(small_memory, LEAST_MEMORY),
+            "output 10x / 1x": large_output / small_output,
         }
     print_table(f"Growth ({options.target.name})", rows, mean=False)
 
 
-def _measure(warm_up: Path, module: Path, runs: int) -> tuple[float, float]:
+def _measure(warm_up: Path, module: Path, runs: int) -> list[float]:
     samples = [call(sys.executable, "-c", PROBE, warm_up, module).split() for _ in range(runs)]
-    return min(float(time) for time, _ in samples), min(float(memory) for _, memory in samples)
+    return [min(map(float, figure)) for figure in zip(*samples, strict=True)]

@@ -49,3 +49,19 @@ def test_variables_keep_their_values_through_random_jumps(build, seed):
     }}
     """
     build.agree(build.bitcode(source, "-O0"))
+
+
+def test_a_cheap_slot_is_promoted_after_costly_ones_have_spent_the_budget(build):
+    costly = range(200)
+    source = f"""
+        long get(void); void put(long);
+        void f(void) {{
+          {"".join(f"long a{n} = 0;" for n in costly)}
+          {"".join(f"if (!(a{n} = get())) goto out;" for n in costly)}
+          out: {"".join(f"put(a{n});" for n in costly)}
+          for (long counter = 0; counter < 1234; counter++) __builtin_debugtrap();
+        }}
+    """
+    code = build.instructions(build.bitmill(build.bitcode(source, "-O0")), "f")
+    comparison = next(position for position, line in enumerate(code) if "0x4d2" in line)
+    assert not [line for line in code[comparison - 2 : comparison + 3] if "[" in line and "nop" not in line]

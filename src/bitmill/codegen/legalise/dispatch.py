@@ -19,6 +19,7 @@ from bitmill.codegen.legalise import (
     integers,
     intrinsic_table,
     intrinsics,
+    members,
     memory,
     operations,
     parts,
@@ -120,9 +121,9 @@ class Dispatcher(Editor):
         if code == op.FREEZE:
             return parts.freeze(self, value.a)
         if code == op.EXTRACT_VALUE:
-            return parts.extract_value(self, value)
+            return members.extract_value(self, value)
         if code == op.INSERT_VALUE:
-            return parts.insert_value(self, value)
+            return members.insert_value(self, value)
         if code == op.EXTRACT_ELEMENT:
             return shuffles.extract(self, value)
         return shuffles.insert(self, value) if code == op.INSERT_ELEMENT else shuffles.shuffle(self, value)

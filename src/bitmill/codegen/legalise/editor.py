@@ -113,7 +113,11 @@ class Editor:
     def parts(self, id: i64) -> list[i64]:
         """Return the parts of an illegal value, or a legal value alone."""
         value = self.value(id)
-        return [part for part in value.args] if value.op == PARTS else [id]
+        if value.op != PARTS:
+            return [id]
+        if value.imm:
+            return [leaf for node in value.args for leaf in self.parts(node)]
+        return [part for part in value.args]
 
     def leaves(self, aggregate: Type) -> shapes.Leaves:
         """Return the scalars and vectors of an aggregate type."""

@@ -7,7 +7,8 @@ from mypy_extensions import i64
 from bitmill.ir import opcodes as op
 
 # A value of an illegal type, in no block. Its `args` are:
-#   an aggregate: its scalars and vectors, in memory order
+#   an aggregate: its scalars and vectors, in memory order. If `imm` is not 0: further PARTS, each of that many
+#     (see `members`)
 #   an integer of odd width: the next round width. aux: ZERO_EXTENDED, or else the upper bits are junk
 #   an integer of several whole words: the words, lowest first
 #   a vector: its 128-bit registers, or its lanes if no register holds such elements (see `lanes`)

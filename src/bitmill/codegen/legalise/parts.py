@@ -106,36 +106,6 @@ def _select_once(edit: Editor, id: i64, value: Value) -> i64:
     return edit.keep(id)
 
 
-def extract_value(edit: Editor, value: Value) -> i64:
-    """Legalise an EXTRACT_VALUE."""
-    start, end = _member_range(edit, value)
-    leaves = edit.value(value.a).args
-    if not shapes.is_aggregate(value.type):
-        return leaves[start]
-    return edit.bundle(value.type, [leaves[index] for index in range(start, end)])
-
-
-def insert_value(edit: Editor, value: Value) -> i64:
-    """Legalise an INSERT_VALUE."""
-    start, end = _member_range(edit, value)
-    leaves = edit.parts(value.a)
-    return edit.bundle(value.type, leaves[:start] + leaves_of(edit, value.b) + leaves[end:])
-
-
 def leaves_of(edit: Editor, id: i64) -> list[i64]:
     """Return the scalars and vectors of an aggregate, or any other value alone."""
     return edit.parts(id) if shapes.is_aggregate(edit.type(id)) else [id]
-
-
-def _member_range(edit: Editor, value: Value) -> tuple[i64, i64]:
-    type = edit.type(value.a)
-    leaves = edit.leaves(type)
-    offset: i64 = 0
-    for index in value.numbers:
-        if type.kind == types.STRUCT_KIND:
-            offset += type.offsets[index]
-            type = type.members[index]
-        else:
-            type = type.element
-            offset += index * type.size
-    return leaves.position(offset), leaves.position(offset + type.size)

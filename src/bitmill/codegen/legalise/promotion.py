@@ -6,6 +6,10 @@
 
 A slot gets phis on the iterated dominance frontier of its stores, where it is live. One walk down the dominator
 tree then turns each load into a BITCAST of the value last stored, which legalisation forwards.
+
+Placing the phis of one slot can visit every block and give each edge an input, so all slots together could cost
+slots times blocks. They share a budget in proportion to the function's size, and each adds a little for its own
+accesses. A slot that the budget does not cover stays in memory.
 """
 
 from typing import Final, cast, final
@@ -24,6 +28,11 @@ from bitmill.tables import NO_IDS, NONE, filled
 
 _LIFETIME_PREFIX: Final = b"llvm.lifetime."
 
+# The budget counts visits of edges.
+_BUDGET_FOR_VALUE: Final = 32
+_BUDGET_FOR_ACCESS: Final = 32  # for each block that reads or writes the slot in hand
+_PHI_INPUT_COST: Final = 16  # later passes handle each input, and it may become a move
+
 
 @final
 class _Lists:
@@ -31,6 +40,7 @@ class _Lists:
 
     def __init__(self, keys: i64) -> None:
         self.first = filled(NONE, keys)
+        self.lengths = filled(0, keys)
         self.items = NO_IDS
         self.next = NO_IDS
 
@@ -38,6 +48,7 @@ class _Lists:
         self.items = append(self.items, item)
         self.next = append(self.next, self.first[key])
         self.first[key] = len(self.items) - 1
+        self.lengths[key] += 1
 
     def starts_with(self, key: i64, item: i64) -> bool:
         return self.first[key] != NONE and self.items[self.first[key]] == item
@@ -91,6 +102,7 @@ class _Promoter:
         self.writers = _Lists(len(allocas))  # the blocks that store to a slot
         self.readers = _Lists(len(allocas))  # the blocks that load it before they store
         self.phis = _Lists(0)  # the new phis of a block; the `aux` of each is its slot
+        self.budget: i64 = _BUDGET_FOR_VALUE * len(function.values)
         self.current = vec[i64]()  # what each slot holds at this point of the walk
         self.undo = vec[i64]()  # slots and their earlier contents, in pairs
 
@@ -151,21 +163,57 @@ class _Promoter:
         """Make the phis, still without inputs."""
         count = len(self.function.blocks)
         self.phis = _Lists(count)
-        predecessors, frontiers = _flow(self.function)
+        predecessors = _predecessors(self.function)
+        frontiers = _frontiers(self.function, predecessors, self.budget)
         writes = filled(NONE, count)  # each of these tables holds the last slot for which it was true
         live = filled(NONE, count)
         joins = filled(NONE, count)
         for slot in range(len(self.allocas)):
             if self.slot_of[self.allocas[slot]] == NONE or self.readers.first[slot] == NONE:
                 continue
-            found = _spread(slot, self.writers.mark(slot, writes), frontiers, joins, joins)
+            if frontiers is None:
+                self._escape(self.allocas[slot])
+                continue
+            writers, readers = self.writers.mark(slot, writes), self.readers.mark(slot, live)
+            self.budget = max(self.budget, 0) + _BUDGET_FOR_ACCESS * (len(writers) + len(readers))
+            found = self._spread(slot, writers, frontiers, joins, joins)
             if len(found):
-                _spread(slot, self.readers.mark(slot, live), predecessors, live, writes)
-            for block in found:
-                if live[block] == slot:
-                    phi = Value(op.PHI, self.types[slot])
-                    phi.aux = slot
-                    self.phis.add(block, self.function.add(phi))
+                self._spread(slot, readers, predecessors, live, writes)
+            self._add_phis(slot, vec[i64]([block for block in found if live[block] == slot]), predecessors)
+
+    def _spread(
+        self, slot: i64, pending: vec[i64], edges: _Lists, marks: vec[i64], barriers: vec[i64]
+    ) -> vec[i64]:
+        """Mark and return the blocks that edges lead to from `pending`, without entering a barrier.
+
+        This stops short if the budget runs out.
+        """
+        reached = vec[i64]()
+        budget = self.budget
+        while len(pending) and budget >= 0:
+            pending, block = pop(pending)
+            link = edges.first[block]
+            while link != NONE and budget >= 0:
+                budget -= 1
+                other = edges.items[link]
+                if marks[other] != slot and barriers[other] != slot:
+                    marks[other] = slot
+                    reached = append(reached, other)
+                    pending = append(pending, other)
+                link = edges.next[link]
+        self.budget = budget
+        return reached
+
+    def _add_phis(self, slot: i64, blocks: vec[i64], predecessors: _Lists) -> None:
+        for block in blocks:
+            self.budget -= _PHI_INPUT_COST * predecessors.lengths[block]
+        if self.budget < 0:
+            self._escape(self.allocas[slot])
+            return
+        for block in blocks:
+            phi = Value(op.PHI, self.types[slot])
+            phi.aux = slot
+            self.phis.add(block, self.function.add(phi))
 
     def rename(self) -> None:
         """Rewrite each block after its dominator, undoing its stores once all that it dominates is done."""
@@ -229,13 +277,17 @@ class _Promoter:
                 link = self.phis.next[link]
 
 
-def _flow(function: Function) -> tuple[_Lists, _Lists]:
-    """Return each block's predecessors and its dominance frontier."""
-    blocks = function.blocks
-    predecessors = _Lists(len(blocks))
+def _predecessors(function: Function) -> _Lists:
+    predecessors = _Lists(len(function.blocks))
     for block in function.order:
-        for successor in blocks[block].successors:
+        for successor in function.blocks[block].successors:
             predecessors.add(successor, block)
+    return predecessors
+
+
+def _frontiers(function: Function, predecessors: _Lists, limit: i64) -> _Lists | None:
+    """Return each block's dominance frontier, unless together they pass a limit, as in a very deep loop nest."""
+    blocks = function.blocks
     frontiers = _Lists(len(blocks))
     for block in function.order:
         link = predecessors.first[block]
@@ -245,20 +297,6 @@ def _flow(function: Function) -> tuple[_Lists, _Lists]:
                 frontiers.add(runner, block)
                 runner = blocks[runner].dominator
             link = predecessors.next[link]
-    return predecessors, frontiers
-
-
-def _spread(slot: i64, pending: vec[i64], edges: _Lists, marks: vec[i64], barriers: vec[i64]) -> vec[i64]:
-    """Mark and return the blocks that edges lead to from `pending`, without entering a barrier."""
-    reached = vec[i64]()
-    while len(pending):
-        pending, block = pop(pending)
-        link = edges.first[block]
-        while link != NONE:
-            other = edges.items[link]
-            if marks[other] != slot and barriers[other] != slot:
-                marks[other] = slot
-                reached = append(reached, other)
-                pending = append(pending, other)
-            link = edges.next[link]
-    return reached
+        if len(frontiers.items) > limit:
+            return None
+    return frontiers
