@@ -55,8 +55,8 @@ def dumping(cases, in_function, prelude=""):
 def assert_values(build, cases, in_function):
     """LLVM 14's optimiser gives the expected values. It folds more in a function than in an initialiser."""
     dump = build.native(DUMP)
-    expected = build.run(by_llvm_14(build, dumping(cases, True), "-O1"), dump).stdout.split()
-    actual = build.run(build.bitmill(bitcode_14(build, dumping(cases, in_function))), dump).stdout.split()
+    expected = build.run(by_llvm_14(build, dumping(cases, True), "-O1"), dump).output.split()
+    actual = build.run(build.bitmill(bitcode_14(build, dumping(cases, in_function))), dump).output.split()
     assert len(expected) == len(actual) == len(cases)
     assert [case for case, a, b in zip(cases, expected, actual, strict=True) if a != b] == []
 
@@ -172,7 +172,7 @@ def test_what_the_layout_says_of_addresses_is_computed(build, in_function):
         ("<2 x i64>", f"sub ({pair}, <2 x i64> <{A}, {A}>)"): 16 << 64 | 24,
     }
     code = build.bitmill(bitcode_14(build, dumping(list(cases), in_function, ADDRESSES)))
-    values = [int(line, 16) for line in build.run(code, build.native(DUMP)).stdout.split()]
+    values = [int(line, 16) for line in build.run(code, build.native(DUMP)).output.split()]
     assert values == [value % (1 << 8 * size_of(type)) for (type, _), value in cases.items()]
 
 

@@ -128,7 +128,7 @@ def test_numbers_beside_a_tie_round_to_the_nearest(build, lanes):
     parts.append(f"@table = global [{len(rows) + 1} x {{ptr, ptr}}] [{table}{{ptr, ptr}} zeroinitializer]")
     code = build.bitmill(build.bitcode("\n".join(parts), language="ll"))
     printed = iter(
-        build.run(code, build.native(DRIVER, f"-DSAMPLES={SAMPLES}", f"-DLANES={lanes}")).stdout.split()
+        build.run(code, build.native(DRIVER, f"-DSAMPLES={SAMPLES}", f"-DLANES={lanes}")).output.split()
     )
     for verb, source, result, operands in rows:
         for bits, number in operands:
