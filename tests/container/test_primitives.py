@@ -10,7 +10,7 @@ from bitmill.container.packed import framing
 from bitmill.container.packed.predictor import Predictor, new_tables
 from bitmill.container.packed.primitives import Input, Output
 from bitmill.container.packed.unpacking import read_blocks
-from bitmill.tables import filled
+from bitmill.support.tables import filled
 from harness.modules import assemble
 
 

@@ -6,7 +6,7 @@ from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.machine import BRANCHES, Instruction, MachineBlock, MachineFunction
-from bitmill.tables import NONE, filled
+from bitmill.support.tables import NONE, filled
 
 
 @final

@@ -5,7 +5,7 @@ from typing import Final, final
 from librt.vecs import append
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.tables import NO_IDS
+from bitmill.support.tables import NO_IDS
 
 # What the code will become part of. This decides how symbols and thread-locals are reached.
 OBJECT: Final = 0  # may be linked into anything

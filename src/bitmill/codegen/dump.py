@@ -8,7 +8,7 @@ from bitmill.codegen import machine
 from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction, register_of, variable_of
 from bitmill.codegen.registers import members
 from bitmill.codegen.target import Target
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _GENERIC: Final = (
     "nothing",

@@ -5,9 +5,9 @@ from abc import abstractmethod
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from bitmill.codegen.assembly.sketch import Gap, unique_number
 from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction, register_of
 from bitmill.codegen.unwind import Unwinder
+from bitmill.inline_asm.sketch import Gap, unique_number
 
 
 class Encoder:

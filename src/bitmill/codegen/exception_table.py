@@ -8,12 +8,12 @@ from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.compiled import DISTANCE_TO_POINTER, RELOCATION_FIELDS, Fragment
-from bitmill.codegen.leb128 import read_unsigned, write_signed, write_unsigned
 from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import ARRAY_KIND
 from bitmill.ir.values import Constant
-from bitmill.tables import NO_IDS, NONE
+from bitmill.support.leb128 import read_unsigned, write_signed, write_unsigned
+from bitmill.support.tables import NO_IDS, NONE
 
 _OMITTED: Final = 0xFF  # DW_EH_PE_omit
 _ULEB128: Final = 0x01  # DW_EH_PE_uleb128

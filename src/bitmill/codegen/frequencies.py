@@ -11,7 +11,7 @@ from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import MachineBlock, MachineFunction
-from bitmill.tables import NO_IDS, NONE, zeros
+from bitmill.support.tables import NO_IDS, NONE, zeros
 
 _COLD_ODDS: Final = 1.0 / 512.0
 _EXIT_ODDS: Final = 1.0 / 12.0

@@ -8,7 +8,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import JUMPS, Instruction, Loop, MachineFunction
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 
 def hoist_addresses(function: MachineFunction) -> None:

@@ -10,7 +10,7 @@ from librt.vecs import append, extend, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import BRANCHES, DISPATCHES, INVOKES, MachineBlock, MachineFunction
-from bitmill.tables import NO_IDS, NONE, descending, filled, identities, zeros
+from bitmill.support.tables import NO_IDS, NONE, descending, filled, identities, zeros
 
 _JUMP_BONUS: Final = 1.25  # falling through removes a jump altogether, but only turns a branch round
 _BACKWARD_PENALTY: Final = 0.95  # on a tie, keep the order of the flow graph

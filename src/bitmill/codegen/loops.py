@@ -10,7 +10,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.machine import Loop, MachineFunction
 from bitmill.ir.flow import FlowGraph
-from bitmill.tables import NO_IDS, NONE, filled
+from bitmill.support.tables import NO_IDS, NONE, filled
 
 
 def find_loops(function: MachineFunction) -> None:

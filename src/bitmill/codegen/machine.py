@@ -13,11 +13,11 @@ from typing import Final, final
 from librt.vecs import append, extend, vec
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.codegen.assembly.statement import Statement
 from bitmill.codegen.compiled import CompiledFunction
 from bitmill.codegen.exception_table import Handlers
 from bitmill.codegen.registers import VECTOR_BANK, RegisterFile
-from bitmill.tables import NO_IDS, NONE, filled
+from bitmill.inline_asm.statement import Statement
+from bitmill.support.tables import NO_IDS, NONE, filled
 
 # Opcodes that every target encodes. A target's own are FIRST_TARGET_OPCODE or more.
 NOTHING: Final = 0  # no code; it may define registers, as on entry, or end a block that falls off

@@ -10,7 +10,7 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.tables import NO_IDS, NONE, filled, group, identities
+from bitmill.support.tables import NO_IDS, NONE, filled, group, identities
 
 _INFINITE: Final = 1 << 61
 

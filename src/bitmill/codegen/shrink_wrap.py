@@ -26,7 +26,7 @@ from bitmill.codegen.machine import (
 )
 from bitmill.codegen.min_cut import Cutter, Edges
 from bitmill.codegen.registers import bit, lowest
-from bitmill.tables import NO_IDS, NONE, descending, filled, zeros
+from bitmill.support.tables import NO_IDS, NONE, descending, filled, zeros
 
 SEPARATE: Final = 0
 WHOLE: Final = 1  # the prologue moves as one piece

@@ -33,7 +33,7 @@ from bitmill.codegen.machine import (
 )
 from bitmill.codegen.registers import bit
 from bitmill.codegen.tails import share_tails
-from bitmill.tables import NO_IDS, NONE, filled, group, zeros
+from bitmill.support.tables import NO_IDS, NONE, filled, group, zeros
 
 _SHORT_RETURN: Final = 2  # instructions that are no larger than a jump to them
 _HOT_RETURN: Final = 9  # instructions worth copying on a path that is often taken

@@ -21,7 +21,7 @@ from bitmill.codegen.machine import (
     Slot,
 )
 from bitmill.errors import unsupported
-from bitmill.tables import NO_IDS, NONE, descending, filled, group
+from bitmill.support.tables import NO_IDS, NONE, descending, filled, group
 
 STACK_ALIGNMENT: Final = 16
 LARGEST_FRAME: Final = (1 << 31) - (1 << 20)

@@ -22,7 +22,7 @@ from bitmill.codegen.machine import (
     MachineBlock,
     MachineFunction,
 )
-from bitmill.tables import NONE, filled
+from bitmill.support.tables import NONE, filled
 
 _RARE: Final = 0.25  # executions for each call
 _MOST_RIVALS: Final = 24  # that one block is compared with

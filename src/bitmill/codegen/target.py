@@ -6,7 +6,6 @@ from mypy_extensions import i64
 
 from bitmill.codegen.encoder import Encoder
 from bitmill.codegen.frame import Frame
-from bitmill.codegen.legalise.rules import Rules
 from bitmill.codegen.machine import MachineFunction
 from bitmill.codegen.registers import RegisterFile
 from bitmill.codegen.select.lowering import Lowering
@@ -14,6 +13,7 @@ from bitmill.codegen.subtarget import Subtarget
 from bitmill.ir.attributes import Attributes
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
+from bitmill.legalise.rules import Rules
 
 
 class Target:

@@ -10,9 +10,9 @@ from librt.strings import BytesWriter, write_u16_le, write_u32_le
 from librt.vecs import append
 from mypy_extensions import i64, mypyc_attr, u16, u32
 
-from bitmill.codegen.leb128 import write_unsigned
 from bitmill.codegen.registers import REGISTER_LIMIT, bit, lowest
-from bitmill.tables import NO_IDS, filled
+from bitmill.support.leb128 import write_unsigned
+from bitmill.support.tables import NO_IDS, filled
 
 _ADVANCE_LOC: Final = 0x40
 _OFFSET: Final = 0x80

@@ -18,7 +18,7 @@ from bitmill.container.bitstream import DEFINITION, PADDING, Bitstream, OverrunE
 from bitmill.container.records import END_BLOCK, Body, Container, Records
 from bitmill.errors import InvalidInputError, UnsupportedError, unsupported
 from bitmill.stream.buffer import Buffer
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 MAGIC: Final = b"BC\xc0\xde"
 WRAPPER_MAGIC: Final = b"\xde\xc0\x17\x0b"

@@ -15,7 +15,7 @@ from bitmill.container import codes, limits
 from bitmill.container.abbreviations import Abbreviation, with_another
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.errors import InvalidInputError
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 PADDING: Final = b"\0\0\0\0\0\0\0\0"
 _GOOD_BITS: Final = 56

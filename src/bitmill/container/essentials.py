@@ -15,7 +15,7 @@ from bitmill.container.metadata_strings import string_offsets
 from bitmill.container.numbering import Numbering, is_global, signature_position
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records, characters
 from bitmill.container.tape import Tape
-from bitmill.tables import NONE, filled
+from bitmill.support.tables import NONE, filled
 
 # What becomes of an entry.
 UNUSED: Final = 0

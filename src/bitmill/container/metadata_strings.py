@@ -6,7 +6,7 @@ from mypy_extensions import i64
 from bitmill.container.abbreviations import OPERAND_VBR, TOP_LEVEL_WIDTH
 from bitmill.container.bitstream import PADDING, Bitstream
 from bitmill.errors import InvalidInputError
-from bitmill.tables import filled
+from bitmill.support.tables import filled
 
 
 def string_offsets(blob: bytes, count: i64, start: i64) -> vec[i64]:

@@ -11,7 +11,7 @@ from mypy_extensions import i64
 
 from bitmill.container import codes
 from bitmill.container.records import Records
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _MASKED_PARAMETERS: Final = 62
 _GLOBAL_TYPE: Final = 2

@@ -8,7 +8,7 @@ from mypy_extensions import i64, mypyc_attr, u8
 
 from bitmill.errors import InvalidInputError
 from bitmill.stream.buffer import Buffer
-from bitmill.tables import NONE, filled, grown
+from bitmill.support.tables import NONE, filled, grown
 
 # What `Records.next` returns in place of a record code.
 END_BLOCK: Final = -1

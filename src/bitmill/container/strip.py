@@ -14,7 +14,7 @@ from bitmill.container.bitcode import MAGIC, several_modules
 from bitmill.container.essentials import HINT, UNUSED, Essentials
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.container.tape import Tape
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 
 def strip(tape: Tape) -> Tape:

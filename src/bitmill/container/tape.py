@@ -11,7 +11,7 @@ from bitmill.container import bitcode, codes
 from bitmill.container.bitstream import PADDING, Bitstream
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.errors import InvalidInputError
-from bitmill.tables import NONE, grown
+from bitmill.support.tables import NONE, grown
 
 _BLOB_MARK: Final = 1 << 40  # with the abbreviation id
 

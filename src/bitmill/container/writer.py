@@ -12,7 +12,7 @@ from bitmill.container.bitstream import DEFINITION, Scope, define, new_scope
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.container.tape import Tape
 from bitmill.errors import InvalidInputError
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 
 def write_tape(tape: Tape) -> bytes:

@@ -13,7 +13,6 @@ from mypy_extensions import i64
 from bitmill.codegen import compiled
 from bitmill.codegen.binding import is_emitted
 from bitmill.codegen.compiled import CompiledFunction, Fragment
-from bitmill.codegen.legalise.numbers import as_signed
 from bitmill.elf import format as elf
 from bitmill.elf import sections
 from bitmill.elf.data import DataWriter
@@ -26,7 +25,8 @@ from bitmill.errors import InvalidInputError, printable
 from bitmill.ir import module as ir
 from bitmill.ir import types
 from bitmill.ir.module import Global, Module
-from bitmill.tables import NONE
+from bitmill.legalise.numbers import as_signed
+from bitmill.support.tables import NONE
 
 
 @final
@@ -174,7 +174,7 @@ class ImageBuilder:
         return self.image
 
     def _finish_with_assembly(self) -> None:
-        from bitmill.elf.assembly.batch import Batch
+        from bitmill.inline_asm.assembler.batch import Batch
 
         batch = Batch(self.linkage, self._sketched)
         for function in self._sketched:

@@ -10,8 +10,6 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.binding import is_emitted
-from bitmill.codegen.legalise.numbers import as_signed, as_unsigned
-from bitmill.codegen.legalise.shapes import check_parts
 from bitmill.elf import format as elf
 from bitmill.elf import sections
 from bitmill.elf.expressions import Evaluator, Sum, pack
@@ -24,7 +22,9 @@ from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.module import Global
 from bitmill.ir.values import Constant
-from bitmill.tables import NONE
+from bitmill.legalise.numbers import as_signed, as_unsigned
+from bitmill.legalise.shapes import check_parts
+from bitmill.support.tables import NONE
 
 MAX_PARTS: Final = 1 << 26  # in all initialisers together: shared constants can multiply without end
 _DEFAULT_PRIORITY: Final = 65535

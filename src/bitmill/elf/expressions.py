@@ -12,8 +12,6 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise.numbers import as_signed, as_unsigned, field
-from bitmill.codegen.legalise.shapes import check_parts
 from bitmill.elf import format as elf
 from bitmill.elf.linkage import Linkage
 from bitmill.errors import UnsupportedError, unsupported
@@ -21,7 +19,9 @@ from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.ir.values import Constant
-from bitmill.tables import NONE
+from bitmill.legalise.numbers import as_signed, as_unsigned, field
+from bitmill.legalise.shapes import check_parts
+from bitmill.support.tables import NONE
 
 _KEEPS_ADDRESS: Final = (op.TRUNC, op.PTRTOINT, op.INTTOPTR)
 

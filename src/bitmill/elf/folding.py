@@ -9,10 +9,10 @@ from fractions import Fraction
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import float_formats as formats
-from bitmill.codegen.legalise.numbers import as_signed, as_unsigned, bit, field
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import FLOAT_KIND, Type
+from bitmill.legalise import float_formats as formats
+from bitmill.legalise.numbers import as_signed, as_unsigned, bit, field
 
 
 def fold(code: i64, predicate: i64, source: Type, result: Type, left: int, right: int) -> int:

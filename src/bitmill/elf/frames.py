@@ -8,7 +8,7 @@ from mypy_extensions import i64
 from bitmill.elf import format as elf
 from bitmill.elf.image import Image
 from bitmill.elf.sections import FRAMES, Section
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 DW_EH_PE_UDATA4: Final = 0x03
 DW_EH_PE_SDATA4: Final = 0x0B

@@ -7,7 +7,7 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.elf import format as elf
 from bitmill.elf.machines import Machine
 from bitmill.elf.sections import Section, SectionKind
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 # A symbol's section is an index in `Image.sections`, or one of these.
 UNDEFINED: Final = NONE

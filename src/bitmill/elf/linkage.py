@@ -13,7 +13,7 @@ from bitmill.elf.sections import WRITABLE, Section, SectionKind
 from bitmill.errors import InvalidInputError, printable
 from bitmill.ir import module as ir
 from bitmill.ir.module import Comdat, Global, Module
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _VERBATIM: Final = b"\x01"  # starts a name that LLVM must not mangle
 _VISIBILITIES: Final = (elf.STV_DEFAULT, elf.STV_HIDDEN, elf.STV_PROTECTED)

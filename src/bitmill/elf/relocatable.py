@@ -9,7 +9,7 @@ from bitmill.elf import format as elf
 from bitmill.elf.file import File
 from bitmill.elf.image import Group, Image, Symbol
 from bitmill.elf.sections import Section, SectionKind
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _GROUP: Final = SectionKind(b".group", elf.SHT_GROUP, 0, 4)
 _NO_EXECUTABLE_STACK: Final = SectionKind(b".note.GNU-stack", elf.SHT_PROGBITS, 0)

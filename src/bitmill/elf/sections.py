@@ -9,7 +9,7 @@ from mypy_extensions import i64, mypyc_attr, u8
 from bitmill.elf import format as elf
 from bitmill.errors import InvalidInputError, printable
 from bitmill.stream.sink import ZEROS
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 MAX_FILE_SIZE: Final = 1 << 31  # what 32-bit distances reach
 MAX_ZERO_SIZE: Final = 1 << 46

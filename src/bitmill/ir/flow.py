@@ -10,7 +10,7 @@ from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.ir.function import Function
-from bitmill.tables import NO_IDS, NONE, filled
+from bitmill.support.tables import NO_IDS, NONE, filled
 
 
 @final

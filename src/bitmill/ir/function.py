@@ -9,7 +9,7 @@ from bitmill.ir.attributes import AttributeList
 from bitmill.ir.module import Global, Module
 from bitmill.ir.opcodes import SYMBOL
 from bitmill.ir.values import Call, Value
-from bitmill.tables import NO_IDS, NONE
+from bitmill.support.tables import NO_IDS, NONE
 
 
 @final

@@ -7,7 +7,7 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.ir.attributes import EMPTY_LIST, AttributeList
 from bitmill.ir.types import Type
 from bitmill.ir.values import Constant
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 VARIABLE: Final = 0
 FUNCTION: Final = 1

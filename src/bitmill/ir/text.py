@@ -10,7 +10,7 @@ from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.ir.types import Type
 from bitmill.ir.values import Call, Constant, InlineAssembly, Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 # Types and constants nest deeply and share parts, so only this much of one is shown.
 _DEPTH: Final = 4

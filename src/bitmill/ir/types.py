@@ -8,7 +8,7 @@ from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.tables import NO_IDS
+from bitmill.support.tables import NO_IDS
 
 VOID_KIND: Final = 0
 INTEGER_KIND: Final = 1

@@ -8,7 +8,7 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.ir.attributes import EMPTY_LIST, AttributeList
 from bitmill.ir.opcodes import INLINE_ASSEMBLY
 from bitmill.ir.types import PTR, Type
-from bitmill.tables import NO_IDS, NONE
+from bitmill.support.tables import NO_IDS, NONE
 
 # Calling conventions, numbered as in bitcode.
 C_CONVENTION: Final = 0

@@ -13,7 +13,7 @@ from bitmill.pipeline.bodies import BodyCompiler
 from bitmill.pipeline.options import Options
 from bitmill.reader import parser as event
 from bitmill.reader.parser import ModuleParser
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 if TYPE_CHECKING:
     from bitmill.pipeline.pool import Pool

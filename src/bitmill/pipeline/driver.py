@@ -19,7 +19,7 @@ from bitmill.pipeline.options import Options
 from bitmill.stream.buffer import check_input_size
 from bitmill.stream.opening import open_source
 from bitmill.stream.source import STANDARD_STREAM, Input, Source
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 Watcher = Callable[[Compilation, Source], None]
 
@@ -146,7 +146,7 @@ def write_image(image: Image, options: Options, libraries: Sequence[str]) -> lis
     """Return the pieces of an object or a shared library."""
     if options.output == OBJECT:
         return write_object(image)
-    from bitmill.elf.link.linker import Linker
+    from bitmill.link.linker import Linker
 
     return Linker(
         image, [os.fspath(name) for name in libraries], is_executable=False, interposable=True

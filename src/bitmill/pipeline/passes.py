@@ -8,7 +8,6 @@ from bitmill.codegen.emit import emit
 from bitmill.codegen.frequencies import estimate_frequencies
 from bitmill.codegen.hoist import hoist_addresses
 from bitmill.codegen.layout import lay_out
-from bitmill.codegen.legalise.driver import Legaliser
 from bitmill.codegen.loops import find_loops
 from bitmill.codegen.select.driver import select_instructions
 from bitmill.codegen.shrink_wrap import shrink_wrap
@@ -20,6 +19,7 @@ from bitmill.codegen.verify.legality import verify_legality
 from bitmill.errors import Error, VerificationError, printable
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
+from bitmill.legalise.driver import Legaliser
 from bitmill.pipeline.options import SHRINK_WRAP_MODES, Options
 from bitmill.pipeline.trace import Tracer
 from bitmill.targets.choice import choose_target

@@ -15,7 +15,7 @@ from bitmill.errors import Error, WorkerError
 from bitmill.pipeline.bodies import BodyCompiler
 from bitmill.pipeline.messages import decode_functions, encode_bodies
 from bitmill.pipeline.worker import Worker, code_in
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _BATCH_BYTES: Final = 1 << 14  # a few milliseconds of work
 _LARGE_BYTES: Final = 2 * _BATCH_BYTES

@@ -13,7 +13,7 @@ from bitmill.ir.values import Constant, Value
 from bitmill.reader import rules
 from bitmill.reader.operands import Operands
 from bitmill.reader.rules import require
-from bitmill.tables import NONE, filled
+from bitmill.support.tables import NONE, filled
 
 # The optional flags of bitcode.
 _WRAP_FLAGS: Final = op.NO_UNSIGNED_WRAP | op.NO_SIGNED_WRAP  # the same bits as ours

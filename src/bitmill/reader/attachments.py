@@ -15,7 +15,7 @@ from bitmill.ir.module import Module
 from bitmill.ir.values import Constant, Value
 from bitmill.reader.metadata_table import MetadataTable
 from bitmill.reader.rules import require
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _SANITIZER_WORDS: Final = 2  # a signature, and the hash of the function's type
 _WORD_MASK: Final = 0xFFFFFFFF

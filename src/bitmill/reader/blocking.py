@@ -9,7 +9,7 @@ from bitmill.ir.module import Module
 from bitmill.reader.parser import BODY, END, HEADER, NEED_BYTES, ModuleParser
 from bitmill.stream.opening import open_source
 from bitmill.stream.source import Source
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _CHUNK_BYTES: Final = 1 << 16
 

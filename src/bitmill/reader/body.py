@@ -18,7 +18,7 @@ from bitmill.reader.header import Header
 from bitmill.reader.operands import Operands
 from bitmill.reader.rules import require
 from bitmill.reader.validation import validate
-from bitmill.tables import NO_IDS, NONE, grown
+from bitmill.support.tables import NO_IDS, NONE, grown
 
 _BITS_FOR_VALUE: Final = 64  # a usual share of a body
 _MOST_EXPECTED: Final = 2048

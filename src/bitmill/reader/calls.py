@@ -12,7 +12,7 @@ from bitmill.ir.values import Call, Value
 from bitmill.reader.arithmetic import fast_math
 from bitmill.reader.operands import Operands
 from bitmill.reader.rules import require
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _FUNCLETS: Final = "funclet-based exception handling"
 

@@ -16,7 +16,7 @@ from bitmill.reader import literals, rules
 from bitmill.reader.attribute_table import range_words
 from bitmill.reader.rules import require
 from bitmill.reader.type_table import TypeTable
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 # For the records of fixed length: the operands that are value numbers, and the one that is a detail.
 _SHAPES: Final[dict[int, tuple[list[int], int]]] = {

@@ -19,7 +19,7 @@ from bitmill.reader.metadata_table import MetadataTable
 from bitmill.reader.rules import require
 from bitmill.reader.symbols import SymbolReader
 from bitmill.reader.type_table import TypeTable
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _EPOCH: Final = 0
 _VERSION: Final = 2  # relative operands and a string table: LLVM 5 and later

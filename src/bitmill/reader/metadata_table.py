@@ -14,7 +14,7 @@ from bitmill.container.records import END_BLOCK, OMITTED_METADATA, Records
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Constant
 from bitmill.reader.constant_table import ConstantTable
-from bitmill.tables import NO_IDS, NONE
+from bitmill.support.tables import NO_IDS, NONE
 
 _WEIGHTS: Final = b"branch_weights"
 _FLAG_FIELDS: Final = 3  # how it merges, the key, the value

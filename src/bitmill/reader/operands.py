@@ -21,7 +21,7 @@ from bitmill.ir.types import Type
 from bitmill.ir.values import Constant, Value
 from bitmill.reader.header import Header
 from bitmill.reader.rules import require
-from bitmill.tables import NO_IDS, NONE, filled, grown
+from bitmill.support.tables import NO_IDS, NONE, filled, grown
 
 _UNDEFINED_YET: Final = -2  # the home of a placeholder
 _METADATA: Final = Constant(op.METADATA, types.METADATA_TYPE, 0)

@@ -22,7 +22,7 @@ from bitmill.reader.body import BodyDecoder
 from bitmill.reader.header import Header
 from bitmill.reader.rules import require
 from bitmill.stream.buffer import Buffer
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 NEED_BYTES: Final = 0
 HEADER: Final = 1  # `module` is complete but for its names

@@ -18,7 +18,7 @@ from bitmill.ir.types import (
     Type,
 )
 from bitmill.ir.values import Constant, Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 # Bitcode numbers integer operators and casts in the order of our opcodes, and has these besides.
 _DIVIDE: Final = 4

@@ -21,7 +21,7 @@ from bitmill.reader.attribute_table import AttributeTable
 from bitmill.reader.constant_table import ConstantTable
 from bitmill.reader.rules import require
 from bitmill.reader.type_table import TypeTable
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _TYPE: Final = 2
 _LINKAGE: Final = 5

@@ -8,7 +8,7 @@ from bitmill.ir import types
 from bitmill.ir.values import Constant, Value
 from bitmill.reader.operands import Operands
 from bitmill.reader.rules import require
-from bitmill.tables import filled
+from bitmill.support.tables import filled
 
 
 def read_return(operands: Operands) -> Value:

@@ -15,7 +15,7 @@ from bitmill.errors import InvalidInputError, printable
 from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.reader.layout import DataLayout
-from bitmill.tables import filled
+from bitmill.support.tables import filled
 
 _SIMPLE: Final = {
     codes.TYPE_VOID: types.VOID,

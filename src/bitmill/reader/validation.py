@@ -10,7 +10,7 @@ from bitmill.ir.flow import FlowGraph, flow_graph
 from bitmill.ir.function import Block
 from bitmill.ir.values import Value
 from bitmill.reader.operands import Operands
-from bitmill.tables import NO_IDS, NONE, filled
+from bitmill.support.tables import NO_IDS, NONE, filled
 
 _UNKNOWN: Final = -2
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from bitmill.codegen.binding import is_emitted
 from bitmill.elf.image import Image
-from bitmill.elf.link.linker import Linker, refuse_missing
 from bitmill.elf.linkage import symbol_name
 from bitmill.errors import LinkError, UnsupportedError, printable
 from bitmill.ir import module as ir
 from bitmill.ir import types
 from bitmill.ir.module import Global, Module
+from bitmill.link.linker import Linker, refuse_missing
 from bitmill.pipeline.driver import compiling, output_options
 from bitmill.runtime.program import memory_file, require_host
 from bitmill.runtime.signatures import signature, variable_type

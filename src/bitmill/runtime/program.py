@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from bitmill.elf.image import Image
-from bitmill.elf.link.linker import Linker, refuse_missing
 from bitmill.errors import TransferError, UnsupportedError
+from bitmill.link.linker import Linker, refuse_missing
 from bitmill.signals import signal
 from bitmill.stream.sink import write_pieces
 

@@ -17,7 +17,7 @@ from bitmill.stream.http_headers import Version
 from bitmill.stream.http_transfer import CHANGED, Transfer
 from bitmill.stream.pipe import Backlog, is_readable
 from bitmill.stream.source import MAX_TAIL_BYTES, Source
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _DRAIN_INTERVAL_SECONDS = 0.002
 _LONGEST_DRAIN_SECONDS = 0.02

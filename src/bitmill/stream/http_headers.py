@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib3 import BaseHTTPResponse, Retry
 from urllib3.exceptions import InvalidHeader
 
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 # The content codings in IANA's registry. Servers also send labels such as `utf-8` or `none`, which change nothing.
 _CODINGS = (

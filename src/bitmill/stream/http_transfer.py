@@ -20,7 +20,7 @@ from bitmill.stream.buffer import check_input_size
 from bitmill.stream.http_client import ENDED_EARLY, Client, describe
 from bitmill.stream.http_headers import Version, codings, extent, retry_after, version
 from bitmill.stream.source import MAX_TAIL_BYTES
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 BACKOFF_SECONDS = (0.05, 0.25, 1.0)  # before each retry, while they bring no new byte
 MAX_RETRY_AFTER_SECONDS = 60

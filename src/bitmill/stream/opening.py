@@ -7,7 +7,7 @@ from typing import BinaryIO, final
 from bitmill.errors import TransferError, printable_path
 from bitmill.stream.buffer import check_input_size
 from bitmill.stream.source import MAX_TAIL_BYTES, STANDARD_STREAM, Input, Source, read_error
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 
 def open_source(source: Input, trusted_only: bool = False) -> Source:

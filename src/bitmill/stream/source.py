@@ -6,7 +6,7 @@ from typing import BinaryIO, Final, TypeAlias
 from mypy_extensions import mypyc_attr
 
 from bitmill.errors import TransferError
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 Input: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO
 STANDARD_STREAM: Final = "-"

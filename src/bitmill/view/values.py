@@ -9,7 +9,7 @@ from bitmill.ir import module as ir_module
 from bitmill.ir import opcodes as op
 from bitmill.ir import text, types
 from bitmill.ir import values as ir
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.view.loader import Loader
 from bitmill.view.types import Type, decode_name
 

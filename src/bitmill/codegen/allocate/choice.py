@@ -10,7 +10,7 @@ from bitmill.codegen.allocate.survey import Survey
 from bitmill.codegen.machine import BANK, CALL, DEFINES, variable_of
 from bitmill.codegen.registers import bit, in_bank, lowest
 from bitmill.errors import unsupported
-from bitmill.tables import NONE, filled
+from bitmill.support.tables import NONE, filled
 
 _LOOKAHEAD: Final = 48  # instructions
 

@@ -26,7 +26,7 @@ from bitmill.codegen.machine import (
     MachineBlock,
     MachineFunction,
 )
-from bitmill.tables import NONE, Lists, descending, filled, group, grown
+from bitmill.support.tables import NONE, Lists, descending, filled, group, grown
 
 _MOST_RANGES: Final = 16  # in one block, which bounds the search for an overlap
 _RANGE_FIELDS: Final = 3

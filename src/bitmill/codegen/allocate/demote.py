@@ -27,7 +27,7 @@ from bitmill.codegen.machine import (
     MachineFunction,
     variable_of,
 )
-from bitmill.tables import NONE, filled
+from bitmill.support.tables import NONE, filled
 
 
 @final

@@ -6,7 +6,7 @@ from bitmill.codegen.allocate.state import NO_CODE
 from bitmill.codegen.allocate.walk import Walk
 from bitmill.codegen.machine import JUMPS, MachineBlock
 from bitmill.codegen.registers import bit, lowest
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 
 def reconcile_edges(walk: Walk) -> None:

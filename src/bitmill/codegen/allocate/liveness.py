@@ -11,7 +11,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.machine import DEFINES, REBUILT, MachineFunction, variable_of
-from bitmill.tables import NO_IDS, NONE, filled
+from bitmill.support.tables import NO_IDS, NONE, filled
 
 BLOCK_END: Final = 1 << 40
 """The position past a block's last instruction. Phis are defined at 0, and instruction n is at n + 1."""

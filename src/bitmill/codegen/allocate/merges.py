@@ -24,7 +24,7 @@ from bitmill.codegen.machine import (
     variable_of,
 )
 from bitmill.codegen.registers import INTEGER_BANK, VECTOR_BANK, bit, count, in_bank, lowest
-from bitmill.tables import NO_IDS, NONE, descending, filled, zeros
+from bitmill.support.tables import NO_IDS, NONE, descending, filled, zeros
 
 _TALLEST_NEST: Final = 8  # loops round taller nests are treated as plain joins, which keeps the work linear
 _LOOKAHEAD: Final = 16  # instructions

@@ -19,7 +19,7 @@ from bitmill.codegen.machine import (
     variable_of,
 )
 from bitmill.codegen.slots import end_of, start_of
-from bitmill.tables import NONE, filled
+from bitmill.support.tables import NONE, filled
 
 
 def place_spills(state: State, survey: Survey) -> None:

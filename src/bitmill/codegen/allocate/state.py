@@ -24,7 +24,7 @@ from bitmill.codegen.machine import (
     MachineFunction,
 )
 from bitmill.codegen.registers import REGISTER_LIMIT, bit, lowest
-from bitmill.tables import NONE, filled, zeros
+from bitmill.support.tables import NONE, filled, zeros
 
 _USUAL_INSERTIONS: Final = 8
 

@@ -36,7 +36,7 @@ from bitmill.codegen.machine import (
     variable_of,
 )
 from bitmill.codegen.registers import REGISTER_LIMIT, bit, count, in_bank, lowest
-from bitmill.tables import NONE, filled
+from bitmill.support.tables import NONE, filled
 
 _LIKELY: Final = 0.7
 

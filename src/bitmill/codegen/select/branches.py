@@ -12,7 +12,7 @@ from bitmill.codegen.select.patterns import is_integer, second_of
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import POINTER_KIND
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 UNKNOWN: Final = -1.0
 

@@ -41,7 +41,7 @@ from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.ir.types import FLOAT_KIND, I1, Type
 from bitmill.ir.values import Constant, Value
-from bitmill.tables import NO_IDS, NONE, filled
+from bitmill.support.tables import NO_IDS, NONE, filled
 
 SYMBOL_OFFSET_BITS: Final = 24  # the small code model leaves this much room round a symbol
 

@@ -20,7 +20,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import Attributes
 from bitmill.ir.types import I1, INTEGER_KIND, VOID, X86_FP80
 from bitmill.ir.values import COLD_CONVENTION, PRESERVE_MOST_CONVENTION, Call, Constant, Value
-from bitmill.tables import NO_IDS, NONE
+from bitmill.support.tables import NO_IDS, NONE
 
 _EXTENDS: Final = attribute.ZERO_EXTEND | attribute.SIGN_EXTEND
 

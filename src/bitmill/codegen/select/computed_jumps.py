@@ -12,7 +12,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block, Function
 from bitmill.ir.types import PTR, VOID
 from bitmill.ir.values import Value
-from bitmill.tables import NO_IDS
+from bitmill.support.tables import NO_IDS
 
 
 def merge_computed_jumps(function: Function) -> None:

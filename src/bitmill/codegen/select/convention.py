@@ -11,7 +11,7 @@ from bitmill.ir import attributes as attribute
 from bitmill.ir.attributes import AttributeList, Attributes
 from bitmill.ir.types import FLOAT_KIND, X86_FP80, Type
 from bitmill.ir.values import Value
-from bitmill.tables import NO_IDS, NONE
+from bitmill.support.tables import NO_IDS, NONE
 
 WORD: Final = 8
 VECTOR_SIZE: Final = 16

@@ -6,7 +6,6 @@ from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen import machine
-from bitmill.codegen.assembly.dialect import Dialect
 from bitmill.codegen.exception_table import Handlers
 from bitmill.codegen.machine import (
     DST,
@@ -20,7 +19,6 @@ from bitmill.codegen.machine import (
     fixed,
 )
 from bitmill.codegen.registers import RegisterFile, bit
-from bitmill.codegen.select.assembly import check_frame_pointer, check_naked, select_statement
 from bitmill.codegen.select.branches import UNKNOWN, branch, finish_branch
 from bitmill.codegen.select.builder import is_fixed_object
 from bitmill.codegen.select.calls import Calls
@@ -36,11 +34,13 @@ from bitmill.codegen.select.usage import has_effect
 from bitmill.codegen.slots import STACK_ALIGNMENT
 from bitmill.codegen.target import Target
 from bitmill.errors import InvalidInputError, unsupported
+from bitmill.inline_asm.dialect import Dialect
+from bitmill.inline_asm.select import check_frame_pointer, check_naked, select_statement
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block, Function
 from bitmill.ir.values import Call, Constant, Value
-from bitmill.tables import NO_IDS, NONE
+from bitmill.support.tables import NO_IDS, NONE
 
 
 @final

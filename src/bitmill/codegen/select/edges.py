@@ -13,7 +13,7 @@ from bitmill.codegen.select.builder import Builder
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block
 from bitmill.ir.values import Call
-from bitmill.tables import NO_IDS, NONE, filled
+from bitmill.support.tables import NO_IDS, NONE, filled
 
 
 def landing_pad_of(builder: Builder, block: Block) -> Call | None:

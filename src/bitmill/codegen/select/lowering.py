@@ -10,7 +10,7 @@ from bitmill.codegen.select.convention import Convention, Placement
 from bitmill.codegen.select.operations import Operations
 from bitmill.errors import unsupported
 from bitmill.ir.types import Type
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 
 class Lowering(Operations):

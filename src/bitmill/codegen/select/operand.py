@@ -4,7 +4,7 @@ from typing import final
 
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 
 @final

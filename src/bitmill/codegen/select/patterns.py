@@ -8,7 +8,7 @@ from bitmill.codegen.registers import lowest
 from bitmill.codegen.select.builder import Builder, operation_size
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _TWIN_DISTANCE: Final = 16  # instructions
 

@@ -10,7 +10,7 @@ from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.slots import STACK_ALIGNMENT
 from bitmill.ir.attributes import NO_IMPLICIT_FLOAT
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _LONGEST_UNROLLED_COPY: Final = 256
 

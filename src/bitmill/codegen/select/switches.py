@@ -18,7 +18,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import NO_JUMP_TABLES
 from bitmill.ir.function import Block
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _SMALLEST_TABLE: Final = 4  # ranges
 _SPARSEST_TABLE: Final = 10  # entries for each range

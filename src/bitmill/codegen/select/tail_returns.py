@@ -10,7 +10,7 @@ from mypy_extensions import i64
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block, Function
 from bitmill.ir.values import Value
-from bitmill.tables import NO_IDS, NONE
+from bitmill.support.tables import NO_IDS, NONE
 
 
 def last_call(function: Function, block: Block) -> i64:

@@ -7,7 +7,7 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.values import Value
-from bitmill.tables import NONE, filled
+from bitmill.support.tables import NONE, filled
 
 _ORDERED: Final = op.VOLATILE | op.ATOMIC
 

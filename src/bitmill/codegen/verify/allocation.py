@@ -11,7 +11,7 @@ from bitmill.codegen import machine
 from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction, register_of, variable_of
 from bitmill.codegen.registers import REGISTER_LIMIT, bit
 from bitmill.errors import VerificationError
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 Contents = dict[int, int]
 """The variable in each location: a register, or REGISTER_LIMIT plus a stack offset."""

@@ -9,7 +9,7 @@ from bitmill.codegen import machine
 from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction, register_of
 from bitmill.codegen.registers import bit
 from bitmill.errors import VerificationError
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 
 def verify_components(function: MachineFunction, saved: i64, frame: i64) -> None:

@@ -11,7 +11,7 @@ from bitmill.ir.flow import FlowGraph, flow_graph
 from bitmill.ir.function import Function
 from bitmill.ir.types import I1, VECTOR_KIND
 from bitmill.ir.values import Call, Value
-from bitmill.tables import NONE, filled
+from bitmill.support.tables import NONE, filled
 
 _GONE: Final = frozenset(
     [op.ZERO, op.AGGREGATE, op.EXPRESSION, op.METADATA, op.FREM, op.FREEZE, op.PTRTOINT, op.INTTOPTR]

@@ -17,7 +17,7 @@ from bitmill.container.packed.scene import Scene
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Body, Container, Records
 from bitmill.container.tape import Tape, TapeCursor
 from bitmill.stream.buffer import Buffer
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _AGAIN: Final = -1
 _BITCODE_BYTES_PER_SYMBOL: Final = 2

@@ -8,7 +8,7 @@ from bitmill.container import codes
 from bitmill.container.packed import schemas as role
 from bitmill.container.packed.predictor import Predictor, bit_length, mix, unzigzag, zigzag
 from bitmill.container.packed.scene import RECENT_COUNT, Scene, new_recents
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 _MASK: Final = codes.VALUE_NUMBER_MASK
 _SIGN: Final = 1 << 31

@@ -11,7 +11,7 @@ from bitmill.container.detect import PACKED_MAGIC
 from bitmill.container.packed.primitives import Input, Output, damaged
 from bitmill.container.records import Container
 from bitmill.errors import unsupported
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 VERSION: Final = 1
 PREAMBLE: Final = PACKED_MAGIC + b"\x01"

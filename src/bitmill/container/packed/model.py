@@ -14,7 +14,7 @@ from bitmill.container.packed.primitives import Channel, damaged
 from bitmill.container.packed.scene import Scene
 from bitmill.container.packed.schemas import Schema
 from bitmill.container.records import END_BLOCK, OMITTED_METADATA, SUB_BLOCK, Records
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 
 # The entries that only the packed format has, besides OMITTED_METADATA.
 BODY: Final = -4  # among the extras: the next body goes here

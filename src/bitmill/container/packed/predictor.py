@@ -13,7 +13,7 @@ from librt.vecs import vec
 from mypy_extensions import i32, i64, u8, u16
 
 from bitmill.container.packed.primitives import Channel, damaged, shifted_in
-from bitmill.tables import NONE, filled
+from bitmill.support.tables import NONE, filled
 
 SMALLEST_TABLE_BITS: Final = 12
 LARGEST_TABLE_BITS: Final = 22

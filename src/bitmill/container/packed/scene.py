@@ -12,7 +12,7 @@ from mypy_extensions import i64
 from bitmill.container import codes
 from bitmill.container.numbering import Numbering, ends_block
 from bitmill.container.packed.predictor import LIVE_MASK, NAMED, Predictor, mix, unzigzag, zigzag
-from bitmill.tables import NONE, filled, grown
+from bitmill.support.tables import NONE, filled, grown
 
 _MASK: Final = codes.VALUE_NUMBER_MASK
 RECENT_COUNT: Final = 16

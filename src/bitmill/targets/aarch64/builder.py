@@ -28,7 +28,7 @@ from bitmill.codegen.select.usage import has_effect
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.immediates import (
     SUM_BITS,

@@ -24,7 +24,7 @@ from bitmill.codegen.machine import (
     variable_of,
 )
 from bitmill.codegen.select.builder import fits_signed
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import AArch64Builder
 from bitmill.targets.aarch64.immediates import sum_immediate

@@ -16,7 +16,7 @@ from bitmill.codegen.machine import Instruction, MachineBlock
 from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.codegen.unwind import Unwinder
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import branches, linkage, loops, neon
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.frame import AArch64Frame

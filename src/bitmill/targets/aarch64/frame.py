@@ -23,7 +23,7 @@ from bitmill.codegen.shrink_wrap import boundary_order
 from bitmill.codegen.slots import STACK_ALIGNMENT, align_up
 from bitmill.ir.function import Function
 from bitmill.ir.values import PRESERVE_MOST_CONVENTION
-from bitmill.tables import NONE, filled
+from bitmill.support.tables import NONE, filled
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.hardening import ALWAYS, WHEN_SAVED
 from bitmill.targets.aarch64.registers import CALLEE_SAVED, FP, LR, PRESERVED_BY_MOST, SP

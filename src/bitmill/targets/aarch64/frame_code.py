@@ -8,7 +8,7 @@ from bitmill.codegen.machine import INCOMING_SLOT, Instruction
 from bitmill.codegen.registers import VECTOR_BANK, bit
 from bitmill.codegen.select.convention import WORD
 from bitmill.codegen.unwind import Unwinder
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.branches import branch_if
 from bitmill.targets.aarch64.frame import FRAME, AArch64Frame

@@ -6,7 +6,7 @@ from librt.strings import read_i64_le
 from mypy_extensions import i64
 
 from bitmill.codegen.registers import bit, lowest
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 
 SUM_BITS: Final = 12

@@ -14,7 +14,7 @@ from bitmill.codegen.select.builder import fits_signed
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block, Function
 from bitmill.ir.values import Value
-from bitmill.tables import NO_IDS, NONE
+from bitmill.support.tables import NO_IDS, NONE
 
 _SMALL_BITS: Final = 12  # of an index's constant part, and of its scale
 _MOST_COMPARED: Final = 16  # earlier sums

@@ -4,16 +4,16 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.assembly.dialect import Dialect
-from bitmill.codegen.legalise import calls, shapes
-from bitmill.codegen.legalise.editor import Editor
-from bitmill.codegen.legalise.float_formats import is_short
-from bitmill.codegen.legalise.numbers import is_power_of_two, next_power_of_two
-from bitmill.codegen.legalise.rules import Rules
+from bitmill.inline_asm.dialect import Dialect
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.ir.values import Call, Value
+from bitmill.legalise import calls, shapes
+from bitmill.legalise.editor import Editor
+from bitmill.legalise.float_formats import is_short
+from bitmill.legalise.numbers import is_power_of_two, next_power_of_two
+from bitmill.legalise.rules import Rules
 from bitmill.targets.aarch64 import features, neon_arithmetic, neon_intrinsics, system_intrinsics
 from bitmill.targets.aarch64.assembly import DIALECT
 from bitmill.targets.aarch64.neon_unit import NeonUnit

@@ -6,7 +6,7 @@ from bitmill.codegen.compiled import OWN_CODE
 from bitmill.codegen.encoder import label_addend
 from bitmill.codegen.machine import TRANSFER, Instruction
 from bitmill.codegen.select.convention import WORD
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64 import relocations as elf
 from bitmill.targets.aarch64.immediates import SHIFTED_SUM

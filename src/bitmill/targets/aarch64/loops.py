@@ -9,7 +9,7 @@ from bitmill.codegen.machine import Instruction
 from bitmill.codegen.registers import lowest
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.ir import opcodes as op
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.branches import branch_if, branch_if_register
 from bitmill.targets.aarch64.immediates import sum_immediate

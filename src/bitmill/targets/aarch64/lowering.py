@@ -15,7 +15,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import NO_IMPLICIT_FLOAT
 from bitmill.ir.types import Type
 from bitmill.ir.values import Call, Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64 import (
     select_atomic,

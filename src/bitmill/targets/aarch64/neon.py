@@ -8,8 +8,8 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise.numbers import log2
 from bitmill.ir.types import DOUBLE, FLOAT_KIND, HALF, Type
+from bitmill.legalise.numbers import log2
 
 ADDEND: Final = 1
 

@@ -4,14 +4,14 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import float_formats, lanes, shapes
-from bitmill.codegen.legalise import operations as extra
-from bitmill.codegen.legalise.editor import Editor
-from bitmill.codegen.legalise.idioms import is_machine_word
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import DOUBLE, FLOAT, HALF, I32, I64, V2I64, V4I32, V16I8
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.legalise import float_formats, lanes, shapes
+from bitmill.legalise import operations as extra
+from bitmill.legalise.editor import Editor
+from bitmill.legalise.idioms import is_machine_word
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import neon
 
 _ANY_LANES: Final = {

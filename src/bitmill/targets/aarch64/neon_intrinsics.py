@@ -4,13 +4,13 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import lanes, shapes, shuffles
-from bitmill.codegen.legalise.editor import Editor
-from bitmill.codegen.legalise.float_formats import is_short
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import I8, V16I8, Type
 from bitmill.ir.values import Call
-from bitmill.tables import NONE
+from bitmill.legalise import lanes, shapes, shuffles
+from bitmill.legalise.editor import Editor
+from bitmill.legalise.float_formats import is_short
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import neon
 
 

@@ -4,15 +4,15 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import lanes, operations, shapes
-from bitmill.codegen.legalise import picks as patterns
-from bitmill.codegen.legalise.editor import Editor
-from bitmill.codegen.legalise.numbers import bit
-from bitmill.codegen.legalise.rules import VectorUnit
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import DOUBLE, FLOAT, FLOAT_KIND, I8, I32, I64, V2F64, V2I64, V4F32, V8I16, V16I8, Type
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.legalise import lanes, operations, shapes
+from bitmill.legalise import picks as patterns
+from bitmill.legalise.editor import Editor
+from bitmill.legalise.numbers import bit
+from bitmill.legalise.rules import VectorUnit
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import neon, neon_arithmetic
 
 _COMPARISONS: Final = {

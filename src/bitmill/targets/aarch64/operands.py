@@ -11,7 +11,7 @@ from bitmill.codegen.select.patterns import exponent_of, inverse_of, is_integer
 from bitmill.ir import opcodes as op
 from bitmill.ir.module import VARIABLE
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
 from bitmill.targets.aarch64.immediates import SUM_MASK

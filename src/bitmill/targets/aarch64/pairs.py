@@ -10,7 +10,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import BASE, DST, NOTHING, A, B, Instruction
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import AArch64Builder
 from bitmill.targets.aarch64.immediates import halves_unlike, low_bits

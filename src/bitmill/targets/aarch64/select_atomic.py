@@ -9,7 +9,7 @@ from bitmill.codegen.registers import lowest
 from bitmill.codegen.select.convention import WORD
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Call, Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import features
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder

@@ -9,7 +9,7 @@ from bitmill.codegen.select.patterns import shift_count
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import I1
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
 from bitmill.targets.aarch64.immediates import bit_field, logical_immediate, low_bits, run_length

@@ -10,7 +10,7 @@ from bitmill.codegen.select.patterns import (
 )
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import AArch64Builder
 from bitmill.targets.aarch64.immediates import low_bits

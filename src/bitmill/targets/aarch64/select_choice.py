@@ -11,7 +11,7 @@ from bitmill.codegen.select.patterns import (
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import FLOAT_KIND
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
 from bitmill.targets.aarch64.select_flags import choose, is_compound_test, select_boolean, set_flags

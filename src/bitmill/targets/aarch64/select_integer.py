@@ -7,7 +7,7 @@ from bitmill.codegen.select.builder import fits_signed, is_fixed_object, operati
 from bitmill.codegen.select.patterns import exponent_of, is_integer
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
 from bitmill.targets.aarch64.operands import add_index, is_rich_summand, negate, summand, word_extension

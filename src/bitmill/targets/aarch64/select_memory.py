@@ -14,7 +14,7 @@ from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import I32, VECTOR_KIND, X86_FP80
 from bitmill.ir.values import Constant, Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder
 from bitmill.targets.aarch64.operands import address

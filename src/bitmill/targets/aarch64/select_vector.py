@@ -9,7 +9,7 @@ from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import FLOAT_KIND, VOID
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import neon
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import AArch64Builder

@@ -4,9 +4,9 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise.editor import Editor
 from bitmill.ir.values import Call
-from bitmill.tables import NONE
+from bitmill.legalise.editor import Editor
+from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 
 # The word, where its argument goes, and the number that the argument is below.

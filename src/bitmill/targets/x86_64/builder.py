@@ -25,7 +25,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.forms import by_immediate, with_immediate
 

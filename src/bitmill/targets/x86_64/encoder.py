@@ -12,7 +12,7 @@ from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import fits_signed
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.codegen.unwind import Unwinder
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import branches, linkage, nonlocal_jumps
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import load_opcode, store_opcode

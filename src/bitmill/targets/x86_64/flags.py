@@ -7,7 +7,7 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.codegen import machine
 from bitmill.codegen.comparisons import KnownComparison
 from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.forms import with_immediate
 

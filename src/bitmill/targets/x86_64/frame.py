@@ -23,7 +23,7 @@ from bitmill.codegen.slots import STACK_ALIGNMENT, align_up
 from bitmill.ir import attributes as attribute
 from bitmill.ir.function import Function
 from bitmill.ir.values import COLD_CONVENTION, PRESERVE_MOST_CONVENTION
-from bitmill.tables import filled
+from bitmill.support.tables import filled
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.registers import CALLEE_SAVED, PRESERVED_BY_COLD, PRESERVED_BY_MOST, R11, RBP, RSP
 

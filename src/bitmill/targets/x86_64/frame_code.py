@@ -8,7 +8,7 @@ from bitmill.codegen.machine import INCOMING_SLOT, Instruction
 from bitmill.codegen.registers import INTEGER_REGISTERS, bit
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.codegen.unwind import Unwinder
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.branches import SHORT_BRANCH, SHORT_JUMP, SHORT_SIZE
 from bitmill.targets.x86_64.forms import with_immediate

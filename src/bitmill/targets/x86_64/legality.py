@@ -4,20 +4,20 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.assembly.dialect import Dialect
-from bitmill.codegen.legalise import calls, lanes, operations, shapes
-from bitmill.codegen.legalise.editor import Editor
-from bitmill.codegen.legalise.float_formats import is_short
-from bitmill.codegen.legalise.numbers import is_power_of_two, next_power_of_two
-from bitmill.codegen.legalise.rules import Rules
 from bitmill.codegen.subtarget import UNKNOWN_PROCESSOR
 from bitmill.errors import unsupported
+from bitmill.inline_asm.dialect import Dialect
 from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
 from bitmill.ir.triple import Triple
 from bitmill.ir.types import Type
 from bitmill.ir.values import FAST_CONVENTION, Call, Value
-from bitmill.tables import NONE
+from bitmill.legalise import calls, lanes, operations, shapes
+from bitmill.legalise.editor import Editor
+from bitmill.legalise.float_formats import is_short
+from bitmill.legalise.numbers import is_power_of_two, next_power_of_two
+from bitmill.legalise.rules import Rules
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse, sse_extensions, sse_intrinsics
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.assembly import DIALECT

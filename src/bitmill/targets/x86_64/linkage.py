@@ -3,7 +3,7 @@
 from typing import Final
 
 from bitmill.codegen.machine import Instruction
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import relocations as elf
 from bitmill.targets.x86_64.branches import NEAR_JUMP

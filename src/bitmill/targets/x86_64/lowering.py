@@ -15,7 +15,7 @@ from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import X86_FP80, Type
 from bitmill.ir.values import Call, Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import (
     select_atomic,

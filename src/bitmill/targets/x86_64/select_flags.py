@@ -15,7 +15,7 @@ from bitmill.codegen.select.patterns import exponent_of, second_of, single_bit_p
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import DOUBLE, FLOAT, FLOAT_KIND, I1, X86_FP80
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import select_x87
 from bitmill.targets.x86_64.builder import X86Builder

@@ -10,7 +10,7 @@ from bitmill.codegen.select.operand import Operand, at
 from bitmill.codegen.select.patterns import borrow_of, inverse_of, shift_count
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import X86Builder

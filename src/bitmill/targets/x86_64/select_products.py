@@ -10,7 +10,7 @@ from bitmill.codegen.select.builder import operation_size
 from bitmill.codegen.select.patterns import defer_to_twin
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import X86Builder
 from bitmill.targets.x86_64.registers import RAX, RDX

@@ -11,7 +11,7 @@ from bitmill.codegen.slots import align_up
 from bitmill.ir import module
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import X86Builder, store_opcode
 from bitmill.targets.x86_64.registers import RAX, RBP, RCX, RDI, RSI, RSP, SYSTEM_V

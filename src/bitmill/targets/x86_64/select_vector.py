@@ -12,7 +12,7 @@ from bitmill.codegen.select.operand import Operand
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import FLOAT_KIND, I8, I16, I32, I64, Type
 from bitmill.ir.values import Constant, Value
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import nonlocal_jumps, sse
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import X86Builder

@@ -7,7 +7,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.tables import NONE
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 
 # For selection alone.

@@ -4,14 +4,14 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import float_formats, lane_facts, lanes, shapes
-from bitmill.codegen.legalise import operations as extra
-from bitmill.codegen.legalise.editor import Editor
-from bitmill.codegen.legalise.numbers import bit, is_power_of_two, log2, ones
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import FLOAT, I8, I16, I32, I64, V2F64, V2I64, V4F32, V4I32, V8I16, V16I8, Type
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.legalise import float_formats, lane_facts, lanes, shapes
+from bitmill.legalise import operations as extra
+from bitmill.legalise.editor import Editor
+from bitmill.legalise.numbers import bit, is_power_of_two, log2, ones
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import sse, sse_extensions
 
 _DIRECT: Final = {

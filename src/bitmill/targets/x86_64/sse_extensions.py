@@ -4,12 +4,12 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import operations as extra
-from bitmill.codegen.legalise.editor import Editor
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import DOUBLE, FLOAT, V2F64, V4F32, V4I32, V8I16, V16I8
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.legalise import operations as extra
+from bitmill.legalise.editor import Editor
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse
 
 _FUSED: Final = {

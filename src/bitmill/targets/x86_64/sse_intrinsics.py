@@ -7,13 +7,13 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import lanes, shapes
-from bitmill.codegen.legalise.editor import Editor
-from bitmill.codegen.legalise.numbers import ones
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import I64, V2I64
 from bitmill.ir.values import Call
-from bitmill.tables import NONE
+from bitmill.legalise import lanes, shapes
+from bitmill.legalise.editor import Editor
+from bitmill.legalise.numbers import ones
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import sse
 
 # The instruction, and how many registers it reads. A further argument is its immediate.

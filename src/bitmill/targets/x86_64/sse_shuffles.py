@@ -6,13 +6,13 @@ single instruction, 16-bit lanes are permuted within halves, bytes as 16-bit lan
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import lane_facts, lanes, shapes
-from bitmill.codegen.legalise import picks as patterns
-from bitmill.codegen.legalise.editor import Editor
-from bitmill.codegen.legalise.numbers import ones
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import I8, I16, V2I64, V4I32, V8I16, V16I8, Type
-from bitmill.tables import NONE
+from bitmill.legalise import lane_facts, lanes, shapes
+from bitmill.legalise import picks as patterns
+from bitmill.legalise.editor import Editor
+from bitmill.legalise.numbers import ones
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse
 from bitmill.targets.x86_64.sse import QUAD
 

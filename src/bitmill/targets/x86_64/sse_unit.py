@@ -4,14 +4,14 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.legalise import float_formats, lane_facts, lanes, operations, shapes
-from bitmill.codegen.legalise.editor import Editor
-from bitmill.codegen.legalise.numbers import bit, ones
-from bitmill.codegen.legalise.rules import VectorUnit
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import DOUBLE, FLOAT, I8, I32, V2F64, V2I64, V4F32, V4I32, V8I16, V16I8, Type
 from bitmill.ir.values import Value
-from bitmill.tables import NONE
+from bitmill.legalise import float_formats, lane_facts, lanes, operations, shapes
+from bitmill.legalise.editor import Editor
+from bitmill.legalise.numbers import bit, ones
+from bitmill.legalise.rules import VectorUnit
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse, sse_arithmetic, sse_shuffles
 
 _EQUAL: Final = {V16I8: sse.PCMPEQB, V8I16: sse.PCMPEQW, V4I32: sse.PCMPEQD}

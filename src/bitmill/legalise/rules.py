@@ -1,0 +1,110 @@
+"""What the legaliser asks of a target."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mypy_extensions import i64
+
+from bitmill.inline_asm.dialect import Dialect
+from bitmill.ir.types import Type
+from bitmill.ir.values import Call, Value
+from bitmill.support.tables import NONE
+
+if TYPE_CHECKING:
+    from bitmill.legalise.editor import Editor
+
+
+class VectorUnit:
+    """One target's operations on 128-bit registers. A mask has lanes of all ones or all zeros."""
+
+    def operation(self, edit: Editor, value: Value) -> i64:
+        """Build a lane-wise operation whose operands have its type, or return NONE to have it expanded."""
+        raise NotImplementedError
+
+    def compare(self, edit: Editor, predicate: i64, a: i64, b: i64) -> i64:
+        """Compare integers or floats, giving a mask with lanes as wide as theirs."""
+        raise NotImplementedError
+
+    def select(self, edit: Editor, mask: i64, a: i64, b: i64) -> i64:
+        """Choose the lanes of `a` where a mask is set, and of `b` elsewhere."""
+        raise NotImplementedError
+
+    def extend(self, edit: Editor, register: i64, upper: bool, signed: bool, is_mask: bool) -> i64:
+        """Double the width of the lower or the upper half of the lanes."""
+        raise NotImplementedError
+
+    def truncate(self, edit: Editor, registers: list[i64], type: Type, is_mask: bool) -> list[i64]:
+        """Pack integer lanes into registers of a type with narrower ones."""
+        raise NotImplementedError
+
+    def saturate(self, edit: Editor, registers: list[i64], type: Type, signed: bool) -> list[i64]:
+        """Like `truncate`, but clamp signed lanes to the narrower range. Return nothing to decline."""
+        raise NotImplementedError
+
+    def convert(self, edit: Editor, value: Value) -> i64:
+        """Build a cast of a whole vector between I32, I64, FLOAT and DOUBLE lanes, or return NONE."""
+        raise NotImplementedError
+
+    def shuffle(self, edit: Editor, a: i64, b: i64, picks: list[i64]) -> i64:
+        """Pick lanes from `a` and then `b`, which is NONE if unused. Return NONE to move them one by one."""
+        raise NotImplementedError
+
+    def mask_bits(self, edit: Editor, mask: i64) -> i64:
+        """Gather a bit from each lane of a mask into an I32."""
+        raise NotImplementedError
+
+    def reduce(self, edit: Editor, code: i64, vector: i64) -> i64:
+        """Combine the lanes of a vector that fits in one register, or return NONE to do it by halves."""
+        return NONE
+
+
+class Rules:
+    """One target's answers. A method that builds code returns the id of its result, or NONE to decline."""
+
+    def __init__(self, vectors: VectorUnit, va_list_bytes: i64, fp128_suffix: bytes) -> None:
+        self.vectors = vectors
+        self.va_list_bytes = va_list_bytes
+        self.fp128_suffix = fp128_suffix  # of the C library's functions on that type; empty if it has none
+
+    def dialect(self) -> Dialect:
+        """Return the constraint codes of inline assembly."""
+        raise NotImplementedError
+
+    def is_native(self, edit: Editor, value: Value) -> bool:
+        """Whether the selector takes a POPULATION_COUNT, BIT_REVERSE, UITOFP, FPTOUI or ATOMIC_RMW.
+
+        Of a float minimum or maximum: whether one instruction gives the result and the exceptions of IEEE 754.
+        """
+        raise NotImplementedError
+
+    def has_atomic_pair(self, edit: Editor, access: i64) -> bool:
+        """Whether the selector takes an ATOMIC_PAIR that is a LOAD, a STORE or a CMPXCHG."""
+        raise NotImplementedError
+
+    def scalar_operation(self, edit: Editor, value: Value) -> i64:
+        """Build a scalar operation that would otherwise be expanded or call the library."""
+        return NONE
+
+    def intrinsic(self, edit: Editor, name: bytes, call: Call) -> i64:
+        """Build a call of one of the target's own intrinsics."""
+        return NONE
+
+    def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
+        """Step a `va_list` past a scalar or a vector, and return the address of that argument."""
+        raise NotImplementedError
+
+    def vector_carrier(self, edit: Editor, type: Type, convention: i64) -> Type | None:
+        """Return the vector, with as many lanes or more and as wide or wider, that a vector is passed as.
+
+        None means lane by lane, and a vector of one lane means one such for each.
+        """
+        raise NotImplementedError
+
+    def grouped_parts(self, type: Type, parts: list[Type], is_member: bool) -> i64:
+        """Return how many first parts of an argument, or of a member of one, the ABI places as one unit."""
+        raise NotImplementedError
+
+    def result_types(self, parts: list[Type], convention: i64) -> list[Type] | None:
+        """Return the types in which result parts travel, or None if they need a hidden pointer."""
+        raise NotImplementedError

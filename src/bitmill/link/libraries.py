@@ -1,0 +1,139 @@
+"""Find the shared libraries of a link, and the one among them that defines each symbol."""
+
+import os
+from typing import Final, final
+
+from bitmill.elf.machines import Machine
+from bitmill.errors import LinkError, printable_path
+from bitmill.link.exports import GCC_LIBRARY, Export, Library, read_library
+from bitmill.link.scripts import MAX_SCRIPT_BYTES, Script, is_script
+
+C_LIBRARY: Final = "libc.so.6"
+_RUNTIME_LIBRARIES: Final = ("libm.so.6", GCC_LIBRARY, "libstdc++.so.6", "libatomic.so.1", "libmvec.so.1")
+_LOADER_CACHE: Final = "/etc/ld.so.cache"
+_MOST_SCRIPTS: Final = 100  # in one link: they may name each other
+
+
+@final
+class Libraries:
+    """The libraries that one link may use. The runtime ones are opened only if a symbol is still missing."""
+
+    def __init__(self, machine: Machine, loader: str, requested: list[str]) -> None:
+        self.machine = machine
+        triplet = f"{self.machine.name}-linux-gnu"
+        self.folders = [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
+        self.folders += [f"/lib/{triplet}", f"/usr/lib/{triplet}", "/lib64", "/usr/lib64", "/lib", "/usr/lib"]
+        self.folders.append(f"/usr/{triplet}/lib")
+        self.needed: list[Library] = []
+        self._spare: list[Library] = []  # each becomes needed if it defines a symbol that is required
+        self._unopened = [os.path.basename(loader), *_RUNTIME_LIBRARIES]
+        self._scripts: set[tuple[str, bool]] = set()  # those that have been followed, and whether as spares
+        for name in [*requested, C_LIBRARY]:
+            if not self._add_requested(name):
+                raise LinkError(f"cannot find the shared library {printable_path(name)} for {machine.name}")
+
+    def definition(self, symbol: bytes, required: bool) -> Export | None:
+        """Return the first definition of a symbol. Only a required symbol makes another library needed."""
+        for library in self.needed:
+            if export := library.find(symbol):
+                return export
+        index = 0
+        while required and (index < len(self._spare) or self._unopened):
+            if index == len(self._spare):
+                self._add_named(self._unopened.pop(0), True)
+            elif export := self._spare[index].find(symbol):
+                self.needed.append(self._spare.pop(index))
+                return export
+            else:
+                index += 1
+        return None
+
+    def any_imports(self, symbol: bytes) -> bool:
+        """Whether a needed library refers to a symbol that it does not define."""
+        return any(symbol in library.imports for library in self.needed)
+
+    def _add_requested(self, name: str) -> bool:
+        if "/" in name:
+            return self._add_file(os.path.abspath(name), True, False)
+        return self._add_named(
+            name if ".so" in name and not name.startswith(":") else _file_name(name), False
+        )
+
+    def _add_named(self, name: str, is_spare: bool) -> bool:
+        for folder in self.folders:
+            if self._add_file(os.path.join(folder, name), False, is_spare):
+                return True
+        # `libz.so` may be missing where `libz.so.1` is there.
+        return any(self._add_file(path, False, is_spare) for path in self._versioned_paths(name))
+
+    def _versioned_paths(self, name: str) -> list[str]:
+        paths: list[str] = []
+        if os.path.exists(_LOADER_CACHE):
+            with open(_LOADER_CACHE, "rb") as cache:
+                paths = [os.fsdecode(text) for text in cache.read().split(b"\0") if text.startswith(b"/")]
+        for folder in self.folders:
+            if os.path.isdir(folder) and name.endswith(".so"):
+                paths += [os.path.join(folder, entry) for entry in sorted(os.listdir(folder), reverse=True)]
+        return [path for path in paths if (os.path.basename(path) + ".").startswith(name + ".")]
+
+    def _add_file(self, path: str, by_path: bool, is_spare: bool) -> bool:
+        """Return False unless the file is a shared library, or a script, for this machine.
+
+        With `by_path`, the loader is given the path, and need not search.
+        """
+        if not os.path.isfile(path):
+            return False
+        try:
+            with open(path, "rb", buffering=0) as file:
+                name = os.fsencode(path) if by_path else b""
+                library = read_library(
+                    file.fileno(), self.machine.number, name, os.fsencode(os.path.basename(path))
+                )
+                text = file.read(MAX_SCRIPT_BYTES + 1) if library is None else b""
+            script = Script(text) if is_script(text) else None
+        except (OSError, IndexError, KeyError, ValueError, OverflowError) as error:
+            raise LinkError(f"cannot read the shared library {printable_path(path)}: {error}") from None
+        if library is not None:
+            self._add(library, is_spare)
+        elif script is not None and script.suits(self.machine.name):
+            self._follow(script, path, by_path, is_spare)
+        else:
+            return False
+        return True
+
+    def _add(self, library: Library, is_spare: bool) -> None:
+        if library.name not in [known.name for known in self.needed]:
+            (self._spare if is_spare else self.needed).append(library)
+
+    def _follow(self, script: Script, path: str, by_path: bool, is_spare: bool) -> None:
+        """Add what a script names. Archives are passed over, so what only they define is reported as missing."""
+        key = (os.path.realpath(path), is_spare)
+        if key in self._scripts:
+            return
+        self._scripts.add(key)
+        if len(self._scripts) > _MOST_SCRIPTS:
+            raise LinkError(f"the libraries lead to more than {_MOST_SCRIPTS} linker scripts")
+        self.folders += script.folders
+        folder = os.path.dirname(path)
+        for name, as_needed in script.inputs:
+            if not self._add_input(name, folder, by_path, is_spare or as_needed):
+                raise LinkError(
+                    f"cannot find the shared library {printable_path(name)}, which {printable_path(path)} names"
+                )
+
+    def _add_input(self, name: str, folder: str, by_path: bool, is_spare: bool) -> bool:
+        """Look beside the script first."""
+        file_name = _file_name(name[2:]) if name.startswith("-l") else name
+        if file_name.endswith(".a") or self._add_file(os.path.join(folder, file_name), by_path, is_spare):
+            return True
+        if "/" in file_name:
+            return False
+        archive = file_name.removesuffix(".so") + ".a"
+        return self._add_named(file_name, is_spare) or any(
+            os.path.isfile(os.path.join(place, archive)) for place in [folder, *self.folders]
+        )
+
+
+def _file_name(option: str) -> str:
+    """Return the file that `-l` asks for: `z` is `libz.so`, and `:name` is `name`."""
+    return option[1:] if option.startswith(":") else f"lib{option}.so"

@@ -1,0 +1,154 @@
+"""Write an image as a shared library or a position-independent executable."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from bitmill.codegen.compiled import RELOCATION_FIELDS
+from bitmill.elf import format as elf
+from bitmill.elf import frames
+from bitmill.elf.file import File
+from bitmill.elf.frames import FrameWriter
+from bitmill.elf.image import ABSOLUTE, UNDEFINED, Image
+from bitmill.elf.sections import Section
+from bitmill.errors import LinkError, printable
+from bitmill.link.aarch64 import AArch64Target
+from bitmill.link.boundaries import Boundaries
+from bitmill.link.dynamic import TAGS, DynamicTables
+from bitmill.link.layout import FRAME_INDEX, LOADER_PATH, Layout
+from bitmill.link.libraries import Libraries
+from bitmill.link.references import OFFSET_TABLE, SETTLED, References
+from bitmill.link.startup import Startup
+from bitmill.link.target import LinkTarget, checked
+from bitmill.link.variables import Copies, resolve_commons
+from bitmill.link.x86_64 import X86_64Target
+from bitmill.support.tables import NONE
+
+_FRAME_INDEX_VERSION: Final = 1
+_FRAME_INDEX_HEADER_SIZE: Final = 12
+
+
+@final
+class Linker:
+    """One link. Once it is made, `missing` holds the symbols that no library defines.
+
+    If `interposable`, the library uses another module's definition of what it exports, as ELF's rules say.
+    Otherwise it is bound to its own.
+    """
+
+    def __init__(self, image: Image, libraries: list[str], is_executable: bool, interposable: bool) -> None:
+        self.image = image
+        self.is_executable = is_executable
+        self.target: LinkTarget = X86_64Target() if image.machine.number == elf.EM_X86_64 else AArch64Target()
+        found = Libraries(image.machine, self.target.loader, libraries + image.libraries)
+        self.frames = FrameWriter(image)
+        startup = Startup(image, self.target, self.frames)
+        _bind_default_versions(image)
+        resolve_commons(image, found)
+        copies = Copies(image)
+        startup.add_exit_support()
+        startup.add_start_file_symbols(is_executable)
+        startup.add_cpu_features()
+        self.entry = startup.add_entry(found) if is_executable else None
+        for kind in (FRAME_INDEX, TAGS, OFFSET_TABLE):
+            image.section(kind)
+        if is_executable:
+            image.section(LOADER_PATH).data.write(self.target.loader.encode() + b"\0")
+        self.layout = Layout(image, self.target.page_size)
+        Boundaries(self.layout, found, is_executable).define()
+        for symbol in image.symbols:
+            if symbol.section == UNDEFINED and symbol.binding == elf.STB_WEAK and symbol.visibility:
+                symbol.section = ABSOLUTE  # it is null, since no other module may supply it
+        references = References(image, self.target, found, copies if is_executable else None, interposable)
+        for section in image.sections:
+            references.redirect(section)
+        self._end_frames(references.stubs)
+        self.tables = DynamicTables(image, references, found)
+        self.missing = [symbol.name for symbol in self.tables.missing]
+        refuse_missing(
+            [symbol.name for symbol in self.tables.missing if symbol.visibility != elf.STV_DEFAULT]
+        )
+
+    def _end_frames(self, stubs: Section) -> None:
+        if stubs.size():
+            self.frames.describe(stubs, 0, b"", NONE, None, 0)
+        self._frame_entries = frames.function_entries(self.frames.section)
+        elf.put32(self.frames.section.data, 0)
+        index = self.image.section(FRAME_INDEX)
+        index.align(frames.FIELD_SIZE)
+        index.skip(_FRAME_INDEX_HEADER_SIZE + 2 * frames.FIELD_SIZE * len(self._frame_entries))
+
+    def write(self) -> list[bytes]:
+        """Return the pieces of the file."""
+        file = File(self.image, elf.ET_DYN)
+        for section in self.layout.sort():
+            file.add(section)
+        if len(file.sections) >= elf.SHN_LORESERVE:
+            raise LinkError(f"the module has more sections than the limit of {elf.SHN_LORESERVE}")
+        self.layout.place()
+        file.thread_base = self.layout.thread_start
+        file.program_headers = self.layout.program_headers()
+        file.entry = 0 if self.entry is None else self.image.address(self.entry)
+        for section in file.sections:
+            self._apply_relocations(section)
+        self._write_frame_index()
+        self.tables.fill(file, self.is_executable)
+        for symbol in self.image.symbols:
+            if symbol.visibility == elf.STV_HIDDEN and symbol.section != UNDEFINED:
+                symbol.binding = elf.STB_LOCAL
+        file.add_symbol_table()
+        return file.pieces()
+
+    def _apply_relocations(self, section: Section) -> None:
+        layout = self.layout
+        thread_pointer = layout.thread_start + self.target.thread_pointer(
+            layout.thread_size, layout.thread_alignment
+        )
+        fields = section.relocations
+        for index in range(i64(0), len(fields), RELOCATION_FIELDS):
+            kind = fields[index + 1]
+            symbol = self.image.symbols[fields[index + 2]]
+            value = self.image.address(symbol) + fields[index + 3]
+            if symbol.type == elf.STT_TLS and kind in self.target.thread_offsets:
+                if not self.is_executable:
+                    raise LinkError(
+                        f"{printable(symbol.name)} is reached as only an executable's thread-local can be"
+                    )
+                value -= thread_pointer
+            if kind != SETTLED:
+                self.target.apply(section, fields[index], kind, value)
+
+    def _write_frame_index(self) -> None:
+        """Write the sorted table in which an unwinder looks up an address."""
+        table = self.frames.section
+        index = self.image.section(FRAME_INDEX)
+        index.clear()
+        index.data.append(_FRAME_INDEX_VERSION)
+        index.data.append(frames.RELATIVE_POINTER)
+        index.data.append(frames.DW_EH_PE_UDATA4)
+        index.data.append(frames.DW_EH_PE_DATAREL | frames.DW_EH_PE_SDATA4)
+        elf.put32(index.data, checked(table.address - index.address - index.size(), 32))
+        elf.put32(index.data, len(self._frame_entries))
+        rows = [(frames.function_start(table, entry), table.address + entry) for entry in self._frame_entries]
+        for start, entry in sorted(rows):
+            elf.put32(index.data, checked(start - index.address, 32))
+            elf.put32(index.data, entry - index.address)
+
+
+def _bind_default_versions(image: Image) -> None:
+    """A definition of `name@@version` also serves for `name` and `name@version`."""
+    for full_name in [name for name in image.names if b"@@" in name]:
+        definition = image.symbols[image.names[full_name]]
+        if definition.section < 0:
+            continue
+        for name in (full_name.partition(b"@")[0], full_name.replace(b"@@", b"@")):
+            symbol = image.symbols[image.named(name)]
+            if symbol.section == UNDEFINED:
+                symbol.define(definition.section, definition.value, definition.size, definition.type)
+                symbol.visibility = definition.visibility
+
+
+def refuse_missing(names: list[bytes]) -> None:
+    """Raise if any symbols are missing, and list them."""
+    if names:
+        raise LinkError("undefined symbols: " + ", ".join([printable(name) for name in sorted(names)]))

@@ -1,0 +1,1 @@
+"""Tables, bit tricks and number formats that know nothing of compilers."""
