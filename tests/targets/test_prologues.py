@@ -5,8 +5,8 @@ from librt.vecs import vec
 
 from bitmill.codegen import machine
 from bitmill.codegen.machine import Instruction
-from bitmill.codegen.registers import bit, mask_of, members
 from bitmill.codegen.shrink_wrap import SEPARATE, shrink_wrap
+from bitmill.support.bits import bit, mask_of, members
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.registers import R11, RAX, RBX, RDI, RSI
 from harness.build import Build

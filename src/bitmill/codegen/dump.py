@@ -6,8 +6,8 @@ from mypy_extensions import i64
 
 from bitmill.codegen import machine
 from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction, register_of, variable_of
-from bitmill.codegen.registers import members
 from bitmill.codegen.target import Target
+from bitmill.support.bits import members
 from bitmill.support.tables import NONE
 
 _GENERIC: Final = (

@@ -14,8 +14,8 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.codegen.compiled import DISTANCE, OWN_CODE, RELOCATION_FIELDS, CompiledFunction, Sketch
 from bitmill.codegen.encoder import Encoder
 from bitmill.codegen.machine import BRANCHES, INVOKES, JUMPS, Instruction, MachineBlock
-from bitmill.codegen.slots import align_up
 from bitmill.inline_asm.sketch import Gap, outline
+from bitmill.support.bits import align_up
 from bitmill.support.tables import NO_IDS, NONE, filled, zeros
 
 TABLE_ENTRY_SIZE: Final = 4

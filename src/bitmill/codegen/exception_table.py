@@ -10,8 +10,8 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.codegen.compiled import DISTANCE_TO_POINTER, RELOCATION_FIELDS, Fragment
 from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
+from bitmill.ir.constants import Constant
 from bitmill.ir.types import ARRAY_KIND
-from bitmill.ir.values import Constant
 from bitmill.support.leb128 import read_unsigned, write_signed, write_unsigned
 from bitmill.support.tables import NO_IDS, NONE
 

@@ -25,7 +25,7 @@ from bitmill.codegen.machine import (
     register_of,
 )
 from bitmill.codegen.min_cut import Cutter, Edges
-from bitmill.codegen.registers import bit, lowest
+from bitmill.support.bits import bit, lowest
 from bitmill.support.tables import NO_IDS, NONE, descending, filled, zeros
 
 SEPARATE: Final = 0

@@ -31,8 +31,8 @@ from bitmill.codegen.machine import (
     MachineBlock,
     MachineFunction,
 )
-from bitmill.codegen.registers import bit
 from bitmill.codegen.tails import share_tails
+from bitmill.support.bits import bit
 from bitmill.support.tables import NO_IDS, NONE, filled, group, zeros
 
 _SHORT_RETURN: Final = 2  # instructions that are no larger than a jump to them

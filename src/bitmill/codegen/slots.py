@@ -21,6 +21,7 @@ from bitmill.codegen.machine import (
     Slot,
 )
 from bitmill.errors import unsupported
+from bitmill.support.bits import align_up
 from bitmill.support.tables import NO_IDS, NONE, descending, filled, group
 
 STACK_ALIGNMENT: Final = 16
@@ -39,11 +40,6 @@ def start_of(block: MachineBlock) -> i64:
 def end_of(block: MachineBlock) -> i64:
     """Return the position of a block's outgoing edges."""
     return start_of(block) + _BLOCK_SPAN - 1
-
-
-def align_up(value: i64, alignment: i64) -> i64:
-    """Round up to a multiple of a power of two."""
-    return (value + alignment - 1) & -alignment
 
 
 def pack_slots(function: MachineFunction) -> None:

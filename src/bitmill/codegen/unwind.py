@@ -10,7 +10,8 @@ from librt.strings import BytesWriter, write_u16_le, write_u32_le
 from librt.vecs import append
 from mypy_extensions import i64, mypyc_attr, u16, u32
 
-from bitmill.codegen.registers import REGISTER_LIMIT, bit, lowest
+from bitmill.codegen.registers import REGISTER_LIMIT
+from bitmill.support.bits import bit, lowest
 from bitmill.support.leb128 import write_unsigned
 from bitmill.support.tables import NO_IDS, filled
 

@@ -20,8 +20,8 @@ from bitmill.errors import Error, InvalidInputError, printable, unsupported
 from bitmill.ir import module as ir
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
+from bitmill.ir.constants import Constant
 from bitmill.ir.module import Global
-from bitmill.ir.values import Constant
 from bitmill.legalise.numbers import as_signed, as_unsigned
 from bitmill.legalise.shapes import check_parts
 from bitmill.support.tables import NONE

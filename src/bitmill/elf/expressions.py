@@ -17,8 +17,8 @@ from bitmill.elf.linkage import Linkage
 from bitmill.errors import UnsupportedError, unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
+from bitmill.ir.constants import Constant
 from bitmill.ir.types import Type
-from bitmill.ir.values import Constant
 from bitmill.legalise.numbers import as_signed, as_unsigned, field
 from bitmill.legalise.shapes import check_parts
 from bitmill.support.tables import NONE

@@ -20,9 +20,10 @@ from bitmill.inline_asm.dialect import condition_of
 from bitmill.inline_asm.template import Template
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
+from bitmill.ir.constants import InlineAssembly
 from bitmill.ir.module import FUNCTION
 from bitmill.ir.types import Type
-from bitmill.ir.values import Call, InlineAssembly, Value
+from bitmill.ir.values import Call, Value
 from bitmill.legalise import numbers, parts, shapes
 from bitmill.legalise.editor import Editor
 from bitmill.support.tables import NONE

@@ -11,7 +11,6 @@ from mypy_extensions import i64
 from bitmill.codegen import machine
 from bitmill.codegen.binding import binds_locally
 from bitmill.codegen.machine import MachineFunction, fixed
-from bitmill.codegen.registers import bit, count, lowest
 from bitmill.codegen.select.builder import Builder
 from bitmill.errors import InvalidInputError, printable, unsupported
 from bitmill.inline_asm.constraints import Constraints
@@ -21,7 +20,9 @@ from bitmill.inline_asm.template import Template
 from bitmill.inline_asm.text import GLOBAL
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
-from bitmill.ir.values import Call, InlineAssembly
+from bitmill.ir.constants import InlineAssembly
+from bitmill.ir.values import Call
+from bitmill.support.bits import bit, count, lowest
 from bitmill.support.tables import NONE
 
 

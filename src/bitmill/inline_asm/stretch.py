@@ -8,9 +8,9 @@ from mypy_extensions import i64
 from bitmill.codegen.compiled import OWN_CODE, RELOCATION_FIELDS, CompiledFunction, Sketch
 from bitmill.codegen.emit import resolve_labels
 from bitmill.codegen.exception_table import move_call_sites
-from bitmill.codegen.select.builder import fits_signed
 from bitmill.errors import unsupported
 from bitmill.inline_asm.dialect import Dialect
+from bitmill.support.bits import fits_signed
 
 
 @final

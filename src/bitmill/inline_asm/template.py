@@ -11,7 +11,7 @@ from bitmill.errors import InvalidInputError, printable
 from bitmill.inline_asm.constraints import small_number
 from bitmill.inline_asm.dialect import Dialect
 from bitmill.inline_asm.text import enter_section, statements
-from bitmill.ir.values import InlineAssembly
+from bitmill.ir.constants import InlineAssembly
 from bitmill.support.tables import NONE
 
 UNIQUE_NUMBER: Final = -2  # in place of an operand's position

@@ -5,8 +5,8 @@ from typing import Final, final
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.ir.attributes import EMPTY_LIST, AttributeList
+from bitmill.ir.constants import Constant
 from bitmill.ir.types import Type
-from bitmill.ir.values import Constant
 from bitmill.support.tables import NONE
 
 VARIABLE: Final = 0

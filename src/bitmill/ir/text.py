@@ -6,10 +6,11 @@ from typing import Final
 from bitmill.errors import printable
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
+from bitmill.ir.constants import Constant, InlineAssembly
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.ir.types import Type
-from bitmill.ir.values import Call, Constant, InlineAssembly, Value
+from bitmill.ir.values import Call, Value
 from bitmill.support.tables import NONE
 
 # Types and constants nest deeply and share parts, so only this much of one is shown.

@@ -10,7 +10,8 @@ from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
-from bitmill.ir.values import Constant, Value
+from bitmill.ir.constants import Constant
+from bitmill.ir.values import Value
 from bitmill.legalise import lanes, shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.numbers import as_signed

@@ -11,7 +11,8 @@ from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
-from bitmill.ir.values import Call, Constant, Value
+from bitmill.ir.constants import Constant
+from bitmill.ir.values import Call, Value
 from bitmill.legalise import float_formats, float_idioms, intrinsic_table, lanes, operations, shapes
 from bitmill.legalise.editor import Editor
 from bitmill.support.tables import NONE

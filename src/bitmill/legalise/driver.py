@@ -7,10 +7,11 @@ from mypy_extensions import i64
 
 from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import opcodes as op
+from bitmill.ir.constants import Constant
 from bitmill.ir.function import Block, Function
 from bitmill.ir.module import Module
 from bitmill.ir.types import VOID
-from bitmill.ir.values import Constant, Value
+from bitmill.ir.values import Value
 from bitmill.legalise import calls, constants, control, invokes, memory, merging, parts, stack_protector
 from bitmill.legalise.dispatch import Dispatcher
 from bitmill.legalise.promotion import promote_allocas

@@ -9,10 +9,11 @@ from bitmill.errors import unsupported
 from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import AttributeList, Attributes
+from bitmill.ir.constants import Constant
 from bitmill.ir.function import Block, Function
 from bitmill.ir.module import FUNCTION, Global, Module
 from bitmill.ir.types import Type
-from bitmill.ir.values import Call, Constant, Value
+from bitmill.ir.values import Call, Value
 from bitmill.legalise import numbers, shapes
 from bitmill.legalise.operations import PARTS
 from bitmill.legalise.rules import Rules

@@ -19,10 +19,11 @@ from mypy_extensions import i64
 
 from bitmill.ir import attributes
 from bitmill.ir import opcodes as op
+from bitmill.ir.constants import Constant
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.ir.types import PTR, VOID, Type
-from bitmill.ir.values import Call, Constant, Value
+from bitmill.ir.values import Call, Value
 from bitmill.legalise.shapes import REGISTER_BYTES
 from bitmill.support.tables import NO_IDS, NONE, filled
 

@@ -10,9 +10,10 @@ from bitmill.container import codes
 from bitmill.container.records import END_BLOCK, Records, characters
 from bitmill.ir import module as ir
 from bitmill.ir import opcodes as op
+from bitmill.ir.constants import Constant
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
-from bitmill.ir.values import Constant, Value
+from bitmill.ir.values import Value
 from bitmill.reader.metadata_table import MetadataTable
 from bitmill.reader.rules import require
 from bitmill.support.tables import NONE

@@ -10,8 +10,8 @@ from bitmill.container.records import END_BLOCK, Records
 from bitmill.errors import InvalidInputError
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
+from bitmill.ir.constants import Constant
 from bitmill.ir.types import Type
-from bitmill.ir.values import Constant
 from bitmill.reader import expressions, literals
 from bitmill.reader.expressions import Recipe
 from bitmill.reader.rules import require

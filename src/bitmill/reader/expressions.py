@@ -10,8 +10,8 @@ from bitmill.container.records import Records
 from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
+from bitmill.ir.constants import Constant
 from bitmill.ir.types import Type
-from bitmill.ir.values import Constant
 from bitmill.reader import literals, rules
 from bitmill.reader.attribute_table import range_words
 from bitmill.reader.rules import require

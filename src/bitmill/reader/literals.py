@@ -10,8 +10,8 @@ from bitmill.container import codes
 from bitmill.container.records import Records, characters
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
+from bitmill.ir.constants import Constant, InlineAssembly
 from bitmill.ir.types import Type
-from bitmill.ir.values import Constant, InlineAssembly
 from bitmill.reader.rules import require
 
 _SIDE_EFFECTS: Final = 1

@@ -12,7 +12,7 @@ from bitmill.container import codes
 from bitmill.container.metadata_strings import string_offsets
 from bitmill.container.records import END_BLOCK, OMITTED_METADATA, Records
 from bitmill.ir import opcodes as op
-from bitmill.ir.values import Constant
+from bitmill.ir.constants import Constant
 from bitmill.reader.constant_table import ConstantTable
 from bitmill.support.tables import NO_IDS, NONE
 

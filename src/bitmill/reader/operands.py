@@ -15,10 +15,11 @@ from bitmill.container.records import Records
 from bitmill.errors import InvalidInputError
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
+from bitmill.ir.constants import Constant
 from bitmill.ir.function import Function
 from bitmill.ir.module import FUNCTION, Global
 from bitmill.ir.types import Type
-from bitmill.ir.values import Constant, Value
+from bitmill.ir.values import Value
 from bitmill.reader.header import Header
 from bitmill.reader.rules import require
 from bitmill.support.tables import NO_IDS, NONE, filled, grown

@@ -6,6 +6,7 @@ from mypy_extensions import i64
 
 from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import opcodes as op
+from bitmill.ir.constants import Constant
 from bitmill.ir.types import (
     ARRAY_KIND,
     FLOAT_KIND,
@@ -17,7 +18,7 @@ from bitmill.ir.types import (
     VECTOR_KIND,
     Type,
 )
-from bitmill.ir.values import Constant, Value
+from bitmill.ir.values import Value
 from bitmill.support.tables import NONE
 
 # Bitcode numbers integer operators and casts in the order of our opcodes, and has these besides.

@@ -14,8 +14,8 @@ from bitmill.errors import InvalidInputError
 from bitmill.ir import module as ir
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
+from bitmill.ir.constants import Constant
 from bitmill.ir.module import Comdat, Global, Module
-from bitmill.ir.values import Constant
 from bitmill.reader import literals, rules
 from bitmill.reader.attribute_table import AttributeTable
 from bitmill.reader.constant_table import ConstantTable

@@ -5,7 +5,8 @@ from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
-from bitmill.ir.values import Constant, Value
+from bitmill.ir.constants import Constant
+from bitmill.ir.values import Value
 from bitmill.reader.operands import Operands
 from bitmill.reader.rules import require
 from bitmill.support.tables import filled

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import jinja2
 
 from bitmill.codegen import machine
-from bitmill.codegen.registers import bit, members
 from bitmill.codegen.target import Target
 from bitmill.container.records import Body
 from bitmill.errors import printable
 from bitmill.report.graph import Layout, Point, lay_out
 from bitmill.report.listing import Line, Listing, disassemble
 from bitmill.report.placement import Examiner, Placement, changed_in
+from bitmill.support.bits import bit, members
 
 _MOST_RANKED = 25  # functions in a module's table
 _MOST_SHOWN = 8  # of those, in full

@@ -8,10 +8,10 @@ import capstone
 
 from bitmill.codegen import compiled, machine
 from bitmill.codegen.machine import MachineBlock
-from bitmill.codegen.registers import bit, members
 from bitmill.codegen.target import Target
 from bitmill.errors import printable
 from bitmill.report.placement import Placement, changed_in
+from bitmill.support.bits import bit, members
 
 _ARCHITECTURES = {
     "x86_64": (capstone.CS_ARCH_X86, capstone.CS_MODE_64),

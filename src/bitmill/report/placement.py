@@ -6,7 +6,6 @@ from bitmill.codegen import machine
 from bitmill.codegen.binding import is_emitted
 from bitmill.codegen.compiled import CompiledFunction
 from bitmill.codegen.machine import MachineBlock, MachineFunction
-from bitmill.codegen.registers import bit
 from bitmill.container.records import Body
 from bitmill.errors import InvalidInputError, printable
 from bitmill.pipeline.options import Options
@@ -14,6 +13,7 @@ from bitmill.pipeline.passes import FunctionCompiler
 from bitmill.reader.blocking import next_event
 from bitmill.reader.parser import BODY, END, ModuleParser
 from bitmill.stream.opening import open_source
+from bitmill.support.bits import bit
 from bitmill.targets.choice import choose_target
 
 

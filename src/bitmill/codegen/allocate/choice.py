@@ -8,8 +8,9 @@ from bitmill.codegen.allocate.homes import Homes
 from bitmill.codegen.allocate.state import State
 from bitmill.codegen.allocate.survey import Survey
 from bitmill.codegen.machine import BANK, CALL, DEFINES, variable_of
-from bitmill.codegen.registers import bit, in_bank, lowest
+from bitmill.codegen.registers import in_bank
 from bitmill.errors import unsupported
+from bitmill.support.bits import bit, lowest
 from bitmill.support.tables import NONE, filled
 
 _LOOKAHEAD: Final = 48  # instructions

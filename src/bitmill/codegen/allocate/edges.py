@@ -5,7 +5,7 @@ from mypy_extensions import i64
 from bitmill.codegen.allocate.state import NO_CODE
 from bitmill.codegen.allocate.walk import Walk
 from bitmill.codegen.machine import JUMPS, MachineBlock
-from bitmill.codegen.registers import bit, lowest
+from bitmill.support.bits import bit, lowest
 from bitmill.support.tables import NONE
 
 

@@ -16,7 +16,8 @@ from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.allocate.survey import Survey
 from bitmill.codegen.machine import BANK, WIDTH, MachineFunction
-from bitmill.codegen.registers import INTEGER_BANK, REGISTER_LIMIT, VECTOR_BANK, bit, count, in_bank, lowest
+from bitmill.codegen.registers import INTEGER_BANK, REGISTER_LIMIT, VECTOR_BANK, in_bank
+from bitmill.support.bits import bit, count, lowest
 from bitmill.support.tables import NO_IDS, NONE, descending, filled, zeros
 
 # A save is a store and a load, a move into the register, and usually another out of it to pass it on.

@@ -23,7 +23,8 @@ from bitmill.codegen.machine import (
     MachineBlock,
     variable_of,
 )
-from bitmill.codegen.registers import INTEGER_BANK, VECTOR_BANK, bit, count, in_bank, lowest
+from bitmill.codegen.registers import INTEGER_BANK, VECTOR_BANK, in_bank
+from bitmill.support.bits import bit, count, lowest
 from bitmill.support.tables import NO_IDS, NONE, descending, filled, zeros
 
 _TALLEST_NEST: Final = 8  # loops round taller nests are treated as plain joins, which keeps the work linear

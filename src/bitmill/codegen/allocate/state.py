@@ -23,7 +23,8 @@ from bitmill.codegen.machine import (
     Instruction,
     MachineFunction,
 )
-from bitmill.codegen.registers import REGISTER_LIMIT, bit, lowest
+from bitmill.codegen.registers import REGISTER_LIMIT
+from bitmill.support.bits import bit, lowest
 from bitmill.support.tables import NONE, filled, zeros
 
 _USUAL_INSERTIONS: Final = 8

@@ -29,7 +29,7 @@ from bitmill.codegen.machine import (
     register_of,
     variable_of,
 )
-from bitmill.codegen.registers import bit
+from bitmill.support.bits import bit
 from bitmill.support.tables import NO_IDS, NONE, Lists, filled, zeros
 
 _MOST_CROSSINGS: Final = 64  # recorded for one call. The others are simply spilled round it

@@ -35,7 +35,8 @@ from bitmill.codegen.machine import (
     register_of,
     variable_of,
 )
-from bitmill.codegen.registers import REGISTER_LIMIT, bit, count, in_bank, lowest
+from bitmill.codegen.registers import REGISTER_LIMIT, in_bank
+from bitmill.support.bits import bit, count, lowest
 from bitmill.support.tables import NONE, filled
 
 _LIKELY: Final = 0.7

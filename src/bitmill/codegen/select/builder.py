@@ -37,10 +37,12 @@ from bitmill.codegen.select.usage import Usage, find_usage, has_effect
 from bitmill.codegen.slots import LARGEST_FRAME, STACK_ALIGNMENT
 from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
+from bitmill.ir.constants import Constant
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.ir.types import FLOAT_KIND, I1, Type
-from bitmill.ir.values import Constant, Value
+from bitmill.ir.values import Value
+from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NO_IDS, NONE, filled
 
 SYMBOL_OFFSET_BITS: Final = 24  # the small code model leaves this much room round a symbol
@@ -62,12 +64,6 @@ def operation_size(type: Type) -> i64:
 def is_fixed_object(value: Value) -> bool:
     """Whether a value is the address of a stack slot."""
     return value.op == op.ALLOCA and value.a == NONE and value.imm <= STACK_ALIGNMENT
-
-
-def fits_signed(value: i64, bits: i64) -> bool:
-    """Whether a number fits a signed field."""
-    rest = value >> (bits - 1)
-    return rest == 0 or rest == -1
 
 
 class Builder:

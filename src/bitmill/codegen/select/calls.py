@@ -13,13 +13,15 @@ from bitmill.codegen.select.convention import VECTOR_SIZE, WORD, Placement, plac
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.select.refusals import unsupported_convention
 from bitmill.codegen.select.stack import copy_argument
-from bitmill.codegen.slots import STACK_ALIGNMENT, align_up
+from bitmill.codegen.slots import STACK_ALIGNMENT
 from bitmill.errors import unsupported
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import Attributes
+from bitmill.ir.constants import Constant
 from bitmill.ir.types import I1, INTEGER_KIND, VOID, X86_FP80
-from bitmill.ir.values import COLD_CONVENTION, PRESERVE_MOST_CONVENTION, Call, Constant, Value
+from bitmill.ir.values import COLD_CONVENTION, PRESERVE_MOST_CONVENTION, Call, Value
+from bitmill.support.bits import align_up
 from bitmill.support.tables import NO_IDS, NONE
 
 _EXTENDS: Final = attribute.ZERO_EXTEND | attribute.SIGN_EXTEND

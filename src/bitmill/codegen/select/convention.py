@@ -5,12 +5,13 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.codegen.slots import LARGEST_FRAME, align_up
+from bitmill.codegen.slots import LARGEST_FRAME
 from bitmill.errors import unsupported
 from bitmill.ir import attributes as attribute
 from bitmill.ir.attributes import AttributeList, Attributes
 from bitmill.ir.types import FLOAT_KIND, X86_FP80, Type
 from bitmill.ir.values import Value
+from bitmill.support.bits import align_up
 from bitmill.support.tables import NO_IDS, NONE
 
 WORD: Final = 8

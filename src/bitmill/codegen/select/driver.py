@@ -18,7 +18,7 @@ from bitmill.codegen.machine import (
     MachineFunction,
     fixed,
 )
-from bitmill.codegen.registers import RegisterFile, bit
+from bitmill.codegen.registers import RegisterFile
 from bitmill.codegen.select.branches import UNKNOWN, branch, finish_branch
 from bitmill.codegen.select.builder import is_fixed_object
 from bitmill.codegen.select.calls import Calls
@@ -38,8 +38,10 @@ from bitmill.inline_asm.dialect import Dialect
 from bitmill.inline_asm.select import check_frame_pointer, check_naked, select_statement
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
+from bitmill.ir.constants import Constant
 from bitmill.ir.function import Block, Function
-from bitmill.ir.values import Call, Constant, Value
+from bitmill.ir.values import Call, Value
+from bitmill.support.bits import bit
 from bitmill.support.tables import NO_IDS, NONE
 
 

@@ -4,18 +4,12 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.registers import lowest
 from bitmill.codegen.select.builder import Builder, operation_size
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
 from bitmill.support.tables import NONE
 
 _TWIN_DISTANCE: Final = 16  # instructions
-
-
-def exponent_of(value: i64) -> i64:
-    """Return n if a number is 2 to the n, else NONE."""
-    return i64(NONE) if value <= 0 or value & (value - 1) else lowest(value)
 
 
 def is_integer(builder: Builder, identity: i64, constant: i64) -> bool:

@@ -9,8 +9,9 @@ from mypy_extensions import i64
 
 from bitmill.codegen import machine
 from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction, register_of, variable_of
-from bitmill.codegen.registers import REGISTER_LIMIT, bit
+from bitmill.codegen.registers import REGISTER_LIMIT
 from bitmill.errors import VerificationError
+from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 
 Contents = dict[int, int]

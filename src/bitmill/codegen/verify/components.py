@@ -7,8 +7,8 @@ from mypy_extensions import i64
 
 from bitmill.codegen import machine
 from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction, register_of
-from bitmill.codegen.registers import bit
 from bitmill.errors import VerificationError
+from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 
 

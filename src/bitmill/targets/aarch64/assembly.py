@@ -4,9 +4,10 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.registers import VECTOR_BANK, bit
+from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.inline_asm.constraints import small_number
 from bitmill.inline_asm.dialect import MEMORY, REGISTER, BranchField, Dialect, Operand
+from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64.registers import FP, LR, SP
 from bitmill.targets.aarch64.writer import INSTRUCTION_SIZE

@@ -6,8 +6,8 @@ from librt.strings import BytesWriter
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import Instruction
-from bitmill.codegen.select.builder import fits_signed
 from bitmill.errors import unsupported
+from bitmill.support.bits import fits_signed
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.immediates import low_bits
 from bitmill.targets.aarch64.writer import INSTRUCTION_SIZE, write_word

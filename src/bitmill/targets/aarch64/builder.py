@@ -22,12 +22,13 @@ from bitmill.codegen.machine import (
     MachineFunction,
     variable_of,
 )
-from bitmill.codegen.select.builder import Builder, fits_signed
+from bitmill.codegen.select.builder import Builder
 from bitmill.codegen.select.convention import VECTOR_SIZE
 from bitmill.codegen.select.usage import has_effect
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
+from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.immediates import (

@@ -23,7 +23,7 @@ from bitmill.codegen.machine import (
     Instruction,
     variable_of,
 )
-from bitmill.codegen.select.builder import fits_signed
+from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import AArch64Builder

@@ -17,12 +17,13 @@ from mypy_extensions import i64
 
 from bitmill.codegen.frame import Frame
 from bitmill.codegen.machine import SETS_UP, TEARS_DOWN, Instruction, MachineBlock, MachineFunction
-from bitmill.codegen.registers import REGISTER_LIMIT, VECTOR_BANK, bit, count
+from bitmill.codegen.registers import REGISTER_LIMIT, VECTOR_BANK
 from bitmill.codegen.select.convention import WORD
 from bitmill.codegen.shrink_wrap import boundary_order
-from bitmill.codegen.slots import STACK_ALIGNMENT, align_up
+from bitmill.codegen.slots import STACK_ALIGNMENT
 from bitmill.ir.function import Function
 from bitmill.ir.values import PRESERVE_MOST_CONVENTION
+from bitmill.support.bits import align_up, bit, count
 from bitmill.support.tables import NONE, filled
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.hardening import ALWAYS, WHEN_SAVED

@@ -5,9 +5,10 @@ from typing import Final, final
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.machine import INCOMING_SLOT, Instruction
-from bitmill.codegen.registers import VECTOR_BANK, bit
+from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.convention import WORD
 from bitmill.codegen.unwind import Unwinder
+from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.branches import branch_if

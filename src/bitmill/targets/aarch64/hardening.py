@@ -4,9 +4,10 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.registers import RegisterFile, mask_of
+from bitmill.codegen.registers import RegisterFile
 from bitmill.ir.attributes import Attributes
 from bitmill.ir.module import Module
+from bitmill.support.bits import mask_of
 from bitmill.targets.aarch64.registers import FP, REGISTERS, X9
 
 # Which functions sign their return address.

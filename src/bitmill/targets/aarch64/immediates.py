@@ -5,7 +5,7 @@ from typing import Final
 from librt.strings import read_i64_le
 from mypy_extensions import i64
 
-from bitmill.codegen.registers import bit, lowest
+from bitmill.support.bits import bit, lowest
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 

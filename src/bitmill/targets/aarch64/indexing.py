@@ -10,10 +10,10 @@ from typing import Final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bitmill.codegen.select.builder import fits_signed
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Block, Function
 from bitmill.ir.values import Value
+from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NO_IDS, NONE
 
 _SMALL_BITS: Final = 12  # of an index's constant part, and of its scale

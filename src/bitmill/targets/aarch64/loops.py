@@ -6,9 +6,9 @@ They stay whole until now because a spill between an exclusive load and its stor
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import Instruction
-from bitmill.codegen.registers import lowest
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.ir import opcodes as op
+from bitmill.support.bits import lowest
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.branches import branch_if, branch_if_register

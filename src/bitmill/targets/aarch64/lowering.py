@@ -6,7 +6,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.compiled import OWN_CONSTANTS
 from bitmill.codegen.machine import BASE, DST, EARLY, INDEX, A, B, Instruction, MachineBlock
-from bitmill.codegen.select.builder import fits_signed, kind_of
+from bitmill.codegen.select.builder import kind_of
 from bitmill.codegen.select.convention import WORD
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.select.operand import at, in_slot
@@ -15,6 +15,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import NO_IMPLICIT_FLOAT
 from bitmill.ir.types import Type
 from bitmill.ir.values import Call, Value
+from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64 import (

@@ -4,13 +4,13 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.registers import lowest
-from bitmill.codegen.select.builder import SYMBOL_OFFSET_BITS, fits_signed, is_fixed_object
+from bitmill.codegen.select.builder import SYMBOL_OFFSET_BITS, is_fixed_object
 from bitmill.codegen.select.operand import Operand
-from bitmill.codegen.select.patterns import exponent_of, inverse_of, is_integer
+from bitmill.codegen.select.patterns import inverse_of, is_integer
 from bitmill.ir import opcodes as op
 from bitmill.ir.module import VARIABLE
 from bitmill.ir.values import Value
+from bitmill.support.bits import exponent_of, fits_signed, lowest
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder

@@ -5,10 +5,10 @@ from typing import Final
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import BASE, CONSTRAINED, DST, EARLY, NO_ROLE, TIED, A, B, Instruction, fixed
-from bitmill.codegen.registers import lowest
 from bitmill.codegen.select.convention import WORD
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Call, Value
+from bitmill.support.bits import lowest
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import features
 from bitmill.targets.aarch64 import opcodes as a64

@@ -3,12 +3,12 @@
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import DST, NO_ROLE, TIED, A
-from bitmill.codegen.registers import lowest
 from bitmill.codegen.select.builder import operation_size
 from bitmill.codegen.select.patterns import shift_count
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import I1
 from bitmill.ir.values import Value
+from bitmill.support.bits import lowest
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder

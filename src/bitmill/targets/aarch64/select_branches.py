@@ -4,12 +4,10 @@ from mypy_extensions import i64
 
 from bitmill.codegen.machine import A
 from bitmill.codegen.select.builder import operation_size
-from bitmill.codegen.select.patterns import (
-    exponent_of,
-    single_bit_position,
-)
+from bitmill.codegen.select.patterns import single_bit_position
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
+from bitmill.support.bits import exponent_of
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import AArch64Builder

@@ -3,7 +3,7 @@
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import DST, NO_ROLE, TIED, B
-from bitmill.codegen.select.builder import fits_signed, operation_size
+from bitmill.codegen.select.builder import operation_size
 from bitmill.codegen.select.patterns import (
     inverse_of,
     is_integer,
@@ -11,6 +11,7 @@ from bitmill.codegen.select.patterns import (
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import FLOAT_KIND
 from bitmill.ir.values import Value
+from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder

@@ -8,14 +8,16 @@ from typing import Final, cast
 
 from mypy_extensions import i64
 
-from bitmill.codegen.select.builder import fits_signed, operation_size
+from bitmill.codegen.select.builder import operation_size
 from bitmill.codegen.select.patterns import (
     is_integer,
     second_of,
 )
 from bitmill.ir import opcodes as op
+from bitmill.ir.constants import Constant
 from bitmill.ir.types import I1
-from bitmill.ir.values import Constant, Value
+from bitmill.ir.values import Value
+from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder

@@ -2,11 +2,11 @@
 
 from mypy_extensions import i64
 
-from bitmill.codegen.registers import lowest
-from bitmill.codegen.select.builder import fits_signed, is_fixed_object, operation_size
-from bitmill.codegen.select.patterns import exponent_of, is_integer
+from bitmill.codegen.select.builder import is_fixed_object, operation_size
+from bitmill.codegen.select.patterns import is_integer
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
+from bitmill.support.bits import exponent_of, fits_signed, lowest
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder

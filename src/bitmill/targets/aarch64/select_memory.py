@@ -12,8 +12,9 @@ from bitmill.codegen.select.operand import Operand, at
 from bitmill.codegen.select.usage import has_effect
 from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
+from bitmill.ir.constants import Constant
 from bitmill.ir.types import I32, VECTOR_KIND, X86_FP80
-from bitmill.ir.values import Constant, Value
+from bitmill.ir.values import Value
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import ZERO, AArch64Builder

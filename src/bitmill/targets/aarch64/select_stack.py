@@ -4,13 +4,12 @@ from mypy_extensions import i64
 
 from bitmill.codegen.binding import thread_local_model
 from bitmill.codegen.machine import CONSTRAINED, DST, INCOMING_SLOT, A, fixed
-from bitmill.codegen.registers import bit
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD, Placement
 from bitmill.codegen.select.operand import at
-from bitmill.codegen.slots import align_up
 from bitmill.ir import module
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
+from bitmill.support.bits import align_up, bit
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.builder import AArch64Builder
 from bitmill.targets.aarch64.registers import ARGUMENT_REGISTERS, FP, LR, SP, X0, X1

@@ -7,13 +7,13 @@ from mypy_extensions import i64
 from bitmill.codegen.encoder import Encoder
 from bitmill.codegen.frame import Frame
 from bitmill.codegen.machine import MachineFunction
-from bitmill.codegen.registers import bit
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.subtarget import Subtarget, accepted_changes
 from bitmill.codegen.target import Target
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.ir.triple import Triple
+from bitmill.support.bits import bit
 from bitmill.targets.aarch64 import hardening, opcodes
 from bitmill.targets.aarch64.builder import AArch64Builder
 from bitmill.targets.aarch64.encoder import AArch64Encoder

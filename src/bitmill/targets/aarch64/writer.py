@@ -6,8 +6,8 @@ from librt.strings import BytesWriter, write_u32_le
 from mypy_extensions import i64, mypyc_attr, u32
 
 from bitmill.codegen.compiled import Fragment
-from bitmill.codegen.registers import VECTOR_BANK, lowest
-from bitmill.codegen.select.builder import fits_signed
+from bitmill.codegen.registers import VECTOR_BANK
+from bitmill.support.bits import fits_signed, lowest
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.immediates import (

@@ -4,9 +4,9 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.registers import bit
 from bitmill.inline_asm.constraints import small_number
 from bitmill.inline_asm.dialect import MEMORY, REGISTER, BranchField, Dialect, Operand
+from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import registers as x86
 from bitmill.targets.x86_64.branches import NEAR_JUMP

@@ -5,7 +5,7 @@ from typing import Final
 from librt.strings import BytesWriter, write_i32_le
 from mypy_extensions import i32, i64, u8
 
-from bitmill.codegen.select.builder import fits_signed
+from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.writer import ESCAPE

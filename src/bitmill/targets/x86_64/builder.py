@@ -18,13 +18,13 @@ from bitmill.codegen.machine import (
     Instruction,
     MachineFunction,
 )
-from bitmill.codegen.select.builder import SYMBOL_OFFSET_BITS, Builder, fits_signed, is_fixed_object
+from bitmill.codegen.select.builder import SYMBOL_OFFSET_BITS, Builder, is_fixed_object
 from bitmill.codegen.select.operand import Operand, at
-from bitmill.codegen.select.patterns import exponent_of
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.ir.values import Value
+from bitmill.support.bits import exponent_of, fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.forms import by_immediate, with_immediate

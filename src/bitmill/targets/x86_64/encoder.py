@@ -9,9 +9,9 @@ from bitmill.codegen import machine
 from bitmill.codegen.encoder import Encoder
 from bitmill.codegen.machine import Instruction, MachineBlock
 from bitmill.codegen.registers import VECTOR_BANK
-from bitmill.codegen.select.builder import fits_signed
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.codegen.unwind import Unwinder
+from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import branches, linkage, nonlocal_jumps
 from bitmill.targets.x86_64 import opcodes as x86

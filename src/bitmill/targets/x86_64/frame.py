@@ -16,13 +16,14 @@ from mypy_extensions import i64
 
 from bitmill.codegen.frame import Frame
 from bitmill.codegen.machine import SETS_UP, TEARS_DOWN, Instruction, MachineBlock, MachineFunction
-from bitmill.codegen.registers import INTEGER_REGISTERS, REGISTER_LIMIT, bit, count
+from bitmill.codegen.registers import INTEGER_REGISTERS, REGISTER_LIMIT
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.codegen.shrink_wrap import boundary_order
-from bitmill.codegen.slots import STACK_ALIGNMENT, align_up
+from bitmill.codegen.slots import STACK_ALIGNMENT
 from bitmill.ir import attributes as attribute
 from bitmill.ir.function import Function
 from bitmill.ir.values import COLD_CONVENTION, PRESERVE_MOST_CONVENTION
+from bitmill.support.bits import align_up, bit, count
 from bitmill.support.tables import filled
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.registers import CALLEE_SAVED, PRESERVED_BY_COLD, PRESERVED_BY_MOST, R11, RBP, RSP

@@ -5,9 +5,10 @@ from typing import Final, final
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.machine import INCOMING_SLOT, Instruction
-from bitmill.codegen.registers import INTEGER_REGISTERS, bit
+from bitmill.codegen.registers import INTEGER_REGISTERS
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.codegen.unwind import Unwinder
+from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.branches import SHORT_BRANCH, SHORT_JUMP, SHORT_SIZE

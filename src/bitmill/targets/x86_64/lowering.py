@@ -8,13 +8,14 @@ from bitmill.codegen.binding import binds_locally
 from bitmill.codegen.compiled import OWN_CONSTANTS
 from bitmill.codegen.machine import BASE, DST, EARLY, INDEX, WIDTH, B, Instruction
 from bitmill.codegen.registers import VECTOR_BANK
-from bitmill.codegen.select.builder import fits_signed, kind_of
+from bitmill.codegen.select.builder import kind_of
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.select.operand import Operand, in_slot
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import X86_FP80, Type
 from bitmill.ir.values import Call, Value
+from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import (

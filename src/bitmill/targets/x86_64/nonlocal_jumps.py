@@ -9,9 +9,9 @@ from typing import Final
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import CONSTRAINED, DST, A, Instruction, fixed
-from bitmill.codegen.registers import bit
 from bitmill.codegen.select.convention import WORD
 from bitmill.ir.values import Value
+from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.branches import SHORT_JUMP

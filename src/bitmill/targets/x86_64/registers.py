@@ -2,9 +2,10 @@
 
 from typing import Final
 
-from bitmill.codegen.registers import VECTOR_BANK, RegisterFile, bit, mask_of
+from bitmill.codegen.registers import VECTOR_BANK, RegisterFile
 from bitmill.codegen.select.convention import Convention
 from bitmill.ir.values import C_CONVENTION, COLD_CONVENTION, FAST_CONVENTION, PRESERVE_MOST_CONVENTION
+from bitmill.support.bits import bit, mask_of
 
 RAX: Final = 0
 RCX: Final = 1

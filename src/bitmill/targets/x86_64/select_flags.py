@@ -8,13 +8,13 @@ from typing import Final
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import CONSTRAINED, DST, TIED, WIDTH, A, B, Instruction, fixed
-from bitmill.codegen.registers import bit
-from bitmill.codegen.select.builder import fits_signed, kind_of, operation_size
+from bitmill.codegen.select.builder import kind_of, operation_size
 from bitmill.codegen.select.operand import Operand
-from bitmill.codegen.select.patterns import exponent_of, second_of, single_bit_position
+from bitmill.codegen.select.patterns import second_of, single_bit_position
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import DOUBLE, FLOAT, FLOAT_KIND, I1, X86_FP80
 from bitmill.ir.values import Value
+from bitmill.support.bits import bit, exponent_of, fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import select_x87

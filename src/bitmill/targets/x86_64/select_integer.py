@@ -5,11 +5,12 @@ from typing import Final
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import COMMUTES, CONSTRAINED, DST, NEAR, TIED, A, fixed
-from bitmill.codegen.select.builder import fits_signed, operation_size
+from bitmill.codegen.select.builder import operation_size
 from bitmill.codegen.select.operand import Operand, at
 from bitmill.codegen.select.patterns import borrow_of, inverse_of, shift_count
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
+from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features
 from bitmill.targets.x86_64 import opcodes as x86

@@ -6,12 +6,14 @@ from librt.strings import read_i32_le, read_i64_le
 from mypy_extensions import i64
 
 from bitmill.codegen.registers import VECTOR_BANK
-from bitmill.codegen.select.builder import fits_signed, kind_of
+from bitmill.codegen.select.builder import kind_of
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.codegen.select.operand import Operand
 from bitmill.ir import opcodes as op
+from bitmill.ir.constants import Constant
 from bitmill.ir.types import FLOAT_KIND, VECTOR_KIND, X86_FP80, Type
-from bitmill.ir.values import Constant, Value
+from bitmill.ir.values import Value
+from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, select_x87, sse
 from bitmill.targets.x86_64 import opcodes as x86

@@ -5,11 +5,11 @@ from typing import Final
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import CONSTRAINED, fixed
-from bitmill.codegen.registers import bit
 from bitmill.codegen.select.builder import operation_size
 from bitmill.codegen.select.patterns import defer_to_twin
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
+from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import X86Builder

@@ -4,13 +4,13 @@ from mypy_extensions import i64
 
 from bitmill.codegen.binding import thread_local_model
 from bitmill.codegen.machine import CONSTRAINED, DST, INCOMING_SLOT, B, fixed
-from bitmill.codegen.registers import VECTOR_BANK, bit
+from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.convention import VECTOR_SIZE, WORD, Placement
 from bitmill.codegen.select.operand import Operand, at, in_slot
-from bitmill.codegen.slots import align_up
 from bitmill.ir import module
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
+from bitmill.support.bits import align_up, bit
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import X86Builder, store_opcode

@@ -5,13 +5,15 @@ from typing import Final, cast
 from mypy_extensions import i64
 
 from bitmill.codegen.machine import CONSTRAINED, DST, FOLDS, NO_ROLE, TIED, A, fixed
-from bitmill.codegen.registers import VECTOR_BANK, bit
+from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import operation_size
 from bitmill.codegen.select.convention import VECTOR_SIZE
 from bitmill.codegen.select.operand import Operand
 from bitmill.ir import opcodes as op
+from bitmill.ir.constants import Constant
 from bitmill.ir.types import FLOAT_KIND, I8, I16, I32, I64, Type
-from bitmill.ir.values import Constant, Value
+from bitmill.ir.values import Value
+from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import nonlocal_jumps, sse
 from bitmill.targets.x86_64 import opcodes as x86

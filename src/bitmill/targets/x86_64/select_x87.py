@@ -14,8 +14,9 @@ from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.codegen.select.builder import kind_of
 from bitmill.codegen.select.operand import Operand, in_slot
 from bitmill.ir import opcodes as op
+from bitmill.ir.constants import Constant
 from bitmill.ir.types import DOUBLE, FLOAT, I16, I32, X86_FP80, Type
-from bitmill.ir.values import Constant, Value
+from bitmill.ir.values import Value
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.builder import X86Builder, load_opcode, store_opcode

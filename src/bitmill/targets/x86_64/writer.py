@@ -7,7 +7,7 @@ from mypy_extensions import i32, i64, mypyc_attr, u8
 
 from bitmill.codegen.compiled import OWN_CODE, Fragment
 from bitmill.codegen.encoder import label_addend
-from bitmill.codegen.select.builder import fits_signed
+from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.registers import RAX, RBP, RSP
