@@ -4,10 +4,10 @@ import struct
 from collections.abc import Iterator
 from typing import Final, final
 
+from bitmill.ir import constants, text, types
 from bitmill.ir import function as ir_function
 from bitmill.ir import module as ir_module
 from bitmill.ir import opcodes as op
-from bitmill.ir import text, types
 from bitmill.ir import values as ir
 from bitmill.support.tables import NONE
 from bitmill.view.loader import Loader
@@ -45,7 +45,7 @@ class Context:
             is_function = symbol.kind == ir_module.FUNCTION
             self.globals.append(Function(self, symbol) if is_function else Global(self, symbol))
 
-    def constant(self, constant: ir.Constant) -> "Constant | Global":
+    def constant(self, constant: constants.Constant) -> "Constant | Global":
         """Return the view of a constant. The plain address of a global is the global."""
         if constant.op == op.SYMBOL and constant.imm == 0 and constant.type.kind == types.POINTER_KIND:
             return self.globals[constant.aux]
@@ -56,7 +56,7 @@ class Context:
 class Constant(Value):
     """A constant other than the plain address of a global."""
 
-    def __init__(self, context: Context, constant: ir.Constant) -> None:
+    def __init__(self, context: Context, constant: constants.Constant) -> None:
         self._context = context
         self._constant = constant
 
@@ -78,7 +78,7 @@ class Constant(Value):
     def value(self) -> int | float | bytes | tuple[int | float, ...] | None:
         """The number, string or numbers; an address's offset; a block's index; or an asm template."""
         constant = self._constant
-        if isinstance(constant, ir.InlineAssembly):
+        if isinstance(constant, constants.InlineAssembly):
             return constant.template
         if constant.op in (op.INTEGER, op.SYMBOL, op.BLOCK_ADDRESS):
             return constant.imm
@@ -234,7 +234,7 @@ class _Body:
         view = self.views[id]
         if view is None:
             constant = self.function.values[id]
-            assert isinstance(constant, ir.Constant)
+            assert isinstance(constant, constants.Constant)
             view = self.views[id] = self.context.constant(constant)
         return view
 
