@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from bitmill.container.abbreviations import UNABBREVIATED_ID
+from bitmill.container.bitcode.abbreviations import UNABBREVIATED_ID
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
-from bitmill.container.tape import Tape, read_tape
-from bitmill.container.writer import write_tape
+from bitmill.container.rewrite.record_list import RecordList, read_entries
+from bitmill.container.rewrite.writer import write_entries
 from bitmill.ir.text import function_text
 from bitmill.reader.blocking import read_module
 from harness.reference import bitcode
@@ -53,13 +53,13 @@ def edited(
     data: bytes, block: int, code: int, edit: Callable[[list[int]], list[int]], new_code: int = -1
 ) -> bytes:
     """Return bitcode in which the first record of a kind has other operands, and perhaps another code."""
-    tape, records = read_tape(data), Records()
-    result = Tape(tape.prefix, tape.suffix)
+    entries, records = read_entries(data), Records()
+    result = RecordList(entries.prefix, entries.suffix)
     blocks, done = [-1], False
-    for entry in range(len(tape.codes)):
-        found, abbreviation = tape.load(entry, records), tape.abbreviation(entry)
+    for entry in range(len(entries.codes)):
+        found, abbreviation = entries.load(entry, records), entries.abbreviation(entry)
         if found == SUB_BLOCK:
-            blocks.append(tape.opens(entry))
+            blocks.append(entries.opens(entry))
         elif found == END_BLOCK:
             blocks.pop()
         elif (blocks[-1], found) == (block, code) and not done:
@@ -69,6 +69,6 @@ def edited(
                 records.operands[index] = operand
             records.count, abbreviation, done = len(operands), UNABBREVIATED_ID, True
             found = new_code if new_code >= 0 else code
-        result.add(found, abbreviation, records, tape.has_blob(entry))
+        result.add(found, abbreviation, records, entries.has_blob(entry))
     assert done
-    return write_tape(result)
+    return write_entries(result)

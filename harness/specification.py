@@ -68,7 +68,7 @@ class Table:
         self.items[index % len(self.items)] = item
 
 
-class Scene:
+class ContextModel:
     def __init__(self):
         self.types, self.widths, self.globals, self.bodies, self.module_values = [], [], [], [], 0
         self.start([])
@@ -132,14 +132,14 @@ class Scene:
 
 
 class Coder:
-    def __init__(self, content, scene, tables=None):
+    def __init__(self, content, model, tables=None):
         fields = Bytes(content)
         self.parameter, _, length, compressed = fields.vbr(), fields.vbr(), fields.vbr(), fields.string()
         settings = [{"id": lzma.FILTER_LZMA2, "dict_size": min(max(length, 2**12), 2**26)}]
         self.literals = Bytes(
             lzma.decompress(compressed, lzma.FORMAT_RAW, filters=settings) if length else b""
         )
-        self.coded, self.scene, b = Bytes(fields.read() + bytes(5)), scene, self.parameter
+        self.coded, self.model, b = Bytes(fields.read() + bytes(5)), model, self.parameter
         self.range, self.point = 2**40 - 1, self.coded.word(5)
         self.tables = copy.deepcopy(tables) or (
             Table(b + 1, (0, 0)),
@@ -184,7 +184,7 @@ class Coder:
 
     def slot(self, slots, h):
         token, check, confidence = slots[h]
-        is_live = token < 2**39 or self.scene.live.get(token % 4096) == token
+        is_live = token < 2**39 or self.model.live.get(token % 4096) == token
         return token, confidence if check == h >> 18 and is_live else 0
 
     def guess(self, long, short, f, miss):
@@ -211,8 +211,8 @@ class Coder:
 
 
 class Section(Coder):
-    def __init__(self, content, scene, tables=None, is_core=True):
-        super().__init__(content, scene, tables)
+    def __init__(self, content, model, tables=None, is_core=True):
+        super().__init__(content, model, tables)
         self.is_core, self.blocks, self.body, self.recents = is_core, [-1], 0, [[-1] * 16 for _ in range(64)]
         self.previous = self.d1 = self.d2 = self.d3 = self.type = self.attached = self.name_end = (
             self.token
@@ -221,12 +221,12 @@ class Section(Coder):
         self.signature = self.v = -1
 
     def entry(self):
-        scene, block = self.scene, self.blocks[-1]
+        model, block = self.model, self.blocks[-1]
         f, hint = mix(mix(2, block), self.previous), 0
         if block == 12 and self.is_core:
-            hint = scene.unused() + (8 * scene.entries() if self.previous in TERMINATORS else 0)
-        elif block == 16 and self.attached < len(scene.instructions):
-            hint = scene.instructions[scene.access(self.attached)] & 255
+            hint = model.unused() + (8 * model.entries() if self.previous in TERMINATORS else 0)
+        elif block == 16 and self.attached < len(model.instructions):
+            hint = model.instructions[model.access(self.attached)] & 255
         short = mix(self.d1, hint)
         long = mix(mix(short, self.d2), self.d3)
         shape = self.guess(long, short, f, lambda: self.spell_shape(block, mix(f, hint)))
@@ -248,7 +248,7 @@ class Section(Coder):
             self.descriptor = mix(mix(self.descriptor, len(operands)), first ^ first >> 32)
         blob = self.literals.string() if shape & 32 else None
         if self.is_core:
-            self.update_scene(block, code, operands)
+            self.update_model(block, code, operands)
         self.follow(code, operands, self.descriptor)
         return code, operands, blob
 
@@ -265,7 +265,7 @@ class Section(Coder):
         return SCHEMAS.get((block, code), "|g!")
 
     def literal(self, role):
-        literals, width = self.literals, self.scene.widths[self.type] if role == "w" else 0
+        literals, width = self.literals, self.model.widths[self.type] if role == "w" else 0
         if role == "x":
             return list(literals.string())
         if role == "u" or self.code == 22:
@@ -273,21 +273,21 @@ class Section(Coder):
         words = [literals.word(min(width, 8))] + ([literals.word(width - 8)] if width > 8 else [])
         return words[::-1] if width == 16 else words
 
-    def update_scene(self, block, code, operands):
-        scene = self.scene
+    def update_model(self, block, code, operands):
+        model = self.model
         if code == -2 and operands[0] == 12:
-            scene.start(scene.members(scene.bodies[self.body])[1:])
+            model.start(model.members(model.bodies[self.body])[1:])
             self.body += 1
         elif code >= 0 and block == 12:
             if code not in (1, 33, 35, 55, *range(60, 67)):
-                scene.instruction(code, operands, self.descriptor)
+                model.instruction(code, operands, self.descriptor)
         elif (block, code) == (11, 1):
             self.type = operands[0]
         elif code >= 0 and 12 not in self.blocks:
-            scene.define(block, code, operands)
+            model.define(block, code, operands)
         elif code >= 0 and block == 11:
-            scene.add(self.descriptor)
-            scene.results = scene.next
+            model.add(self.descriptor)
+            model.results = model.next
 
     def follow(self, code, operands, descriptor):
         self.d1, self.d2, self.d3, self.previous = descriptor, self.d1, self.d2, code & 255
@@ -309,7 +309,7 @@ class Section(Coder):
     def decode_operands(self, lead, tail, f):
         code, count = self.code, self.count
         key = f if code == 34 else mix(f, count)
-        self.long, self.short, self.origin = mix(self.long, count), mix(key, self.d1), self.scene.next
+        self.long, self.short, self.origin = mix(self.long, count), mix(key, self.d1), self.model.next
         for word in lead:
             position, f = int(re.match(r"\d+", word)[0]), f + S
             position = count - 1 if position == 15 else position
@@ -353,7 +353,7 @@ class Section(Coder):
         self.operands[position] = value = value if role in "nt" else value & M
         self.meaning = self.token if role in "bpdo" else value if self.meaning is None else self.meaning
         self.long = mix(self.long, self.token)
-        if "!" in word and not (role == "v" and self.v >= self.scene.results and self.code not in (20, 44)):
+        if "!" in word and not (role == "v" and self.v >= self.model.results and self.code not in (20, 44)):
             self.descriptor = mix(self.descriptor, self.meaning)
 
     def role_n(self, f, i=0):
@@ -368,46 +368,46 @@ class Section(Coder):
         return self.token
 
     def role_v(self, f, i):
-        return self.scene.next - self.value(self.scene.next, f)
+        return self.model.next - self.value(self.model.next, f)
 
     def role_a(self, f, i):
-        return self.value(self.scene.next, f)
+        return self.value(self.model.next, f)
 
     def role_s(self, f, i):
-        distance = (self.scene.next - self.value(self.origin, f) + 2**31) % 2**32 - 2**31
+        distance = (self.model.next - self.value(self.origin, f) + 2**31) % 2**32 - 2**31
         return abs(distance) << 1 | (distance < 0)
 
     def role_r(self, f, i):
-        parameter = self.scene.members(self.signature)[1:63][i : i + 1]
-        if not parameter or self.scene.types[parameter[0]][0] != 16:
+        parameter = self.model.members(self.signature)[1:63][i : i + 1]
+        if not parameter or self.model.types[parameter[0]][0] != 16:
             return self.role_v(f, i)
         self.meaning = self.role_g(f + i, i)
-        return self.scene.next - self.meaning
+        return self.model.next - self.meaning
 
     def role_f(self, f, i):
-        is_declared = self.v < len(self.scene.globals) and self.tree(1, f)
-        self.signature = self.token = self.scene.globals[self.v] if is_declared else self.role_t(f + 1, i)
+        is_declared = self.v < len(self.model.globals) and self.tree(1, f)
+        self.signature = self.token = self.model.globals[self.v] if is_declared else self.role_t(f + 1, i)
         return self.signature
 
     def role_b(self, f, i):
-        scene, t = self.scene, self.role_n(f)
-        scene.anchor += unzigzag(t - 17) if t > 16 else 0
-        block = scene.current + 1 if t == 0 else scene.targets[t - 1] if t <= 16 else scene.anchor
+        model, t = self.model, self.role_n(f)
+        model.anchor += unzigzag(t - 17) if t > 16 else 0
+        block = model.current + 1 if t == 0 else model.targets[t - 1] if t <= 16 else model.anchor
         if t != 0:
-            touch(scene.targets, block)
-        if 1 <= block - scene.current <= 65535:
-            scene.edges[block].insert(0, scene.current)
+            touch(model.targets, block)
+        if 1 <= block - model.current <= 65535:
+            model.edges[block].insert(0, model.current)
         return block
 
     def role_p(self, f, i):
-        scene, e = self.scene, self.scene.entries()
+        model, e = self.model, self.model.entries()
         self.short = mix(self.short, e)
         if (t := self.role_n(mix(f, e))) != 0:
-            scene.sources[i] = (
-                scene.edges[scene.current].pop(t - 1) if t <= 16 else scene.current + unzigzag(t - 17)
+            model.sources[i] = (
+                model.edges[model.current].pop(t - 1) if t <= 16 else model.current + unzigzag(t - 17)
             )
-        self.origin = scene.ends.get(scene.sources[i], scene.next)
-        return scene.sources[i]
+        self.origin = model.ends.get(model.sources[i], model.next)
+        return model.sources[i]
 
     def role_g(self, f, i):
         def miss():
@@ -440,8 +440,8 @@ class Section(Coder):
         return value
 
     def role_i(self, f, i):
-        value = self.near(self.scene.access(self.attached), f)
-        self.attached, self.short, self.meaning = value + 1, 0, [*self.scene.instructions[value:], 0][0]
+        value = self.near(self.model.access(self.attached), f)
+        self.attached, self.short, self.meaning = value + 1, 0, [*self.model.instructions[value:], 0][0]
         return value
 
     def role_k(self, f, i):
@@ -456,35 +456,35 @@ class Section(Coder):
         return value
 
     def value(self, origin, f):
-        scene = self.scene
+        model = self.model
         self.token = token = self.guess(
             self.long, self.short, f, lambda: self.value_token(self.spell(origin, f), origin)
         )
         if token >= 2**39:
-            v = scene.holder[token % 4096]
+            v = model.holder[token % 4096]
         else:
             v = (token >> 1 if token & 1 else origin - unzigzag(token >> 1)) & M
-        if scene.base <= v < scene.next:
-            scene.used.add(v)
-            if v < scene.results:
-                scene.last = v
-            elif scene.next - v > 1:
-                touch(scene.values, v)
-        self.v, self.meaning = v, v if v < scene.base else scene.descriptors.get(v, -1)
+        if model.base <= v < model.next:
+            model.used.add(v)
+            if v < model.results:
+                model.last = v
+            elif model.next - v > 1:
+                touch(model.values, v)
+        self.v, self.meaning = v, v if v < model.base else model.descriptors.get(v, -1)
         return v
 
     def spell(self, origin, f):
-        scene, u = self.scene, self.scene.unused()
+        model, u = self.model, self.model.unused()
         w = self.tree(3, mix(f, u))
-        c, n = mix(f, 8 + w), scene.results - scene.constants
-        by_count = mix(4, n) if n <= 24 else mix(mix(f, n), scene.results)
+        c, n = mix(f, 8 + w), model.results - model.constants
+        by_count = mix(4, n) if n <= 24 else mix(mix(f, n), model.results)
         v = (
             lambda: origin - 1 - self.number(mix(c, u)),
-            lambda: scene.values[self.tree(4, c)],
-            lambda: scene.base + self.number(c),
+            lambda: model.values[self.tree(4, c)],
+            lambda: model.base + self.number(c),
             lambda: origin + self.number(c),
-            lambda: scene.last + 1 if self.tree(1, c) else scene.constants + self.number(by_count),
-            lambda: sorted(set(range(scene.constants, scene.results)) - scene.used)[self.number(c)],
+            lambda: model.last + 1 if self.tree(1, c) else model.constants + self.number(by_count),
+            lambda: sorted(set(range(model.constants, model.results)) - model.used)[self.number(c)],
             lambda: self.number(c),
             lambda: self.memory[f] + 1 + self.tree(5, c),
         )[w]() & M
@@ -493,13 +493,13 @@ class Section(Coder):
         return v
 
     def value_token(self, v, origin):
-        scene, back = self.scene, origin - v
-        if v < scene.base:
+        model, back = self.model, origin - v
+        if v < model.base:
             return 2 * v + 1
-        if v < scene.next and not (v >= scene.results and 0 < back <= 2):
-            if scene.holder[scene.descriptors[v] % 4096] == v:
-                return 2**39 + scene.descriptors[v]
-            if v in scene.used and back > 24:
+        if v < model.next and not (v >= model.results and 0 < back <= 2):
+            if model.holder[model.descriptors[v] % 4096] == v:
+                return 2**39 + model.descriptors[v]
+            if v in model.used and back > 24:
                 return 2 * v + 1
         return 2 * (2 * back if back >= 0 else -2 * back - 1)
 
@@ -532,18 +532,18 @@ def next_entry(extras, core):
 def decode(data):
     """Return the code, abbreviation id, operands and blob of each entry of a file with one module."""
     first, *chunks, last = read_blocks(data)
-    scene = Scene()
-    header, extras = Section(first, scene), Section(last, scene, is_core=False)
+    model = ContextModel()
+    header, extras = Section(first, model), Section(last, model, is_core=False)
     extras.literals.string(), extras.literals.string()
     outline, bodies, tables = [], [], header.tables
     while (entry := next_entry(extras, header))[0] != -4 or len(extras.blocks) > 1:
         outline.append(entry)
     extras.blocks.append(8)
     for content in chunks:
-        chunk = Section(content, scene, tables)
+        chunk = Section(content, model, tables)
         chunk.blocks, chunk.body, chunk.module_metadata = [-1, 8], len(bodies), header.module_metadata
         tables = tables if bodies else chunk.tables
-        scene.start([])
+        model.start([])
         for _ in range(chunk.parameter):
             bodies.append([next_entry(extras, chunk)])
             while len(extras.blocks) > 2:

@@ -18,12 +18,12 @@ from functools import cache, lru_cache
 from pebble import ProcessExpired, ProcessPool
 
 import bitmill
-from bitmill.container.abbreviations import UNABBREVIATED_ID
+from bitmill.container.bitcode.abbreviations import UNABBREVIATED_ID
 from bitmill.container.packed.framing import BlockWriter
 from bitmill.container.packed.unpacking import read_blocks
 from bitmill.container.records import Records
-from bitmill.container.tape import Tape, read_tape
-from bitmill.container.writer import write_tape
+from bitmill.container.rewrite.record_list import RecordList, read_entries
+from bitmill.container.rewrite.writer import write_entries
 from harness.reference import bitcode
 from harness.targets import TARGETS
 from harness.tools import ROOT
@@ -68,8 +68,8 @@ def originals() -> list[bytes]:
 
 
 @lru_cache(64)
-def _tape(original: bytes) -> Tape:
-    return read_tape(bitmill.pack(original, strip=True, bitcode=True))
+def _entries(original: bytes) -> RecordList:
+    return read_entries(bitmill.pack(original, strip=True, bitcode=True))
 
 
 @lru_cache(64)
@@ -91,21 +91,23 @@ def damage_bytes(data: bytes, chance: random.Random) -> bytes:
 
 def damage_records(original: bytes, chance: random.Random) -> bytes:
     """Change a few records, and write a sound bitstream, so that the damage reaches the IR and the passes."""
-    tape, records = _tape(original), Records()
-    result = Tape(tape.prefix, b"")
-    candidates = [entry for entry, code in enumerate(tape.codes) if code >= 0 and not tape.has_blob(entry)]
+    entries, records = _entries(original), Records()
+    result = RecordList(entries.prefix, b"")
+    candidates = [
+        entry for entry, code in enumerate(entries.codes) if code >= 0 and not entries.has_blob(entry)
+    ]
     victims = set(chance.sample(candidates, chance.choice([1, 1, 2, 3])))
-    for entry in range(len(tape.codes)):
-        code = tape.load(entry, records)
+    for entry in range(len(entries.codes)):
+        code = entries.load(entry, records)
         if entry not in victims:
-            result.add(code, tape.abbreviation(entry), records, tape.has_blob(entry))
+            result.add(code, entries.abbreviation(entry), records, entries.has_blob(entry))
         elif chance.random() < 0.15:
             for _ in range(chance.choice([0, 2])):
                 result.add(code, UNABBREVIATED_ID, records, False)
         else:
             result.add(_damage_record(code, records, chance), UNABBREVIATED_ID, records, False)
     try:
-        return write_tape(result)
+        return write_entries(result)
     except bitmill.InvalidInputError:  # the damage was to the block info that later records rely on
         return original
 

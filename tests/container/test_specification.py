@@ -3,7 +3,7 @@
 import pytest
 
 import bitmill
-from bitmill.container.tape import read_tape
+from bitmill.container.rewrite.record_list import read_entries
 from harness.modules import SAMPLES, sample
 from harness.samples import many_functions
 from harness.specification import decode
@@ -12,14 +12,17 @@ from harness.specification import decode
 @pytest.mark.parametrize("name", [*SAMPLES, "several-chunks"])
 def test_a_decoder_that_follows_the_page_finds_every_entry(name):
     data = (sample(name) if name in SAMPLES else many_functions(300)).read_bytes()
-    tape = read_tape(data)
+    entries = read_entries(data)
     expected = [
         (
             code,
-            tape.abbreviation(entry) if code >= 0 else None,
-            [operand % 2**64 for operand in tape.operands[tape.starts[entry] : tape.starts[entry + 1]]],
-            tape.blobs.get(entry),
+            entries.abbreviation(entry) if code >= 0 else None,
+            [
+                operand % 2**64
+                for operand in entries.operands[entries.starts[entry] : entries.starts[entry + 1]]
+            ],
+            entries.blobs.get(entry),
         )
-        for entry, code in enumerate(tape.codes)
+        for entry, code in enumerate(entries.codes)
     ]
     assert decode(bitmill.pack(data)) == expected

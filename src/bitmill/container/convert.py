@@ -2,13 +2,13 @@
 
 from contextlib import closing
 
-from bitmill.container.bitcode import WRAPPER_MAGIC
-from bitmill.container.detect import PACKED_MAGIC
+from bitmill.container.bitcode.top_level import WRAPPER_MAGIC, first_block_offset, whole_blocks
 from bitmill.container.packed import packing, unpacking
-from bitmill.container.streamable import make_streamable
-from bitmill.container.strip import strip as strip_tape
-from bitmill.container.tape import first_block_offset, read_tape, whole_blocks
-from bitmill.container.writer import write_tape
+from bitmill.container.packed.framing import PACKED_MAGIC
+from bitmill.container.rewrite.record_list import read_entries
+from bitmill.container.rewrite.streamable import make_streamable
+from bitmill.container.rewrite.strip import strip as strip_entries
+from bitmill.container.rewrite.writer import write_entries
 from bitmill.stream.opening import open_source
 from bitmill.stream.source import Input
 
@@ -25,7 +25,7 @@ def pack(source: Input, *, strip: bool = False, bitcode: bool = False) -> bytes:
     """
     data = unpack(source)
     if strip:
-        data = write_tape(strip_tape(read_tape(data)))
+        data = write_entries(strip_entries(read_entries(data)))
     return make_streamable(data) if bitcode else packing.pack(data)
 
 

@@ -2,11 +2,11 @@
 
 from typing import Final
 
-from bitmill.container.bitcode import MAGIC, WRAPPER_MAGIC, BitcodeContainer
+from bitmill.container.bitcode.container import BitcodeContainer
+from bitmill.container.bitcode.top_level import MAGIC, WRAPPER_MAGIC
 from bitmill.container.records import Container
 from bitmill.stream.buffer import Buffer
 
-PACKED_MAGIC: Final = b"\x89MIL"
 _DIAGNOSIS_BYTES: Final = 64
 
 
@@ -15,9 +15,10 @@ def open_container(buffer: Buffer) -> Container | None:
     start = buffer.slice(0, _DIAGNOSIS_BYTES)
     if start.startswith((MAGIC, WRAPPER_MAGIC)):
         return BitcodeContainer(buffer)
-    if start.startswith(PACKED_MAGIC):
-        from bitmill.container.packed.container import PackedContainer
+    from bitmill.container.packed.container import PackedContainer
+    from bitmill.container.packed.framing import PACKED_MAGIC
 
+    if start.startswith(PACKED_MAGIC):
         return PackedContainer(buffer)
     if len(start) < _DIAGNOSIS_BYTES and not buffer.closed:
         return None

@@ -6,7 +6,7 @@ from librt.strings import BytesWriter
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr, u8
 
-from bitmill.errors import InvalidInputError
+from bitmill.errors import InvalidInputError, UnsupportedError, unsupported
 from bitmill.stream.buffer import Buffer
 from bitmill.support.tables import NONE, filled, grown
 
@@ -27,6 +27,11 @@ INPUT_END: Final = 6
 
 class CutShortError(InvalidInputError):
     """The input ended in the middle of a unit."""
+
+
+def several_modules() -> UnsupportedError:
+    """Return the error for an input with a second module."""
+    return unsupported("input that holds several modules", "take one out with llvm-modextract")
 
 
 class Records:

@@ -9,7 +9,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from bitmill.container import codes
-from bitmill.container.metadata_strings import string_offsets
+from bitmill.container.bitcode.metadata_strings import string_offsets
 from bitmill.container.records import END_BLOCK, OMITTED_METADATA, Records
 from bitmill.ir import opcodes as op
 from bitmill.ir.constants import Constant

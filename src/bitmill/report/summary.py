@@ -4,11 +4,11 @@ from collections import Counter
 from typing import TypedDict
 
 from bitmill.container import codes
-from bitmill.container.detect import PACKED_MAGIC
+from bitmill.container.bitcode.sizes import bytes_by_block
+from bitmill.container.bitcode.top_level import whole_blocks
 from bitmill.container.packed import framing
+from bitmill.container.packed.framing import PACKED_MAGIC
 from bitmill.container.packed.unpacking import read_blocks
-from bitmill.container.survey import bytes_by_block
-from bitmill.container.tape import whole_blocks
 from bitmill.errors import printable
 from bitmill.ir.module import VARIABLE
 from bitmill.reader.blocking import next_event

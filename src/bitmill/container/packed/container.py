@@ -6,16 +6,15 @@ from mypy_extensions import i64
 
 from bitmill.container import codes
 from bitmill.container import records as unit
-from bitmill.container.bitcode import several_modules
-from bitmill.container.numbering import Numbering
 from bitmill.container.packed import framing
+from bitmill.container.packed.context_model import ContextModel
+from bitmill.container.packed.entries import EntryStream
 from bitmill.container.packed.framing import BlockReader, Section
-from bitmill.container.packed.model import Model
 from bitmill.container.packed.predictor import Tables, new_tables
 from bitmill.container.packed.primitives import Input, damaged
-from bitmill.container.packed.scene import Scene
-from bitmill.container.records import END_BLOCK, SUB_BLOCK, Body, Container, Records
-from bitmill.container.tape import Tape, TapeCursor
+from bitmill.container.records import END_BLOCK, SUB_BLOCK, Body, Container, Records, several_modules
+from bitmill.container.rewrite.numbering import Numbering
+from bitmill.container.rewrite.record_list import ListCursor, RecordList
 from bitmill.stream.buffer import Buffer
 from bitmill.support.tables import NONE
 
@@ -24,18 +23,20 @@ _BITCODE_BYTES_PER_SYMBOL: Final = 2
 _NUMBER_BYTES: Final = 4
 
 
-def open_model(section: Section, tables: Tables, scene: Scene) -> Model:
+def open_stream(section: Section, tables: Tables, model: ContextModel) -> EntryStream:
     """Return a cursor at the start of a section."""
-    model = Model(tables, section.coded, Input(section.literals()), scene)
-    model.allowance = section.symbols
-    return model
+    stream = EntryStream(tables, section.coded, Input(section.literals()), model)
+    stream.allowance = section.symbols
+    return stream
 
 
-def open_chunk(section: Section, tables: Tables, header: Model, scene: Scene, first: i64) -> Model:
+def open_chunk(
+    section: Section, tables: Tables, header: EntryStream, model: ContextModel, first: i64
+) -> EntryStream:
     """Return a cursor at the start of a chunk, whose first body is the module's nth. It learns in `tables`."""
-    model = open_model(section, tables, scene)
-    model.begin_chunk(first, header.module_metadata)
-    return model
+    stream = open_stream(section, tables, model)
+    stream.begin_chunk(first, header.module_metadata)
+    return stream
 
 
 @final
@@ -46,8 +47,8 @@ class PackedContainer(Container):
         super().__init__(buffer)
         self._blocks = BlockReader()
         self._stage: i64 = 0  # the type of the latest block
-        self._scene = Scene(Numbering())
-        self._header: Model | None = None
+        self._model = ContextModel(Numbering())
+        self._header: EntryStream | None = None
         self._depth: i64 = 0  # of the header's cursor between units
         self._modules: i64 = 0
         self._bodies: i64 = 0
@@ -56,8 +57,8 @@ class PackedContainer(Container):
         self._first_chunk = b""
         self._primed: Tables | None = None  # what the first chunk taught the model
         self._spare: Tables | None = None  # what later chunks learn in
-        self._open = b""  # the chunk that `_tape` holds
-        self._tape = Tape(b"", b"")
+        self._open = b""  # the chunk that `_entries` holds
+        self._entries = RecordList(b"", b"")
         self._starts: list[int] = []  # the first entry of each of its bodies
 
     def advance(self) -> i64:
@@ -81,28 +82,28 @@ class PackedContainer(Container):
                 self._decode_chunk(self._first_chunk)
             self._decode_chunk(body.data)
         self._open = body.data
-        return TapeCursor(self._tape, self._starts[body.position] + 1)
+        return ListCursor(self._entries, self._starts[body.position] + 1)
 
     def _decode_chunk(self, data: bytes) -> None:
         """Decode all the bodies in one go, while the model's tables are in the cache."""
         assert self._header is not None
         first, section = int.from_bytes(data[:_NUMBER_BYTES], "big"), Section(data[_NUMBER_BYTES:])
-        model = open_chunk(section, self._tables(first, self._header), self._header, self._scene, first)
-        tape = Tape(b"", b"")
-        tape.operands = self._tape.operands  # only its room is wanted
-        self._open, self._tape, self._starts = b"", tape, []
+        stream = open_chunk(section, self._tables(first, self._header), self._header, self._model, first)
+        entries = RecordList(b"", b"")
+        entries.operands = self._entries.operands  # only its room is wanted
+        self._open, self._entries, self._starts = b"", entries, []
         for _ in range(section.parameter):
-            self._starts.append(len(tape.codes))
-            tape.add(model.next(), 0, model, False)
-            if model.current != codes.FUNCTION_BLOCK:
+            self._starts.append(len(entries.codes))
+            entries.add(stream.next(), 0, stream, False)
+            if stream.current != codes.FUNCTION_BLOCK:
                 raise damaged("a chunk holds something other than bodies")
-            while len(model.blocks) > 1:
-                code = model.next()
-                tape.add(code, 0, model, model.has_blob)
+            while len(stream.blocks) > 1:
+                code = stream.next()
+                entries.add(code, 0, stream, stream.has_blob)
         if first == 0:
-            self._primed = model.coder.tables
+            self._primed = stream.coder.tables
 
-    def _tables(self, first: i64, header: Model) -> Tables:
+    def _tables(self, first: i64, header: EntryStream) -> Tables:
         if first == 0 or self._primed is None:
             return header.coder.tables.copy()
         if self._spare is None:
@@ -111,7 +112,7 @@ class PackedContainer(Container):
             self._spare.restore(self._primed)
         return self._spare
 
-    def _header_entry(self, header: Model) -> i64:
+    def _header_entry(self, header: EntryStream) -> i64:
         while len(header.blocks) > self._depth:  # what the reader left of the latest block
             header.leave()
         if header.capacity() == 0:
@@ -147,7 +148,7 @@ class PackedContainer(Container):
             raise damaged("its blocks are out of order")
         if type == framing.HEADER:
             section = Section(self._blocks.content)
-            self.records = self._header = open_model(section, new_tables(section.parameter), self._scene)
+            self.records = self._header = open_stream(section, new_tables(section.parameter), self._model)
         elif type == framing.CHUNK:
             self._take_chunk(self._blocks.content)
         elif earlier <= framing.CHUNK:
@@ -157,7 +158,7 @@ class PackedContainer(Container):
     def _take_chunk(self, content: bytes) -> None:
         section = Section(content)
         self._waiting = section.parameter
-        if not 0 < self._waiting <= len(self._scene.numbering.bodies) - self._bodies:
+        if not 0 < self._waiting <= len(self._model.numbering.bodies) - self._bodies:
             raise damaged("a chunk declares an impossible number of bodies")
         self.body = Body(NONE, int(self._bodies).to_bytes(_NUMBER_BYTES, "big") + content, NONE)
         self._first_chunk = self._first_chunk or self.body.data

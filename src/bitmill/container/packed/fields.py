@@ -6,8 +6,8 @@ from mypy_extensions import i64
 
 from bitmill.container import codes
 from bitmill.container.packed import schemas as role
+from bitmill.container.packed.context_model import RECENT_COUNT, ContextModel, new_recents
 from bitmill.container.packed.predictor import Predictor, bit_length, mix, unzigzag, zigzag
-from bitmill.container.packed.scene import RECENT_COUNT, Scene, new_recents
 from bitmill.support.tables import NONE
 
 _MASK: Final = codes.VALUE_NUMBER_MASK
@@ -25,9 +25,9 @@ _NEXT_STRING: Final = 3
 class Fields:
     """The state within one record, and the counters that roles keep between records."""
 
-    def __init__(self, coder: Predictor, scene: Scene) -> None:
+    def __init__(self, coder: Predictor, model: ContextModel) -> None:
         self.coder = coder
-        self.scene = scene
+        self.model = model
         self.long: i64 = 0  # hashes the last few records and this one's tokens
         self.short: i64 = 0  # hashes what this record's operands mean
         self.meaning: i64 = 0  # of the latest operand: its descriptor if it is a value, or else itself
@@ -51,17 +51,17 @@ class Fields:
         if (
             kind == role.ARGUMENT
             and position < 62
-            and self.scene.numbering.metadata_mask(self.signature) >> position & 1 != 0
+            and self.model.numbering.metadata_mask(self.signature) >> position & 1 != 0
         ):
-            self.meaning = self._general((self.scene.next - value) & _MASK, field + position)
-            return (self.scene.next - self.meaning) & _MASK
+            self.meaning = self._general((self.model.next - value) & _MASK, field + position)
+            return (self.model.next - self.meaning) & _MASK
         if kind == role.VALUE or kind == role.ARGUMENT:
-            return (self.scene.next - self._value(self.scene.next - value, self.scene.next, field)) & _MASK
+            return (self.model.next - self._value(self.model.next - value, self.model.next, field)) & _MASK
         if kind == role.ABSOLUTE_VALUE:
-            return self._value(value, self.scene.next, field)
+            return self._value(value, self.model.next, field)
         if kind == role.SIGNED_VALUE:
-            distance = self.scene.next - self._value(
-                self.scene.next - codes.signed(value), self.origin, field
+            distance = self.model.next - self._value(
+                self.model.next - codes.signed(value), self.origin, field
             )
             distance = (distance & (_SIGN - 1)) - (distance & _SIGN)
             return distance << 1 if distance >= 0 else -distance << 1 | 1
@@ -70,24 +70,24 @@ class Fields:
         if kind == role.TARGET or kind == role.SOURCE or kind == role.DELTA or kind == role.NAME_OFFSET:
             self.meaning = self.token
         elif kind == role.INSTRUCTION:
-            self.meaning = self.scene.instructions[value] if value < self.scene.instruction_count else i64(0)
+            self.meaning = self.model.instructions[value] if value < self.model.instruction_count else i64(0)
         return value
 
     def _other(self, kind: i64, value: i64, field: i64, position: i64) -> i64:
-        scene, coder = self.scene, self.coder
+        model, coder = self.model, self.coder
         if kind == role.TARGET:
-            return scene.take_target(
-                self._symbol(scene.target_token(value) if coder.encoding else i64(0), field, False)
+            return model.take_target(
+                self._symbol(model.target_token(value) if coder.encoding else i64(0), field, False)
             )
         if kind == role.SOURCE:
-            entries = scene.entries()
+            entries = model.entries()
             self.short = mix(self.short, entries)
-            token = scene.source_token(value, position) if coder.encoding else i64(0)
-            value = scene.take_source(self._symbol(token, mix(field, entries), False), position)
-            self.origin = scene.end_of(value)
+            token = model.source_token(value, position) if coder.encoding else i64(0)
+            value = model.take_source(self._symbol(token, mix(field, entries), False), position)
+            self.origin = model.end_of(value)
             return value
         if kind == role.SIGNATURE:
-            known = scene.numbering.global_types
+            known = model.numbering.global_types
             declared = known[self.number] if 0 <= self.number < len(known) else i64(NONE)
             if declared == NONE or not coder.bit(value == declared, field):
                 declared = self._symbol(value, field + 1, True)
@@ -98,7 +98,7 @@ class Fields:
         if kind == role.NAME_OFFSET:
             return self._near(value, self.name_end, field)
         if kind == role.INSTRUCTION:
-            value = self._near(value, scene.next_access(self.attached), field) & _MASK
+            value = self._near(value, model.next_access(self.attached), field) & _MASK
             self.attached = value + 1
             self.short = 0
             return value
@@ -117,10 +117,10 @@ class Fields:
         return self.token
 
     def _value(self, number: i64, origin: i64, field: i64) -> i64:
-        scene = self.scene
-        self.number = scene.value(self.coder, number & _MASK, origin, self.long, self.short, field)
-        self.token = scene.found
-        self.meaning = scene.descriptor(self.number)
+        model = self.model
+        self.number = model.value(self.coder, number & _MASK, origin, self.long, self.short, field)
+        self.token = model.found
+        self.meaning = model.descriptor(self.number)
         return self.number
 
     def _near(self, value: i64, expected: i64, field: i64) -> i64:

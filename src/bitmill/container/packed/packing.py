@@ -9,12 +9,11 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from bitmill.container import codes
-from bitmill.container.bitcode import MAGIC
-from bitmill.container.essentials import HINT, NEEDED, Essentials
-from bitmill.container.numbering import Numbering
+from bitmill.container.bitcode.top_level import MAGIC
 from bitmill.container.packed import framing
+from bitmill.container.packed.context_model import ContextModel
+from bitmill.container.packed.entries import BODY, NEEDED_STRING, PASS, EntryStream
 from bitmill.container.packed.framing import BlockWriter, write_section
-from bitmill.container.packed.model import BODY, NEEDED_STRING, PASS, Model
 from bitmill.container.packed.predictor import (
     SMALLEST_TABLE_BITS,
     Tables,
@@ -22,11 +21,12 @@ from bitmill.container.packed.predictor import (
     new_tables,
 )
 from bitmill.container.packed.primitives import Output
-from bitmill.container.packed.scene import Scene
 from bitmill.container.packed.unpacking import unpack
 from bitmill.container.records import END_BLOCK, OMITTED_METADATA, SUB_BLOCK
-from bitmill.container.tape import Tape, read_tape
-from bitmill.container.writer import write_tape
+from bitmill.container.rewrite.needed import HINT, NEEDED, NeededRecords
+from bitmill.container.rewrite.numbering import Numbering
+from bitmill.container.rewrite.record_list import RecordList, read_entries
+from bitmill.container.rewrite.writer import write_entries
 from bitmill.errors import VerificationError
 
 _TABLE_BITS: Final = 17  # small enough to stay in the cache, and to copy for each chunk
@@ -38,42 +38,44 @@ _SMALLEST_CHUNK: Final = 4_000
 
 def pack(data: bytes) -> bytes:
     """Return the packed form of a bitcode file, having checked that it unpacks."""
-    tape = read_tape(data)
-    packed = _Packer(tape).run(b"")
+    entries = read_entries(data)
+    packed = _Packer(entries).run(b"")
     unpacked = unpack(packed)
     if unpacked == data:
         return packed
-    if unpacked != write_tape(tape):
+    if unpacked != write_entries(entries):
         raise VerificationError("the packed file does not unpack to its input")
-    return _Packer(tape).run(data)  # the input has bits that no entry holds
+    return _Packer(entries).run(data)  # the input has bits that no entry holds
 
 
-def _encoder(tables: Tables, scene: Scene) -> Model:
-    return Model(tables, None, Output(), scene)
+def _encoder(tables: Tables, model: ContextModel) -> EntryStream:
+    return EntryStream(tables, None, Output(), model)
 
 
-def _section(model: Model, parameter: i64) -> bytes:
-    assert isinstance(model.channel, Output)
-    return write_section(parameter, model.symbols, model.channel.data.getvalue(), model.coder.finish())
+def _section(stream: EntryStream, parameter: i64) -> bytes:
+    assert isinstance(stream.channel, Output)
+    return write_section(parameter, stream.symbols, stream.channel.data.getvalue(), stream.coder.finish())
 
 
 @final
 class _Packer:
-    def __init__(self, tape: Tape) -> None:
-        self._tape = tape
-        self._essentials = Essentials(tape)
-        self._scene = Scene(Numbering())
-        self._bits = max(SMALLEST_TABLE_BITS, min(bit_length(tape.starts[len(tape.codes)]), _TABLE_BITS))
-        self._extras = _encoder(new_tables(self._bits), self._scene)
+    def __init__(self, entries: RecordList) -> None:
+        self._entries = entries
+        self._needed = NeededRecords(entries)
+        self._model = ContextModel(Numbering())
+        self._bits = max(
+            SMALLEST_TABLE_BITS, min(bit_length(entries.starts[len(entries.codes)]), _TABLE_BITS)
+        )
+        self._extras = _encoder(new_tables(self._bits), self._model)
         self._extras.is_core = False
         self._blocks = BlockWriter()
         self._omitted: i64 = 0  # pieces that the core has yet to be told of
 
     def run(self, original: bytes) -> bytes:
-        tape = self._tape
-        self._extras.channel.string(tape.prefix)
-        self._extras.channel.string(tape.suffix)
-        header = _encoder(new_tables(self._bits), self._scene)
+        entries = self._entries
+        self._extras.channel.string(entries.prefix)
+        self._extras.channel.string(entries.suffix)
+        header = _encoder(new_tables(self._bits), self._model)
         bodies = self._code_header(header)
         self._blocks.add(framing.HEADER, _section(header, self._bits))
         self._code_chunks(header, bodies)
@@ -83,32 +85,32 @@ class _Packer:
             self._blocks.add(framing.EXTRAS, _section(self._extras, self._bits))
         return self._blocks.finish()
 
-    def _code_header(self, header: Model) -> list[int]:
+    def _code_header(self, header: EntryStream) -> list[int]:
         """Code all but the first module's bodies, and return the entries that start those."""
-        tape, extras = self._tape, self._extras
+        entries, extras = self._entries, self._extras
         bodies: list[int] = []
         modules: i64 = 0
         entry: i64 = 0
-        while entry < len(tape.codes):
-            modules += int(tape.opens(entry) == codes.MODULE_BLOCK)
+        while entry < len(entries.codes):
+            modules += int(entries.opens(entry) == codes.MODULE_BLOCK)
             in_module = modules == 1 and extras.current == codes.MODULE_BLOCK and len(extras.blocks) == 1
-            if in_module and tape.opens(entry) == codes.FUNCTION_BLOCK:
+            if in_module and entries.opens(entry) == codes.FUNCTION_BLOCK:
                 bodies.append(entry)
                 extras.count, extras.has_blob = 0, False
                 extras.code(BODY)
-                entry = tape.after(entry)
+                entry = entries.after(entry)
             else:
                 self._code(header, entry)
                 entry += 1
         extras.count, extras.has_blob = 0, False
         extras.code(BODY)  # outside any block, it ends the header
-        if MAGIC in tape.suffix:  # files were joined: the core must not pass for the whole of the input
+        if MAGIC in entries.suffix:  # files were joined: the core must not pass for the whole of the input
             header.operands[0], header.count, header.has_blob = codes.MODULE_BLOCK, 1, False
             header.code(SUB_BLOCK)
         return bodies
 
-    def _code_chunks(self, header: Model, bodies: list[int]) -> None:
-        tape = self._tape
+    def _code_chunks(self, header: EntryStream, bodies: list[int]) -> None:
+        entries = self._entries
         sizes = [self._core_entries(start) for start in bodies]
         left = sum(sizes)
         tables = header.coder.tables
@@ -118,10 +120,10 @@ class _Packer:
             first = index
             room = _FIRST_CHUNK if first == 0 else _LARGEST_CHUNK
             goal = left - max(_SMALLEST_CHUNK, min(room, left // 3))
-            chunk = _encoder(tables.copy(), self._scene)
+            chunk = _encoder(tables.copy(), self._model)
             chunk.begin_chunk(first, header.module_metadata)
             while index < len(bodies) and (index == first or left - sizes[index] // 2 > goal):
-                for entry in range(bodies[index], tape.after(bodies[index])):
+                for entry in range(bodies[index], entries.after(bodies[index])):
                     self._code(chunk, entry)
                 left -= sizes[index]
                 index += 1
@@ -131,47 +133,47 @@ class _Packer:
 
     def _core_entries(self, start: i64) -> int:
         count: i64 = 0
-        for entry in range(start, self._tape.after(start)):
-            count += int(self._essentials.fates[entry] == NEEDED)
+        for entry in range(start, self._entries.after(start)):
+            count += int(self._needed.fates[entry] == NEEDED)
         return count
 
-    def _code(self, core: Model, entry: i64) -> None:
-        tape, extras = self._tape, self._extras
-        fate = self._essentials.fates[entry]
+    def _code(self, core: EntryStream, entry: i64) -> None:
+        entries, extras = self._entries, self._extras
+        fate = self._needed.fates[entry]
         is_core = fate == NEEDED or fate == HINT
         if extras.current == codes.METADATA_BLOCK:
             self._number_metadata(core, entry, is_core)
-        model = core if is_core else extras
+        stream = core if is_core else extras
         if is_core:
             extras.code(PASS)
-        code = tape.load(entry, model)
-        model.has_blob = tape.has_blob(entry)
-        model.code(code)
+        code = entries.load(entry, stream)
+        stream.has_blob = entries.has_blob(entry)
+        stream.code(code)
         if is_core:
             extras.follow_core(code, core)
         if code >= 0:
-            extras.abbreviation(tape.abbreviation(entry), code, model.count)
+            extras.abbreviation(entries.abbreviation(entry), code, stream.count)
         if code == SUB_BLOCK or code == END_BLOCK:
             self._omitted = 0
 
-    def _number_metadata(self, core: Model, entry: i64, is_core: bool) -> None:
+    def _number_metadata(self, core: EntryStream, entry: i64, is_core: bool) -> None:
         """Keep the core's numbering right, though it has only some of a block's metadata."""
-        essentials = self._essentials
+        needed = self._needed
         if core.current != codes.METADATA_BLOCK:
             return
-        for piece in range(essentials.first_pieces[entry], essentials.first_pieces[entry + 1]):
+        for piece in range(needed.first_pieces[entry], needed.first_pieces[entry + 1]):
             if is_core:
                 self._flush(core)
-            elif piece in essentials.strings:
+            elif piece in needed.strings:
                 self._flush(core)
-                core.set_text(0, essentials.strings[piece])
+                core.set_text(0, needed.strings[piece])
                 core.code(NEEDED_STRING)
             else:
                 self._omitted += 1
-        if self._tape.codes[entry] == END_BLOCK and len(core.blocks) == 2:
+        if self._entries.codes[entry] == END_BLOCK and len(core.blocks) == 2:
             self._flush(core)
 
-    def _flush(self, core: Model) -> None:
+    def _flush(self, core: EntryStream) -> None:
         core.has_blob = False
         if self._omitted > 0:
             core.operands[0], core.count = self._omitted, 1

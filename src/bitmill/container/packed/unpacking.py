@@ -5,17 +5,17 @@ from typing import final
 from mypy_extensions import i64
 
 from bitmill.container import codes
-from bitmill.container.numbering import Numbering
 from bitmill.container.packed import framing
-from bitmill.container.packed.container import open_chunk, open_model
+from bitmill.container.packed.container import open_chunk, open_stream
+from bitmill.container.packed.context_model import ContextModel
+from bitmill.container.packed.entries import BODY, NEEDED_STRING, PASS, EntryStream
 from bitmill.container.packed.framing import BlockReader, Section
-from bitmill.container.packed.model import BODY, NEEDED_STRING, PASS, Model
 from bitmill.container.packed.predictor import new_tables
 from bitmill.container.packed.primitives import damaged
-from bitmill.container.packed.scene import Scene
 from bitmill.container.records import OMITTED_METADATA, Container
-from bitmill.container.tape import Tape
-from bitmill.container.writer import Writer
+from bitmill.container.rewrite.numbering import Numbering
+from bitmill.container.rewrite.record_list import RecordList
+from bitmill.container.rewrite.writer import Writer
 from bitmill.stream.buffer import Buffer
 
 
@@ -46,9 +46,9 @@ def unpack(data: bytes) -> bytes:
 @final
 class _Unpacker:
     def __init__(self, header: Section, chunks: list[Section], extras: Section) -> None:
-        self._scene = Scene(Numbering())
-        self._header = open_model(header, new_tables(header.parameter), self._scene)
-        self._extras = open_model(extras, new_tables(extras.parameter), self._scene)
+        self._model = ContextModel(Numbering())
+        self._header = open_stream(header, new_tables(header.parameter), self._model)
+        self._extras = open_stream(extras, new_tables(extras.parameter), self._model)
         self._extras.is_core = False
         self._chunks = chunks[::-1]
         self._chunk = self._header
@@ -58,7 +58,7 @@ class _Unpacker:
 
     def run(self) -> bytes:
         extras = self._extras
-        outline = Tape(extras.channel.string(b""), extras.channel.string(b""))
+        outline = RecordList(extras.channel.string(b""), extras.channel.string(b""))
         while self._decode(self._header, outline) != BODY or extras.blocks:
             pass
         extras.begin_chunk(0, extras.module_metadata)
@@ -71,18 +71,18 @@ class _Unpacker:
                 writer.write(outline, entry, entry + 1)
         return outline.prefix + writer.output.getvalue() + outline.suffix
 
-    def _next_body(self) -> Tape:
+    def _next_body(self) -> RecordList:
         while self._left <= 0:
             if not self._chunks:
                 raise damaged("a body is missing")
             if self._bodies > 0 and self._tables is self._header.coder.tables:
                 self._tables = self._chunk.coder.tables
             section = self._chunks.pop()
-            self._chunk = open_chunk(section, self._tables.copy(), self._header, self._scene, self._bodies)
+            self._chunk = open_chunk(section, self._tables.copy(), self._header, self._model, self._bodies)
             self._left = section.parameter
         self._left -= 1
         self._bodies += 1
-        body = Tape(b"", b"")
+        body = RecordList(b"", b"")
         self._decode(self._chunk, body)
         while len(self._extras.blocks) > 1:
             self._decode(self._chunk, body)
@@ -90,14 +90,14 @@ class _Unpacker:
             raise damaged("a chunk holds something other than bodies")
         return body
 
-    def _decode(self, core: Model, tape: Tape) -> i64:
-        extras = model = self._extras
+    def _decode(self, core: EntryStream, entries: RecordList) -> i64:
+        extras = stream = self._extras
         code = extras.code(0)
         if code == PASS:
-            model = core
+            stream = core
             while (code := core.code(0)) == OMITTED_METADATA or code == NEEDED_STRING:
                 pass
             extras.follow_core(code, core)
-        abbreviation = extras.abbreviation(0, code, model.count) if code >= 0 else i64(0)
-        tape.add(code, abbreviation & codes.VALUE_NUMBER_MASK, model, model.has_blob)
+        abbreviation = extras.abbreviation(0, code, stream.count) if code >= 0 else i64(0)
+        entries.add(code, abbreviation & codes.VALUE_NUMBER_MASK, stream, stream.has_blob)
         return code

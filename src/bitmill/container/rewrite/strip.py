@@ -9,39 +9,39 @@ from typing import final
 from mypy_extensions import i64
 
 from bitmill.container import codes
-from bitmill.container.abbreviations import UNABBREVIATED_ID
-from bitmill.container.bitcode import MAGIC, several_modules
-from bitmill.container.essentials import HINT, UNUSED, Essentials
-from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
-from bitmill.container.tape import Tape
+from bitmill.container.bitcode.abbreviations import UNABBREVIATED_ID
+from bitmill.container.bitcode.top_level import MAGIC
+from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records, several_modules
+from bitmill.container.rewrite.needed import HINT, UNUSED, NeededRecords
+from bitmill.container.rewrite.record_list import RecordList
 from bitmill.support.tables import NONE
 
 
-def strip(tape: Tape) -> Tape:
+def strip(entries: RecordList) -> RecordList:
     """Return the stripped module."""
-    essentials = Essentials(tape)
-    if essentials.modules > 1 or MAGIC in tape.suffix:
+    needed = NeededRecords(entries)
+    if needed.modules > 1 or MAGIC in entries.suffix:
         raise several_modules()
-    return _Stripper(essentials).run()
+    return _Stripper(needed).run()
 
 
 @final
 class _Stripper:
-    def __init__(self, essentials: Essentials) -> None:
-        self._essentials = essentials
-        self._result = Tape(MAGIC, b"")
+    def __init__(self, needed: NeededRecords) -> None:
+        self._needed = needed
+        self._result = RecordList(MAGIC, b"")
         self._records = Records()
-        self._numbers = _renumber(essentials)
+        self._numbers = _renumber(needed)
         self._instructions: list[int] = []  # the new index of each of the function's instructions
         self._kept_instructions: i64 = 0
 
-    def run(self) -> Tape:
-        tape = self._essentials.tape
+    def run(self) -> RecordList:
+        entries = self._needed.entries
         blocks = [NONE]
-        for entry in range(len(tape.codes)):
-            code = tape.load(entry, self._records)
+        for entry in range(len(entries.codes)):
+            code = entries.load(entry, self._records)
             if code == SUB_BLOCK:
-                blocks.append(tape.opens(entry))
+                blocks.append(entries.opens(entry))
                 if blocks[-1] == codes.FUNCTION_BLOCK:
                     self._instructions, self._kept_instructions = [], 0
             self._entry(entry, code, blocks[-1])
@@ -50,34 +50,34 @@ class _Stripper:
         return self._result
 
     def _entry(self, entry: i64, code: i64, block: i64) -> None:
-        essentials, records = self._essentials, self._records
-        fate = essentials.fates[entry]
+        needed, records = self._needed, self._records
+        fate = needed.fates[entry]
         if block == codes.FUNCTION_BLOCK and code >= 0 and codes.is_instruction(code):
             self._instructions.append(self._kept_instructions if fate != HINT else NONE)
             self._kept_instructions += int(fate != HINT)
-        if essentials.first_pieces[entry] < essentials.first_pieces[entry + 1]:
-            for piece in range(essentials.first_pieces[entry], essentials.first_pieces[entry + 1]):
+        if needed.first_pieces[entry] < needed.first_pieces[entry + 1]:
+            for piece in range(needed.first_pieces[entry], needed.first_pieces[entry + 1]):
                 if piece in self._numbers:
                     self._metadata(entry, code, piece)
         elif fate == UNUSED or fate == HINT:
             return
         elif code >= 0 and _is_attachment(block, code):
             self._attachment(entry, code)
-        elif code >= 0 and (block == codes.METADATA_BLOCK or entry in essentials.values_before):
+        elif code >= 0 and (block == codes.METADATA_BLOCK or entry in needed.values_before):
             self._redirect(entry, 0)
             self._result.add(code, UNABBREVIATED_ID, records, False)
         else:
             if block == codes.STRING_TABLE_BLOCK:
-                records.blob = records.blob[: essentials.names_used]
+                records.blob = records.blob[: needed.names_used]
             self._result.add(
-                code, essentials.tape.abbreviation(entry), records, essentials.tape.has_blob(entry)
+                code, needed.entries.abbreviation(entry), records, needed.entries.has_blob(entry)
             )
 
     def _metadata(self, entry: i64, code: i64, piece: i64) -> None:
         records = self._records
-        if piece in self._essentials.strings:
+        if piece in self._needed.strings:
             code = codes.METADATA_OLD_STRING
-            records.set_text(0, self._essentials.strings[piece])
+            records.set_text(0, self._needed.strings[piece])
         elif code == codes.METADATA_NODE or code == codes.METADATA_DISTINCT_NODE:
             self._redirect(entry, 1)
         elif code != codes.METADATA_VALUE:  # debug information, which an empty node stands for
@@ -85,8 +85,8 @@ class _Stripper:
         self._result.add(code, UNABBREVIATED_ID, records, False)
 
     def _redirect(self, entry: i64, bias: i64) -> None:
-        references = self._essentials.references.get(entry, [])
-        values: i64 = self._essentials.values_before.get(entry, NONE)
+        references = self._needed.references.get(entry, [])
+        values: i64 = self._needed.values_before.get(entry, NONE)
         for index in range(0, len(references), 2):
             number: i64 = self._numbers.get(references[index + 1], NONE)
             operand = number + bias if values == NONE else values - number
@@ -100,7 +100,7 @@ class _Stripper:
             if not 0 <= records.at(0) < len(self._instructions) or self._instructions[records.at(0)] == NONE:
                 return
             records.operands[0] = self._instructions[records.at(0)]
-        references = self._essentials.references[entry]
+        references = self._needed.references[entry]
         for index in range(0, len(references), 2):
             records.operands[records.count] = records.operands[references[index] - 1]
             records.operands[records.count + 1] = self._numbers.get(references[index + 1], 0)
@@ -114,15 +114,15 @@ def _is_attachment(block: i64, code: i64) -> bool:
     )
 
 
-def _renumber(essentials: Essentials) -> dict[int, int]:
+def _renumber(needed: NeededRecords) -> dict[int, int]:
     """Return the new number of each piece that stays. Every function's count on from the module's."""
-    tape = essentials.tape
-    bodies = [entry for entry in range(len(tape.codes)) if tape.opens(entry) == codes.FUNCTION_BLOCK]
+    entries = needed.entries
+    bodies = [entry for entry in range(len(entries.codes)) if entries.opens(entry) == codes.FUNCTION_BLOCK]
     bodies.reverse()
     numbers: dict[int, int] = {}
     count, module_count = 0, NONE
-    for piece in sorted(essentials.kept):
-        while bodies and bodies[-1] < essentials.sources[piece]:
+    for piece in sorted(needed.kept):
+        while bodies and bodies[-1] < needed.sources[piece]:
             bodies.pop()
             count = module_count = count if module_count == NONE else module_count
         numbers[piece] = count

@@ -10,9 +10,9 @@ from librt.strings import read_i64_le
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.container import abbreviations as form
 from bitmill.container import codes, limits
-from bitmill.container.abbreviations import Abbreviation, with_another
+from bitmill.container.bitcode import abbreviations as form
+from bitmill.container.bitcode.abbreviations import Abbreviation, with_another
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.errors import InvalidInputError
 from bitmill.support.tables import NONE

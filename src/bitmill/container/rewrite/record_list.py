@@ -2,22 +2,19 @@
 
 from typing import Final, final
 
-from librt.strings import read_u32_le
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bitmill.container import abbreviations as form
-from bitmill.container import bitcode, codes
-from bitmill.container.bitstream import PADDING, Bitstream
+from bitmill.container.bitcode import abbreviations as form
+from bitmill.container.bitcode.top_level import open_blocks, whole_blocks
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
-from bitmill.errors import InvalidInputError
 from bitmill.support.tables import NONE, grown
 
 _BLOB_MARK: Final = 1 << 40  # with the abbreviation id
 
 
 @final
-class Tape:
+class RecordList:
     """Entries are records, SUB_BLOCK [id, abbreviation width], END_BLOCK, and DEFINITION [fields...]."""
 
     def __init__(self, prefix: bytes, suffix: bytes) -> None:
@@ -82,65 +79,34 @@ class Tape:
 
 
 @final
-class TapeCursor(Records):
-    """A cursor in a tape without abbreviations, for the reader."""
+class ListCursor(Records):
+    """A cursor in a record list without abbreviations, for the reader."""
 
-    def __init__(self, tape: Tape, entry: i64) -> None:
+    def __init__(self, entries: RecordList, entry: i64) -> None:
         super().__init__()
-        self._tape = tape
+        self._entries = entries
         self._entry = entry
 
     def next(self) -> i64:
-        code = self._tape.load(self._entry, self)
+        code = self._entries.load(self._entry, self)
         self._entry += 1
         if code == SUB_BLOCK:
             self.block = self.operands[0]
         return code
 
     def leave(self) -> None:
-        while self._tape.codes[self._entry] != END_BLOCK:
-            self._entry = self._tape.after(self._entry)
+        while self._entries.codes[self._entry] != END_BLOCK:
+            self._entry = self._entries.after(self._entry)
         self._entry += 1
 
     def capacity(self) -> i64:
-        return len(self._tape.codes) - self._entry
+        return len(self._entries.codes) - self._entry
 
 
-def first_block_offset(data: bytes) -> i64:
-    """Return where the blocks of a bitcode file start."""
-    start: i64 = 0
-    if data.startswith(bitcode.WRAPPER_MAGIC) and len(data) >= bitcode.WRAPPER_BYTES:
-        start = i64(read_u32_le(data, bitcode.WRAPPER_OFFSET_FIELD))
-    if data[start : start + len(bitcode.MAGIC)] != bitcode.MAGIC:
-        from bitmill.container.diagnosis import diagnose
-
-        raise diagnose(data[:64])
-    return start + len(bitcode.MAGIC)
-
-
-def whole_blocks(data: bytes) -> list[bitcode.TopBlock]:
-    """Return the top-level blocks of a bitcode file, which must not be cut short."""
-    start = first_block_offset(data)
-    blocks = bitcode.top_blocks(data, start)
-    rest = data[blocks[-1].end if blocks else start :]
-    is_cut = len(rest) > 0 and rest[0] & 3 == form.ENTER_ID and not data.startswith(bitcode.WRAPPER_MAGIC)
-    if is_cut or not any(block.id == codes.MODULE_BLOCK for block in blocks):
-        raise InvalidInputError(f"the input is cut short: it ends after {len(data):,} bytes")
-    return blocks
-
-
-def open_blocks(data: bytes, blocks: list[bitcode.TopBlock]) -> Bitstream:
-    """Return a cursor before the first of a file's top-level blocks."""
-    stream = Bitstream({})
-    stream.data = data[blocks[0].offset : blocks[-1].end] + PADDING
-    stream.scope.end = 8 * (blocks[-1].end - blocks[0].offset)
-    return stream
-
-
-def read_tape(data: bytes) -> Tape:
+def read_entries(data: bytes) -> RecordList:
     """Decode every block of a bitcode file."""
     blocks = whole_blocks(data)
-    tape = Tape(data[: blocks[0].offset], data[blocks[-1].end :])
+    entries = RecordList(data[: blocks[0].offset], data[blocks[-1].end :])
     stream = open_blocks(data, blocks)
     while stream.outer or stream.position < stream.scope.end:
         code = stream.entry()
@@ -150,5 +116,5 @@ def read_tape(data: bytes) -> Tape:
         elif code == END_BLOCK:
             stream.count = 0
         has_blob = chosen >= 0 and stream.scope.abbreviations[chosen].tail == form.BLOB
-        tape.add(code, stream.abbreviation, stream, has_blob)
-    return tape
+        entries.add(code, stream.abbreviation, stream, has_blob)
+    return entries

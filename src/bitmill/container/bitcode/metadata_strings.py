@@ -3,8 +3,8 @@
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from bitmill.container.abbreviations import OPERAND_VBR, TOP_LEVEL_WIDTH
-from bitmill.container.bitstream import PADDING, Bitstream
+from bitmill.container.bitcode.abbreviations import OPERAND_VBR, TOP_LEVEL_WIDTH
+from bitmill.container.bitcode.bitstream import PADDING, Bitstream
 from bitmill.errors import InvalidInputError
 from bitmill.support.tables import filled
 

@@ -11,10 +11,10 @@ from mypy_extensions import i64
 
 from bitmill import requests
 from bitmill.container import codes
-from bitmill.container.metadata_strings import string_offsets
-from bitmill.container.numbering import Numbering, is_global, signature_position
+from bitmill.container.bitcode.metadata_strings import string_offsets
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records, characters
-from bitmill.container.tape import Tape
+from bitmill.container.rewrite.numbering import Numbering, is_global, signature_position
+from bitmill.container.rewrite.record_list import RecordList
 from bitmill.support.tables import NONE, filled
 
 # What becomes of an entry.
@@ -38,20 +38,20 @@ _DROPPED_RECORDS: Final = (codes.MODULE_NAMES_OFFSET, codes.MODULE_HASH)
 
 
 @final
-class Essentials:
-    """The fate of each entry of a tape. Only its first module's metadata is looked into.
+class NeededRecords:
+    """The fate of each entry of a record list. Only its first module's metadata is looked into.
 
     Metadata is identified by its index in `sources`, which unlike its number is unique across functions.
     """
 
-    def __init__(self, tape: Tape) -> None:
-        self.tape = tape
-        self.fates = filled(UNUSED, len(tape.codes))
+    def __init__(self, entries: RecordList) -> None:
+        self.entries = entries
+        self.fates = filled(UNUSED, len(entries.codes))
         self.modules: i64 = 0
-        self.names = _string_table(tape)
+        self.names = _string_table(entries)
         self.names_used: i64 = 0  # the length of the part of the string table that globals refer to
         self.sources = vec[i64]()  # for each piece of metadata, the entry that defines it
-        self.first_pieces = filled(0, len(tape.codes) + 1)  # by entry: the pieces defined before it
+        self.first_pieces = filled(0, len(entries.codes) + 1)  # by entry: the pieces defined before it
         self.strings: dict[int, bytes] = {}  # the needed ones
         self.kept: set[int] = set()
         self.references: dict[int, list[int]] = {}  # by entry: (operand position, metadata or NONE)...
@@ -71,17 +71,17 @@ class Essentials:
         self._scan()
 
     def _scan(self) -> None:
-        tape = self.tape
+        entries = self.entries
         blocks = [NONE]
         entry: i64 = 0
-        while entry < len(tape.codes):
-            code, block = tape.codes[entry], tape.opens(entry)
+        while entry < len(entries.codes):
+            code, block = entries.codes[entry], entries.opens(entry)
             if block in _USELESS_BLOCKS or block in _STRUCTURAL_BLOCKS:
-                for inner in range(entry, tape.after(entry)):
+                for inner in range(entry, entries.after(entry)):
                     self.fates[inner] = UNUSED if block in _USELESS_BLOCKS else STRUCTURE
                 if block == codes.METADATA_KINDS_BLOCK and self.modules == 1:
                     self._find_kinds(entry)
-                entry = tape.after(entry)
+                entry = entries.after(entry)
                 continue
             if code == SUB_BLOCK:
                 blocks.append(block)
@@ -94,14 +94,14 @@ class Essentials:
             if code == END_BLOCK and blocks.pop() == codes.MODULE_BLOCK:
                 self._end_header()
             entry += 1
-        for entry in range(len(tape.codes)):
+        for entry in range(len(entries.codes)):
             self.first_pieces[entry + 1] = max(self.first_pieces[entry], self.first_pieces[entry + 1])
         self._keep_enclosing_blocks()
 
     def _find_kinds(self, block: i64) -> None:
         records, wanted = self._records, [*requests.GLOBAL_METADATA.acted_on(), b"nontemporal"]
-        for entry in range(block, self.tape.after(block)):
-            is_kind = self.tape.load(entry, records) == codes.METADATA_KIND
+        for entry in range(block, self.entries.after(block)):
+            is_kind = self.entries.load(entry, records) == codes.METADATA_KIND
             if is_kind and characters(records.operands, 1, records.count) in wanted:
                 self._kinds[records.operands[0]] = entry
 
@@ -121,16 +121,16 @@ class Essentials:
         self._module_pieces = self._local_start = len(self.sources)
         for entry in self._lists:
             self.fates[entry - 1] = self.fates[entry] = NEEDED
-            self.tape.load(entry, self._records)
+            self.entries.load(entry, self._records)
             for position, number in enumerate(list(self._records.copy())):
                 self._refer(entry, position, number)
         for entry in self._global_attachments:
-            self.tape.load(entry, self._records)
+            self.entries.load(entry, self._records)
             self._global_attachment(entry)
 
     def _record(self, entry: i64, block: i64, in_body: bool) -> None:
         records = self._records
-        code = self.tape.load(entry, records)
+        code = self.entries.load(entry, records)
         if block == codes.METADATA_BLOCK or block == codes.ATTACHMENT_BLOCK:
             if self.modules == 1 and block == codes.METADATA_BLOCK:
                 self._metadata(entry, code)
@@ -192,12 +192,12 @@ class Essentials:
     def _metadata(self, entry: i64, code: i64) -> None:
         records = self._records
         self.first_pieces[entry] = len(self.sources)
-        if code == codes.METADATA_STRINGS and self.tape.has_blob(entry):
+        if code == codes.METADATA_STRINGS and self.entries.has_blob(entry):
             self._string_offsets[entry] = string_offsets(records.blob, records.at(0), records.at(1))
             for _ in range(records.at(0)):
                 self.sources = append(self.sources, entry)
         elif code == codes.METADATA_NAME and records.text() in requests.NAMED_METADATA.acted_on():
-            if self.tape.codes[entry + 1] == codes.METADATA_NAMED_NODE:
+            if self.entries.codes[entry + 1] == codes.METADATA_NAMED_NODE:
                 self._lists.append(entry + 1)
         elif code == codes.METADATA_GLOBAL_ATTACHMENT:
             self._global_attachments.append(entry)
@@ -206,19 +206,19 @@ class Essentials:
         self.first_pieces[entry + 1] = len(self.sources)
 
     def _attachment(self, entry: i64) -> None:
-        tape = self.tape
+        entries = self.entries
         for position in range(2, self._records.count, 2):
-            number = tape.operands[tape.starts[entry] + position]
+            number = entries.operands[entries.starts[entry] + position]
             node = self._piece(number)
-            if (kind := tape.operands[tape.starts[entry] + position - 1]) in self._kinds:
+            if (kind := entries.operands[entries.starts[entry] + position - 1]) in self._kinds:
                 self.fates[entry] = self.fates[self._kinds[kind]] = NEEDED
                 self._refer(entry, position, number)
             elif (
                 node != NONE
                 and self._is_node(node)
-                and tape.starts[self.sources[node] + 1] > tape.starts[self.sources[node]]
+                and entries.starts[self.sources[node] + 1] > entries.starts[self.sources[node]]
             ):
-                first = self._piece(tape.operands[tape.starts[self.sources[node]]] - 1)
+                first = self._piece(entries.operands[entries.starts[self.sources[node]]] - 1)
                 if first != NONE and self._says_weights(first):
                     self.fates[entry] = NEEDED
                     self._refer(entry, position, number)
@@ -237,7 +237,7 @@ class Essentials:
         return self._weights[piece]
 
     def _is_node(self, piece: i64) -> bool:
-        return self.tape.codes[self.sources[piece]] in (codes.METADATA_NODE, codes.METADATA_DISTINCT_NODE)
+        return self.entries.codes[self.sources[piece]] in (codes.METADATA_NODE, codes.METADATA_DISTINCT_NODE)
 
     def _piece(self, number: i64) -> i64:
         if number < self._module_pieces:
@@ -249,16 +249,16 @@ class Essentials:
         entry = self.sources[piece]
         if entry in self._string_offsets:
             offsets, index = self._string_offsets[entry], piece - self.first_pieces[entry]
-            return self.tape.blobs[entry][offsets[index] : offsets[index + 1]]
-        if self.tape.codes[entry] != codes.METADATA_OLD_STRING:
+            return self.entries.blobs[entry][offsets[index] : offsets[index + 1]]
+        if self.entries.codes[entry] != codes.METADATA_OLD_STRING:
             return None
         records = Records()
-        self.tape.load(entry, records)
+        self.entries.load(entry, records)
         return records.text()
 
     def _refer(self, entry: i64, position: i64, number: i64) -> None:
         """Note a reference, and keep all that it leads to."""
-        tape = self.tape
+        entries = self.entries
         work = [(entry, position, number)]
         while work:
             entry, position, number = work.pop()
@@ -273,29 +273,29 @@ class Essentials:
             if source not in self._string_offsets:
                 self.fates[source] = NEEDED
             if self._is_node(piece):
-                for index in range(tape.starts[source], tape.starts[source + 1]):
-                    member = (tape.operands[index] & codes.VALUE_NUMBER_MASK) - 1
-                    work.append((source, index - tape.starts[source], member))
+                for index in range(entries.starts[source], entries.starts[source + 1]):
+                    member = (entries.operands[index] & codes.VALUE_NUMBER_MASK) - 1
+                    work.append((source, index - entries.starts[source], member))
 
     def _keep_enclosing_blocks(self) -> None:
-        tape = self.tape
+        entries = self.entries
         holders = {self.sources[piece] for piece in self.strings}
         entry: i64 = 0
-        while entry < len(tape.codes):
-            if tape.opens(entry) in _METADATA_BLOCKS:
-                end = tape.after(entry)
+        while entry < len(entries.codes):
+            if entries.opens(entry) in _METADATA_BLOCKS:
+                end = entries.after(entry)
                 for inner in range(entry, end):
-                    if self.fates[inner] == NEEDED or (tape.has_blob(inner) and inner in holders):
+                    if self.fates[inner] == NEEDED or (entries.has_blob(inner) and inner in holders):
                         self.fates[entry] = self.fates[end - 1] = NEEDED
                         break
             entry += 1
 
 
-def _string_table(tape: Tape) -> bytes:
+def _string_table(entries: RecordList) -> bytes:
     entry: i64 = 0
-    while entry < len(tape.codes):
-        end = tape.after(entry)
-        if tape.opens(entry) == codes.STRING_TABLE_BLOCK:
-            return tape.blobs.get(end - 2, b"")
+    while entry < len(entries.codes):
+        end = entries.after(entry)
+        if entries.opens(entry) == codes.STRING_TABLE_BLOCK:
+            return entries.blobs.get(end - 2, b"")
         entry = end
     return b""

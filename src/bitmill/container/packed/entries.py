@@ -6,14 +6,14 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.container import codes, limits
-from bitmill.container.numbering import Numbering, ends_block
 from bitmill.container.packed import literals, schemas
+from bitmill.container.packed.context_model import ContextModel
 from bitmill.container.packed.fields import Fields
 from bitmill.container.packed.predictor import Predictor, Tables, mix
 from bitmill.container.packed.primitives import Channel, damaged
-from bitmill.container.packed.scene import Scene
 from bitmill.container.packed.schemas import Schema
 from bitmill.container.records import END_BLOCK, OMITTED_METADATA, SUB_BLOCK, Records
+from bitmill.container.rewrite.numbering import Numbering, ends_block
 from bitmill.support.tables import NONE
 
 # The entries that only the packed format has, besides OMITTED_METADATA.
@@ -40,18 +40,18 @@ _OWN_FIELDS: Final = 24  # tail operands that are told apart by position
 
 
 @final
-class Model(Records):
+class EntryStream(Records):
     """One stream of entries. To encode, load the operands and call `code`. To decode, it is a cursor.
 
-    The core's model keeps the scene up to date. That of the extras only looks at it.
+    The core's stream keeps the context model up to date. That of the extras only looks at it.
     """
 
-    def __init__(self, tables: Tables, coded: bytes | None, channel: Channel, scene: Scene) -> None:
+    def __init__(self, tables: Tables, coded: bytes | None, channel: Channel, model: ContextModel) -> None:
         super().__init__()
-        self.coder = Predictor(tables, coded, scene.live)
+        self.coder = Predictor(tables, coded, model.live)
         self.channel = channel
-        self.scene = scene
-        self.fields = Fields(self.coder, scene)
+        self.model = model
+        self.fields = Fields(self.coder, model)
         self.is_core = True
         self.has_blob = False
         self.symbols: i64 = 0  # coded so far
@@ -85,7 +85,7 @@ class Model(Records):
         self.blocks, self.current = [NONE], codes.MODULE_BLOCK
         self.body, self.module_metadata = body, module_metadata
         if self.is_core:
-            self.scene.begin(NONE)  # whichever function was decoded last must leave no trace
+            self.model.begin(NONE)  # whichever function was decoded last must leave no trace
 
     def code(self, code: i64) -> i64:
         """Code one entry, and return its code."""
@@ -104,7 +104,7 @@ class Model(Records):
         if schema.is_literal:
             start, self.count = self.count, total if self.coder.encoding else i64(0)
             literals.carry(
-                self.channel, self, code, schema.even, start, self.scene.numbering.width(self._type)
+                self.channel, self, code, schema.even, start, self.model.numbering.width(self._type)
             )
             self._descriptor = mix(
                 mix(self._descriptor, self.count), self.optional(0) ^ self.optional(0) >> 32
@@ -113,7 +113,7 @@ class Model(Records):
         if self.has_blob:
             self.blob = self.channel.string(self.blob)
         if self.is_core:
-            self._update_scene(code)
+            self._update_model(code)
         self.follow(code, self, self._descriptor)
         return code
 
@@ -123,9 +123,9 @@ class Model(Records):
         short = mix(field, min(count, _MANY))
         return self._symbol(abbreviation, mix(short, self._latest), short, field, field + 256)
 
-    def follow_core(self, code: i64, core: "Model") -> None:
+    def follow_core(self, code: i64, core: "EntryStream") -> None:
         """Take note of an entry that the core has coded."""
-        self.scene = self.fields.scene = core.scene
+        self.model = self.fields.model = core.model
         self.follow(code, core, core._descriptor)
 
     def follow(self, code: i64, records: Records, descriptor: i64) -> None:
@@ -169,25 +169,25 @@ class Model(Records):
         if not self._in_body:
             self.module_metadata = fields.next_metadata
 
-    def _update_scene(self, code: i64) -> None:
-        scene = self.scene
+    def _update_model(self, code: i64) -> None:
+        model = self.model
         if code < 0:
             if code == SUB_BLOCK and self.at(0) == codes.FUNCTION_BLOCK:
-                scene.begin(self.body)
+                model.begin(self.body)
                 self.body += 1
-            elif code == SUB_BLOCK and self.at(0) == codes.MODULE_BLOCK and scene.numbering.value_count > 0:
-                self.scene = self.fields.scene = Scene(Numbering())
-                self.coder.live = self.scene.live
+            elif code == SUB_BLOCK and self.at(0) == codes.MODULE_BLOCK and model.numbering.value_count > 0:
+                self.model = self.fields.model = ContextModel(Numbering())
+                self.coder.live = self.model.live
                 self.body = 0
         elif self.current == codes.FUNCTION_BLOCK:
             if codes.is_instruction(code):
-                scene.add_instruction(code, self._descriptor, scene.numbering.defines_value(code, self))
+                model.add_instruction(code, self._descriptor, model.numbering.defines_value(code, self))
         elif self.current == codes.CONSTANTS_BLOCK and code == codes.CONSTANT_SET_TYPE:
             self._type = self.optional(0)
         elif not self._in_body:
-            scene.numbering.note(self.current, code, self)
+            model.numbering.note(self.current, code, self)
         elif self.current == codes.CONSTANTS_BLOCK:
-            scene.add_constant(self._descriptor)
+            model.add_constant(self._descriptor)
 
     def _shape_of(self, code: i64) -> i64:
         if code > codes.VALUE_NUMBER_MASK:
@@ -212,7 +212,7 @@ class Model(Records):
             value = self.operands[index]
             if value >> 32 != 0 or (value == 1 and index & 1 == 1 and schema.even == schemas.SIGNED_VALUE):
                 return False
-        width = self.scene.numbering.width(self._type)
+        width = self.model.numbering.width(self._type)
         return not schema.is_literal or literals.fits(self, code, schema.even, modelled, width)
 
     def _schema(self, code: i64, shape: i64) -> Schema:
@@ -225,13 +225,13 @@ class Model(Records):
         return schemas.schema_for(self.current, code)
 
     def _shape(self, shape: i64) -> i64:
-        coder, scene = self.coder, self.scene
+        coder, model = self.coder, self.model
         field = mix(mix(2, self.current), self._codes & 0xFF)
         hint: i64 = 0
         if self.current == codes.FUNCTION_BLOCK and self.is_core:
-            hint = scene.unused() | (scene.entries() << 3 if ends_block(self._codes & 0xFF) else i64(0))
-        elif self.current == codes.ATTACHMENT_BLOCK and self.fields.attached < scene.instruction_count:
-            hint = scene.instructions[scene.next_access(self.fields.attached)] & 0xFF
+            hint = model.unused() | (model.entries() << 3 if ends_block(self._codes & 0xFF) else i64(0))
+        elif self.current == codes.ATTACHMENT_BLOCK and self.fields.attached < model.instruction_count:
+            hint = model.instructions[model.next_access(self.fields.attached)] & 0xFF
         short = mix(self._latest, hint)
         self.fields.long = mix(mix(short, self._second), self._third)
         if coder.guess(shape, self.fields.long, short, field):
@@ -280,7 +280,7 @@ class Model(Records):
 
     def _operands(self, schema: Schema, code: i64, seed: i64) -> None:
         fields, count = self.fields, self.count
-        fields.count, fields.origin = count, self.scene.next
+        fields.count, fields.origin = count, self.model.next
         key = mix(seed, count) if code != codes.CALL else seed
         fields.long = mix(fields.long, count)
         fields.short = mix(key, self._latest)
@@ -368,6 +368,6 @@ class Model(Records):
             kind != schemas.VALUE
             or code == codes.LOAD
             or code == codes.STORE
-            or not self.scene.is_result(fields.number)
+            or not self.model.is_result(fields.number)
         ):
             self._descriptor = mix(self._descriptor, fields.meaning)

@@ -2,8 +2,8 @@
 
 from mypy_extensions import i64
 
+from bitmill.container.bitcode.top_level import open_blocks, whole_blocks
 from bitmill.container.records import END_BLOCK, SUB_BLOCK
-from bitmill.container.tape import open_blocks, whole_blocks
 
 
 def bytes_by_block(data: bytes) -> dict[int, int]:

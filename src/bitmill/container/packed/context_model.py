@@ -10,8 +10,8 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.container import codes
-from bitmill.container.numbering import Numbering, ends_block
 from bitmill.container.packed.predictor import LIVE_MASK, NAMED, Predictor, mix, unzigzag, zigzag
+from bitmill.container.rewrite.numbering import Numbering, ends_block
 from bitmill.support.tables import NONE, filled, grown
 
 _MASK: Final = codes.VALUE_NUMBER_MASK
@@ -61,7 +61,7 @@ class Recents:
 
 
 @final
-class Scene:
+class ContextModel:
     """The values, instructions and blocks so far. Local tables count from the first parameter."""
 
     def __init__(self, numbering: Numbering) -> None:

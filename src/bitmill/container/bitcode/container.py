@@ -10,61 +10,31 @@ from typing import Final, final
 from librt.strings import read_u32_le
 from mypy_extensions import i64
 
-from bitmill.container import abbreviations as form
 from bitmill.container import codes
 from bitmill.container import records as unit
-from bitmill.container.abbreviations import Abbreviation
-from bitmill.container.bitstream import DEFINITION, PADDING, Bitstream, OverrunError, new_scope
-from bitmill.container.records import END_BLOCK, Body, Container, Records
-from bitmill.errors import InvalidInputError, UnsupportedError, unsupported
+from bitmill.container.bitcode import abbreviations as form
+from bitmill.container.bitcode.abbreviations import Abbreviation
+from bitmill.container.bitcode.bitstream import DEFINITION, PADDING, Bitstream, OverrunError, new_scope
+from bitmill.container.bitcode.top_level import (
+    MAGIC,
+    TOP_HEADER_BYTES,
+    WRAPPER_BYTES,
+    WRAPPER_MAGIC,
+    WRAPPER_OFFSET_FIELD,
+    WRAPPER_SIZE_FIELD,
+    TopBlock,
+    string_table,
+    top_blocks,
+)
+from bitmill.container.records import END_BLOCK, Body, Container, Records, several_modules
+from bitmill.errors import InvalidInputError, unsupported
 from bitmill.stream.buffer import Buffer
 from bitmill.support.tables import NONE
 
-MAGIC: Final = b"BC\xc0\xde"
-WRAPPER_MAGIC: Final = b"\xde\xc0\x17\x0b"
-WRAPPER_BYTES: Final = 20
-WRAPPER_OFFSET_FIELD: Final = 8
-WRAPPER_SIZE_FIELD: Final = 12
-TOP_HEADER_BYTES: Final = 8
 _INNER_HEADER_BYTES: Final = 16  # enough for the header of a block in the module block
 _WINDOW_BYTES: Final = 4096
 _FILLER: Final = b"\0\n"
 _AGAIN: Final = -1  # a unit was consumed that the reader need not hear of
-
-
-@final
-class TopBlock:
-    """The header of a top-level block."""
-
-    def __init__(self, header: bytes, offset: i64) -> None:
-        word: i64 = i64(read_u32_le(header, 0))
-        self.is_block = word & 3 == form.ENTER_ID
-        self.id = (word >> form.TOP_LEVEL_WIDTH) & 0xFF
-        self.width = (word >> (form.TOP_LEVEL_WIDTH + form.BLOCK_ID_VBR)) & 0xF
-        self.offset = offset
-        self.start = offset + TOP_HEADER_BYTES
-        self.end = self.start + 4 * i64(read_u32_le(header, 4))
-
-
-def top_blocks(data: bytes, offset: i64) -> list[TopBlock]:
-    """Return the whole top-level blocks that follow one another from an offset."""
-    blocks: list[TopBlock] = []
-    while offset + TOP_HEADER_BYTES <= len(data):
-        block = TopBlock(data[offset : offset + TOP_HEADER_BYTES], offset)
-        if not block.is_block or block.end > len(data):
-            break
-        blocks.append(block)
-        offset = block.end
-    return blocks
-
-
-def string_table(content: bytes, width: i64) -> bytes:
-    """Return the names in the content of a string table block."""
-    stream = Bitstream({})
-    stream.start(content + PADDING, codes.STRING_TABLE_BLOCK, width)
-    while stream.next_record() != END_BLOCK:
-        pass
-    return stream.blob
 
 
 @final
@@ -253,8 +223,3 @@ class BitcodeContainer(Container):
         self.records = self._blocks
         self.code = block
         return unit.BLOCK
-
-
-def several_modules() -> UnsupportedError:
-    """Return the error for an input with a second module."""
-    return unsupported("input that holds several modules", "take one out with llvm-modextract")

@@ -5,21 +5,21 @@ from typing import final
 from librt.strings import BytesWriter
 from mypy_extensions import i64, u8
 
-from bitmill.container import abbreviations as form
 from bitmill.container import codes
-from bitmill.container.abbreviations import Abbreviation
-from bitmill.container.bitstream import DEFINITION, Scope, define, new_scope
+from bitmill.container.bitcode import abbreviations as form
+from bitmill.container.bitcode.abbreviations import Abbreviation
+from bitmill.container.bitcode.bitstream import DEFINITION, Scope, define, new_scope
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
-from bitmill.container.tape import Tape
+from bitmill.container.rewrite.record_list import RecordList
 from bitmill.errors import InvalidInputError
 from bitmill.support.tables import NONE
 
 
-def write_tape(tape: Tape) -> bytes:
-    """Return the file that a tape describes."""
+def write_entries(entries: RecordList) -> bytes:
+    """Return the file that a record list describes."""
     writer = Writer()
-    writer.write(tape, 0, len(tape.codes))
-    return tape.prefix + writer.output.getvalue() + tape.suffix
+    writer.write(entries, 0, len(entries.codes))
+    return entries.prefix + writer.output.getvalue() + entries.suffix
 
 
 def _misfit() -> InvalidInputError:
@@ -39,10 +39,10 @@ class Writer:
         self._scope = Scope(NONE, form.TOP_LEVEL_WIDTH, 0, [])  # `end` holds where the content starts
         self._outer: list[Scope] = []
 
-    def write(self, tape: Tape, start: i64, end: i64) -> None:
+    def write(self, entries: RecordList, start: i64, end: i64) -> None:
         """Append a range of entries."""
         for entry in range(start, end):
-            self._entry(tape.load(entry, self._records), tape.abbreviation(entry), self._records)
+            self._entry(entries.load(entry, self._records), entries.abbreviation(entry), self._records)
 
     def _entry(self, code: i64, abbreviation: i64, records: Records) -> None:
         if code == SUB_BLOCK:

@@ -1,0 +1,1 @@
+"""Take a bitcode file apart and write it again: stripped, or arranged to stream."""
