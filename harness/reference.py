@@ -33,9 +33,9 @@ def llc_command(*flags: str) -> list[str]:
     return [llvm("llc"), "-filetype=obj", "-relocation-model=pic", *flags]
 
 
-def llc(module: Path, *flags: str) -> Path:
+def llc(module: Path, *flags: str, seconds: int = LLC_SECONDS) -> Path:
     """Return LLVM's object for a bitcode file, at `-O2` unless `flags` say otherwise."""
     command = llc_command(*flags)
     name = f"objects/{module.stem}-{digest(command, module)}.o"
-    limit = f"--cpu={LLC_SECONDS * (1 + module.stat().st_size // 500_000)}"
+    limit = f"--cpu={seconds * (1 + module.stat().st_size // 500_000)}"
     return cached(name, lambda output: call("prlimit", limit, *command, module, "-o", output))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import bitmill
-from harness.reference import llc
+from harness.reference import LLC_SECONDS, llc
 from harness.targets import Outcome, Target
 from harness.tools import CACHE, ToolError, cached, digest
 
@@ -29,6 +29,7 @@ class Subject:
     verdict_line: str = ""  # if the output differs from run to run: the one line of it that counts
     timeout: float = 20
     llc_flags: Sequence[str] = ()
+    llc_seconds: int = LLC_SECONDS
 
 
 class Verdict(StrEnum):
@@ -52,7 +53,9 @@ def expected(target: Target, subject: Subject) -> Outcome:
 
     def record(path: Path) -> None:
         try:
-            objects = [llc(module, *subject.llc_flags) for module in subject.modules]
+            objects = [
+                llc(module, *subject.llc_flags, seconds=subject.llc_seconds) for module in subject.modules
+            ]
             outcome = observe(target, subject, objects, path.parent)
         except ToolError as error:
             outcome = Outcome(1, "", str(error))

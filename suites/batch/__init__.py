@@ -9,6 +9,7 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import bitmill
@@ -50,7 +51,10 @@ class Batch:
             llc(bitcode(target, self.driver, "-fPIC", f"-I{_HERE}", f"-DHEADER={_HEADER}")),
             "-rdynamic",
         ]
-        return Subject([self.modules[target]], others, self.names, llc_flags=llc_flags)
+        seconds = (
+            2 + len(self.names) // 25
+        )  # few, since finding a function on which `llc` hangs takes many tries
+        return Subject([self.modules[target]], others, self.names, llc_flags=llc_flags, llc_seconds=seconds)
 
 
 _HERE = Path(__file__).parent
@@ -62,35 +66,27 @@ def cpu_flag(target: Target, cpu: str) -> str:
     return f"-march={cpu}" if target.name == "x86_64" else f"-mcpu={cpu}"
 
 
-def batch_cases(
-    target: Target,
-    cpu: str | None,
-    count: int,
-    names: Callable[[int], list[str]],
-    module: Callable[[int, Target, str], Path],
-    driver: Path,
-) -> list[Case]:
-    """Return `count` cases. `module` makes the bitcode of one from its number, for a target and a processor."""
-    return [
-        Case(f"{number:03}", target, _Recipe(number, target, cpu, names, module, driver), judge)
-        for number in range(count)
-    ]
-
-
 @dataclass(frozen=True)
-class _Recipe:
-    number: int
-    target: Target
-    cpu: str | None
-    names: Callable[[int], list[str]]
-    module: Callable[[int, Target, str], Path]
+class BatchSuite:
+    """A suite of numbered batches."""
+
+    count: int
+    names: Callable[[int], list[str]]  # of the functions in a batch
+    module: Callable[[int, Target, str], Path]  # the bitcode of a batch, for a target and a processor
     driver: Path
 
-    def __call__(self) -> Batch:
-        cpus = {TARGETS[name]: usual[self.number % len(usual)] for name, usual in CPUS.items()}
-        cpus[self.target] = self.cpu or cpus[self.target]
-        modules = {target: self.module(self.number, target, cpu) for target, cpu in cpus.items()}
-        return Batch(modules, self.driver, self.names(self.number))
+    def cases(self, target: Target, cpu: str | None = None) -> list[Case]:
+        """Return a case for each batch, compiled for `cpu` if one is given."""
+        return [
+            Case(f"{number:03}", target, partial(self._batch, number, target, cpu), judge)
+            for number in range(self.count)
+        ]
+
+    def _batch(self, number: int, target: Target, cpu: str | None) -> Batch:
+        cpus = {TARGETS[name]: usual[number % len(usual)] for name, usual in CPUS.items()}
+        cpus[target] = cpu or cpus[target]
+        modules = {each: self.module(number, each, name) for each, name in cpus.items()}
+        return Batch(modules, self.driver, self.names(number))
 
 
 def judge(target: Target, batch: Batch, shrink_wrap: str, llvm_only: bool) -> tuple[Verdict, str]:

@@ -12,22 +12,22 @@ from random import Random
 from harness.reference import bitcode
 from harness.targets import Target
 from harness.tools import cached, call, digest, llvm
-from suites.batch import batch_cases, cpu_flag
-from suites.case import Case
+from suites.batch import BatchSuite, cpu_flag
 from suites.chains.control import extend
 from suites.chains.function import I64, Function
 
 COUNT = 200_000
 BATCH = 250
 STEPS = (4, 24)
+LEVELS = (
+    "-O0",
+    "-O0",
+    "-O2",
+)  # of `opt`, which gives some batches the forms and flags that real modules have
 
 _HERE = Path(__file__).parent
 _GENERATOR = digest(*sorted(_HERE.glob("*.py")), *sorted(_HERE.with_name("operations").glob("*.py")))
 _DECLARATIONS = "@area = external global i8, align 64\ndeclare i64 @disturb(ptr, i64)\n"
-
-
-def cases(target: Target, cpu: str | None = None) -> list[Case]:
-    return batch_cases(target, cpu, COUNT // BATCH, _names, _module, _HERE / "driver.c")
 
 
 def chain(name: str) -> str:
@@ -50,7 +50,14 @@ def _text(batch: int) -> str:
 def _module(batch: int, target: Target, cpu: str) -> Path:
     def assemble(path: Path) -> None:
         text = f"{_text(batch)}\nattributes #0 = {{ nounwind {_processor_attributes(target, cpu)} }}"
-        call(llvm("opt"), f"-mtriple={target.triple}", "-o", path, stdin=text.encode())
+        call(
+            llvm("opt"),
+            f"-mtriple={target.triple}",
+            LEVELS[batch % len(LEVELS)],
+            "-o",
+            path,
+            stdin=text.encode(),
+        )
 
     return cached(f"chains/{_GENERATOR}/{batch:03}-{target}-{cpu}.bc", assemble)
 
@@ -61,3 +68,6 @@ def _processor_attributes(target: Target, cpu: str) -> str:
         llvm("llvm-dis"), bitcode(target, "void f(void) {}", cpu_flag(target, cpu)), "-o", "-"
     ).decode()
     return " ".join(re.findall(r'"target-(?:cpu|features)"="[^"]*"', text))
+
+
+cases = BatchSuite(COUNT // BATCH, _names, _module, _HERE / "driver.c").cases

@@ -15,7 +15,7 @@ def basic(f: Function, x: Value) -> Value:
 
 def divide(f: Function, x: Value) -> Value:
     shape = x.shape
-    if shape.bits < 3 or shape.bits > 128:
+    if shape.bits < 3 or (shape.bits > 128 and shape.lanes):
         return basic(f, x)
     sign = f.random.choice("su")
     if f.chance(0.5):
@@ -64,6 +64,26 @@ def funnel_shift(f: Function, x: Value) -> Value:
 def bounded(f: Function, x: Value) -> Value:
     name = f.random.choice("su") + f.random.choice(["min", "max", "add.sat", "sub.sat"])
     return f.intrinsic(name, x.shape, x, f.partner(x))
+
+
+def saturating_product(f: Function, x: Value) -> Value:
+    if not 1 < x.shape.bits <= 64:
+        return bounded(f, x)
+    return f.intrinsic(f"{f.random.choice('su')}mul.fix.sat", x.shape, x, f.partner(x), "i32 0")
+
+
+def bit_test(f: Function, x: Value) -> Value:
+    shape = x.shape
+    match f.random.randrange(4):
+        case 0:
+            mask = f.binary("shl", splat(shape, 1), _amount(f, x))
+        case 1:
+            mask = f.partner(x)
+        case _:
+            mask = splat(shape, f.random.choice([1, 1, 3, 0xFF, 0x101]) << f.random.randrange(shape.bits))
+    tested = f.binary("and", f.input(shape) if f.chance(0.3) else x, mask)
+    test = f.compare(f.random.choice(["eq", "ne"]), tested, 0)
+    return f.select(test, *f.random.sample([x, f.operand(shape)], 2)) if f.chance(0.5) else test
 
 
 def count_bits(f: Function, x: Value) -> Value:
@@ -209,6 +229,14 @@ def float_function(f: Function, x: Value) -> Value:
     return f.intrinsic(name, x.shape, *f.random.sample([x, f.partner(x), f.partner(x)], 3))
 
 
+def multiply_add(f: Function, x: Value) -> Value:
+    """The product is exact, so it does not matter whether the target fuses."""
+    small = x.shape.of("i8")
+    operands = [f.cast("sitofp", f.binary("ashr", f.variable(small), 2), x.shape) for _ in range(2)] + [x]
+    signed = [f.emit(x.shape, f"fneg {one}", False) if f.chance(0.3) else one for one in operands]
+    return f.intrinsic("fmuladd", x.shape, *signed)
+
+
 def quieted(f: Function, x: Value) -> Value:
     """Replace signalling NaNs, on which a minimum may give either operand."""
     quiet = splat(x.shape, x.shape.infinity | x.shape.infinity >> 1)
@@ -305,6 +333,8 @@ ON_INTEGERS = {
     shift: 8,
     funnel_shift: 2,
     bounded: 4,
+    saturating_product: 1,
+    bit_test: 4,
     count_bits: 3,
     order: 1,
     overflow: 4,
@@ -313,5 +343,12 @@ ON_INTEGERS = {
     narrowed: 3,
     flagged: 3,
 }
-ON_FLOATS = {float_basic: 20, float_sign: 6, float_function: 8, float_extreme: 6, classify: 2}
+ON_FLOATS = {
+    float_basic: 20,
+    float_sign: 6,
+    float_function: 8,
+    multiply_add: 3,
+    float_extreme: 6,
+    classify: 2,
+}
 ON_ANY = {compare: 5, choose: 7, convert: 12, reinterpret: 5, freeze: 1}

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import accumulate
 
 from suites.chains import arithmetic, lanes, memory
-from suites.chains.function import I32, I64, Function, Value
+from suites.chains.function import I8, I32, I64, I128, Function, Value
 from suites.operations.values import Shape
 
 Step = Callable[[Function, Value], Value]
@@ -38,7 +38,9 @@ def _call(f: Function, x: Value) -> Value:
             f"%r{n} = insertvalue {type} {f'%r{n - 1}' if n else 'poison'}, {parameters[number]}, {n}"
             for n, number in enumerate(chosen)
         ] + [f"ret {type} %r{len(chosen) - 1}"]
-    head = f"define internal fastcc {type} {name}({', '.join(map(str, parameters))}) {f.attributes} {{"
+    head = (
+        f"define internal fastcc {type} {name}({', '.join(map(str, parameters))}) noinline {f.attributes} {{"
+    )
     f.callees.append("\n".join([head, *body, "}"]))
     result = f.raw(f"call fastcc {type} {name}({', '.join(map(str, arguments))})")
     if len(chosen) == 1:
@@ -106,7 +108,7 @@ def _branch(f: Function, x: Value, count: int) -> Value:
         f.do(text)
 
     if len(arms) == 3:
-        selector = f.index(6)
+        selector = f.resize(f.index(6), f.random.choice([I32, I32, I64, I8, Shape("i13"), I128]))
         numbers = f.random.sample(range(6), 5)
         cases = " ".join(f"{selector.shape} {n}, label {arms[at % 3]}" for at, n in enumerate(numbers))
         leave(variables, f"switch {selector}, label {end} [{cases}]")

@@ -1,7 +1,7 @@
 """The steps that move lanes: into a vector, out of one, about within it, and into a reduction."""
 
 from suites.chains.arithmetic import positive_zeros, quieted
-from suites.chains.function import MOST_BITS, Function, Value, splat, total_bits
+from suites.chains.function import I64, MOST_BITS, Function, Value, splat, total_bits
 from suites.operations.catalogue import shuffle_masks
 from suites.operations.values import Shape
 
@@ -105,6 +105,17 @@ def reduce(f: Function, x: Value) -> Value:
     return f.intrinsic(f"vector.reduce.{name}", scalar, x)
 
 
+def search(f: Function, x: Value) -> Value:
+    """Use the intrinsics with which vectorised loops end early. On `extract.last.active`, `llc` may never end."""
+    mask = x.shape.of("i1")
+    if f.chance(0.5):
+        active = f.operand(mask)
+    else:
+        active = f.intrinsic("get.active.lane.mask", mask, *(f.resize(f.index(8), I64) for _ in range(2)))
+    f.keep(f.intrinsic("experimental.cttz.elts", I64, active, "i1 false"))
+    return f.select(active, x, f.operand(x.shape))
+
+
 # With their weights.
-ON_VECTORS = {extract: 7, replace: 10, shuffle: 12, shuffle_in_two: 2, rearrange: 2, reduce: 4}
+ON_VECTORS = {search: 1, extract: 7, replace: 10, shuffle: 12, shuffle_in_two: 2, rearrange: 2, reduce: 4}
 ON_SCALARS = {build: 6}

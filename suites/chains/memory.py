@@ -1,6 +1,8 @@
 """The steps that use memory. All accesses crowd into a few bytes, so that they often overlap."""
 
-from suites.chains.function import I8, I32, I64, POINTER, Function, Value, total_bits
+from collections.abc import Iterator
+
+from suites.chains.function import I8, I16, I32, I64, POINTER, Function, Value, total_bits
 from suites.operations.values import Shape
 
 _OFFSETS = (0, 0, 0, 0, 1, 2, 4, 4, 8, 8, 12, 16, 16, 24, 32)
@@ -78,6 +80,47 @@ def store_neighbours(f: Function, x: Value) -> Value:
     return _combine(f, first, f.load(x.shape, f.offset(base, size), size & -size))
 
 
+def piecewise(f: Function, x: Value) -> Value:
+    """Store an integer piece by piece in either byte order, and load one so, as serialisers do."""
+    if x.shape.lanes or x.shape.scalar not in _WORDS[1:]:
+        return update(f, x)
+    piece = I16 if x.shape.bits > 16 and f.chance(0.2) else I8
+    most = x.shape.bits // piece.bits
+
+    def places() -> Iterator[tuple[str, int]]:
+        base, count = _base(f), f.random.choice([most, most, f.random.randint(2, most)])
+        for position, rank in enumerate(range(count)[:: f.random.choice([1, -1])]):
+            if f.chance(0.1):
+                _overwrite(f)
+            yield f.offset(base, position * piece.bits // 8), rank * piece.bits
+
+    for pointer, shift in places():
+        f.store(f.resize(f.binary("lshr", x, shift) if shift else x, piece), pointer, 1)
+    whole = None
+    for pointer, shift in places():
+        part = f.cast("zext", f.load(piece, pointer, 1), x.shape)
+        part = f.binary("shl", part, shift) if shift else part
+        whole = f.binary(f.random.choice(["or", "or disjoint"]), whole, part) if whole else part
+    return whole
+
+
+def pointers(f: Function, x: Value) -> Value:
+    """Keep a pointer in memory and step it. Only its distance from `%p` is observed."""
+    slot = f.alloca("[2 x ptr]")
+    start = f.raw(
+        f"getelementptr [3 x [4 x i8]], ptr %q, {f.index(2)}, {f.index(3)}, i64 {f.random.randrange(4)}"
+    )
+    f.do(f"store volatile ptr {start}, ptr {slot}")
+    stepped = f.offset(f.raw(f"load ptr, ptr {slot}"), f.random.choice([1, 4, 24]))
+    f.do(f"store ptr {stepped}, ptr {slot}")
+    end = f.emit(POINTER, f"load volatile ptr, ptr {slot}")
+    f.store(x, end.name, 1)
+    other = Value(f.offset("%p", 32), POINTER)
+    if f.chance(0.5):
+        return f.compare(f.random.choice(["ult", "uge", "eq"]), end, other)
+    return f.binary("sub", f.cast("ptrtoint", end, I64), f.cast("ptrtoint", other, I64))
+
+
 def round_trip(f: Function, x: Value) -> Value:
     """Go through a variable of the value's own type, whose padding bits no other type then sees."""
     slot = f.alloca(x.shape)
@@ -134,6 +177,8 @@ ON_ANY = {
     load_early: 3,
     update: 4,
     store_neighbours: 1,
+    piecewise: 2,
+    pointers: 1,
     round_trip: 1,
     bulk: 1,
     atomic: 1,

@@ -9,8 +9,7 @@ from random import Random
 
 from harness.reference import bitcode
 from harness.targets import Target
-from suites.batch import batch_cases, cpu_flag
-from suites.case import Case
+from suites.batch import BatchSuite, cpu_flag
 from suites.loops.expressions import PRELUDE
 from suites.loops.statements import Loop
 
@@ -21,10 +20,6 @@ CLANGS = (22, 19, 14)
 LEVELS = (("-O2",), ("-O3",), ("-O2",), ("-O3", "-ffast-math"), ("-O3",))
 
 _HERE = Path(__file__).parent
-
-
-def cases(target: Target, cpu: str | None = None) -> list[Case]:
-    return batch_cases(target, cpu, COUNT // BATCH, _names, _module, _HERE / "driver.c")
 
 
 def source(batch: int) -> str:
@@ -41,3 +36,6 @@ def _names(batch: int) -> list[str]:
 def _module(batch: int, target: Target, cpu: str) -> Path:
     flags = "-w", "-fno-math-errno", *LEVELS[batch % len(LEVELS)], "-ffp-contract=off", cpu_flag(target, cpu)
     return bitcode(target, source(batch), *flags, clang=CLANGS[batch % len(CLANGS)])
+
+
+cases = BatchSuite(COUNT // BATCH, _names, _module, _HERE / "driver.c").cases
