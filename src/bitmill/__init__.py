@@ -2,6 +2,11 @@
 
 from bitmill.errors import Error, InvalidInputError, LinkError, TransferError, UnsupportedError, WorkerError
 
+try:
+    __import__("bitmill.native__mypyc")  # from now on, each compiled module is found before its source
+except ModuleNotFoundError:
+    pass  # a checkout runs interpreted
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from bitmill.container.convert import pack, unpack

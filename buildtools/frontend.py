@@ -1,0 +1,100 @@
+"""Run mypyc as far as its IR, leaving out what compiled code would set up and never use.
+
+Compiled code binds calls, classes and constants early, so it looks up few of the names that a module imports. Only
+those few are imported: `typing`, for one, is never loaded. Private functions get no entry point for interpreted
+callers.
+"""
+
+import gc
+import sys
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mypy.errors import CompileError
+from mypy.nodes import ImportFrom, MypyFile
+from mypyc.build import get_mypy_config
+from mypyc.codegen.emitmodule import compile_modules_to_ir, parse_and_typecheck
+from mypyc.errors import Errors
+from mypyc.ir.module_ir import ModuleIR
+from mypyc.ir.ops import LoadLiteral, LoadStatic
+from mypyc.irbuild.mapper import Mapper
+from mypyc.options import CompilerOptions
+
+GROUP = "bitmill.native"
+OPTIONS = CompilerOptions(multi_file=True, group_name=GROUP)
+
+Import = tuple[
+    str, tuple[str, ...], tuple[str, ...]
+]  # a module, names in it, and the names that they are given
+
+
+@dataclass
+class Module:
+    """A module's IR, and what the loader does in place of its top-level `from ... import` statements."""
+
+    ir: ModuleIR
+    path: str
+    requires: list[str] = field(default_factory=list)  # compiled modules to initialise first
+    imports: list[Import] = field(default_factory=list)
+
+
+def analyse(paths: list[Path], cache: Path) -> dict[str, Module]:
+    """Return the modules by name, or exit with mypy's or mypyc's complaints."""
+    gc.disable()
+    flags = ["--config-file=", "--follow-imports=silent", "--ignore-missing-imports", f"--cache-dir={cache}"]
+    sources, _, options = get_mypy_config([*flags, *map(str, paths)], None, OPTIONS, None)
+    options.incremental = True  # only the standard library's stubs come from the cache
+    try:
+        checked = parse_and_typecheck(sources, options, OPTIONS, [(sources, GROUP)])
+    except CompileError as error:
+        sys.exit("\n".join(error.messages))
+    checked.manager.metastore.close()
+    statements = {source.module: _take_imports(checked.files[source.module]) for source in sources}
+    errors = Errors(options)
+    irs = compile_modules_to_ir(checked, Mapper(dict.fromkeys(statements, GROUP)), OPTIONS, errors)
+    if errors.num_errors:
+        sys.exit("\n".join(errors.new_messages()))
+
+    modules = {name: Module(irs[name], checked.files[name].path) for name in sorted(statements)}
+    mentioned = _mentioned_names(irs)
+    for name, module in modules.items():
+        for statement in statements[name]:
+            origins = [statement.id, *(f"{statement.id}.{original}" for original, _ in statement.names)]
+            module.requires += [origin for origin in origins if origin in modules]
+            aliases = {alias or original: original for original, alias in statement.names}
+            if used := tuple(alias for alias in aliases if alias in mentioned[name]):
+                module.imports.append((statement.id, tuple(aliases[alias] for alias in used), used))
+    _hide_private_functions(irs, set().union(*mentioned.values()))
+    return modules
+
+
+def _take_imports(tree: MypyFile) -> list[ImportFrom]:
+    statements = [statement for statement in tree.defs if isinstance(statement, ImportFrom)]
+    for statement in statements:
+        statement.is_mypy_only = True
+    return statements
+
+
+def _mentioned_names(irs: dict[str, ModuleIR]) -> dict[str, set[object]]:
+    """Return, for each module, the literals of all code that could look a name up in it."""
+    mentioned: dict[str, set[object]] = defaultdict(set)
+    for name, module in irs.items():
+        for function in module.functions:
+            ops = [op for block in function.blocks for op in block.ops]
+            literals = {op.value for op in ops if isinstance(op, LoadLiteral)}
+            scopes = {
+                op.module_name for op in ops if isinstance(op, LoadStatic) and op.identifier == "globals"
+            }
+            for scope in scopes | {name}:
+                mentioned[scope or name] |= literals
+    return mentioned
+
+
+def _hide_private_functions(irs: dict[str, ModuleIR], mentioned: set[object]) -> None:
+    for module in irs.values():
+        for function in module.functions:
+            declaration, name = function.decl, function.name
+            is_private = name.startswith("_") and not name.startswith("__") and name not in mentioned
+            if is_private and not (declaration.is_prop_getter or declaration.is_prop_setter):
+                declaration.internal = True

@@ -1,0 +1,26 @@
+/* What the loader knows of a compiled module, and the calls that lead mypyc's code to the loader. */
+typedef struct Module {
+    const char *name;
+    bool is_package;
+    struct Module *const *requires; /* ends in NULL */
+    int imports;                    /* which literal holds the names to import */
+    PyObject *(*create)(void);
+    int (*execute)(PyObject *);
+    CPyModuleCache *cache;
+    PyObject **literals;
+    const char *const *strings, *const *bytes, *const *integers;
+    const double *floats, *complex_numbers;
+    const int *tuples, *frozensets;
+    PyObject *object;
+    bool is_ready;
+} Module;
+
+PyObject *import_compiled(PyObject *name);
+
+/* An import within a function. */
+#define CPyImport_IsInitialized(state) false
+#define CPyImport_ImportNative(name, ...) import_compiled(name)
+
+/* Every module would fetch these tables afresh. */
+#define import_librt_strings() (LibRTStrings_API[0] ? 0 : import_librt_strings())
+#define import_librt_vecs() (VecApi ? 0 : import_librt_vecs())
