@@ -2,9 +2,9 @@
 
 from typing import Final, final
 
-from librt.strings import BytesWriter
+from librt.strings import BytesWriter, write_i64_le, write_u16_le, write_u32_le
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr, u8
+from mypy_extensions import i64, mypyc_attr, u8, u16, u32
 
 from bitmill.errors import InvalidInputError, UnsupportedError, unsupported
 from bitmill.stream.buffer import Buffer
@@ -63,6 +63,20 @@ class Records:
             code = self.next()
         return code
 
+    def next_deferring(self, deferred: i64) -> i64:
+        """Do as `next_record`, but perhaps leave a record's operands unread if its code is in a set of bits.
+
+        A negative set has all the large codes. Such a record needs `skip_operands` or `write_operands` next.
+        """
+        return self.next_record()
+
+    def skip_operands(self) -> None:
+        """Pass over deferred operands."""
+
+    def write_operands(self, out: BytesWriter, size: i64) -> None:
+        """Append deferred operands as little-endian numbers of 1, 2, 4 or 8 bytes, and set `count`."""
+        write_numbers(out, self.operands, self.count, size)
+
     def reserve(self, count: i64) -> None:
         """Make room for a number of operands."""
         if count > len(self.operands):
@@ -102,19 +116,39 @@ def characters(operands: vec[i64], start: i64, end: i64) -> bytes:
     return text.getvalue()
 
 
+def write_numbers(out: BytesWriter, operands: vec[i64], count: i64, size: i64) -> None:
+    """Append the low bytes of each of the first operands."""
+    for index in range(count):
+        number = operands[index]
+        if size == 1:
+            out.append(u8(number & 0xFF))
+        elif size == 2:
+            write_u16_le(out, u16(number & 0xFFFF))
+        elif size == 4:
+            write_u32_le(out, u32(number & 0xFFFFFFFF))
+        else:
+            write_i64_le(out, number)
+
+
 @final
 @mypyc_attr(acyclic=True)
 class Body:
     """The bookmark of one function body: all that decoding needs besides the module's header.
 
-    Bodies of a packed file come in chunks that share one `data`. They decode fastest in order, in one process.
+    Bodies of a packed file come in chunks that share their bytes. They decode fastest in order, in one process.
     """
 
-    def __init__(self, symbol: i64, data: bytes, position: i64) -> None:
-        self.symbol = symbol  # the function's index in `Module.globals`
-        self.data = data
-        self.position = position  # among the bodies that share `data`
-        self.size: i64 = len(data)  # about what it takes as bitcode: a measure of the work in it
+    def __init__(self, data: bytes, start: i64, end: i64, width: i64, position: i64) -> None:
+        self.symbol: i64 = NONE  # the function's index in `Module.globals`
+        self.data: Final = data  # of which it needs a range, and in bitcode any eight bytes more
+        self.start: Final = start
+        self.end: Final = end
+        self.width: Final = width  # in bitcode: of its abbreviation ids
+        self.position: Final = position  # in a packed file: among the bodies of its chunk
+        self.size: i64 = end - start  # about what it takes as bitcode: a measure of the work in it
+
+
+NO_BODY: Final = Body(b"", 0, 0, 0, 0)
 
 
 class Container:
@@ -124,7 +158,7 @@ class Container:
         self.buffer = buffer
         self.records = Records()
         self.code: i64 = NONE
-        self.body = Body(NONE, b"", 0)
+        self.body = NO_BODY
         self.names: bytes | None = None  # the string table
         self.needed: i64 = 0
         self.tail_offset: i64 = NONE  # where the part of the input that holds the names starts

@@ -44,7 +44,8 @@ LOCAL_EXEC: Final = 4
 class Comdat:
     """A group of definitions of which the linker keeps one copy."""
 
-    def __init__(self, deduplicates: bool) -> None:
+    def __init__(self, index: i64, deduplicates: bool) -> None:
+        self.index = index  # among the module's comdats
         self.name = b""
         self.deduplicates = deduplicates
 

@@ -8,6 +8,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.compiled import CompiledFunction, Fragment, Sketch
 from bitmill.container.records import Body
+from bitmill.stream.buffer import PADDING
 
 
 @final
@@ -56,14 +57,13 @@ def _put_texts(out: BytesWriter, texts: list[bytes]) -> None:
 
 
 def encode_bodies(bodies: list[Body]) -> bytes:
-    """Return the message for a batch. Data that neighbours share is sent once."""
+    """Return the message for a batch. The bodies of a packed chunk share their bytes, which are sent once."""
     out = BytesWriter()
-    data = b""
     for body in bodies:
-        write_i64_le(out, body.symbol)
-        write_i64_le(out, body.position)
-        _put_text(out, b"" if body.data is data else body.data)
-        data = body.data
+        for number in (body.symbol, body.end - body.start, body.width, body.position):
+            write_i64_le(out, number)
+        is_sent = body.position > 0 and body is not bodies[0]
+        _put_text(out, b"" if is_sent else body.data[body.start : body.end + len(PADDING)])
     return out.getvalue()
 
 
@@ -73,10 +73,10 @@ def decode_bodies(message: bytes) -> list[Body]:
     bodies: list[Body] = []
     data = b""
     while fields.remain():
-        symbol = fields.number()
-        position = fields.number()
+        symbol, length, width, position = fields.number(), fields.number(), fields.number(), fields.number()
         data = fields.text() or data
-        bodies.append(Body(symbol, data, position))
+        bodies.append(Body(data, 0, length, width, position))
+        bodies[-1].symbol = symbol
     return bodies
 
 

@@ -61,7 +61,7 @@ class Pool:
         while bodies:
             batch = [bodies.popleft()]
             size = batch[0].size
-            while bodies and (size < _BATCH_BYTES or bodies[0].data is batch[-1].data):
+            while bodies and (size < _BATCH_BYTES or bodies[0].position > 0):
                 size += bodies[0].size
                 batch.append(bodies.popleft())
             heappush(self._queue, (-size if size >= _LARGE_BYTES else 0, len(self._sizes), batch))

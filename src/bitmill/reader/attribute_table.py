@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from librt.vecs import vec
+from librt.vecs import append, extend, vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill import requests
@@ -12,6 +12,7 @@ from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import attributes as ir
 from bitmill.ir.attributes import EMPTY_LIST, NO_ATTRIBUTES, AttributeList, Attributes
 from bitmill.reader.type_table import TypeTable
+from bitmill.support.tables import NO_IDS, NONE, filled
 
 # How an attribute is encoded.
 _FLAG: Final = 0
@@ -76,34 +77,47 @@ _FLAGS: Final = {
 }
 
 
+_ALIGN: Final[i64] = KIND_NAMES.index(b"align")
+_ALIGN_STACK: Final[i64] = KIND_NAMES.index(b"alignstack")
+_REFUSED: Final = 1 << 62  # among the flags of a kind
+
+
 @final
-@mypyc_attr(acyclic=True)
-class _Group:
-    """The attributes of one position in a list."""
+class _GroupDecoder:
+    """A cursor in the kept records of groups. A group is the attributes of one position in a list."""
 
-    def __init__(self, operands: vec[i64]) -> None:
-        self._operands = operands
+    def __init__(self, operands: vec[i64], types: TypeTable) -> None:
+        self._operands: Final = operands
+        self._types: Final = types
+        self._flags: Final = filled(NONE, len(KIND_NAMES))  # of each kind, once it has been met
         self._index: i64 = 0
-        self.number = self._take()
-        self.position = self._take()
-        self.attributes = Attributes()
+        self._end: i64 = 0
 
-    def decode(self, types: TypeTable) -> None:
-        attributes = self.attributes
-        while self._index < len(self._operands):
+    def decode(self, start: i64, end: i64) -> Attributes:
+        """Return the attributes in a range of operands. Most groups have none that bear on code."""
+        self._index, self._end = start, end
+        attributes = NO_ATTRIBUTES
+        while self._index < end:
             encoding = self._take()
             if encoding == _KEY or encoding == _KEY_AND_VALUE:
                 key = self._string()
-                self._add_string(key, self._string() if encoding == _KEY_AND_VALUE else b"")
+                attributes = _own(attributes)
+                _add_string(attributes, key, self._string() if encoding == _KEY_AND_VALUE else b"")
                 continue
-            number = self._take()
-            kind = KIND_NAMES[number] if 0 <= number < len(KIND_NAMES) else b""
-            attributes.foreign = attributes.foreign or requests.ATTRIBUTES.refusal(kind)
-            attributes.flags |= _FLAGS.get(kind, 0)
+            kind = self._take()
+            if flags := self._flags_of(kind):
+                attributes = _own(attributes)
+                attributes.flags |= flags & ~_REFUSED
+                if flags & _REFUSED and not attributes.foreign:
+                    attributes.foreign = requests.ATTRIBUTES.refusal(KIND_NAMES[kind])
             if encoding == _NUMBER:
-                self._number(kind, self._take())
+                number = self._take()
+                if kind == _ALIGN or kind == _ALIGN_STACK:
+                    attributes = _own(attributes)
+                    _set_alignment(attributes, kind, number)
             elif encoding == _TYPE:
-                attributes.type = types.at(self._take())
+                attributes = _own(attributes)
+                attributes.type = self._types.at(self._take())
             elif encoding == _RANGE or encoding == _RANGE_LIST:
                 count = self._take() if encoding == _RANGE_LIST else i64(1)
                 self._skip_ranges(count, self._take())
@@ -111,40 +125,58 @@ class _Group:
                 raise unsupported(f"attribute encoding {encoding}, from a newer LLVM,")
         if attributes.flags & ir.BY_VALUE != 0 and not attributes.type.sized:
             raise InvalidInputError("a byval attribute has no sized type (before LLVM 12 none was stated)")
+        return attributes
 
-    def _add_string(self, key: bytes, value: bytes) -> None:
-        attributes = self.attributes
-        attributes.strings[key] = value
-        attributes.foreign = attributes.foreign or requests.ATTRIBUTES.refusal(key, value)
-        if key == b"no-jump-tables" and value == b"true":
-            attributes.flags |= ir.NO_JUMP_TABLES
+    def _flags_of(self, kind: i64) -> i64:
+        if kind < 0 or kind >= len(self._flags):
+            return 0
+        if self._flags[kind] == NONE:
+            name = KIND_NAMES[kind]
+            self._flags[kind] = _FLAGS.get(name, 0) | (_REFUSED if requests.ATTRIBUTES.refusal(name) else 0)
+        return self._flags[kind]
 
     def _take(self) -> i64:
-        if self._index >= len(self._operands):
-            raise InvalidInputError("an attribute is cut short")
+        if self._index >= self._end:
+            raise _cut_short()
         self._index += 1
         return self._operands[self._index - 1]
 
     def _string(self) -> bytes:
-        start = self._index
-        while self._take() != 0:
-            pass
-        return characters(self._operands, start, self._index - 1)
-
-    def _number(self, kind: bytes, value: i64) -> None:
-        if kind != b"align" and kind != b"alignstack":
-            return
-        if value < 0 or value > _LARGEST_ALIGNMENT or value & (value - 1) != 0:
-            raise InvalidInputError("an alignment attribute is not a power of two")
-        if kind == b"align":
-            self.attributes.alignment = value
-        else:
-            self.attributes.stack_alignment = value
+        start = end = self._index
+        while end < self._end and self._operands[end] != 0:
+            end += 1
+        self._index = end
+        self._take()
+        return characters(self._operands, start, end)
 
     def _skip_ranges(self, count: i64, bits: i64) -> None:
         for _ in range(count):
             for _word in range(range_words(self._take()) if bits > 64 else i64(2)):
                 self._take()
+
+
+def _cut_short() -> InvalidInputError:
+    return InvalidInputError("an attribute is cut short")
+
+
+def _own(attributes: Attributes) -> Attributes:
+    return Attributes() if attributes is NO_ATTRIBUTES else attributes
+
+
+def _add_string(attributes: Attributes, key: bytes, value: bytes) -> None:
+    attributes.strings[key] = value
+    attributes.foreign = attributes.foreign or requests.ATTRIBUTES.refusal(key, value)
+    if key == b"no-jump-tables" and value == b"true":
+        attributes.flags |= ir.NO_JUMP_TABLES
+
+
+def _set_alignment(attributes: Attributes, kind: i64, value: i64) -> None:
+    if value < 0 or value > _LARGEST_ALIGNMENT or value & (value - 1) != 0:
+        raise InvalidInputError("an alignment attribute is not a power of two")
+    if kind == _ALIGN:
+        attributes.alignment = value
+    else:
+        attributes.stack_alignment = value
 
 
 def range_words(counts: i64) -> i64:
@@ -153,42 +185,69 @@ def range_words(counts: i64) -> i64:
 
 
 @final
+@mypyc_attr(acyclic=True)
+class _Group:
+    def __init__(self, position: i64, attributes: Attributes) -> None:
+        self.position: Final = position
+        self.attributes: Final = attributes
+
+
+@final
 class AttributeTable:
     """Attribute lists by number. Like types, they are built once the data layout is known."""
 
     def __init__(self) -> None:
-        self._lists = [EMPTY_LIST]
-        self._groups: dict[int, _Group] = {}
-        self._members: list[list[int]] = []
+        self._lists = vec[AttributeList]([EMPTY_LIST])
+        self._group_records = NO_IDS  # each is its count, then its operands
+        self._list_records = NO_IDS
         self.concern_callers = False  # some attribute is one of `requests.CALL_ATTRIBUTES`
 
     def read(self, records: Records) -> None:
         """Keep the records of a block of groups or of lists."""
         while (code := records.next_record()) != END_BLOCK:
             if code == codes.ATTRIBUTE_GROUP:
-                group = _Group(records.copy())
-                self._groups[group.number] = group
+                self._group_records = _with_record(self._group_records, records)
             elif code == codes.ATTRIBUTE_LIST:
-                self._members.append([records.operands[index] for index in range(records.count)])
+                self._list_records = _with_record(self._list_records, records)
 
     def build(self, types: TypeTable) -> None:
         """Turn the records into lists."""
-        for_callers = set(requests.CALL_ATTRIBUTES.acted_on())
-        for group in self._groups.values():
-            group.decode(types)
-            self.concern_callers |= not for_callers.isdisjoint(group.attributes.strings)
+        groups = self._build_groups(types)
+        fields = self._list_records
         positions: i64 = 0
-        for members in self._members:
-            attributes = AttributeList(NO_ATTRIBUTES, NO_ATTRIBUTES, [])
-            for number in members:
-                if number not in self._groups:
-                    raise InvalidInputError(f"attribute group {number} is not defined")
-                _place(attributes, self._groups[number])
-            self._lists.append(attributes)
+        start: i64 = 0
+        while start < len(fields):
+            attributes = EMPTY_LIST
+            end = start + 1 + fields[start]
+            for index in range(start + 1, end):
+                group = groups.get(fields[index])
+                if group is None:
+                    raise InvalidInputError(f"attribute group {fields[index]} is not defined")
+                attributes = _with_group(attributes, group)
+            self._lists = append(self._lists, attributes)
             positions += len(attributes.params)
             if positions > limits.ATTRIBUTE_POSITIONS:
                 raise limits.exceeded("the size of the attribute lists", limits.ATTRIBUTE_POSITIONS)
-        self._groups, self._members = {}, []
+            start = end
+        self._group_records = self._list_records = NO_IDS
+
+    def _build_groups(self, types: TypeTable) -> dict[int, _Group]:
+        """A group's record is its number, its position, and its attributes."""
+        for_callers = set(requests.CALL_ATTRIBUTES.acted_on())
+        fields = self._group_records
+        decoder = _GroupDecoder(fields, types)
+        groups: dict[int, _Group] = {}
+        start: i64 = 0
+        while start < len(fields):
+            if fields[start] < 2:
+                raise _cut_short()
+            end = start + 1 + fields[start]
+            attributes = decoder.decode(start + 3, end)
+            groups[fields[start + 1]] = _Group(fields[start + 2], attributes)
+            if attributes.strings and not for_callers.isdisjoint(attributes.strings):
+                self.concern_callers = True
+            start = end
+        return groups
 
     def at(self, number: i64) -> AttributeList:
         """Return the list that an operand names."""
@@ -197,18 +256,27 @@ class AttributeTable:
         return self._lists[number]
 
 
-def _place(target: AttributeList, group: _Group) -> None:
+def _with_record(fields: vec[i64], records: Records) -> vec[i64]:
+    return extend(append(fields, records.count), records.copy())
+
+
+def _with_group(target: AttributeList, group: _Group) -> AttributeList:
     position = group.position
+    if position != _FUNCTION_POSITION and (position < 0 or position > limits.PARAMETERS):
+        raise limits.exceeded("the number of parameters", limits.PARAMETERS)
+    if group.attributes is NO_ATTRIBUTES:
+        return target
+    if target is EMPTY_LIST:
+        target = AttributeList(NO_ATTRIBUTES, NO_ATTRIBUTES, [])
     if position == _FUNCTION_POSITION:
         target.function = _merged(target.function, group.attributes)
     elif position == _RESULT_POSITION:
         target.result = _merged(target.result, group.attributes)
-    elif position < 0 or position > limits.PARAMETERS:
-        raise limits.exceeded("the number of parameters", limits.PARAMETERS)
     else:
         while len(target.params) < position:
             target.params.append(NO_ATTRIBUTES)
         target.params[position - 1] = _merged(target.params[position - 1], group.attributes)
+    return target
 
 
 def _merged(old: Attributes, new: Attributes) -> Attributes:

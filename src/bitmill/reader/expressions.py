@@ -1,9 +1,9 @@
 """Constants that are made of others: aggregates and constant expressions."""
 
-from typing import Final, final
+from typing import Final
 
-from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from librt.vecs import vec
+from mypy_extensions import i64
 
 from bitmill.container import codes
 from bitmill.container.records import Records
@@ -43,35 +43,44 @@ _ON_LANES: Final = {
     codes.CONSTANT_SHUFFLE: op.SHUFFLE,
     codes.CONSTANT_RESIZING_SHUFFLE: op.SHUFFLE,
 }
+_GEPS: Final[i64] = (
+    1 << codes.CONSTANT_OLD_GEP
+    | 1 << codes.CONSTANT_OLD_INBOUNDS_GEP
+    | 1 << codes.CONSTANT_OLD_RANGED_GEP
+    | 1 << codes.CONSTANT_RANGED_GEP
+    | 1 << codes.CONSTANT_GEP
+)
+_SURELY_NATIVE: Final = 1 << 61
 _MISTYPED: Final = "a constant expression has operands of the wrong type"
 
 
-@final
-@mypyc_attr(acyclic=True)
-class Recipe:
-    """The record of a constant, kept until its parts have been built."""
+def keep_parts(records: Records, code: i64) -> i64:
+    """Reduce the operands of an expression's record to the value numbers of its parts.
 
-    def __init__(self, records: Records, code: i64, type: Type) -> None:
-        self.code = code
-        self.type = type
-        self.parts = vec[i64]()  # value numbers
-        self.detail: i64 = NONE  # an operator, a predicate, a block, or the number of a GEP's source type
-        if code == codes.CONSTANT_AGGREGATE:
-            self.parts = records.copy()
-        elif code in _SHAPES:
-            positions, detail = _SHAPES[code]
-            self.parts = vec[i64]([records.at(position) for position in positions])
-            self.detail = records.at(detail)
-            if code == codes.CONSTANT_BINARY and not 0 <= self.detail <= op.XOR - op.ADD:
-                raise InvalidInputError(
-                    "a constant has no operator (LLVM 14 writes a constant extractvalue or insertvalue so, "
-                    "and loses its indices)"
-                )
-        elif code not in _FOREIGN:
-            for position in range(_gep_operands(records, code) + 1, records.count, 2):
-                self.parts = append(self.parts, records.operands[position])
-            self.code = codes.CONSTANT_GEP
-            self.detail = records.at(0)
+    Return its detail: an operator, a predicate, a block, or the number of a GEP's source type.
+    """
+    operands = records.operands
+    count: i64 = 0
+    detail: i64 = NONE
+    shape = _SHAPES.get(code)
+    if shape is not None:
+        detail = records.at(shape[1])
+        for position in shape[0]:
+            operands[count] = records.at(position)
+            count += 1
+        if code == codes.CONSTANT_BINARY and not 0 <= detail <= op.XOR - op.ADD:
+            raise InvalidInputError(
+                "a constant has no operator (LLVM 14 writes a constant extractvalue or insertvalue so, "
+                "and loses its indices)"
+            )
+    elif code not in _FOREIGN:
+        first = _gep_operands(records, code)
+        detail = records.at(0)
+        for index in range(first + 1, records.count, 2):
+            operands[count] = operands[index]
+            count += 1
+    records.count = count
+    return detail
 
 
 def _gep_operands(records: Records, code: i64) -> i64:
@@ -86,18 +95,17 @@ def _gep_operands(records: Records, code: i64) -> i64:
     raise unsupported(f"a constant with code {code}, from another version of LLVM,")
 
 
-def build(recipe: Recipe, parts: vec[Constant], table: TypeTable) -> Constant:
+def build(code: i64, type: Type, detail: i64, parts: vec[Constant], table: TypeTable) -> Constant:
     """Check the types of a constant's parts and return it, folded where it is an address."""
-    code, type = recipe.code, recipe.type
     if code == codes.CONSTANT_AGGREGATE:
         return _aggregate(type, parts)
-    if code == codes.CONSTANT_GEP:
-        return _gep(type, table.at(recipe.detail), parts)
+    if _GEPS >> code & 1:
+        return _gep(type, table.at(detail), parts)
     if code == codes.CONSTANT_CAST:
-        return _cast(type, rules.cast_opcode(recipe.detail, parts[0].type, type), parts)
+        return _cast(type, rules.cast_opcode(detail, parts[0].type, type), parts)
     if code == codes.CONSTANT_BINARY:
         require(parts[0].type is type and parts[1].type is type, _MISTYPED)
-        return _binary(type, rules.binary_opcode(recipe.detail, type), parts)
+        return _binary(type, rules.binary_opcode(detail, type), parts)
     if code in _ON_LANES:
         return _on_lanes(_ON_LANES[code], type, parts, table)
     if code in _FOREIGN:
@@ -105,7 +113,7 @@ def build(recipe: Recipe, parts: vec[Constant], table: TypeTable) -> Constant:
         foreign.foreign = _FOREIGN[code]
         return foreign
     if code in (codes.CONSTANT_UNARY, codes.CONSTANT_COMPARE, codes.CONSTANT_SELECT):
-        return _old_expression(recipe, parts, table)
+        return _old_expression(code, type, detail, parts, table)
     target = parts[0]
     require(target.op == op.SYMBOL and target.imm == 0 and target.type is type, _MISTYPED)
     if code == codes.CONSTANT_NO_CFI:
@@ -114,7 +122,7 @@ def build(recipe: Recipe, parts: vec[Constant], table: TypeTable) -> Constant:
         address = literals.typed(op.SYMBOL, type, 0)
         address.flags = op.LOCAL_EQUIVALENT
     else:
-        address = literals.typed(op.BLOCK_ADDRESS, type, recipe.detail)
+        address = literals.typed(op.BLOCK_ADDRESS, type, detail)
     address.aux = target.aux
     return address
 
@@ -142,8 +150,9 @@ def _aggregate(type: Type, parts: vec[Constant]) -> Constant:
         len(parts) == (i64(len(type.members)) if is_struct else type.count),
         "an aggregate has the wrong length",
     )
-    for index in range(len(parts)):
-        expected = type.members[index] if is_struct else type.element
+    members = type.members
+    for index in range(i64(len(parts))):
+        expected = members[index if is_struct else i64(0)]
         require(parts[index].type is expected, "an aggregate has an element of the wrong type")
     return _composite(op.AGGREGATE, type, parts)
 
@@ -154,8 +163,10 @@ def _is_address(constant: Constant) -> bool:
 
 
 def _moved(address: Constant, type: Type, distance: int) -> Constant:
-    sign = 1 << 63
-    moved = Constant(address.op, type, ((int(address.imm) + distance + sign) & (2 * sign - 1)) - sign)
+    number = int(address.imm) + distance
+    if not -_SURELY_NATIVE < number < _SURELY_NATIVE:  # 64-bit masks are slow, as they are Python objects
+        number = int.from_bytes((number % (1 << 64)).to_bytes(8, "little"), "little", signed=True)
+    moved = Constant(address.op, type, number)
     moved.aux, moved.flags = address.aux, address.flags
     return moved
 
@@ -219,16 +230,16 @@ def _on_lanes(opcode: i64, type: Type, parts: vec[Constant], table: TypeTable) -
     return _expression(opcode, type, parts)
 
 
-def _old_expression(recipe: Recipe, parts: vec[Constant], table: TypeTable) -> Constant:
-    type, first = recipe.type, parts[0].type
-    if recipe.code == codes.CONSTANT_UNARY:
+def _old_expression(code: i64, type: Type, detail: i64, parts: vec[Constant], table: TypeTable) -> Constant:
+    first = parts[0].type
+    if code == codes.CONSTANT_UNARY:
         require(first is type and type.scalar.kind == types.FLOAT_KIND, _MISTYPED)
         return _expression(op.FNEG, type, parts)
-    if recipe.code == codes.CONSTANT_SELECT:
+    if code == codes.CONSTANT_SELECT:
         require(parts[1].type is type and parts[2].type is type, _MISTYPED)
         rules.check_condition(first, type)
         return _expression(op.SELECT, type, parts)
     require(parts[1].type is first and type is table.shaped_like(first, types.I1), _MISTYPED)
-    comparison = _expression(rules.compare_opcode(recipe.detail, first), type, parts)
-    comparison.imm = recipe.detail
+    comparison = _expression(rules.compare_opcode(detail, first), type, parts)
+    comparison.imm = detail
     return comparison

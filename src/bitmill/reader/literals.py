@@ -54,6 +54,8 @@ def read_integer(records: Records, type: Type) -> Constant:
     Missing words are zero. Only Zig gives a wide integer in the one-word record, and it means just that,
     although LLVM 22 reads the word as signed.
     """
+    if type.kind == types.INTEGER_KIND and type.bits <= 64:
+        return integer(type, codes.signed(records.at(0)))
     scalar = type.scalar
     require(scalar.kind == types.INTEGER_KIND, "an integer constant has another type")
     if scalar.bits <= 64:
@@ -68,26 +70,30 @@ def read_float(records: Records, type: Type) -> Constant:
     """Read a floating-point number. A vector has it in every lane."""
     scalar = type.scalar
     require(scalar.kind == types.FLOAT_KIND, "a floating-point constant has another type")
+    if scalar.bits <= 64:
+        data = BytesWriter()
+        write_i64_le(data, records.at(0))
+        data.truncate(scalar.size)
+        return _splat(type, _bits(scalar, data.getvalue()))
     pattern = int(records.at(0)) & _WORD_MASK
     if scalar is types.X86_FP80:  # the sign, the exponent and 48 bits come first, then the lowest 16
         pattern = pattern << 16 | int(records.at(1) & 0xFFFF)
-    elif scalar.bits > 64:
+    else:
         pattern |= int(records.at(1)) << 64
     return _splat(type, _number(scalar, pattern))
 
 
 def read_sequence(records: Records, type: Type, terminated: bool) -> Constant:
-    """Read an array or vector of scalars, to which a C string adds a zero."""
+    """Read the deferred operands of an array or vector of scalars, to which a C string adds a zero."""
     is_sequence = type.kind == types.ARRAY_KIND or type.kind == types.VECTOR_KIND
-    require(
-        is_sequence and type.count == records.count + int(terminated), "a data constant has the wrong length"
-    )
+    require(is_sequence, "a data constant has the wrong length")
     element = type.element
     require(_is_plain(element), "a data constant has an element type that it cannot have")
     data = BytesWriter()
-    for index in range(records.count):
-        write_i64_le(data, records.operands[index])
-        data.truncate((index + 1) * element.size)
+    records.write_operands(data, element.size)
+    require(type.count == records.count + i64(terminated), "a data constant has the wrong length")
+    for _ in range(type.size - len(data)):
+        data.append(0)
     return _bits(type, data.getvalue())
 
 
@@ -117,7 +123,7 @@ def _is_plain(element: Type) -> bool:
 
 def _bits(type: Type, data: bytes) -> Constant:
     constant = typed(op.BITS, type, 0)
-    constant.data = data + b"\0" * (type.size - len(data))
+    constant.data = data if len(data) == type.size else data + b"\0" * (type.size - len(data))
     return constant
 
 

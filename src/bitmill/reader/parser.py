@@ -43,7 +43,7 @@ class ModuleParser:
         self._header = Header()
         self.module = self._header.module
         self.needed: i64 = 0  # after NEED_BYTES: the size that the buffer must reach
-        self.body = Body(NONE, b"", 0)  # after BODY
+        self.body = unit.NO_BODY  # after BODY
         self.named = False
         self._tolerant = tolerant
         self._container: Container | None = None

@@ -21,7 +21,7 @@ from bitmill.reader.attribute_table import AttributeTable
 from bitmill.reader.constant_table import ConstantTable
 from bitmill.reader.rules import require
 from bitmill.reader.type_table import TypeTable
-from bitmill.support.tables import NONE
+from bitmill.support.tables import NO_IDS, NONE, table_of
 
 _TYPE: Final = 2
 _LINKAGE: Final = 5
@@ -88,6 +88,13 @@ _LINKAGES: Final = {
     18: ir.LINK_ONCE,
     19: ir.LINK_ONCE_ODR,
 }
+_LINKAGE_TABLE: Final = table_of([_LINKAGES.get(number, NONE) for number in range(max(_LINKAGES) + 1)])
+
+# What is kept of each global until its name and its operand are known.
+_NAME_OFFSET: Final = 0
+_NAME_LENGTH: Final = 1
+_OPERAND: Final = 2  # the value number of its initialiser, target or personality
+_KEPT_FIELDS: Final = 3
 
 
 @final
@@ -105,12 +112,11 @@ class SymbolReader:
         self.with_bodies = vec[i64]()  # in the order of the bodies
         self._comdats: list[Comdat] = []
         self._comdat_names = vec[i64]()  # the offset and length of each
-        self._names = vec[i64]()
-        self._operands = vec[i64]()  # the value number of each initialiser, target or personality
+        self._kept = NO_IDS
 
     def read_comdat(self, records: Records) -> None:
         """Read the record of a comdat."""
-        self._comdats.append(Comdat(records.at(_COMDAT_SELECTION) != _NO_DEDUPLICATION))
+        self._comdats.append(Comdat(len(self._comdats), records.at(_COMDAT_SELECTION) != _NO_DEDUPLICATION))
         self._comdat_names = append(append(self._comdat_names, records.at(0)), records.at(1))
 
     def read_variable(self, records: Records) -> None:
@@ -156,9 +162,8 @@ class SymbolReader:
         if records.optional(_FUNCTION_PARTITION_SIZE) != 0:
             symbol.foreign = _PARTITION
         if symbol.defined:
-            symbol.section = symbol.section or symbol.attributes.function.strings.get(
-                b"implicit-section-name", b""
-            )
+            if not symbol.section:
+                symbol.section = symbol.attributes.function.strings.get(b"implicit-section-name", b"")
             self.with_bodies = append(self.with_bodies, symbol.index)
 
     def read_alias(self, records: Records, code: i64) -> None:
@@ -176,31 +181,51 @@ class SymbolReader:
     def resolve(self) -> None:
         """Attach initialisers, targets and personalities, once all the constants are known."""
         for symbol in self._globals:
-            if self._operands[symbol.index] != NONE:
-                _attach(symbol, self._constants.at(self._operands[symbol.index]))
+            operand = self._kept[_KEPT_FIELDS * symbol.index + _OPERAND]
+            if operand != NONE:
+                _attach(symbol, self._constants.at(operand))
         self._check_aliases()
 
     def name(self, table: bytes) -> None:
         """Give every global and comdat its name."""
         seen: set[bytes] = set()
+        named: i64 = 0
         for symbol in self._globals:
-            symbol.name = _name(table, self._names, symbol.index)
-            require(not symbol.name or symbol.name not in seen, "two globals have the same name")
-            seen.add(symbol.name)
-        for index in range(len(self._comdats)):
-            self._comdats[index].name = _name(table, self._comdat_names, index)
+            kept = _KEPT_FIELDS * symbol.index
+            symbol.name = _name(table, self._kept[kept + _NAME_OFFSET], self._kept[kept + _NAME_LENGTH])
+            if symbol.name:
+                seen.add(symbol.name)
+                named += 1
+        require(len(seen) == named, "two globals have the same name")
+        self._name_comdats(table)
+        self._kept = self._comdat_names = NO_IDS
+
+    def _name_comdats(self, table: bytes) -> None:
+        """A comdat's name is nearly always that of a global in it, and then they share its bytes."""
+        spans = self._comdat_names
+        for symbol in self._globals:
+            comdat, kept = symbol.comdat, _KEPT_FIELDS * symbol.index
+            if (
+                comdat is not None
+                and spans[2 * comdat.index] == self._kept[kept + _NAME_OFFSET]
+                and spans[2 * comdat.index + 1] == self._kept[kept + _NAME_LENGTH]
+            ):
+                comdat.name = symbol.name
+        for comdat in self._comdats:
+            if not comdat.name:
+                comdat.name = _name(table, spans[2 * comdat.index], spans[2 * comdat.index + 1])
 
     def _add(self, records: Records, kind: i64, space: i64, operand: i64) -> Global:
         symbol = Global(len(self._globals), kind, self._types.at(records.at(_TYPE)))
-        symbol.linkage = _LINKAGES.get(records.at(_LINKAGE), NONE)
+        linkage = records.at(_LINKAGE)
+        symbol.linkage = _LINKAGE_TABLE[linkage] if 0 <= linkage < len(_LINKAGE_TABLE) else i64(NONE)
         require(symbol.linkage != NONE, "a global has an unknown linkage")
         address = literals.typed(op.SYMBOL, self._types.pointer(space), 0)
         address.aux = symbol.index
         symbol.foreign = address.foreign or symbol.type.foreign
         self._constants.add(address)
         self._globals.append(symbol)
-        self._names = append(append(self._names, records.at(0)), records.at(1))
-        self._operands = append(self._operands, operand)
+        self._kept = append(append(append(self._kept, records.at(0)), records.at(1)), operand)
         return symbol
 
     def _place(self, symbol: Global, section: i64, comdat: i64) -> None:
@@ -262,8 +287,7 @@ def _attach(symbol: Global, constant: Constant) -> None:
     symbol.foreign = symbol.foreign or constant.foreign
 
 
-def _name(table: bytes, spans: vec[i64], index: i64) -> bytes:
-    start, length = spans[2 * index], spans[2 * index + 1]
+def _name(table: bytes, start: i64, length: i64) -> bytes:
     if start < 0 or length < 0 or start > len(table) or length > len(table) - start:
         raise InvalidInputError("a name lies outside the string table")
     return table[start : start + length]

@@ -6,8 +6,8 @@ the records are kept, and built later, members first.
 
 from typing import Final, final
 
-from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from librt.vecs import vec
+from mypy_extensions import i64
 
 from bitmill.container import codes, limits
 from bitmill.container.records import END_BLOCK, Records
@@ -15,7 +15,7 @@ from bitmill.errors import InvalidInputError, printable
 from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.reader.layout import DataLayout
-from bitmill.support.tables import filled
+from bitmill.support.tables import Stack, filled
 
 _SIMPLE: Final = {
     codes.TYPE_VOID: types.VOID,
@@ -34,22 +34,12 @@ _VECTORS: Final = (types.V16I8, types.V8I16, types.V4I32, types.V2I64, types.V4F
 _AMX_BITS: Final = 8192
 _IN_PROGRESS: Final = -1
 
-
-@final
-@mypyc_attr(acyclic=True)
-class _Entry:
-    def __init__(self, code: i64, operands: vec[i64], name: bytes) -> None:
-        self.code = code
-        self.operands = operands
-        self.name = name
-        self.members = vec[i64]()
-        if code == codes.TYPE_ARRAY or code == codes.TYPE_VECTOR:
-            self.members = operands[1:2]
-        elif code in (codes.TYPE_STRUCT, codes.TYPE_NAMED_STRUCT, codes.TYPE_FUNCTION):
-            self.members = operands[1:]
-
-    def optional(self, index: i64) -> i64:
-        return self.operands[index] if index < len(self.operands) else i64(0)
+# What is kept of a record, before the numbers of its members.
+_CODE: Final = 0
+_NAME: Final = 1  # an index in `_names`
+_FIRST: Final = 2  # operand
+_DETAIL: Final = 3  # a typed pointer's address space, or whether a vector is scalable
+_MEMBERS: Final = 4
 
 
 @final
@@ -59,46 +49,71 @@ class TypeTable:
     def __init__(self) -> None:
         self.types = vec[Type]()
         self.layout = DataLayout(b"")
-        self._entries: list[_Entry] = []
+        self._records = Stack()
+        self._starts = Stack()  # of each type in `_records`
+        self._names = [b""]
         self._integers = {integer.bits: integer for integer in _INTEGERS}
-        self._pointers = {0: types.PTR}
+        self._pointers: dict[int, Type] = {}
         self._interned: dict[tuple[object, ...], Type] = {
             (types.VECTOR_KIND, vector.count, vector.element, False): vector for vector in _VECTORS
         }
 
     def read(self, records: Records) -> None:
         """Keep the records of a type block."""
-        name = b""
+        kept = self._records
+        name: i64 = 0
         while (code := records.next_record()) != END_BLOCK:
             if code == codes.TYPE_NAME:
-                name = records.text()
-            elif code in (codes.TYPE_NAMED_STRUCT, codes.TYPE_OPAQUE, codes.TYPE_TARGET):
-                self._entries.append(_Entry(code, records.copy(), name))
-                name = b""
+                name = len(self._names)
+                self._names.append(records.text())
             elif code != codes.TYPE_COUNT:
-                self._entries.append(_Entry(code, records.copy(), b""))
+                is_named = code in (codes.TYPE_NAMED_STRUCT, codes.TYPE_OPAQUE, codes.TYPE_TARGET)
+                self._starts.push(kept.size)
+                kept.push(code)
+                kept.push(name if is_named else i64(0))
+                kept.push(records.optional(0))
+                kept.push(records.optional(2 if code == codes.TYPE_VECTOR else 1))
+                for index in range(1, _members_end(code, records.count)):
+                    kept.push(records.operands[index])
+                if is_named:
+                    name = 0
 
     def build(self, layout: DataLayout) -> None:
         """Turn the records into types."""
         self.layout = layout
-        count = len(self._entries)
+        count = self._starts.size
+        self._starts.push(self._records.size)
         self.types = vec[Type]([types.VOID] * count)
-        depths = filled(0, count)
-        stack = list(range(count - 1, -1, -1))
-        while stack:
-            number = stack[-1]
-            entry = self._entries[number]
-            if depths[number] == 0:
-                depths[number] = _IN_PROGRESS
-                stack.extend([member for member in entry.members if _is_unbuilt(member, depths)])
-                continue
-            stack.pop()
-            if depths[number] == _IN_PROGRESS:
-                depths[number] = 1 + max([depths[member] for member in entry.members], default=0)
-                if depths[number] > limits.NESTING:
-                    raise limits.exceeded("the nesting of a type", limits.NESTING)
-                self.types[number] = self._build(entry, [self.types[member] for member in entry.members])
-        self._entries = []
+        depths, stack = filled(0, count), Stack()
+        for number in range(count):
+            stack.push(number)
+            while stack.size:
+                self._visit(stack, depths)
+        self._records, self._starts, self._names = Stack(), Stack(), []
+
+    def _visit(self, stack: Stack, depths: vec[i64]) -> None:
+        """Build the type on top of the stack, or put above it the members that it must wait for."""
+        size = stack.size
+        number = stack[size - 1]
+        if depths[number] <= 0:
+            depths[number] = _IN_PROGRESS
+            fields, start, end = self._records.items, self._starts[number], self._starts[number + 1]
+            depth: i64 = 0
+            for index in range(start + _MEMBERS, end):
+                if _is_unbuilt(fields[index], depths):
+                    stack.push(fields[index])
+                depth = max(depth, depths[fields[index]])
+            if stack.size > size:
+                return
+            if depth >= limits.NESTING:
+                raise limits.exceeded("the nesting of a type", limits.NESTING)
+            depths[number] = depth + 1
+            members = [self.types[fields[index]] for index in range(start + _MEMBERS, end)]
+            name = self._names[fields[start + _NAME]]
+            self.types[number] = self._build(
+                fields[start + _CODE], name, fields[start + _FIRST], fields[start + _DETAIL], members
+            )
+        stack.pop()
 
     def at(self, number: i64) -> Type:
         """Return the type that an operand names."""
@@ -118,6 +133,8 @@ class TypeTable:
 
     def pointer(self, space: i64) -> Type:
         """Return the type of the pointers into an address space."""
+        if space == 0:
+            return types.PTR
         if space not in self._pointers:
             pointer = Type(types.POINTER_KIND, 64, 8, 8, b"ptr addrspace(%d)" % space)
             pointer.foreign = f"address space {space}"
@@ -154,29 +171,33 @@ class TypeTable:
     def _intern(self, key: tuple[object, ...], candidate: Type) -> Type:
         return self._interned.setdefault(key, candidate)
 
-    def _build(self, entry: _Entry, members: list[Type]) -> Type:
-        code, first = entry.code, entry.optional(0)
-        if code in _SIMPLE:
-            return _SIMPLE[code]
+    def _build(self, code: i64, name: bytes, first: i64, detail: i64, members: list[Type]) -> Type:
+        if code == codes.TYPE_NAMED_STRUCT:
+            return _struct(members, first != 0, name)
+        if code == codes.TYPE_STRUCT:
+            return self.struct(members, first != 0)
+        if code in (codes.TYPE_ARRAY, codes.TYPE_VECTOR, codes.TYPE_FUNCTION):
+            if not members:
+                raise InvalidInputError("a type record has too few operands")
+            if code == codes.TYPE_VECTOR:
+                return self.vector(first, members[0], detail != 0)
+            if code == codes.TYPE_ARRAY:
+                return self._intern((types.ARRAY_KIND, first, members[0]), _array(first, members))
+            return self._intern((types.FUNCTION_KIND, first != 0, *members), _function(members, first != 0))
         if code == codes.TYPE_INTEGER:
             return self.integer(first)
         if code == codes.TYPE_POINTER or code == codes.TYPE_TYPED_POINTER:
-            return self.pointer(first if code == codes.TYPE_POINTER else entry.optional(1))
-        if code == codes.TYPE_STRUCT:
-            return self.struct(members, first != 0)
-        if code == codes.TYPE_NAMED_STRUCT:
-            return _struct(members, first != 0, entry.name)
+            return self.pointer(first if code == codes.TYPE_POINTER else detail)
         if code == codes.TYPE_OPAQUE:
-            return Type(types.OPAQUE_KIND, 0, 0, 1, entry.name)
-        if code not in (codes.TYPE_ARRAY, codes.TYPE_VECTOR, codes.TYPE_FUNCTION):
-            return _foreign(code, entry.name)
-        if not members:
-            raise InvalidInputError("a type record has too few operands")
-        if code == codes.TYPE_VECTOR:
-            return self.vector(first, members[0], entry.optional(2) != 0)
-        if code == codes.TYPE_ARRAY:
-            return self._intern((types.ARRAY_KIND, first, members[0]), _array(first, members[0]))
-        return self._intern((types.FUNCTION_KIND, first != 0, *members), _function(members, first != 0))
+            return Type(types.OPAQUE_KIND, 0, 0, 1, name)
+        return _SIMPLE[code] if code in _SIMPLE else _foreign(code, name)
+
+
+def _members_end(code: i64, count: i64) -> i64:
+    """Return where the operands that are a type's members end. They start after the first."""
+    if code == codes.TYPE_ARRAY or code == codes.TYPE_VECTOR:
+        return min(count, 2)
+    return count if code in (codes.TYPE_STRUCT, codes.TYPE_NAMED_STRUCT, codes.TYPE_FUNCTION) else i64(0)
 
 
 def _undefined(number: i64) -> InvalidInputError:
@@ -205,11 +226,14 @@ def _adopt(outer: Type, members: list[Type]) -> Type:
     outer.members = members
     for member in members:
         outer.sized = outer.sized and member.sized
-        outer.foreign = outer.foreign or member.foreign
+        if not member.legal and not outer.foreign:
+            outer.foreign = member.foreign
     return outer
 
 
 def _require_storable(member: Type) -> None:
+    if member.sized:
+        return
     if member.kind == types.FUNCTION_KIND or member in (
         types.VOID,
         types.LABEL,
@@ -219,23 +243,25 @@ def _require_storable(member: Type) -> None:
         raise InvalidInputError("an aggregate type has a member that cannot be stored")
 
 
-def _array(count: i64, element: Type) -> Type:
+def _array(count: i64, members: list[Type]) -> Type:
+    element = members[0]
     _require_storable(element)
     if count < 0 or count > limits.TYPE_BYTES // max(element.size, 1):
         raise limits.exceeded("the size of a type", limits.TYPE_BYTES)
     array = Type(types.ARRAY_KIND, 0, count * element.size, element.align)
     array.count = count
-    return _adopt(array, [element])
+    return _adopt(array, members)
 
 
 def _struct(members: list[Type], packed: bool, name: bytes) -> Type:
     struct = Type(types.STRUCT_KIND, 0, 0, 1, name)
     struct.packed = packed
-    for member in members:
+    offsets = struct.offsets = filled(0, len(members))
+    for index, member in enumerate(members):
         _require_storable(member)
         alignment: i64 = i64(1) if packed else member.align
         offset = _aligned(struct.size, alignment)
-        struct.offsets = append(struct.offsets, offset)
+        offsets[index] = offset
         struct.size = offset + member.size
         struct.align = max(struct.align, alignment)
     struct.size = _aligned(struct.size, struct.align)
@@ -245,11 +271,12 @@ def _struct(members: list[Type], packed: bool, name: bytes) -> Type:
 def _function(members: list[Type], variadic: bool) -> Type:
     if len(members) > limits.PARAMETERS + 1:
         raise limits.exceeded("the number of parameters", limits.PARAMETERS)
-    result = members[0]
-    if any(member.kind == types.FUNCTION_KIND for member in members) or types.VOID in members[1:]:
-        raise InvalidInputError("a function type is malformed")
-    if result is types.LABEL or result is types.METADATA_TYPE:
-        raise InvalidInputError("a function type is malformed")
+    for index, member in enumerate(members):
+        is_misplaced = (
+            member is types.VOID if index else member is types.LABEL or member is types.METADATA_TYPE
+        )
+        if is_misplaced or member.kind == types.FUNCTION_KIND:
+            raise InvalidInputError("a function type is malformed")
     function = Type(types.FUNCTION_KIND, 0, 0, 1)
     function.variadic = variadic
     return _adopt(function, members)

@@ -4,8 +4,9 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.container.bitcode.abbreviations import OPERAND_VBR, TOP_LEVEL_WIDTH
-from bitmill.container.bitcode.bitstream import PADDING, Bitstream
+from bitmill.container.bitcode.bitstream import Bitstream
 from bitmill.errors import InvalidInputError
+from bitmill.stream.buffer import PADDING
 from bitmill.support.tables import filled
 
 
@@ -14,7 +15,7 @@ def string_offsets(blob: bytes, count: i64, start: i64) -> vec[i64]:
     if start < 0 or start > len(blob) or count < 0 or count > 8 * start // OPERAND_VBR:
         raise InvalidInputError("the metadata strings are malformed")
     lengths = Bitstream({})
-    lengths.start(blob[:start] + PADDING, 1, TOP_LEVEL_WIDTH)
+    lengths.start(blob[:start] + PADDING, 0, start, 1, TOP_LEVEL_WIDTH)
     offsets = filled(start, count + 1)
     for index in range(count):
         length = lengths.vbr(OPERAND_VBR)

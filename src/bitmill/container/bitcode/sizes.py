@@ -11,9 +11,9 @@ def bytes_by_block(data: bytes) -> dict[int, int]:
     stream = open_blocks(data, whole_blocks(data))
     sizes: dict[int, int] = {}
     counted: i64 = 0
-    while stream.outer or stream.position < stream.scope.end:
+    while stream.scope.depth or stream.position < stream.scope.end:
         block, position = stream.scope.block, stream.position
-        code = stream.entry()
+        code = stream.entry(0)
         if code == SUB_BLOCK or code == END_BLOCK:
             end = (position if code == SUB_BLOCK else stream.position) >> 3
             if end > counted:

@@ -7,9 +7,10 @@ from mypy_extensions import i64
 
 from bitmill.container import codes
 from bitmill.container.bitcode import abbreviations as form
-from bitmill.container.bitcode.bitstream import PADDING, Bitstream
+from bitmill.container.bitcode.bitstream import Bitstream
 from bitmill.container.records import END_BLOCK
 from bitmill.errors import InvalidInputError
+from bitmill.stream.buffer import PADDING
 
 MAGIC: Final = b"BC\xc0\xde"
 WRAPPER_MAGIC: Final = b"\xde\xc0\x17\x0b"
@@ -45,10 +46,10 @@ def top_blocks(data: bytes, offset: i64) -> list[TopBlock]:
     return blocks
 
 
-def string_table(content: bytes, width: i64) -> bytes:
-    """Return the names in the content of a string table block."""
+def string_table(data: bytes, start: i64, end: i64, width: i64) -> bytes:
+    """Return the names in a string table block, given the range of its content."""
     stream = Bitstream({})
-    stream.start(content + PADDING, codes.STRING_TABLE_BLOCK, width)
+    stream.start(data, start, end, codes.STRING_TABLE_BLOCK, width)
     while stream.next_record() != END_BLOCK:
         pass
     return stream.blob

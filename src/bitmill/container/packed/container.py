@@ -52,7 +52,9 @@ class PackedContainer(Container):
         self._depth: i64 = 0  # of the header's cursor between units
         self._modules: i64 = 0
         self._bodies: i64 = 0
-        self._waiting: i64 = 0  # the bodies of the latest chunk that have not been handed out
+        self._chunk = b""  # the latest
+        self._chunk_bodies: i64 = 0
+        self._waiting: i64 = 0  # those of them that have not been handed out
         self._body_size: i64 = 0
         self._first_chunk = b""
         self._primed: Tables | None = None  # what the first chunk taught the model
@@ -68,7 +70,7 @@ class PackedContainer(Container):
                 result = self._header_entry(header)
             elif self._waiting > 0:
                 self._waiting -= 1
-                self.body = Body(NONE, self.body.data, self.body.position + 1)
+                self.body = Body(self._chunk, 0, len(self._chunk), 0, self._chunk_bodies - self._waiting - 1)
                 self.body.size = self._body_size
                 result = unit.BODY
             else:
@@ -157,11 +159,11 @@ class PackedContainer(Container):
 
     def _take_chunk(self, content: bytes) -> None:
         section = Section(content)
-        self._waiting = section.parameter
+        self._waiting = self._chunk_bodies = section.parameter
         if not 0 < self._waiting <= len(self._model.numbering.bodies) - self._bodies:
             raise damaged("a chunk declares an impossible number of bodies")
-        self.body = Body(NONE, int(self._bodies).to_bytes(_NUMBER_BYTES, "big") + content, NONE)
-        self._first_chunk = self._first_chunk or self.body.data
+        self._chunk = int(self._bodies).to_bytes(_NUMBER_BYTES, "big") + content
+        self._first_chunk = self._first_chunk or self._chunk
         self._bodies += self._waiting
         self._body_size = 1 + _BITCODE_BYTES_PER_SYMBOL * section.symbols // self._waiting
 

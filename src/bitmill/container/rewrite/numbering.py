@@ -24,7 +24,7 @@ _FLOAT_BYTES: Final = {
     codes.TYPE_X86_FP80: 10,
     codes.TYPE_FP128: 16,
 }
-_TERMINATORS: Final = (
+_TERMINATORS: Final[i64] = (
     1 << codes.RETURN
     | 1 << codes.BRANCH
     | 1 << codes.SWITCH
@@ -37,7 +37,7 @@ _TERMINATORS: Final = (
     | 1 << codes.CATCH_SWITCH
     | 1 << codes.CALL_BRANCH
 )
-_EFFECTS: Final = 1 << codes.STORE | 1 << codes.ATOMIC_STORE | 1 << codes.FENCE
+_EFFECTS: Final[i64] = 1 << codes.STORE | 1 << codes.ATOMIC_STORE | 1 << codes.FENCE
 
 
 @final

@@ -108,8 +108,8 @@ def read_entries(data: bytes) -> RecordList:
     blocks = whole_blocks(data)
     entries = RecordList(data[: blocks[0].offset], data[blocks[-1].end :])
     stream = open_blocks(data, blocks)
-    while stream.outer or stream.position < stream.scope.end:
-        code = stream.entry()
+    while stream.scope.depth or stream.position < stream.scope.end:
+        code = stream.entry(0)
         chosen = stream.abbreviation - form.FIRST_DEFINED_ID
         if code == SUB_BLOCK:
             stream.operands[0], stream.operands[1], stream.count = stream.block, stream.scope.width, 2

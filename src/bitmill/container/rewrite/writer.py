@@ -8,11 +8,11 @@ from mypy_extensions import i64, u8
 from bitmill.container import codes
 from bitmill.container.bitcode import abbreviations as form
 from bitmill.container.bitcode.abbreviations import Abbreviation
-from bitmill.container.bitcode.bitstream import DEFINITION, Scope, define, new_scope
+from bitmill.container.bitcode.bitstream import DEFINITION
+from bitmill.container.bitcode.scopes import BlockInfo, top_scope
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.container.rewrite.record_list import RecordList
 from bitmill.errors import InvalidInputError
-from bitmill.support.tables import NONE
 
 
 def write_entries(entries: RecordList) -> bytes:
@@ -35,9 +35,8 @@ class Writer:
         self._records = Records()
         self._pending: i64 = 0
         self._pending_bits: i64 = 0
-        self._block_info: dict[int, list[Abbreviation]] = {}
-        self._scope = Scope(NONE, form.TOP_LEVEL_WIDTH, 0, [])  # `end` holds where the content starts
-        self._outer: list[Scope] = []
+        self._block_info: BlockInfo = {}
+        self._scope = top_scope(0)  # `end` holds where the content starts
 
     def write(self, entries: RecordList, start: i64, end: i64) -> None:
         """Append a range of entries."""
@@ -47,7 +46,7 @@ class Writer:
     def _entry(self, code: i64, abbreviation: i64, records: Records) -> None:
         if code == SUB_BLOCK:
             self._enter(records.at(0), records.at(1))
-        elif not self._outer:
+        elif self._scope.depth == 0:
             raise _misfit()
         elif code == END_BLOCK:
             self._leave()
@@ -85,8 +84,7 @@ class Writer:
         self._vbr(width, form.ID_WIDTH_VBR)
         self._align()
         self._fixed(0, form.WORD_BITS)
-        self._outer.append(self._scope)
-        self._scope = new_scope(self._block_info, block, width, len(self.output))
+        self._scope = self._scope.enter(self._block_info, block, width, len(self.output))
 
     def _leave(self) -> None:
         self._fixed(form.END_ID, self._scope.width)
@@ -94,7 +92,8 @@ class Writer:
         words = (len(self.output) - self._scope.end) >> 2
         for index in range(4):
             self.output[self._scope.end - 4 + index] = u8((words >> (8 * index)) & 0xFF)
-        self._scope = self._outer.pop()
+        assert self._scope.outer is not None
+        self._scope = self._scope.outer
 
     def _define(self, records: Records) -> None:
         abbreviation = Abbreviation(records.operands[: records.count & -2])
@@ -109,7 +108,7 @@ class Writer:
             self._fixed(encoding << 1, 1 + form.ENCODING_BITS)
             if encoding == form.FIXED or encoding == form.VBR:
                 self._vbr(width, form.FIELD_WIDTH_VBR)
-        define(self._scope, self._block_info, abbreviation)
+        self._scope.define(self._block_info, abbreviation)
 
     def _unabbreviated(self, code: i64, records: Records) -> None:
         self._fixed(form.UNABBREVIATED_ID, self._scope.width)
