@@ -2,12 +2,13 @@
 
 import hashlib
 import lzma
+import re
 import struct
 
 import pytest
 
 import bitmill
-from bitmill import InvalidInputError, UnsupportedError
+from bitmill import InvalidInputError, UnsupportedError, requests
 from bitmill.container import codes
 from bitmill.container.packed import framing
 from bitmill.container.packed.primitives import Output
@@ -18,7 +19,7 @@ from harness.modules import FOLDER, SAMPLES, assemble, disassemble, edited, ir_t
 from harness.reference import bitcode
 from harness.samples import command, complaint, many_functions
 from harness.targets import X86_64
-from harness.tools import call, llvm
+from harness.tools import ROOT, call, llvm
 
 FIXTURES = FOLDER / "version1"
 
@@ -177,6 +178,34 @@ def test_version_1_files_open_for_ever(line):
     data = bitmill.unpack(packed)
     assert hashlib.sha256(data).hexdigest() == digest
     assert ir_text(packed) == ir_text(data)
+    assert bitmill.compile(packed) == bitmill.compile(data)
+
+
+def test_what_an_early_core_left_in_the_extras_is_compiled(tmp_path):
+    packed = (FIXTURES / "requests-revision-0.mill").read_bytes()
+    compiler = bitmill.Compiler(jobs=2)
+    for start in range(0, len(packed), 50):
+        compiler.feed(packed[start : start + 50])
+    (path := tmp_path / "early.o").write_bytes(compiler.finish())
+    listing = call(llvm("llvm-objdump"), "-h", "-D", path).decode()
+    assert all(text in listing for text in (".deplibs", ".GCC.command.line", "movnti"))
+    assert struct.pack("<II", 0xC105CAFE, 0x12345678) in path.read_bytes()
+    assert path.read_bytes() == bitmill.compile(FIXTURES / "requests-revision-1.mill")
+
+
+def test_a_core_of_this_revision_compiles_before_its_extras_arrive():
+    compiler = bitmill.Compiler()
+    compiler.feed((FIXTURES / f"requests-revision-{framing.CORE_REVISION}.mill").read_bytes()[:-20])
+    assert compiler.functions_compiled == 1
+
+
+def test_the_core_has_what_its_revision_promises():
+    """If this fails, older files lack what compiling now acts on: raise CORE_REVISION, and add a row."""
+    page = (ROOT / "docs" / "packed-format.md").read_text().partition("| Revision |")[2].partition("\n\n")[0]
+    needed = [*requests.NAMED_METADATA.acted_on(), *requests.GLOBAL_METADATA.acted_on()]
+    needed += set(requests.INSTRUCTION_METADATA.acted_on()) - {b"prof"}
+    assert set(re.findall("`(.*?)`", page)) == {name.decode() for name in needed}
+    assert page.splitlines()[-1].startswith(f"| {framing.CORE_REVISION} |")
 
 
 def test_the_commands_pack_and_unpack(small, tmp_path):

@@ -23,6 +23,7 @@ BODY: Final = 3  # `body` is the next function body
 NAMES: Final = 4  # `names` has just been set
 MODULE_END: Final = 5
 INPUT_END: Final = 6
+REPLACED: Final = 7  # before any other unit: the module is in `successor`
 
 
 class CutShortError(InvalidInputError):
@@ -163,6 +164,7 @@ class Container:
         self.needed: i64 = 0
         self.tail_offset: i64 = NONE  # where the part of the input that holds the names starts
         self.offset: i64 = 0  # of the latest unit
+        self.successor: Container | None = None
 
     def advance(self) -> i64:
         """Consume the next unit and say what it was."""

@@ -60,7 +60,9 @@ class ModuleParser:
     def tail_offset(self) -> int:
         """Where the part of the input with the names starts; NONE if that is not yet known, or not needed."""
         container = self._container
-        return container.tail_offset if container is not None and container.names is None else i64(NONE)
+        if container is None or container.names is not None or container.buffer.closed:
+            return NONE
+        return container.tail_offset
 
     def supply_tail(self, tail: bytes) -> None:
         """Give the input from `tail_offset` on ahead of time. It must arrive in the buffer as well."""
@@ -105,6 +107,9 @@ class ModuleParser:
             elif kind == unit.STARVED:
                 self.needed = container.needed
                 return NEED_BYTES
+            elif kind == unit.REPLACED:
+                assert container.successor is not None
+                container = self._container = container.successor
             elif kind == unit.INPUT_END:
                 require(self.named, "the input has no module or no string table")
                 return END

@@ -85,3 +85,11 @@ class Buffer:
             offset += len(chunk)
         parts.append(suffix)
         return b"".join(parts)
+
+
+def whole_buffer(data: bytes) -> Buffer:
+    """Return a buffer that has all of an input."""
+    buffer = Buffer()
+    buffer.append(data)
+    buffer.close()
+    return buffer

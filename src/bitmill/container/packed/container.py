@@ -1,4 +1,8 @@
-"""Feed the records of a packed file to the reader, without rebuilding a bitstream."""
+"""Feed the records of a packed file to the reader, without rebuilding a bitstream.
+
+That takes a core which has all that this bitmill acts on. A file whose core is of an earlier revision may hold some
+of it in its extras, so it is unpacked once it has arrived, and read as bitcode.
+"""
 
 from typing import Final, final
 
@@ -6,37 +10,30 @@ from mypy_extensions import i64
 
 from bitmill.container import codes
 from bitmill.container import records as unit
+from bitmill.container.bitcode.container import BitcodeContainer
 from bitmill.container.packed import framing
 from bitmill.container.packed.context_model import ContextModel
-from bitmill.container.packed.entries import EntryStream
+from bitmill.container.packed.entries import EntryStream, open_chunk, open_stream
 from bitmill.container.packed.framing import BlockReader, Section
 from bitmill.container.packed.predictor import Tables, new_tables
-from bitmill.container.packed.primitives import Input, damaged
-from bitmill.container.records import END_BLOCK, SUB_BLOCK, Body, Container, Records, several_modules
+from bitmill.container.packed.primitives import damaged
+from bitmill.container.records import (
+    END_BLOCK,
+    OMITTED_METADATA,
+    SUB_BLOCK,
+    Body,
+    Container,
+    Records,
+    several_modules,
+)
 from bitmill.container.rewrite.numbering import Numbering
 from bitmill.container.rewrite.record_list import ListCursor, RecordList
-from bitmill.stream.buffer import Buffer
+from bitmill.stream.buffer import Buffer, whole_buffer
 from bitmill.support.tables import NONE
 
 _AGAIN: Final = -1
 _BITCODE_BYTES_PER_SYMBOL: Final = 2
 _NUMBER_BYTES: Final = 4
-
-
-def open_stream(section: Section, tables: Tables, model: ContextModel) -> EntryStream:
-    """Return a cursor at the start of a section."""
-    stream = EntryStream(tables, section.coded, Input(section.literals()), model)
-    stream.allowance = section.symbols
-    return stream
-
-
-def open_chunk(
-    section: Section, tables: Tables, header: EntryStream, model: ContextModel, first: i64
-) -> EntryStream:
-    """Return a cursor at the start of a chunk, whose first body is the module's nth. It learns in `tables`."""
-    stream = open_stream(section, tables, model)
-    stream.begin_chunk(first, header.module_metadata)
-    return stream
 
 
 @final
@@ -49,6 +46,7 @@ class PackedContainer(Container):
         self._stage: i64 = 0  # the type of the latest block
         self._model = ContextModel(Numbering())
         self._header: EntryStream | None = None
+        self._to_unpack: list[tuple[int, bytes]] = []  # the blocks so far, if the core does not suffice
         self._depth: i64 = 0  # of the header's cursor between units
         self._modules: i64 = 0
         self._bodies: i64 = 0
@@ -149,13 +147,23 @@ class PackedContainer(Container):
         ):
             raise damaged("its blocks are out of order")
         if type == framing.HEADER:
-            section = Section(self._blocks.content)
-            self.records = self._header = open_stream(section, new_tables(section.parameter), self._model)
+            self._take_header(self._blocks.content)
+        elif self._to_unpack:
+            if type != framing.END:
+                self._to_unpack.append((type, self._blocks.content))
         elif type == framing.CHUNK:
             self._take_chunk(self._blocks.content)
         elif earlier <= framing.CHUNK:
             return unit.MODULE_END
         return _AGAIN
+
+    def _take_header(self, content: bytes) -> None:
+        section = Section(content)
+        header = open_stream(section, new_tables(section.parameter), self._model)
+        if header.next() == OMITTED_METADATA and header.optional(1) >= framing.CORE_REVISION:
+            self.records = self._header = header
+        else:
+            self._to_unpack.append((framing.HEADER, content))
 
     def _take_chunk(self, content: bytes) -> None:
         section = Section(content)
@@ -171,4 +179,11 @@ class PackedContainer(Container):
         if self.buffer.size > self._blocks.offset:
             raise damaged("other data follows its end")
         self.needed = self.buffer.size + 1
-        return unit.INPUT_END if self.buffer.closed else unit.STARVED
+        if not self.buffer.closed:
+            return unit.STARVED
+        if not self._to_unpack:
+            return unit.INPUT_END
+        from bitmill.container.packed.unpacking import unpack_blocks
+
+        self.successor = BitcodeContainer(whole_buffer(unpack_blocks(self._to_unpack)))
+        return unit.REPLACED

@@ -9,8 +9,9 @@ from bitmill.container import codes, limits
 from bitmill.container.packed import literals, schemas
 from bitmill.container.packed.context_model import ContextModel
 from bitmill.container.packed.fields import Fields
+from bitmill.container.packed.framing import Section
 from bitmill.container.packed.predictor import Predictor, Tables, mix
-from bitmill.container.packed.primitives import Channel, damaged
+from bitmill.container.packed.primitives import Channel, Input, damaged
 from bitmill.container.packed.schemas import Schema
 from bitmill.container.records import END_BLOCK, OMITTED_METADATA, SUB_BLOCK, Records
 from bitmill.container.rewrite.numbering import Numbering, ends_block
@@ -371,3 +372,19 @@ class EntryStream(Records):
             or not self.model.is_result(fields.number)
         ):
             self._descriptor = mix(self._descriptor, fields.meaning)
+
+
+def open_stream(section: Section, tables: Tables, model: ContextModel) -> EntryStream:
+    """Return a cursor at the start of a section."""
+    stream = EntryStream(tables, section.coded, Input(section.literals()), model)
+    stream.allowance = section.symbols
+    return stream
+
+
+def open_chunk(
+    section: Section, tables: Tables, header: EntryStream, model: ContextModel, first: i64
+) -> EntryStream:
+    """Return a cursor at the start of a chunk, whose first body is the module's nth. It learns in `tables`."""
+    stream = open_stream(section, tables, model)
+    stream.begin_chunk(first, header.module_metadata)
+    return stream

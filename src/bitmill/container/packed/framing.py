@@ -14,6 +14,7 @@ from bitmill.support.tables import NONE
 
 PACKED_MAGIC: Final = b"\x89MIL"
 VERSION: Final = 1
+CORE_REVISION: Final = 1  # grows when compiling comes to need more of a module; see docs/packed-format.md
 PREAMBLE: Final = PACKED_MAGIC + b"\x01"
 
 # The types of block, in the order in which they come.

@@ -76,6 +76,8 @@ class _Packer:
         self._extras.channel.string(entries.prefix)
         self._extras.channel.string(entries.suffix)
         header = _encoder(new_tables(self._bits), self._model)
+        header.operands[0], header.operands[1], header.count = 0, framing.CORE_REVISION, 2
+        header.code(OMITTED_METADATA)
         bodies = self._code_header(header)
         self._blocks.add(framing.HEADER, _section(header, self._bits))
         self._code_chunks(header, bodies)

@@ -6,9 +6,8 @@ from mypy_extensions import i64
 
 from bitmill.container import codes
 from bitmill.container.packed import framing
-from bitmill.container.packed.container import open_chunk, open_stream
 from bitmill.container.packed.context_model import ContextModel
-from bitmill.container.packed.entries import BODY, NEEDED_STRING, PASS, EntryStream
+from bitmill.container.packed.entries import BODY, NEEDED_STRING, PASS, EntryStream, open_chunk, open_stream
 from bitmill.container.packed.framing import BlockReader, Section
 from bitmill.container.packed.predictor import new_tables
 from bitmill.container.packed.primitives import damaged
@@ -16,27 +15,31 @@ from bitmill.container.records import OMITTED_METADATA, Container
 from bitmill.container.rewrite.numbering import Numbering
 from bitmill.container.rewrite.record_list import RecordList
 from bitmill.container.rewrite.writer import Writer
-from bitmill.stream.buffer import Buffer
+from bitmill.stream.buffer import whole_buffer
 
 
 def read_blocks(data: bytes) -> list[tuple[int, bytes]]:
     """Return the type and content of each block before the end mark, all checked."""
-    container, reader = Container(Buffer()), BlockReader()
-    container.buffer.append(data)
-    container.buffer.close()
+    container, reader = Container(whole_buffer(data)), BlockReader()
     blocks: list[tuple[int, bytes]] = []
     while (type := reader.take(container)) != framing.END:
         blocks.append((type, reader.content))
-    types = [block[0] for block in blocks]
-    is_ordered = types[:1] == [framing.HEADER] and all(type == framing.CHUNK for type in types[1:-1])
-    if not is_ordered or types[-1] < framing.EXTRAS or reader.offset != len(data):
-        raise damaged("its blocks are out of order, or other data follows them")
+    if reader.offset != len(data):
+        raise damaged("other data follows its end")
     return blocks
 
 
 def unpack(data: bytes) -> bytes:
     """Return the bitcode in a packed file."""
-    blocks = read_blocks(data)
+    return unpack_blocks(read_blocks(data))
+
+
+def unpack_blocks(blocks: list[tuple[int, bytes]]) -> bytes:
+    """Return the bitcode in the blocks of a packed file."""
+    types = [block[0] for block in blocks]
+    is_ordered = types[:1] == [framing.HEADER] and all(type == framing.CHUNK for type in types[1:-1])
+    if not is_ordered or types[-1] < framing.EXTRAS:
+        raise damaged("its blocks are out of order")
     sections = [Section(block[1]) for block in blocks]
     if blocks[-1][0] == framing.ORIGINAL:
         return sections[-1].literals()
