@@ -1,7 +1,5 @@
 """Tell setuptools to make the native library and the `bitmill` command with `buildtools`."""
 
-import os
-import shlex
 import sys
 from pathlib import Path
 from typing import ClassVar
@@ -26,7 +24,7 @@ class BuildLibrary(build_ext):
 
 
 class BuildLauncher(Command):
-    """Takes the place of `build_scripts`, to compile the `bitmill` command from the one script's C source."""
+    """Takes the place of `build_scripts`, to make the `bitmill` command from the one script's C source."""
 
     user_options: ClassVar = []
 
@@ -40,9 +38,10 @@ class BuildLauncher(Command):
         return self.distribution.scripts
 
     def run(self) -> None:
-        self.mkpath(self.build_dir)
-        compiler = shlex.split(os.environ.get("CC", "cc"))
-        self.spawn([*compiler, "-O2", "-s", *self.get_source_files(), "-o", f"{self.build_dir}/bitmill"])
+        from buildtools.command import build_command
+        from buildtools.toolchain import Toolchain
+
+        build_command(Toolchain().command, Path(self.build_dir), "python")
 
 
 setup(

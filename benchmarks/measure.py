@@ -3,7 +3,6 @@
 import os
 import resource
 import statistics
-import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +15,7 @@ from tabulate import tabulate
 from harness.tools import call
 
 Command = Sequence[str | Path]
-BITMILL = (sys.executable, "-m", "bitmill")
+BITMILL = ("bitmill",)  # the installed command, as its users start it
 
 
 def best_times(

@@ -9,6 +9,8 @@ import gc
 import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from mypy.errors import CompileError
@@ -17,7 +19,7 @@ from mypyc.build import get_mypy_config
 from mypyc.codegen.emitmodule import compile_modules_to_ir, parse_and_typecheck
 from mypyc.errors import Errors
 from mypyc.ir.module_ir import ModuleIR
-from mypyc.ir.ops import LoadLiteral, LoadStatic
+from mypyc.ir.ops import LoadLiteral, LoadStatic, Op
 from mypyc.irbuild.mapper import Mapper
 from mypyc.options import CompilerOptions
 
@@ -57,15 +59,16 @@ def analyse(paths: list[Path], cache: Path) -> dict[str, Module]:
         sys.exit("\n".join(errors.new_messages()))
 
     modules = {name: Module(irs[name], checked.files[name].path) for name in sorted(statements)}
-    mentioned = _mentioned_names(irs)
+    looked_up = _globals_looked_up(irs)
     for name, module in modules.items():
         for statement in statements[name]:
             origins = [statement.id, *(f"{statement.id}.{original}" for original, _ in statement.names)]
             module.requires += [origin for origin in origins if origin in modules]
             aliases = {alias or original: original for original, alias in statement.names}
-            if used := tuple(alias for alias in aliases if alias in mentioned[name]):
-                module.imports.append((statement.id, tuple(aliases[alias] for alias in used), used))
-    _hide_private_functions(irs, set().union(*mentioned.values()))
+            if used := tuple(alias for alias in aliases if alias in looked_up[name]):
+                originals = tuple(aliases[alias] for alias in used)
+                module.imports.append((_quickest_origin(statement.id, originals), originals, used))
+    _hide_private_functions(irs)
     return modules
 
 
@@ -76,22 +79,38 @@ def _take_imports(tree: MypyFile) -> list[ImportFrom]:
     return statements
 
 
-def _mentioned_names(irs: dict[str, ModuleIR]) -> dict[str, set[object]]:
-    """Return, for each module, the literals of all code that could look a name up in it."""
-    mentioned: dict[str, set[object]] = defaultdict(set)
+def _quickest_origin(origin: str, names: tuple[str, ...]) -> str:
+    """Return the C half of a standard module if the names come from there, such as `_collections` for `deque`."""
+    if origin in sys.stdlib_module_names and "." not in origin and find_spec(f"_{origin}"):
+        whole, half = import_module(origin), import_module(f"_{origin}")
+        if all(getattr(half, name, None) is getattr(whole, name) for name in names):
+            return half.__name__
+    return origin
+
+
+def _globals_looked_up(irs: dict[str, ModuleIR]) -> dict[str, set[object]]:
+    """Return, for each module, the names that compiled code looks up in it or that it may list in `__all__`."""
+    names: dict[str, set[object]] = defaultdict(set)
     for name, module in irs.items():
-        for function in module.functions:
-            ops = [op for block in function.blocks for op in block.ops]
-            literals = {op.value for op in ops if isinstance(op, LoadLiteral)}
-            scopes = {
-                op.module_name for op in ops if isinstance(op, LoadStatic) and op.identifier == "globals"
-            }
-            for scope in scopes | {name}:
-                mentioned[scope or name] |= literals
-    return mentioned
+        for op in _ops(module):
+            match op.sources():
+                case [LoadStatic(identifier="globals") as scope, LoadLiteral() as key, *_]:
+                    names[scope.module_name or name].add(key.value)
+        if "__all__" in names[name]:
+            names[name] |= _literals(module)
+    return names
 
 
-def _hide_private_functions(irs: dict[str, ModuleIR], mentioned: set[object]) -> None:
+def _ops(module: ModuleIR) -> list[Op]:
+    return [op for function in module.functions for block in function.blocks for op in block.ops]
+
+
+def _literals(module: ModuleIR) -> set[object]:
+    return {op.value for op in _ops(module) if isinstance(op, LoadLiteral)}
+
+
+def _hide_private_functions(irs: dict[str, ModuleIR]) -> None:
+    mentioned = set().union(*map(_literals, irs.values()))
     for module in irs.values():
         for function in module.functions:
             declaration, name = function.decl, function.name

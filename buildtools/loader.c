@@ -21,6 +21,10 @@ static bool succeeded(PyObject *result) {
     return result != NULL;
 }
 
+static bool has_other_threads(void) {
+    return PyThreadState_Next(PyInterpreterState_ThreadHead(PyInterpreterState_Get())) != NULL;
+}
+
 /* Set `__file__`, and for a package `__path__`, where its interpreted modules are found. */
 static bool locate(Module *module) {
     PyObject *file = PyModule_GetFilenameObject(library);
@@ -49,14 +53,10 @@ static bool import_names(Module *module) {
 }
 
 static bool publish(Module *module) {
-    const char *child = strrchr(module->name, '.') + 1;
-    PyObject *name = PyUnicode_FromStringAndSize(module->name, child - 1 - module->name);
-    PyObject *parent = name ? PyImport_Import(name) : NULL;
-    Py_XDECREF(name);
-    bool done = parent && PyDict_SetItemString(PyImport_GetModuleDict(), module->name, module->object) == 0 &&
-                PyObject_SetAttrString(parent, child, module->object) == 0;
-    Py_XDECREF(parent);
-    return done;
+    PyObject *loaded = PyImport_GetModuleDict();
+    PyObject *parent = module->parent ? module->parent->object : PyDict_GetItemString(loaded, "bitmill");
+    return PyDict_SetItemString(loaded, module->name, module->object) == 0 &&
+           PyModule_AddObjectRef(parent, strrchr(module->name, '.') + 1, module->object) == 0;
 }
 
 static bool require(Module *module);
@@ -64,7 +64,7 @@ static bool require(Module *module);
 static bool initialise(Module *module) {
     if (module->object)
         return true;
-    bool done = (module->object = module->create()) && locate(module);
+    bool done = (module->object = module->create()) && locate(module) && (!module->parent || require(module->parent));
     for (Module *const *other = module->requires; done && *other; other++)
         done = require(*other);
     done = done &&
@@ -81,7 +81,7 @@ static bool initialise(Module *module) {
 static bool require(Module *module) {
     if (module->is_ready)
         return true;
-    if (PyThreadState_Next(PyInterpreterState_ThreadHead(PyInterpreterState_Get())))
+    if (has_other_threads())
         return succeeded(PyImport_ImportModule(module->name)); /* which takes the module's lock */
     return initialise(module);
 }
@@ -89,6 +89,28 @@ static bool require(Module *module) {
 PyObject *import_compiled(PyObject *name) {
     Module *module = find(PyUnicode_AsUTF8(name));
     return require(module) ? Py_NewRef(module->object) : NULL;
+}
+
+/* `librt.vecs` imports `mypy_extensions`, and so `typing` and `re`, which take as long as Python's own start. It wants
+ * only the integer types by which interpreted code says `vec[i64]`. So it is given stand-ins and then forgotten: an
+ * interpreted import runs it again, with the real ones, and shares its types.
+ */
+int import_vecs(void) {
+    static const char *const integers[] = {"i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"};
+    PyObject *loaded = PyImport_GetModuleDict();
+    if (has_other_threads() || PyDict_GetItemString(loaded, "mypy_extensions"))
+        return (import_librt_vecs)();
+    PyObject *stand_in = PyImport_AddModule("mypy_extensions");
+    if (!stand_in)
+        return -1;
+    bool done = true;
+    for (size_t index = 0; done && index < COUNT(integers); index++)
+        done = PyModule_AddObjectRef(stand_in, integers[index], (PyObject *)&PyLong_Type) == 0;
+    done = done && (import_librt_vecs)() == 0;
+    PyDict_DelItemString(loaded, "mypy_extensions");
+    if (!done || PyDict_DelItemString(loaded, "librt.vecs") < 0)
+        return -1;
+    return PyObject_SetAttrString(PyDict_GetItemString(loaded, "librt"), "vecs", NULL);
 }
 
 static PyObject *find_spec(PyObject *self, PyObject *arguments) {

@@ -2,6 +2,7 @@
 typedef struct Module {
     const char *name;
     bool is_package;
+    struct Module *parent;          /* NULL for `bitmill` itself, which is interpreted */
     struct Module *const *requires; /* ends in NULL */
     int imports;                    /* which literal holds the names to import */
     PyObject *(*create)(void);
@@ -16,6 +17,7 @@ typedef struct Module {
 } Module;
 
 PyObject *import_compiled(PyObject *name);
+int import_vecs(void);
 
 /* An import within a function. */
 #define CPyImport_IsInitialized(state) false
@@ -23,4 +25,4 @@ PyObject *import_compiled(PyObject *name);
 
 /* Every module would fetch these tables afresh. */
 #define import_librt_strings() (LibRTStrings_API[0] ? 0 : import_librt_strings())
-#define import_librt_vecs() (VecApi ? 0 : import_librt_vecs())
+#define import_librt_vecs() (VecApi ? 0 : import_vecs())

@@ -37,7 +37,7 @@ def translation_units(modules: dict[str, Module]) -> dict[str, str]:
     for name, module in modules.items():
         generator = GroupGenerator({name: module.ir}, paths, GROUP, group_of, names, OPTIONS)
         folder = ".".join(Path(module.path).parent.parts[1:])
-        folders[folder] += _module_text(name, module, generator, modules)
+        folders[folder] += _module_text(name, module, generator)
         declarations |= generator.context.declarations
         declarations[f"bitmill_{exported_name(name)}"] = HeaderDeclaration(
             f"Module bitmill_{exported_name(name)};"
@@ -51,7 +51,7 @@ def translation_units(modules: dict[str, Module]) -> dict[str, str]:
     return units | {"runtime": _included([*RUNTIME_C_FILES, *extras])}
 
 
-def _module_text(name: str, module: Module, generator: GroupGenerator, modules: dict[str, Module]) -> str:
+def _module_text(name: str, module: Module, generator: GroupGenerator) -> str:
     """Return a module's code, its variables, and the `Module` that describes it to the loader."""
     literals, declarations = generator.context.literals, generator.context.declarations
     imports = tuple(module.imports)
@@ -65,12 +65,13 @@ def _module_text(name: str, module: Module, generator: GroupGenerator, modules: 
     symbol = exported_name(name)
     tables = "".join(f"static {_definition(declarations.pop(table))}" for table in _LITERAL_TABLES)
     variables = [entry for key, entry in declarations.items() if _is_variable(entry) and not _is_shared(key)]
-    parent = name.rpartition(".")[0]
-    requires = dict.fromkeys([parent] * (parent in modules) + module.requires)
+    package = name.rpartition(".")[0]
+    parent = "NULL" if package == "bitmill" else f"&bitmill_{exported_name(package)}"
+    is_package = int(module.path.endswith("__init__.py"))
     descriptor = f"""
-        static Module *const requires_{symbol}[] = {{{_addresses(list(requires))} NULL}};
+        static Module *const requires_{symbol}[] = {{{_addresses(module.requires)} NULL}};
         Module bitmill_{symbol} = {{
-            "{name}", {int(module.path.endswith("__init__.py"))}, requires_{symbol}, {literals.literal_index(imports)},
+            "{name}", {is_package}, {parent}, requires_{symbol}, {literals.literal_index(imports)},
             CPyInitOnly_{symbol}, CPyExec_{symbol}, &CPyModule_{symbol}, {", ".join(_LITERAL_TABLES)}
         }};
     """

@@ -20,6 +20,19 @@ static void note_if_ignored(int number, const char *variable) {
         setenv(variable, "1", 1);
 }
 
+/* Installers write Python's path after `#!` as it is, and the kernel would cut it at a space or at 255 bytes. */
+static void try_interpreter(char *script, int count, char **arguments) {
+    char line[PATH_MAX + sizeof "#!\n"], *words[count + 2];
+    FILE *file = fopen(script, "re");
+    if (file && fgets(line, sizeof line, file) && strncmp(line, "#!", 2) == 0) {
+        line[strcspn(line, "\n")] = 0;
+        memcpy(words + 1, arguments, (count + 1) * sizeof *words);
+        words[0] = line + 2;
+        words[1] = script;
+        execv(words[0], words);
+    }
+}
+
 int main(int count, char **arguments) {
     char path[PATH_MAX + sizeof SCRIPT] = SCRIPT;
     if (count > 1 && strcmp(arguments[1], "run") == 0) {
@@ -28,6 +41,7 @@ int main(int count, char **arguments) {
     }
     if (realpath((const char *)getauxval(AT_EXECFN), path)) {
         strcpy(strrchr(path, '/') + 1, SCRIPT);
+        try_interpreter(path, count, arguments);
         execv(path, arguments);
     }
     fprintf(stderr, "bitmill: cannot start %s: %s\n", path, strerror(errno));

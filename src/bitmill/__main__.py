@@ -1,21 +1,6 @@
-"""The entry point of `bitmill` and of `python -m bitmill`: it prepares the process before anything is imported."""
+"""`python -m bitmill`."""
 
-import gc
-
-from bitmill.signals import signal
-
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
-
-
-def main() -> None:
-    """Run the command."""
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would wait for compiled code
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    from bitmill.cli.main import run_command
-
-    run_command()
-
+from bitmill.cli.main import main
 
 if __name__ == "__main__":
     main()

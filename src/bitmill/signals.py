@@ -1,9 +1,9 @@
 """The standard library's signal functions, without the milliseconds that `signal` spends on making enums."""
 
-TYPE_CHECKING = False
+from typing import TYPE_CHECKING
+
 if TYPE_CHECKING:
-    import signal
-else:
-    import _signal as signal
+    import signal  # noqa: TC004
+globals()["signal"] = __import__("_signal")
 
 __all__ = ["signal"]

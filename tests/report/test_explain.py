@@ -136,7 +136,7 @@ def test_the_command_writes_a_page_or_says_why_not(host_build, tmp_path):
     assert complaint(command("explain", module, "search", "-o", output)).endswith(
         "defines no function search"
     )
-    without_extra = "import sys; sys.modules['capstone'] = None; from bitmill.__main__ import main; main()"
+    without_extra = "import sys; sys.modules['capstone'] = None; from bitmill.cli.main import main; main()"
     words = [sys.executable, "-c", without_extra, "explain", module, "-o", output]
     assert "'bitmill[explain]'" in complaint(subprocess.run(words, capture_output=True, check=False))
     assert output.read_text() == written

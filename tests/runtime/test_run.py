@@ -9,11 +9,12 @@ import sys
 import pytest
 
 import bitmill
+from buildtools.command import build_command
 from harness.build import Build
 from harness.samples import command, complaint
 from harness.server import Reply, serving
 from harness.targets import TARGETS
-from harness.tools import ROOT, call, llvm
+from harness.tools import call, llvm
 
 ECHO = r"""
 #include <stdio.h>
@@ -99,12 +100,7 @@ def test_the_process_starts_clean(host_build):
 @pytest.fixture
 def launcher(tmp_path):
     """The `bitmill` command, as it is installed, reached through a link from another folder."""
-    (folder := tmp_path / "bin").mkdir()
-    call("cc", "-Wall", "-Wextra", "-Werror", ROOT / "src" / "launcher.c", "-o", folder / "bitmill")
-    (script := folder / "_bitmill").write_text(
-        f"#!{sys.executable}\nfrom bitmill.__main__ import main\nmain()\n"
-    )
-    script.chmod(0o755)
+    build_command(["cc", "-Wall", "-Wextra", "-Werror"], folder := tmp_path / "bin", sys.executable)
     (link := tmp_path / "mill").symlink_to(folder / "bitmill")
     return link
 
@@ -138,6 +134,15 @@ def test_ignored_and_blocked_signals_stay_so(host_build, launcher, inherited):
     expected = call(*prefix, host_build.link(host_build.llc(module)))
     with serving(Reply(data=module.read_bytes())) as server:
         assert call(*prefix, launcher, "run", server.url, "-j", "2") == expected
+
+
+def test_the_launcher_finds_python_by_any_path(tmp_path):
+    (folder := tmp_path / ("a b" * 80) / ("c" * 80)).mkdir(parents=True)
+    (folder / "environment").symlink_to(sys.prefix)
+    python = folder / "environment" / os.path.relpath(sys.executable, sys.prefix)
+    for line in (python, f"/usr/bin/env {sys.executable}"):
+        build_command(["cc"], tmp_path, line)
+        assert call(tmp_path / "bitmill", "--version").startswith(b"bitmill ")
 
 
 def test_a_launcher_without_its_script(launcher):

@@ -1,98 +1,149 @@
-"""The arguments that several subcommands take."""
+"""The arguments of the subcommands: how they are declared, their values, and those that several take."""
 
-import argparse
 import os
 import sys
+from collections.abc import Callable, Sequence
+from typing import Final, final
 
 from bitmill.errors import TransferError
+from bitmill.pipeline.options import PASSES, SHRINK_WRAP_MODES, checked_trace
 from bitmill.stream.source import STANDARD_STREAM
 
 
-def add_source(parser: argparse.ArgumentParser) -> None:
-    """Add `source`."""
-    parser.add_argument(
-        "source", metavar="SOURCE", help="bitcode or a packed file: a path, - or an http(s) URL"
-    )
+class UsageError(Exception):
+    """The arguments are well formed, but do not go together."""
 
 
-def add_output(parser: argparse.ArgumentParser, what: str) -> None:
-    """Add `output`."""
-    help = f"where to write {what}; - is standard output"
-    parser.add_argument("-o", dest="output", metavar="OUT", required=True, help=help)
+@final
+class Arguments:
+    """The value of each argument of any subcommand. Its type decides how an option is given.
+
+    A `bool` is a switch, a list gains an item each time, and anything else is replaced.
+    """
+
+    def __init__(self) -> None:
+        self.source = ""
+        self.function: str | None = None
+        self.output = ""
+        self.shared = False
+        self.jobs = 0
+        self.libraries: list[str] = []
+        self.sha256: str | None = None
+        self.shrink_wrap = SHRINK_WRAP_MODES[0]
+        self.verify = False
+        self.trace = ""
+        self.strip = False
+        self.bitcode = False
+        self.json = False
+        self.passed_on: list[str] = []
 
 
-def check_output(arguments: argparse.Namespace) -> None:
+@final
+class Parameter:
+    """Declares the field `name` of `Arguments` as an option, or with no `flag` as a positional argument.
+
+    `convert` raises ValueError to say what is wrong with a word.
+    """
+
+    def __init__(
+        self,
+        flag: str,
+        name: str,
+        metavar: str,
+        help: str,
+        required: bool = False,
+        convert: Callable[[str], object] = str,
+        choices: Sequence[str] | None = None,
+    ) -> None:
+        self.flag = flag
+        self.name = name
+        self.metavar = metavar
+        self.help = help
+        self.required = required
+        self.convert = convert
+        self.choices = choices
+
+
+@final
+class Command:
+    """A subcommand. One that `passes_on` gets all that follows `--`, untouched."""
+
+    def __init__(
+        self,
+        parameters: list[Parameter],
+        execute: Callable[[Arguments], None],
+        usage: str | None = None,
+        epilog: str | None = None,
+        passes_on: bool = False,
+    ) -> None:
+        self.parameters = parameters
+        self.execute = execute
+        self.usage = usage
+        self.epilog = epilog
+        self.passes_on = passes_on
+
+
+def output(what: str) -> Parameter:
+    """Declare `-o`."""
+    return Parameter("-o", "output", "OUT", f"where to write {what}; - is standard output", required=True)
+
+
+def switch(name: str, help: str) -> Parameter:
+    """Declare an option that takes no value."""
+    return Parameter(f"--{name}", name, "", help)
+
+
+def check_output(arguments: Arguments) -> None:
     """Refuse, before any work, an output that would destroy the input or garble a terminal."""
-    source, output = arguments.source, arguments.output
-    if output == STANDARD_STREAM:
+    source, path = arguments.source, arguments.output
+    if path == STANDARD_STREAM:
         if sys.stdout is None:
             raise TransferError("cannot write standard output: it is closed")
         if sys.stdout.isatty():
-            raise argparse.ArgumentError(None, "standard output is a terminal: redirect it, or name a file")
-    destination = 1 if output == STANDARD_STREAM else output
+            raise UsageError("standard output is a terminal: redirect it, or name a file")
+    destination = 1 if path == STANDARD_STREAM else path
     try:
         is_input = os.path.samefile(0 if source == STANDARD_STREAM else source, destination)
     except OSError:
         return
     if is_input and os.path.isfile(destination):
-        raise argparse.ArgumentError(None, "the output would replace the input")
-
-
-def add_shrink_wrap(parser: argparse.ArgumentParser) -> None:
-    """Add `shrink_wrap`."""
-    from bitmill.pipeline.options import SHRINK_WRAP_MODES
-
-    parser.add_argument(
-        "--shrink-wrap",
-        choices=SHRINK_WRAP_MODES,
-        default=SHRINK_WRAP_MODES[0],
-        help="place the prologue's parts separately (default), as one, or at the entry",
-    )
-
-
-def add_compile_options(parser: argparse.ArgumentParser) -> None:
-    """Add the options of every command that generates code."""
-    from bitmill.pipeline.options import PASSES, checked_trace
-
-    add = parser.add_argument
-    add(
-        "-j",
-        dest="jobs",
-        metavar="N",
-        type=_jobs,
-        default=0,
-        help="processes that compile (default: the usable cores)",
-    )
-    add(
-        "-l",
-        dest="libraries",
-        metavar="LIB",
-        action="append",
-        default=[],
-        help="link with a shared library: z, libz.so.1 or a path",
-    )
-    add("--sha256", metavar="HEX", type=_sha256, help="refuse input that has another SHA-256")
-    add_shrink_wrap(parser)
-    add("--verify", action="store_true", help="check each pass's work")
-    add(
-        "--trace",
-        metavar="WHAT",
-        default="",
-        type=checked_trace,
-        help=f"comma-separated: time, and passes to dump as PASS[:FUNCTION]: all, {', '.join(PASSES)}",
-    )
+        raise UsageError("the output would replace the input")
 
 
 def _jobs(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError("must be a positive number")
+        raise ValueError("must be a positive number")
     return int(text)
 
 
 def _sha256(text: str) -> str:
     from bitmill.stream.checksum import parse_sha256
 
-    try:
-        return parse_sha256(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+    return parse_sha256(text)
+
+
+SOURCE: Final = Parameter(
+    "", "source", "SOURCE", "bitcode or a packed file: a path, - or an http(s) URL", required=True
+)
+SHRINK_WRAP: Final = Parameter(
+    "--shrink-wrap",
+    "shrink_wrap",
+    "",
+    "place the prologue's parts separately (default), as one, or at the entry",
+    choices=SHRINK_WRAP_MODES,
+)
+COMPILE_OPTIONS: Final = [
+    Parameter("-j", "jobs", "N", "processes that compile (default: the usable cores)", convert=_jobs),
+    Parameter("-l", "libraries", "LIB", "link with a shared library: z, libz.so.1 or a path"),
+    Parameter("--sha256", "sha256", "HEX", "refuse input that has another SHA-256", convert=_sha256),
+    SHRINK_WRAP,
+    switch("verify", "check each pass's work"),
+    Parameter(
+        "--trace",
+        "trace",
+        "WHAT",
+        f"comma-separated: time, and passes to dump as PASS[:FUNCTION]: all, {', '.join(PASSES)}",
+        convert=checked_trace,
+    ),
+]
+"""The options of every command that generates code."""

@@ -1,28 +1,31 @@
 """`bitmill compile`."""
 
-import argparse
-
-from bitmill.cli.arguments import add_compile_options, add_output, add_source, check_output
+from bitmill.cli.arguments import (
+    COMPILE_OPTIONS,
+    SOURCE,
+    Arguments,
+    Command,
+    UsageError,
+    check_output,
+    output,
+    switch,
+)
 from bitmill.cli.progress import compile_source
 from bitmill.pipeline.driver import output_options, write_image
 from bitmill.stream.sink import write_output
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    """Declare the arguments."""
-    add_source(parser)
-    add_output(parser, "the object or library")
-    parser.add_argument("--shared", action="store_true", help="write a shared library, with no linker")
-    add_compile_options(parser)
-
-
-def execute(arguments: argparse.Namespace) -> None:
+def execute(arguments: Arguments) -> None:
     """Compile, and replace the output."""
     check_output(arguments)
     if arguments.libraries and not arguments.shared:
-        raise argparse.ArgumentError(None, "-l needs --shared")
+        raise UsageError("-l needs --shared")
     options = output_options(
         arguments.shared, arguments.libraries, arguments.shrink_wrap, arguments.verify, arguments.trace
     )
     with compile_source(arguments, options) as image:
         write_output(arguments.output, write_image(image, options, arguments.libraries), arguments.shared)
+
+
+_SHARED = switch("shared", "write a shared library, with no linker")
+COMMAND = Command([SOURCE, output("the object or library"), _SHARED, *COMPILE_OPTIONS], execute)

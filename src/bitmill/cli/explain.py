@@ -1,24 +1,12 @@
 """`bitmill explain`."""
 
-import argparse
-
-from bitmill.cli.arguments import add_output, add_shrink_wrap, add_source, check_output
+from bitmill.cli.arguments import SHRINK_WRAP, SOURCE, Arguments, Command, Parameter, check_output, output
 from bitmill.container.convert import read_whole
 from bitmill.errors import UnsupportedError
 from bitmill.stream.sink import write_output
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    """Declare the arguments."""
-    add_source(parser)
-    parser.add_argument(
-        "function", metavar="FUNCTION", nargs="?", help="a symbol (default: those that gain most)"
-    )
-    add_output(parser, "the HTML page")
-    add_shrink_wrap(parser)
-
-
-def execute(arguments: argparse.Namespace) -> None:
+def execute(arguments: Arguments) -> None:
     """Compile, and write the page."""
     check_output(arguments)
     try:
@@ -29,3 +17,7 @@ def execute(arguments: argparse.Namespace) -> None:
         ) from None
     page = explain(read_whole(arguments.source), arguments.function, arguments.shrink_wrap)
     write_output(arguments.output, [page.encode()])
+
+
+_FUNCTION = Parameter("", "function", "FUNCTION", "a symbol (default: those that gain most)")
+COMMAND = Command([SOURCE, _FUNCTION, output("the HTML page"), SHRINK_WRAP], execute)

@@ -1,13 +1,11 @@
 """Compile for a command, showing on a terminal how far a long job has come."""
 
-import argparse
 import os
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Final, NoReturn, final
 
+from bitmill.cli.arguments import Arguments
 from bitmill.elf.image import Image
 from bitmill.pipeline.compilation import Compilation
 from bitmill.pipeline.driver import compiling
@@ -17,11 +15,12 @@ from bitmill.stream.source import Source
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-_QUIET_SECONDS = 0.5
-_REFRESH_SECONDS = 0.1
-_STANDARD_ERROR = 2
+_QUIET_SECONDS: Final = 0.5
+_REFRESH_SECONDS: Final = 0.1
+_STANDARD_ERROR: Final = 2
 
 
+@final
 class Progress:
     """One line of bytes received and functions compiled, which appears late and is erased at the end."""
 
@@ -61,15 +60,21 @@ def _new_bar() -> "tqdm[NoReturn]":
     return tqdm(unit_scale=True, leave=False, bar_format=line, ncols=80, nrows=24)
 
 
-@contextmanager
-def compile_source(arguments: argparse.Namespace, options: Options, to_run: bool = False) -> Iterator[Image]:
-    """Compile the source that a command line names."""
-    progress = Progress()
-    watcher = progress.watch if os.isatty(_STANDARD_ERROR) and not options.trace else None
-    source, jobs, sha256 = arguments.source, arguments.jobs, arguments.sha256
-    try:
-        with compiling(source, options, jobs, sha256, to_run, watcher, progress.warn) as (_, image):
-            progress.close()
-            yield image
-    finally:
-        progress.close()
+@final
+class compile_source:
+    """A context that compiles the source that a command line names, and gives its image."""
+
+    def __init__(self, arguments: Arguments, options: Options, to_run: bool = False) -> None:
+        progress = self._progress = Progress()
+        watcher = progress.watch if os.isatty(_STANDARD_ERROR) and not options.trace else None
+        source, jobs, sha256 = arguments.source, arguments.jobs, arguments.sha256
+        self._compiling = compiling(source, options, jobs, sha256, to_run, watcher, progress.warn)
+
+    def __enter__(self) -> Image:
+        try:
+            return self._compiling.__enter__()[1]
+        finally:
+            self._progress.close()
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._compiling.__exit__(kind, error, traceback)

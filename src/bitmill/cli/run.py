@@ -1,8 +1,6 @@
 """`bitmill run`."""
 
-import argparse
-
-from bitmill.cli.arguments import add_compile_options, add_source
+from bitmill.cli.arguments import COMPILE_OPTIONS, SOURCE, Arguments, Command
 from bitmill.cli.progress import compile_source
 from bitmill.codegen.compiled import EXECUTABLE
 from bitmill.errors import printable_path
@@ -10,16 +8,7 @@ from bitmill.pipeline.options import Options
 from bitmill.runtime.program import become, link_program, require_host
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    """Declare the arguments."""
-    parser.usage = "%(prog)s SOURCE [OPTIONS] [-- ARGS...]"
-    parser.epilog = "The program is native code with all your rights: this is not a sandbox."
-    parser.set_defaults(passed_on=[])
-    add_source(parser)
-    add_compile_options(parser)
-
-
-def execute(arguments: argparse.Namespace) -> None:
+def execute(arguments: Arguments) -> None:
     """Compile, and replace this process with the program."""
     options = Options(EXECUTABLE, arguments.shrink_wrap, arguments.verify, arguments.trace)
     with compile_source(arguments, options, to_run=True) as image:
@@ -31,3 +20,12 @@ def execute(arguments: argparse.Namespace) -> None:
 def _program_name(source: str) -> str:
     """A URL may hold a password or a token, and any user can read a process's arguments."""
     return printable_path(source).rpartition("/")[2] if "://" in source else source
+
+
+COMMAND = Command(
+    [SOURCE, *COMPILE_OPTIONS],
+    execute,
+    usage="%(prog)s SOURCE [OPTIONS] [-- ARGS...]",
+    epilog="The program is native code with all your rights: this is not a sandbox.",
+    passes_on=True,
+)

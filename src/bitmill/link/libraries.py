@@ -90,7 +90,7 @@ class Libraries:
                     file.fileno(), self.machine.number, name, os.fsencode(os.path.basename(path))
                 )
                 text = file.read(MAX_SCRIPT_BYTES + 1) if library is None else b""
-            script = Script(text) if is_script(text) else None
+            script = Script(text) if library is None and is_script(text) else None
         except (OSError, IndexError, KeyError, ValueError, OverflowError) as error:
             raise LinkError(f"cannot read the shared library {printable_path(path)}: {error}") from None
         if library is not None:

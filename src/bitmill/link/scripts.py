@@ -8,7 +8,6 @@
 """
 
 import os
-import re
 from typing import Final, final
 
 from bitmill.errors import printable
@@ -64,6 +63,8 @@ class Script:
 
 
 def _tokens(text: bytes) -> list[bytes]:
+    import re  # slow to import, and most libraries are not scripts
+
     return [token for token in re.findall(_TOKEN, text) if token]
 
 

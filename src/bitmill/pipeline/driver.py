@@ -4,10 +4,6 @@ This module is not compiled: between two functions, Python handles signals and l
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from types import TracebackType
-from typing import Self
 
 from bitmill.codegen.compiled import OBJECT, SHARED_LIBRARY
 from bitmill.elf.image import Image
@@ -21,7 +17,12 @@ from bitmill.stream.opening import open_source
 from bitmill.stream.source import STANDARD_STREAM, Input, Source
 from bitmill.support.tables import NONE
 
-Watcher = Callable[[Compilation, Source], None]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Self
+
+    Watcher = Callable[[Compilation, Source], None]
 
 _CHUNK_BYTES = 1 << 20
 _WATCH_MILLISECONDS = 100
@@ -32,7 +33,7 @@ def compile(
     *,
     jobs: int = 1,
     shared: bool = False,
-    libraries: Sequence[str] = (),
+    libraries: "Sequence[str]" = (),
     sha256: str | None = None,
     shrink_wrap: str = "separate",
     verify: bool = False,
@@ -58,27 +59,44 @@ def _warn(message: str) -> None:
     warnings.warn(message, stacklevel=1)
 
 
-@contextmanager
-def compiling(
-    source: Input,
-    options: Options,
-    jobs: int,
-    sha256: str | None,
-    to_run: bool = False,
-    watcher: Watcher | None = None,
-    warn: Callable[[str], None] = _warn,
-) -> Iterator[tuple[Module, Image]]:
-    """Compile a source. The workers end while the caller uses the result, and are gone afterwards."""
-    with closing(Compilation(options, jobs, sha256)) as compilation:
-        module = compilation.parser.module
+class compiling:
+    """A context that compiles a source on entry. The workers end while the caller uses the module and its image."""
+
+    def __init__(
+        self,
+        source: Input,
+        options: Options,
+        jobs: int,
+        sha256: str | None,
+        to_run: bool = False,
+        watcher: "Watcher | None" = None,
+        warn: "Callable[[str], None]" = _warn,
+    ) -> None:
+        self._source, self._trusted_only = source, to_run and sha256 is None
+        self._watcher, self._warn = watcher, warn
+        self._compilation = Compilation(options, jobs, sha256)
+
+    def __enter__(self) -> tuple[Module, Image]:
+        module = self._compilation.parser.module
         try:
-            with closing(open_source(source, trusted_only=to_run and sha256 is None)) as opened:
-                image = _pull(compilation, opened, watcher)
+            opened = open_source(self._source, self._trusted_only)
+            try:
+                image = _pull(self._compilation, opened, self._watcher)
+            finally:
+                opened.close()
             for warning in image.warnings:
-                warn(_naming_file(warning, source, module))
-            yield module, image
-        except UnsupportedError as error:
-            raise UnsupportedError(_naming_file(str(error), source, module)) from None
+                self._warn(_naming_file(warning, self._source, module))
+        except BaseException as error:
+            self.__exit__(None, error, None)
+            raise
+        return module, image
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._compilation.close()
+        if isinstance(error, UnsupportedError):
+            raise UnsupportedError(
+                _naming_file(str(error), self._source, self._compilation.parser.module)
+            ) from None
 
 
 def _naming_file(message: str, source: Input, module: Module) -> str:
@@ -89,7 +107,7 @@ def _naming_file(message: str, source: Input, module: Module) -> str:
     return f"{name}: {message}" if name else message
 
 
-def _pull(compilation: Compilation, source: Source, watcher: Watcher | None) -> Image:
+def _pull(compilation: Compilation, source: Source, watcher: "Watcher | None") -> Image:
     """Compile all of a source, each function as soon as it has arrived."""
     parser = compilation.parser
     may_fetch_tail = True
@@ -132,7 +150,7 @@ def _read(compilation: Compilation, source: Source) -> None:
 
 
 def output_options(
-    shared: bool, libraries: Sequence[str], shrink_wrap: str, verify: bool, trace: str
+    shared: bool, libraries: "Sequence[str]", shrink_wrap: str, verify: bool, trace: str
 ) -> Options:
     """Return the options for an object or a shared library."""
     if isinstance(libraries, str):
@@ -142,7 +160,7 @@ def output_options(
     return Options(SHARED_LIBRARY if shared else OBJECT, shrink_wrap, verify, trace)
 
 
-def write_image(image: Image, options: Options, libraries: Sequence[str]) -> list[bytes]:
+def write_image(image: Image, options: Options, libraries: "Sequence[str]") -> list[bytes]:
     """Return the pieces of an object or a shared library."""
     if options.output == OBJECT:
         return write_object(image)
@@ -161,7 +179,7 @@ class Compiler:
         *,
         jobs: int = 1,
         shared: bool = False,
-        libraries: Sequence[str] = (),
+        libraries: "Sequence[str]" = (),
         sha256: str | None = None,
         shrink_wrap: str = "separate",
         verify: bool = False,
@@ -212,12 +230,10 @@ class Compiler:
             self._is_open = False
             self._compilation.close()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Self":
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.close()
 
     def __del__(self) -> None:

@@ -3,9 +3,8 @@
 import os
 import sys
 from collections.abc import Callable
+from time import perf_counter
 from typing import Final, final
-
-from librt.time import time
 
 from bitmill.codegen.dump import dump_machine
 from bitmill.codegen.machine import MachineFunction
@@ -31,7 +30,7 @@ class Tracer:
         self._dumps = {(word[0], os.fsencode(word[2])) for word in words if word[0] != "time"}
         self._seconds: dict[str, float] = {}
         self._observer: Callable[[str, MachineFunction], None] | None = None
-        self._clock = time()
+        self._clock = perf_counter()
 
     def observe(self, observer: Callable[[str, MachineFunction], None]) -> None:
         """Show the machine code to a function after each pass."""
@@ -42,14 +41,14 @@ class Tracer:
         """Note that a pass has finished. The first is charged with all the time between functions."""
         if not self._wanted:
             return
-        self._seconds[name] = self._seconds.get(name, 0.0) + time() - self._clock
+        self._seconds[name] = self._seconds.get(name, 0.0) + perf_counter() - self._clock
         if self._observer is not None and code is not None:
             self._observer(name, code)
         symbol = function.symbol.name
         if self._dumps and self._dumps & {(name, b""), (name, symbol), (_ALL, b""), (_ALL, symbol)}:
             text = function_text(function, self._module) if code is None else dump_machine(code, self._target)
             print(f"; {printable(symbol)} after {name}\n{text}", file=sys.stderr)
-        self._clock = time()
+        self._clock = perf_counter()
 
     def report(self) -> None:
         """Print the times."""

@@ -4,7 +4,6 @@ import fcntl
 import gc
 import os
 from collections import deque
-from contextlib import suppress
 from typing import Final, final
 
 from librt.strings import BytesWriter
@@ -52,8 +51,10 @@ class Worker:
         _close([requests, replies, lifeline])
         for end in (self.requests, self.replies):
             os.set_blocking(end, False)
-            with suppress(OSError):  # past the user's quota, the default size serves
+            try:
                 fcntl.fcntl(end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+            except OSError:
+                pass  # past the user's quota, the default size serves
 
     def is_ours(self) -> bool:
         """Whether this process started the worker. One that the host program has forked since did not."""
@@ -91,8 +92,10 @@ class Worker:
     def dismiss(self) -> None:
         """Make the process end, without waiting for that."""
         if self._process and self.is_ours():
-            with suppress(ProcessLookupError):
+            try:
                 os.kill(self._process, signal.SIGKILL)
+            except ProcessLookupError:
+                pass
 
     def close(self) -> None:
         """Wait for a dismissed process, and release its pipes."""
@@ -102,9 +105,10 @@ class Worker:
 
     def _reap(self) -> int:
         process, self._process = self._process, 0
-        with suppress(ChildProcessError):  # the host program reaps its own children
+        try:
             return os.waitstatus_to_exitcode(os.waitpid(process, 0)[1]) if process else 0
-        return 0
+        except ChildProcessError:
+            return 0  # the host program reaps its own children
 
     def _death(self) -> WorkerError:
         status = self._reap()
@@ -128,11 +132,13 @@ def _detach(lifeline: int, kept: list[int]) -> None:
         if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGIO:
             signal.signal(number, signal.SIG_DFL)
     # Some builds of Python try every number in `os.closerange`, and there may be a billion.
-    with suppress(FileNotFoundError):  # without /proc, the parent's files stay open until the worker ends
+    try:
         for descriptor in {int(name) for name in os.listdir("/proc/self/fd")}.difference(
             kept, _STANDARD_STREAMS
         ):
             os.closerange(descriptor, descriptor + 1)  # which allows for the listing's own, closed by now
+    except FileNotFoundError:
+        pass  # without /proc, the parent's files stay open until the worker ends
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)  # SIGIO comes when the other end closes
 

@@ -1,6 +1,5 @@
 """Link an image as an executable in memory, and become it."""
 
-import ctypes
 import os
 from collections.abc import Sequence
 from typing import NoReturn
@@ -10,8 +9,8 @@ from bitmill.errors import TransferError, UnsupportedError
 from bitmill.link.linker import Linker, refuse_missing
 from bitmill.signals import signal
 from bitmill.stream.sink import write_pieces
+from bitmill.support.memory_files import create_memory_file
 
-_MFD_CLOEXEC = 1
 # What Python ignores, and the variable that src/launcher.c sets if it was ignored already.
 _IGNORED_BY_PYTHON = {
     signal.SIGPIPE: b"_BITMILL_IGNORED_SIGPIPE",
@@ -36,11 +35,11 @@ def require_host(image: Image) -> None:
 
 
 def memory_file(pieces: Sequence[bytes]) -> int:
-    """Return the descriptor of a file that has no name, and so can be left behind by nothing."""
-    # `os` lacks this function in a Python that was built against an old C library, as conda-forge's is.
-    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"bitmill", _MFD_CLOEXEC)
-    if descriptor < 0:
-        raise TransferError(f"cannot make a file in memory: {os.strerror(ctypes.get_errno())}")
+    """Return the descriptor of a file in memory that holds the pieces."""
+    try:
+        descriptor = create_memory_file("bitmill")
+    except OSError as error:
+        raise TransferError(f"cannot make a file in memory: {error.strerror}") from None
     try:
         write_pieces(descriptor, pieces, sparse=True)
     except BaseException:

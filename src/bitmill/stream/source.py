@@ -8,7 +8,7 @@ from mypy_extensions import mypyc_attr
 from bitmill.errors import TransferError
 from bitmill.support.tables import NONE
 
-Input: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO
+Input: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO"
 STANDARD_STREAM: Final = "-"
 MAX_TAIL_BYTES: Final = 1 << 28  # a longer tail is not fetched ahead
 

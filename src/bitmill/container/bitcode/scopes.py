@@ -10,7 +10,7 @@ from bitmill.container.bitcode.abbreviations import TOP_LEVEL_WIDTH, WORD_BITS, 
 from bitmill.errors import InvalidInputError
 from bitmill.support.tables import NONE
 
-BlockInfo: TypeAlias = dict[int, vec[Abbreviation]]
+BlockInfo: TypeAlias = "dict[int, vec[Abbreviation]]"
 """The abbreviations that each kind of block starts with."""
 
 _NO_ABBREVIATIONS: Final = vec[Abbreviation]()

@@ -15,6 +15,7 @@ from bitmill.elf.format import IDENTITY
 from bitmill.errors import UnsupportedError
 from bitmill.inline_asm.dialect import Dialect
 from bitmill.signals import signal
+from bitmill.support.memory_files import create_memory_file
 
 _MOST_OUTPUT: Final = 1 << 26  # beyond what the caller expects
 _MOST_MEMORY: Final = 1 << 30
@@ -29,8 +30,8 @@ _MOST_MESSAGES: Final = 1 << 16
 def assemble(text: bytes, dialect: Dialect, expected_size: int) -> tuple[bytes, bytes]:
     """Return the object, which is empty if the assembler failed, and the start of what it printed."""
     with ExitStack() as files:
-        output = _own(files, os.memfd_create("object"))
-        messages = _own(files, os.memfd_create("messages"))
+        output = _own(files, create_memory_file("object"))
+        messages = _own(files, create_memory_file("messages"))
         with ExitStack() as pipe:
             reading, writing = os.pipe()
             writing = _own(pipe, writing)
