@@ -6,8 +6,8 @@ That list decides the section, and the gaps in it are never held in memory.
 
 from typing import Final, final
 
-from librt.vecs import append, vec
-from mypy_extensions import i64
+from librt.vecs import vec
+from mypy_extensions import i64, u8
 
 from bitmill.codegen.binding import is_emitted
 from bitmill.elf import format as elf
@@ -24,7 +24,8 @@ from bitmill.ir.constants import Constant
 from bitmill.ir.module import Global
 from bitmill.legalise.numbers import as_signed, as_unsigned
 from bitmill.legalise.shapes import check_parts
-from bitmill.support.tables import NONE
+from bitmill.support.bits import bit
+from bitmill.support.tables import NONE, Stack
 
 MAX_PARTS: Final = 1 << 26  # in all initialisers together: shared constants can multiply without end
 _DEFAULT_PRIORITY: Final = 65535
@@ -51,8 +52,10 @@ class DataWriter:
         self.image = linkage.image
         self.evaluator = Evaluator(linkage)
         self._fields: list[_Field] = []
-        self._parts: list[Constant] = []
-        self._offsets = vec[i64]()
+        self._parts: Final[list[Constant]] = []
+        self._offsets: Final = Stack()
+        self._open: Final[list[Constant]] = []  # the aggregates that flattening is in
+        self._places: Final = Stack()  # for each, its offset and its next part
         self._visited: i64 = 0
         self._string_kinds: dict[int, SectionKind] = {}
 
@@ -116,35 +119,40 @@ class DataWriter:
         self.linkage.define(value, section.id, start, size, type)
 
     def _flatten(self, root: Constant | None) -> None:
-        self._parts = []
-        self._offsets = vec[i64]()
-        if root is None:
+        self._parts.clear()
+        self._offsets.clear()
+        if root is not None:
+            self._visit(root, 0)
+        places = self._places
+        while self._open:
+            aggregate, index = self._open[-1], places.pop()
+            if index == len(aggregate.parts):
+                self._open.pop()
+                places.pop()
+                continue
+            part, start = aggregate.parts[index], places[places.size - 1]
+            places.push(index + 1)
+            is_field = aggregate.type.kind == types.STRUCT_KIND
+            self._visit(part, start + (aggregate.type.offsets[index] if is_field else index * part.type.size))
+
+    def _visit(self, constant: Constant, offset: i64) -> None:
+        while (
+            constant.op == op.EXPRESSION and constant.type.kind >= types.ARRAY_KIND
+        ):  # it can only be a select
+            holds = pack(self.evaluator.lanes(constant.parts[0]), types.I1)
+            constant = constant.parts[1 if holds else 2]
+        if _is_zero(constant):
             return
-        pending = [root]
-        offsets = [0]
-        while pending:
-            constant = pending.pop()
-            offset: i64 = offsets.pop()
-            type = constant.type
-            if _is_zero(constant):
-                continue
-            if constant.op == op.EXPRESSION and type.kind >= types.ARRAY_KIND:  # which can only be a select
-                holds = pack(self.evaluator.lanes(constant.parts[0]), types.I1)
-                pending.append(constant.parts[1 if holds else 2])
-                offsets.append(offset)
-                continue
-            if constant.op != op.AGGREGATE or _is_bit_packed(type):
-                self._parts.append(constant)
-                self._offsets = append(self._offsets, offset)
-                continue
-            self._visited += len(constant.parts)
-            if self._visited > MAX_PARTS:
-                raise InvalidInputError(f"initialisers have more parts than the limit of {MAX_PARTS}")
-            for index in range(len(constant.parts) - 1, -1, -1):
-                part = constant.parts[index]
-                pending.append(part)
-                is_field = type.kind == types.STRUCT_KIND
-                offsets.append(offset + (type.offsets[index] if is_field else index * part.type.size))
+        if constant.op != op.AGGREGATE or _is_bit_packed(constant.type):
+            self._parts.append(constant)
+            self._offsets.push(offset)
+            return
+        self._visited += len(constant.parts)
+        if self._visited > MAX_PARTS:
+            raise InvalidInputError(f"initialisers have more parts than the limit of {MAX_PARTS}")
+        self._open.append(constant)
+        self._places.push(offset)
+        self._places.push(0)
 
     def _classify(self, value: Global, alignment: i64) -> SectionKind:
         if value.thread_local:
@@ -190,7 +198,7 @@ class DataWriter:
         elif part.op == op.INTEGER:
             value = part.imm
             while bits > 0:
-                section.data.append(value & (0xFF if bits >= 8 else (1 << bits) - 1))
+                section.data.append(u8(value & (bit(min(bits, 8)) - 1)))
                 value >>= 8
                 bits -= 8
         elif part.op == op.SYMBOL and bits == 64:
@@ -201,7 +209,7 @@ class DataWriter:
         else:
             check_parts(part.type.count if part.op == op.EXPRESSION else 0)
             self._fields.append(_Field(section, part, owner))
-            section.data.write(bytes((bits + 7) >> 3))
+            section.data.write(b"\0" * ((bits + 7) >> 3))
 
     def settle_fields(self) -> None:
         """Evaluate the expressions in initialisers, once every symbol has its place."""
@@ -276,7 +284,7 @@ def _is_string(value: Global, contents: Constant) -> bool:
         return False
     width = type.element.size
     if width == 1:
-        return data.find(b"\0") == len(data) - 1
+        return data[-1] == 0 and 0 not in data[:-1]
     if width > 4 or 0 < value.alignment < width:
         return False
     ends = [start for start in range(0, len(data), width) if not any(data[start : start + width])]
@@ -284,5 +292,8 @@ def _is_string(value: Global, contents: Constant) -> bool:
 
 
 def _patch(section: Section, offset: i64, number: int, bits: int) -> None:
+    if bits == 32:
+        section.patch(offset, 4, as_signed(number, bits))
+        return
     for index, byte in enumerate(as_unsigned(number, bits).to_bytes((bits + 7) >> 3, "little")):
         section.patch(offset + index, 1, byte)

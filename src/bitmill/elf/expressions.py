@@ -55,6 +55,11 @@ class Evaluator:
 
     def lanes(self, root: Constant) -> list[Sum]:
         """Return the value of each lane of a vector, or that of a scalar alone."""
+        if root.op != op.EXPRESSION and root.op != op.AGGREGATE:
+            return self._leaf(root)
+        difference = root.parts[0] if root.op == op.EXPRESSION and root.aux == op.TRUNC else root
+        if _is_distance(difference):
+            return [self._subtract(self._leaf(difference.parts[0])[0], self._leaf(difference.parts[1])[0])]
         values: dict[Constant, list[Sum]] = {}
         pending = [root]
         while pending:
@@ -190,6 +195,12 @@ def pack(lanes: list[Sum], type: Type) -> int:
 def unlinkable() -> UnsupportedError:
     """Return the refusal of an expression whose value the linker cannot supply."""
     return unsupported("a constant expression that no relocation can express")
+
+
+def _is_distance(constant: Constant) -> bool:
+    """Whether a constant is one address less another, as in each entry of a relative lookup table."""
+    is_difference = constant.op == op.EXPRESSION and constant.aux == op.SUB
+    return is_difference and constant.parts[0].op == op.SYMBOL and constant.parts[1].op == op.SYMBOL
 
 
 def _lane_count(type: Type) -> int:

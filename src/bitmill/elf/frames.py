@@ -3,7 +3,7 @@
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64
+from mypy_extensions import i64, u8
 
 from bitmill.elf import format as elf
 from bitmill.elf.image import Image
@@ -47,7 +47,7 @@ class FrameWriter:
         elf.put32(data, len(data) - common)
         self._point_to(code.symbol, start)
         elf.put32(data, code.size() - start)
-        data.append(0 if table is None else FIELD_SIZE)
+        data.append(u8(0 if table is None else FIELD_SIZE))
         if table is not None:
             self._point_to(table.symbol, at)
         data.write(instructions)

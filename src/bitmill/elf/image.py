@@ -48,7 +48,8 @@ class Group:
         self.name = name
         self.deduplicates = deduplicates
         self.signature: i64 = NONE  # the symbol that bears its name, if there is one
-        self.sections: dict[SectionKind, Section] = {}
+        self.first: i64 = NONE  # the id of its first section, which links to the others
+        self.last: i64 = NONE
 
 
 @final
@@ -65,6 +66,7 @@ class Image:
         self.warnings: list[str] = []
         self.names: dict[bytes, int] = {}  # the symbols that are not local
         self._ungrouped: dict[SectionKind, Section] = {}
+        self._later_members: dict[tuple[SectionKind, int], Section] = {}  # of groups
         self._kinds: dict[tuple[bytes, int, int, int], SectionKind] = {}
 
     def add_symbol(self, symbol: Symbol) -> i64:
@@ -95,15 +97,35 @@ class Image:
 
     def section(self, kind: SectionKind, group: i64 = NONE) -> Section:
         """Return a group's section of this kind, or the ungrouped one, making it on first use."""
-        known = self._ungrouped if group == NONE else self.groups[group].sections
-        section = known.get(kind)
+        if group == NONE:
+            section = self._ungrouped.get(kind)
+            if section is None:
+                section = self._ungrouped[kind] = self._add_section(kind, NONE)
+            return section
+        first = self.groups[group].first
+        if first == NONE:
+            return self._add_section(kind, group)
+        if self.sections[first].kind is kind:
+            return self.sections[first]
+        section = self._later_members.get((kind, group))
         if section is None:
-            section = known[kind] = Section(kind)
-            section.id = len(self.sections)
-            section.group = group
-            section.symbol = self.add_place()
-            self.symbols[section.symbol].define(section.id, 0, 0, elf.STT_SECTION)
-            self.sections.append(section)
+            section = self._later_members[kind, group] = self._add_section(kind, group)
+        return section
+
+    def _add_section(self, kind: SectionKind, group: i64) -> Section:
+        section = Section(kind)
+        section.id = len(self.sections)
+        section.group = group
+        section.symbol = self.add_place()
+        self.symbols[section.symbol].define(section.id, 0, 0, elf.STT_SECTION)
+        self.sections.append(section)
+        if group != NONE:
+            members = self.groups[group]
+            if members.first == NONE:
+                members.first = section.id
+            else:
+                self.sections[members.last].next_in_group = section.id
+            members.last = section.id
         return section
 
     def add_pointer(self, section: Section, symbol: i64) -> i64:

@@ -12,8 +12,8 @@ from bitmill.elf.image import Group, Image, Symbol
 from bitmill.elf.sections import WRITABLE, Section, SectionKind
 from bitmill.errors import InvalidInputError, printable
 from bitmill.ir import module as ir
-from bitmill.ir.module import Comdat, Global, Module
-from bitmill.support.tables import NONE
+from bitmill.ir.module import Global, Module
+from bitmill.support.tables import NONE, filled
 
 _VERBATIM: Final = b"\x01"  # starts a name that LLVM must not mangle
 _VISIBILITIES: Final = (elf.STV_DEFAULT, elf.STV_HIDDEN, elf.STV_PROTECTED)
@@ -33,21 +33,23 @@ class Linkage:
         self.module = module
         self.image = image
         self.is_object = output == OBJECT
-        self.symbols = vec[i64]()  # by global
-        self.code_symbols = vec[i64]()  # by global: what code refers to, which may be a local twin
+        self.symbols: Final = filled(NONE, len(module.globals))  # by global
+        self.code_symbols: Final = self.symbols[
+            :
+        ]  # by global: what code refers to, which may be a local twin
         self.twins = vec[i64]()  # the globals that have one
         self.retained: set[int] = set()  # the globals that `llvm.used` names
         self._labels: dict[int, dict[int, int]] = {}  # by function and block: symbols for block addresses
         self._block_offsets: dict[int, dict[int, int]] | None = None  # once every function has its place
-        self._groups: dict[Comdat, int] = {}
+        self._groups: Final = filled(NONE, module.comdat_count)
         may_be_shared = not is_for_executable(module, output)
         for value in module.globals:
             symbol = self._declare(value)
-            self.symbols = append(self.symbols, symbol)
+            self.symbols[value.index] = symbol
             if may_be_shared and _needs_twin(value) and binds_locally(value, output):
                 symbol = image.add_place()
                 self.twins = append(self.twins, value.index)
-            self.code_symbols = append(self.code_symbols, symbol)
+            self.code_symbols[value.index] = symbol
 
     def _declare(self, value: Global) -> i64:
         image = self.image
@@ -111,10 +113,10 @@ class Linkage:
         comdat = value.comdat
         if comdat is None or not self.is_object:
             return NONE
-        if comdat not in self._groups:
-            self._groups[comdat] = len(self.image.groups)
+        if self._groups[comdat.index] == NONE:
+            self._groups[comdat.index] = len(self.image.groups)
             self.image.groups.append(Group(checked_name(comdat.name), comdat.deduplicates))
-        return self._groups[comdat]
+        return self._groups[comdat.index]
 
     def section(self, value: Global, kind: SectionKind, name: bytes) -> Section:
         """Return the section of a global whose contents are of this kind. An empty name means the usual one."""
@@ -160,7 +162,7 @@ def symbol_name(value: Global) -> bytes:
 
 def checked_name(name: bytes) -> bytes:
     """Return a name that ELF can store."""
-    if b"\0" in name:
+    if 0 in name:
         raise InvalidInputError(f"the name {printable(name)} holds a zero byte, which ELF cannot store")
     return name
 

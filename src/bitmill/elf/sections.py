@@ -3,17 +3,17 @@
 from typing import Final, final
 
 from librt.strings import BytesWriter
-from librt.vecs import append, vec
+from librt.vecs import append, extend, vec
 from mypy_extensions import i64, mypyc_attr, u8
 
 from bitmill.elf import format as elf
 from bitmill.errors import InvalidInputError, printable
-from bitmill.stream.sink import ZEROS
-from bitmill.support.tables import NONE
+from bitmill.support.tables import NO_IDS, NONE
 
 MAX_FILE_SIZE: Final = 1 << 31  # what 32-bit distances reach
 MAX_ZERO_SIZE: Final = 1 << 46
 _SHORTEST_HOLE: Final = 256
+_BLANK_RELOCATION: Final = vec[i64]([0, 0, 0, 0])
 
 
 @final
@@ -54,12 +54,13 @@ class Section:
         self.id: i64 = NONE  # in `Image.sections`
         self.symbol: i64 = NONE  # the id of the symbol for its start
         self.group: i64 = NONE
+        self.next_in_group: i64 = NONE  # an id
         self.associated: i64 = NONE  # under SHF_LINK_ORDER, a symbol in the section that it goes with
         self.alignment: i64 = 1
         self.data = BytesWriter()
         self.omitted: i64 = 0
-        self.holes = vec[i64]()  # for each run of zeros: its place in `data`, and `omitted` after it
-        self.relocations = vec[i64]()  # offset, kind, symbol id and addend of each
+        self.holes = NO_IDS  # for each run of zeros: its place in `data`, and `omitted` after it
+        self.relocations = NO_IDS  # offset, kind, symbol id and addend of each
         # The rest is the file writer's.
         self.number: i64 = 0
         self.address: i64 = 0
@@ -83,10 +84,12 @@ class Section:
 
     def skip(self, count: i64, filler: i64 = 0) -> None:
         """Append `count` bytes of filler, or of zeros if the run is long."""
+        if count == 0:
+            return
         in_file = self.kind.type != elf.SHT_NOBITS
         if in_file and count < _SHORTEST_HOLE:
             for _ in range(count):
-                self.data.append(filler)
+                self.data.append(u8(filler))
             return
         self.require_room(count)
         self.omitted += count
@@ -105,11 +108,13 @@ class Section:
         """Drop the bytes that reserved the section's room, so that the real ones can be written."""
         self.data = BytesWriter()
         self.omitted = 0
-        self.holes = vec[i64]()
+        self.holes = NO_IDS
 
     def relocate(self, offset: i64, kind: i64, symbol: i64, addend: i64) -> None:
         """Record a field that the linker fills in."""
-        self.relocations = append(append(append(append(self.relocations, offset), kind), symbol), addend)
+        start: i64 = len(self.relocations)
+        fields = self.relocations = extend(self.relocations, _BLANK_RELOCATION)
+        fields[start], fields[start + 1], fields[start + 2], fields[start + 3] = offset, kind, symbol, addend
 
     def patch(self, offset: i64, size: i64, value: i64) -> None:
         """Overwrite a field that was written to `data`."""
@@ -135,24 +140,3 @@ class Section:
             else:
                 high = middle
         return offset - self.holes[2 * low - 1] if low else offset
-
-    def write_to(self, pieces: list[bytes]) -> None:
-        """Append the section's bytes to the pieces of a file."""
-        data = self.data.getvalue()
-        start: i64 = 0
-        omitted: i64 = 0
-        for index in range(i64(0), len(self.holes), 2):
-            pieces.append(data[start : self.holes[index]])
-            write_zeros(pieces, self.holes[index + 1] - omitted)
-            start = self.holes[index]
-            omitted = self.holes[index + 1]
-        pieces.append(data[start:] if start else data)
-
-
-def write_zeros(pieces: list[bytes], count: i64) -> None:
-    """Append zeros to the pieces of a file, in next to no memory."""
-    while count >= len(ZEROS):
-        pieces.append(ZEROS)
-        count -= len(ZEROS)
-    if count:
-        pieces.append(ZEROS[:count])

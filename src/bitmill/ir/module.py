@@ -90,6 +90,7 @@ class Module:
         self.source_name = b""
         self.assembly = b""
         self.globals: list[Global] = []
+        self.comdat_count: i64 = 0
         self.flags: dict[bytes, int] = {}  # the module flags; 1 stands for any value but an integer
         self.libraries: list[bytes] = []  # to link with, named as after `-l`
         self.command_lines: list[bytes] = []  # of the front end, to be recorded

@@ -96,8 +96,10 @@ class Linker:
         for symbol in self.image.symbols:
             if symbol.visibility == elf.STV_HIDDEN and symbol.section != UNDEFINED:
                 symbol.binding = elf.STB_LOCAL
-        file.add_symbol_table()
-        return file.pieces()
+        file.start()
+        for section in file.sections:
+            file.write_section(section)
+        return file.finish()
 
     def _apply_relocations(self, section: Section) -> None:
         layout = self.layout

@@ -13,6 +13,7 @@ from bitmill.ir import types
 from bitmill.ir.constants import Constant
 from bitmill.ir.types import Type
 from bitmill.reader import expressions, literals
+from bitmill.reader.flat_data import MOST_DEPTH, RUN, FlatData
 from bitmill.reader.rules import require
 from bitmill.reader.type_table import TypeTable
 from bitmill.support.tables import NO_IDS, NONE, Stack
@@ -44,6 +45,8 @@ class ConstantTable:
         self._types: Final = table
         self._constants = vec[Constant]()
         self._costs = NO_IDS
+        self._flat: Final = FlatData()
+        self._flattens = False
         self._records: Final = Stack()
         self._waiting: Final = Stack()  # value numbers
         self.count: i64 = 0  # lowering it forgets the later constants
@@ -67,7 +70,18 @@ class ConstantTable:
 
     def find(self, number: i64) -> Constant:
         """Return the constant with a value number, or NOT_CONSTANT."""
-        return self._constants[number] if 0 <= number < self.count else NOT_CONSTANT
+        if number < 0 or number >= self.count:
+            return NOT_CONSTANT
+        constant = self._constants[number]
+        if constant.op == RUN:
+            constant = self._constants[number] = self._flat.as_aggregate(constant, number)
+        return constant
+
+    def initializer(self, number: i64) -> Constant:
+        """As `at`, once the module's constants are all in. An aggregate of plain numbers may come as BITS."""
+        if 0 <= number < self.count and self._constants[number].op == RUN:
+            return self._flat.as_bits(self._constants[number], number)
+        return self.at(number)
 
     def at(self, number: i64) -> Constant:
         """Return the constant that an operand names."""
@@ -76,8 +90,9 @@ class ConstantTable:
             raise InvalidInputError(f"value {number} is not a constant")
         return constant
 
-    def read(self, records: Records) -> None:
-        """Read a constants block."""
+    def read(self, records: Records, flattens: bool = False) -> None:
+        """Read a constants block. Only one of the module's may be flattened."""
+        self._flattens = flattens
         type = types.I32
         type_number: i64 = NONE
         self._records.size = self._waiting.size = 0
@@ -98,7 +113,9 @@ class ConstantTable:
             detail = expressions.keep_parts(records, code)
         cost = self._cost(records.operands, 0, records.count)
         if cost != NONE:
-            self.add(self._build(code, type, detail, records.operands, 0, records.count), cost)
+            self.add(
+                self._build(self.count, cost, code, type, detail, records.operands, 0, records.count), cost
+            )
             return
         self._waiting.push(self.count)
         self.add(NOT_CONSTANT, ~self._records.size)
@@ -130,10 +147,9 @@ class ConstantTable:
         type = types.I32 if fields[start + _TYPE] == NONE else self._types.at(fields[start + _TYPE])
         first = start + _PARTS
         end = first + fields[start + _COUNT]
-        self._costs[number] = self._cost(fields, first, end)
-        self._constants[number] = self._build(
-            fields[start + _CODE], type, fields[start + _DETAIL], fields, first, end
-        )
+        cost = self._costs[number] = self._cost(fields, first, end)
+        code, detail = fields[start + _CODE], fields[start + _DETAIL]
+        self._constants[number] = self._build(number, cost, code, type, detail, fields, first, end)
 
     def _cost(self, numbers: vec[i64], start: i64, end: i64) -> i64:
         """Return the cost of a constant with these parts, or NONE if some part is not built."""
@@ -152,7 +168,21 @@ class ConstantTable:
             raise limits.exceeded("the number of parts in a constant", limits.CONSTANT_PARTS)
         return weight << _DEPTH_BITS | depth + 1
 
-    def _build(self, code: i64, type: Type, detail: i64, numbers: vec[i64], start: i64, end: i64) -> Constant:
+    def _build(
+        self,
+        number: i64,
+        cost: i64,
+        code: i64,
+        type: Type,
+        detail: i64,
+        numbers: vec[i64],
+        start: i64,
+        end: i64,
+    ) -> Constant:
+        if code == codes.CONSTANT_AGGREGATE and self._flattens and cost & _DEPTH_MASK <= MOST_DEPTH:
+            run = self._flat.add(number, type, self._constants, numbers, start, end)
+            if run is not None:
+                return run
         parts = vec[Constant]([NOT_CONSTANT] * (end - start))
         for index in range(end - start):
             parts[index] = self.at(numbers[start + index])

@@ -29,7 +29,8 @@ _VERSION: Final = 2  # relative operands and a string table: LLVM 5 and later
 class Header:
     """The module, and its types, attributes, constants and metadata by number."""
 
-    def __init__(self) -> None:
+    def __init__(self, flattens: bool = False) -> None:
+        self._flattens = flattens  # an initialiser of plain numbers may be given as its bytes
         self.module = Module()
         self.types = TypeTable()
         self.attributes = AttributeTable()
@@ -84,7 +85,7 @@ class Header:
             require(not self.complete, "the module's header continues after a function body")
             if block == codes.CONSTANTS_BLOCK:
                 self._build_types()
-                self.constants.read(records)
+                self.constants.read(records, self._flattens)
             elif block == codes.METADATA_BLOCK:
                 self.metadata.read(records, False)
             else:

@@ -44,7 +44,7 @@ def null(type: Type) -> Constant:
     if type.kind == types.POINTER_KIND or (type.kind == types.INTEGER_KIND and type.bits <= 64):
         return typed(op.INTEGER, type, 0)
     if type.kind == types.INTEGER_KIND or type.kind == types.FLOAT_KIND:
-        return _bits(type, b"")
+        return bits(type, b"")
     return typed(op.METADATA if type is types.TOKEN else op.ZERO, type, 0)
 
 
@@ -74,7 +74,7 @@ def read_float(records: Records, type: Type) -> Constant:
         data = BytesWriter()
         write_i64_le(data, records.at(0))
         data.truncate(scalar.size)
-        return _splat(type, _bits(scalar, data.getvalue()))
+        return _splat(type, bits(scalar, data.getvalue()))
     pattern = int(records.at(0)) & _WORD_MASK
     if scalar is types.X86_FP80:  # the sign, the exponent and 48 bits come first, then the lowest 16
         pattern = pattern << 16 | int(records.at(1) & 0xFFFF)
@@ -88,13 +88,13 @@ def read_sequence(records: Records, type: Type, terminated: bool) -> Constant:
     is_sequence = type.kind == types.ARRAY_KIND or type.kind == types.VECTOR_KIND
     require(is_sequence, "a data constant has the wrong length")
     element = type.element
-    require(_is_plain(element), "a data constant has an element type that it cannot have")
+    require(is_plain(element), "a data constant has an element type that it cannot have")
     data = BytesWriter()
     records.write_operands(data, element.size)
     require(type.count == records.count + i64(terminated), "a data constant has the wrong length")
     for _ in range(type.size - len(data)):
         data.append(0)
-    return _bits(type, data.getvalue())
+    return bits(type, data.getvalue())
 
 
 def read_assembly(records: Records, start: i64, type: Type) -> Constant:
@@ -116,27 +116,29 @@ def _counted_text(records: Records, start: i64) -> bytes:
     return characters(records.operands, start + 1, start + 1 + length)
 
 
-def _is_plain(element: Type) -> bool:
+def is_plain(element: Type) -> bool:
+    """Whether a data constant can have elements of a type."""
     is_number = element.kind == types.INTEGER_KIND or element.kind == types.FLOAT_KIND
     return is_number and element.legal and 8 <= element.bits <= 64
 
 
-def _bits(type: Type, data: bytes) -> Constant:
+def bits(type: Type, data: bytes) -> Constant:
+    """Return the constant that has these bytes in memory, and then zeros."""
     constant = typed(op.BITS, type, 0)
     constant.data = data if len(data) == type.size else data + b"\0" * (type.size - len(data))
     return constant
 
 
 def _number(type: Type, pattern: int) -> Constant:
-    return _bits(type, (pattern & ((1 << int(type.bits)) - 1)).to_bytes(type.size, "little"))
+    return bits(type, (pattern & ((1 << int(type.bits)) - 1)).to_bytes(type.size, "little"))
 
 
 def _splat(type: Type, lane: Constant) -> Constant:
     if type is lane.type:
         return lane
-    if _is_plain(lane.type):
+    if is_plain(lane.type):
         whole = lane if lane.op == op.BITS else _number(lane.type, lane.imm)
-        return _bits(type, whole.data * type.count)
+        return bits(type, whole.data * type.count)
     vector = typed(op.AGGREGATE, type, 0)
     vector.parts = vec[Constant]([lane] * type.count)
     return vector

@@ -104,6 +104,7 @@ class SymbolReader:
     def __init__(
         self, module: Module, table: TypeTable, attributes: AttributeTable, constants: ConstantTable
     ) -> None:
+        self._module = module
         self._globals = module.globals
         self._types = table
         self._attributes = attributes
@@ -117,6 +118,7 @@ class SymbolReader:
     def read_comdat(self, records: Records) -> None:
         """Read the record of a comdat."""
         self._comdats.append(Comdat(len(self._comdats), records.at(_COMDAT_SELECTION) != _NO_DEDUPLICATION))
+        self._module.comdat_count += 1
         self._comdat_names = append(append(self._comdat_names, records.at(0)), records.at(1))
 
     def read_variable(self, records: Records) -> None:
@@ -183,7 +185,7 @@ class SymbolReader:
         for symbol in self._globals:
             operand = self._kept[_KEPT_FIELDS * symbol.index + _OPERAND]
             if operand != NONE:
-                _attach(symbol, self._constants.at(operand))
+                _attach(symbol, self._constants.initializer(operand))
         self._check_aliases()
 
     def name(self, table: bytes) -> None:
@@ -193,7 +195,7 @@ class SymbolReader:
         for symbol in self._globals:
             kept = _KEPT_FIELDS * symbol.index
             symbol.name = _name(table, self._kept[kept + _NAME_OFFSET], self._kept[kept + _NAME_LENGTH])
-            if symbol.name:
+            if len(symbol.name):
                 seen.add(symbol.name)
                 named += 1
         require(len(seen) == named, "two globals have the same name")
