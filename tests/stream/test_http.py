@@ -198,8 +198,8 @@ def test_the_first_half_is_compiled_while_the_second_is_held_back(module, kind, 
         patience.start()
 
         def watch(compilation, _):
-            if compilation.compiled >= 30 and not server.release.is_set():
-                done_while_held.append(compilation.compiled)
+            if compilation.store.done >= 30 and not server.release.is_set():
+                done_while_held.append(compilation.store.done)
                 server.release.set()
 
         with compiling(server.url, Options(), jobs, None, watcher=watch):

@@ -34,9 +34,9 @@ class Progress:
             return
         bar = self._bar = self._bar if self._bar is not None else _new_bar()
         bar.total = source.size if source.size > 0 else None
-        bar.n = max(source.received(), compilation.parser.buffer.size)
-        count = f" of {compilation.parser.body_count:,}" if compilation.parser.named else ""
-        bar.set_postfix_str(f"{compilation.compiled:,}{count} functions compiled")
+        bar.n = max(source.received(), compilation.store.parser.buffer.size)
+        count = f" of {compilation.store.parser.body_count:,}" if compilation.store.parser.named else ""
+        bar.set_postfix_str(f"{compilation.store.done:,}{count} functions compiled")
         self._due = time.monotonic() + _REFRESH_SECONDS
 
     def warn(self, message: str) -> None:

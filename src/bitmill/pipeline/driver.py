@@ -1,6 +1,6 @@
 """The two loops round a compilation: one pulls from a source, the other is fed by its caller.
 
-This module is not compiled: between two functions, Python handles signals and lets other threads run.
+This module is not compiled: between two batches of functions, Python handles signals and lets other threads run.
 """
 
 import os
@@ -12,6 +12,8 @@ from bitmill.errors import UnsupportedError, printable, printable_path
 from bitmill.ir.module import Module
 from bitmill.pipeline.compilation import Compilation
 from bitmill.pipeline.options import Options
+from bitmill.pipeline.sinks import ImageSink
+from bitmill.pipeline.store import BodyStore
 from bitmill.stream.buffer import check_input_size
 from bitmill.stream.opening import open_source
 from bitmill.stream.source import STANDARD_STREAM, Input, Source
@@ -24,7 +26,8 @@ if TYPE_CHECKING:
 
     Watcher = Callable[[Compilation, Source], None]
 
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES = 120_000  # small enough for malloc to give one chunk's pages to the next
+_BULK_BYTES = 1 << 22  # for input that workers are to inherit
 _WATCH_MILLISECONDS = 100
 
 
@@ -74,16 +77,18 @@ class compiling:
     ) -> None:
         self._source, self._trusted_only = source, to_run and sha256 is None
         self._watcher, self._warn = watcher, warn
-        self._compilation = Compilation(options, jobs, sha256)
+        self._sink = ImageSink(options.output)
+        self._compilation = Compilation(BodyStore(sha256), self._sink, options, jobs)
 
     def __enter__(self) -> tuple[Module, Image]:
-        module = self._compilation.parser.module
+        module = self._compilation.store.module
         try:
             opened = open_source(self._source, self._trusted_only)
             try:
-                image = _pull(self._compilation, opened, self._watcher)
+                _pull(self._compilation, opened, self._watcher)
             finally:
                 opened.close()
+            image = self._sink.finish()
             for warning in image.warnings:
                 self._warn(_naming_file(warning, self._source, module))
         except BaseException as error:
@@ -95,7 +100,7 @@ class compiling:
         self._compilation.close()
         if isinstance(error, UnsupportedError):
             raise UnsupportedError(
-                _naming_file(str(error), self._source, self._compilation.parser.module)
+                _naming_file(str(error), self._source, self._compilation.store.module)
             ) from None
 
 
@@ -107,46 +112,47 @@ def _naming_file(message: str, source: Input, module: Module) -> str:
     return f"{name}: {message}" if name else message
 
 
-def _pull(compilation: Compilation, source: Source, watcher: "Watcher | None") -> Image:
+def _pull(compilation: Compilation, source: Source, watcher: "Watcher | None") -> None:
     """Compile all of a source, each function as soon as it has arrived."""
-    parser = compilation.parser
+    store, parser = compilation.store, compilation.store.parser
     may_fetch_tail = True
     while True:
         if watcher is not None:
             watcher(compilation, source)
         if compilation.wants_more_at_once() and source.ready():
-            _read(compilation, source)
+            _read(store, source, _BULK_BYTES)
+        elif may_fetch_tail and parser.tail_offset != NONE:
+            may_fetch_tail = False
+            if tail := source.tail(parser.tail_offset):
+                store.supply_tail(tail)
         elif compilation.work():
             source.drain()
         elif parser.buffer.closed and not compilation.awaits_workers():
             return compilation.finish()
-        elif may_fetch_tail and parser.tail_offset != NONE and not parser.buffer.closed:
-            may_fetch_tail = False
-            if tail := source.tail(parser.tail_offset):
-                compilation.supply_tail(tail)
         else:
             _take_input(compilation, source, None if watcher is None else _WATCH_MILLISECONDS)
 
 
 def _take_input(compilation: Compilation, source: Source, patience: int | None) -> None:
     """Read if that need not wait, or if nothing else would be kept waiting."""
-    if compilation.parser.buffer.closed:
+    store = compilation.store
+    if store.parser.buffer.closed or store.damage is not None:
         compilation.wait(patience)
     elif source.ready():
-        _read(compilation, source)
+        _read(store, source, _CHUNK_BYTES)
     elif compilation.work_ahead():
         source.drain()
-    elif source.descriptor != NONE or (compilation.pool is not None and compilation.pool.has_backlog()):
+    elif source.descriptor != NONE or compilation.must_tend_workers():
         compilation.wait(patience, source.descriptor)
     else:
-        _read(compilation, source)
+        _read(store, source, _CHUNK_BYTES)
 
 
-def _read(compilation: Compilation, source: Source) -> None:
-    if chunk := source.read(_CHUNK_BYTES):
-        compilation.feed(chunk)
+def _read(store: BodyStore, source: Source, limit: int) -> None:
+    if chunk := source.read(limit):
+        store.feed(chunk)
     else:
-        compilation.end_input()
+        store.end_input()
 
 
 def output_options(
@@ -187,23 +193,23 @@ class Compiler:
     ) -> None:
         self._is_open = False
         self._libraries = libraries
-        self._compilation = Compilation(
-            output_options(shared, libraries, shrink_wrap, verify, trace), jobs, sha256
-        )
+        options = output_options(shared, libraries, shrink_wrap, verify, trace)
+        self._store, self._sink = BodyStore(sha256), ImageSink(options.output)
+        self._compilation = Compilation(self._store, self._sink, options, jobs)
         self._is_open = True
 
     @property
     def functions_compiled(self) -> int:
         """How many functions are done."""
-        return self._compilation.compiled
+        return self._store.done
 
     def feed(self, chunk: bytes | bytearray | memoryview) -> None:
         """Take the next bytes, and compile the functions that they complete or hand them to workers."""
         self._require_open()
         size = memoryview(chunk).nbytes
         try:
-            check_input_size(self._compilation.parser.buffer.size + size)
-            self._compilation.feed(memoryview(chunk).tobytes())
+            check_input_size(self._store.parser.buffer.size + size)
+            self._store.feed(chunk if type(chunk) is bytes else memoryview(chunk).tobytes())
             while self._compilation.work():
                 pass
         except BaseException:
@@ -215,11 +221,12 @@ class Compiler:
         self._require_open()
         compilation = self._compilation
         with self:
-            compilation.end_input()
+            self._store.end_input()
             while (worked := compilation.work()) or compilation.awaits_workers():
                 if not worked:
                     compilation.wait(None)
-            image = compilation.finish()
+            compilation.finish()
+            image = self._sink.finish()
             for warning in image.warnings:
                 _warn(warning)
             return b"".join(write_image(image, compilation.options, self._libraries))

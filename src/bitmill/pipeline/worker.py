@@ -1,4 +1,8 @@
-"""One worker process: a fork that has the module's header, and turns batches of bodies into code."""
+"""One worker process: a fork that has the body store as it was, and turns batches of bodies into code.
+
+A request is a range of functions and a length, and then that many bytes: their bodies, if the worker lacks them.
+A reply is a length and the code, or FAILED.
+"""
 
 import fcntl
 import gc
@@ -6,18 +10,19 @@ import os
 from collections import deque
 from typing import Final, final
 
-from librt.strings import BytesWriter
+from librt.strings import BytesWriter, read_i64_le, write_i64_le
+from mypy_extensions import i64
 
-from bitmill.errors import Error, WorkerError
+from bitmill.errors import WorkerError
+from bitmill.pipeline.batches import Batch
 from bitmill.pipeline.bodies import BodyCompiler
-from bitmill.pipeline.messages import decode_bodies, encode_function
+from bitmill.pipeline.messages import decode_bodies, encode_bodies, encode_function
+from bitmill.pipeline.store import BodyStore
 from bitmill.signals import signal
 
-# A reply starts with one of these.
-_CODE: Final = b"c"
-_FAILURE: Final = b"f"
-
-_LENGTH_BYTES: Final = 8
+_FAILED: Final = -1
+_WORD_BYTES: Final = 8
+_READ_BYTES: Final = 1 << 16  # Python allocates as much for each read
 _PIPE_BYTES: Final = 1 << 20
 _STANDARD_STREAMS: Final = (0, 1, 2)
 
@@ -26,11 +31,15 @@ _STANDARD_STREAMS: Final = (0, 1, 2)
 class Worker:
     """The parent's end, which never blocks."""
 
-    def __init__(self, compiler: BodyCompiler) -> None:
+    def __init__(self, store: BodyStore, compiler: BodyCompiler) -> None:
         self.unsent = bytearray()
-        self.batches: deque[int] = deque()  # the numbers of those that it has yet to answer
-        self.load = 0  # their size
-        self._received = bytearray()
+        self.load: i64 = 0  # the size of the batches that it alone is to compile
+        self._batches: Final[deque[Batch]] = deque()  # those that it has yet to answer
+        self._given_up: i64 = 0  # how many of the last of them the parent has taken over
+        self._store: Final = store
+        self._inherited: Final = store.arrived
+        self._received: Final[list[bytes]] = []  # an incomplete reply
+        self._missing: i64 = _WORD_BYTES  # the bytes that it still needs, at least
         self._parent = os.getpid()
         ends: list[int] = []
         try:
@@ -45,7 +54,7 @@ class Worker:
             try:
                 _close([self.requests, self.replies, self._lifeline])
                 _detach(lifeline, [requests, replies, lifeline])
-                _serve(compiler, requests, replies)
+                _serve(store, compiler, requests, replies)
             finally:
                 os._exit(1)
         _close([requests, replies, lifeline])
@@ -60,34 +69,79 @@ class Worker:
         """Whether this process started the worker. One that the host program has forked since did not."""
         return os.getpid() == self._parent
 
-    def send(self, message: bytes) -> None:
-        """Queue a request, and write as much as the pipe takes."""
-        self.unsent += _framed(message)
-        self.flush()
+    def send(self, batch: Batch) -> None:
+        """Queue a request, for `flush` to write."""
+        is_inherited = batch.end <= self._inherited
+        bodies = b"" if is_inherited else encode_bodies(self._store.bodies(batch.first, batch.end))
+        self.unsent += _words([batch.first, batch.end, len(bodies)])
+        self.unsent += bodies
+        self._batches.append(batch)
+        self.load += batch.size
 
     def flush(self) -> None:
         """Write as much as the pipe takes."""
         try:
-            del self.unsent[: os.write(self.requests, self.unsent)]
+            if self.unsent:
+                del self.unsent[: os.write(self.requests, self.unsent)]
         except BlockingIOError:
             pass
         except BrokenPipeError:
             raise self._death() from None
 
-    def receive(self) -> list[bytes]:
-        """Read from a pipe that is ready, and return the replies that this completes."""
-        chunk = os.read(self.replies, _PIPE_BYTES)
-        if not chunk:
-            raise self._death()
-        self._received += chunk
-        replies: list[bytes] = []
-        while len(self._received) >= _LENGTH_BYTES:
-            end = _LENGTH_BYTES + int.from_bytes(self._received[:_LENGTH_BYTES], "little")
-            if len(self._received) < end:
+    def has_spare(self) -> bool:
+        """Whether it holds a batch beyond the one that it is working on."""
+        return len(self._batches) - self._given_up > 1
+
+    def give_up_last(self) -> Batch:
+        """Return its last spare batch. It is not told, since the work is over by the time that it gets there."""
+        self._given_up += 1
+        batch = self._batches[-self._given_up]
+        self.load -= batch.size
+        return batch
+
+    def receive(self, replies: list[bytes], failed: list[Batch]) -> None:
+        """Empty a pipe that is ready, and add to the lists what that completes."""
+        size: i64 = _READ_BYTES
+        while size >= _READ_BYTES:
+            try:
+                chunk = os.read(self.replies, max(_READ_BYTES, self._missing))
+            except BlockingIOError:
+                return
+            if not chunk:
+                raise self._death()
+            size = len(chunk)
+            self._received.append(chunk)
+            self._missing -= size
+            if self._missing <= 0:
+                self._split_replies(replies, failed)
+
+    def _split_replies(self, replies: list[bytes], failed: list[Batch]) -> None:
+        data = b"".join(self._received)
+        start: i64 = 0
+        end: i64 = _WORD_BYTES
+        while end <= len(data):
+            length = read_i64_le(data, start)
+            end += max(length, 0)
+            if end > len(data):
                 break
-            replies.append(bytes(self._received[_LENGTH_BYTES:end]))
-            del self._received[:end]
-        return replies
+            if length == _FAILED:
+                failed.append(self._answered())
+            else:
+                self._answered()
+                replies.append(data[start + _WORD_BYTES : end])
+            start, end = end, end + _WORD_BYTES
+        self._received.clear()
+        if start < len(data):
+            self._received.append(data[start:])
+        self._missing = end - len(data)
+
+    def _answered(self) -> Batch:
+        batch = self._batches.popleft()
+        if self._given_up > len(self._batches):
+            self._given_up -= 1
+        else:
+            self.load -= batch.size
+        return batch
 
     def dismiss(self) -> None:
         """Make the process end, without waiting for that."""
@@ -115,15 +169,6 @@ class Worker:
         return WorkerError(f"a worker died: {signal.strsignal(-status) if status < 0 else 'it exited'}")
 
 
-def code_in(reply: bytes) -> bytes:
-    """Return the functions in a reply, or raise what the worker raised."""
-    if reply.startswith(_FAILURE):
-        import pickle
-
-        raise pickle.loads(reply[1:])
-    return reply[1:]
-
-
 def _detach(lifeline: int, kept: list[int]) -> None:
     """Drop what belongs to the parent, and arrange to die with it even in the middle of a function."""
     gc.freeze()  # its garbage has finalisers, and collecting would copy every page
@@ -143,31 +188,28 @@ def _detach(lifeline: int, kept: list[int]) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)  # SIGIO comes when the other end closes
 
 
-def _serve(compiler: BodyCompiler, requests: int, replies: int) -> None:
-    with open(requests, "rb") as inbox, open(replies, "wb") as outbox:
-        while length := inbox.read(_LENGTH_BYTES):
-            outbox.write(_framed(_answer(compiler, inbox.read(int.from_bytes(length, "little")))))
-            outbox.flush()
-
-
-def _answer(compiler: BodyCompiler, request: bytes) -> bytes:
+def _serve(store: BodyStore, compiler: BodyCompiler, requests: int, replies: int) -> None:
     out = BytesWriter()
-    out.write(_CODE)
-    try:
-        for body in decode_bodies(request):
-            encode_function(out, compiler.compile(body))
-    except Exception as error:  # noqa: BLE001 - raised again in the parent
-        import pickle
-        import traceback
+    with open(requests, "rb") as inbox:
+        while request := inbox.read(3 * _WORD_BYTES):
+            first, end = read_i64_le(request, 0), read_i64_le(request, _WORD_BYTES)
+            length = read_i64_le(request, 2 * _WORD_BYTES)
+            out.truncate(0)
+            try:
+                for body in decode_bodies(inbox.read(length)) if length else store.bodies(first, end):
+                    encode_function(out, compiler.compile(body))
+                reply = _words([len(out)]) + out.getvalue()
+            except Exception:  # noqa: BLE001 - the parent meets it again
+                reply = _words([_FAILED])
+            while reply:
+                reply = reply[os.write(replies, reply) :]
 
-        if not isinstance(error, Error):
-            error.add_note(f"In a worker:\n{traceback.format_exc()}")
-        return _FAILURE + pickle.dumps(error)
+
+def _words(numbers: list[i64]) -> bytes:
+    out = BytesWriter()
+    for number in numbers:
+        write_i64_le(out, number)
     return out.getvalue()
-
-
-def _framed(message: bytes) -> bytes:
-    return len(message).to_bytes(_LENGTH_BYTES, "little") + message
 
 
 def _close(descriptors: list[int]) -> None:

@@ -5,8 +5,8 @@
         if event == NEED_BYTES: append to `parser.buffer` until it holds `parser.needed` bytes, or close it
         elif event == BODY:     keep `parser.body`, and `parser.decode` it whenever and wherever suits
 
-HEADER comes once, before any BODY. NAMED comes once, after HEADER and as soon as the string table is known: straight
-away if the input leads with it or `supply_tail` was called, and otherwise after the last BODY.
+HEADER comes once, before any BODY. The globals get their names after HEADER and as soon as the string table is known:
+straight away if the input leads with it or `supply_tail` was called, and otherwise after the last BODY.
 """
 
 from typing import Final, final
@@ -16,7 +16,7 @@ from mypy_extensions import i64
 from bitmill.container import records as unit
 from bitmill.container.detect import open_container
 from bitmill.container.records import Body, Container
-from bitmill.errors import InvalidInputError, unsupported
+from bitmill.errors import Error, InvalidInputError, unsupported
 from bitmill.ir.function import Function
 from bitmill.reader.body import BodyDecoder
 from bitmill.reader.header import Header
@@ -65,9 +65,18 @@ class ModuleParser:
         return container.tail_offset
 
     def supply_tail(self, tail: bytes) -> None:
-        """Give the input from `tail_offset` on ahead of time. It must arrive in the buffer as well."""
-        assert self._container is not None
-        self._container.supply_tail(tail)
+        """Give the input from `tail_offset` on ahead of time. It must arrive in the buffer as well.
+
+        From HEADER on, this names the globals at once, and there is no NAMED.
+        """
+        container = self._container
+        assert container is not None
+        try:
+            container.supply_tail(tail)
+        except Error:
+            return  # it is raised in its turn
+        if self._header.complete and container.names is not None:
+            self._name()
 
     def step(self) -> i64:
         """Consume units up to the next event, and return it."""
@@ -77,11 +86,14 @@ class ModuleParser:
             self.needed = self.buffer.size + 1
             return NEED_BYTES
         try:
-            return self._step(self._container)
+            kind = self._step(self._container)
         except InvalidInputError as error:
             if isinstance(error, unit.CutShortError):
                 raise
             raise InvalidInputError(f"{error}, near byte {self._container.offset:,}") from None
+        if kind == NAMED:
+            self._name()
+        return kind
 
     def decode(self, body: Body) -> Function:
         """Build and check a function. This works from HEADER on, also in a process forked after that."""
@@ -97,7 +109,7 @@ class ModuleParser:
         header = self._header
         while True:
             if header.complete and not self.named and container.names is not None:
-                return self._name(container.names)
+                return NAMED
             kind = self._held if self._held != NONE else container.advance()
             self._held = NONE
             if kind == unit.RECORD:
@@ -123,12 +135,14 @@ class ModuleParser:
             elif kind == unit.MODULE_END:
                 require(self._bodies == self.body_count, "the module lacks the bodies of some functions")
 
-    def _name(self, names: bytes) -> i64:
-        self._header.symbols.name(names)
+    def _name(self) -> None:
+        """Its errors state no offset, since that would depend on how the names came."""
+        assert self._container is not None
+        assert self._container.names is not None
+        self._header.symbols.name(self._container.names)
         if not self._tolerant:
             self._header.refuse_foreign()
         self.named = True
-        return NAMED
 
     def _bookmark(self, body: Body) -> i64:
         require(self._bodies < self.body_count, "the module has more bodies than functions")

@@ -1,0 +1,110 @@
+"""The body store: a module's header, and those of its bodies that have arrived and are still to be compiled."""
+
+from typing import TYPE_CHECKING, Final, final
+
+from mypy_extensions import i64
+
+from bitmill.codegen.binding import is_emitted
+from bitmill.container.records import NO_BODY, Body
+from bitmill.errors import Error
+from bitmill.ir.module import FUNCTION
+from bitmill.reader import parser as event
+from bitmill.reader.parser import ModuleParser
+from bitmill.support.tables import NONE
+
+if TYPE_CHECKING:
+    from bitmill.stream.checksum import Checksum
+
+
+@final
+class BodyStore:
+    """Takes the input in chunks, and never waits for one. A function is known by its index in `Module.globals`.
+
+    Damage is not raised but kept. The bodies before it stay usable, so chunking never decides which error comes first.
+    """
+
+    def __init__(self, sha256: str | None = None) -> None:
+        self.parser: Final = ModuleParser()
+        self.module: Final = self.parser.module
+        self.damage: Error | None = None
+        self.backlog: i64 = 0  # the size of the bodies that it holds
+        self.done: i64 = 0  # the number of bodies that have come and gone
+        self._bodies: Final[list[Body]] = []  # by function, up to the latest that has arrived
+        self._functions: dict[bytes, int] | None = None  # by name, once somebody asks
+        self._checksum = None if sha256 is None else _new_checksum(sha256)
+
+    @property
+    def arrived(self) -> i64:
+        """The bodies of all functions below this one have arrived."""
+        return len(self._bodies)
+
+    def feed(self, chunk: bytes) -> None:
+        """Take the next bytes of the input."""
+        if self._checksum is not None:
+            self._checksum.update(chunk)
+        self.parser.buffer.append(chunk)
+        if self.parser.buffer.size >= self.parser.needed:
+            self._parse()
+
+    def end_input(self) -> None:
+        """Take note that nothing more will be fed."""
+        if self._checksum is not None:
+            self._checksum.verify()
+        self.parser.buffer.close()
+        self._parse()
+
+    def supply_tail(self, tail: bytes) -> None:
+        """Take the names from the end of the input, ahead of time."""
+        try:
+            self.parser.supply_tail(tail)
+        except Error as error:
+            self.damage = error
+
+    def find(self, name: bytes) -> i64:
+        """Return the function of this name that the module defines, or NONE. The names must have arrived."""
+        assert self.parser.named
+        if self._functions is None:
+            emitted = [value for value in self.module.globals if value.kind == FUNCTION and is_emitted(value)]
+            self._functions = {function.name: function.index for function in emitted if function.name}
+        return self._functions.get(name, NONE)
+
+    def body(self, function: i64) -> Body:
+        """Return a function's body, or NO_BODY if the store does not hold it."""
+        return self._bodies[function] if 0 <= function < len(self._bodies) else NO_BODY
+
+    def bodies(self, first: i64, end: i64) -> list[Body]:
+        """Return the bodies that it holds for a range of functions."""
+        return [body for body in self._bodies[first:end] if body is not NO_BODY]
+
+    def drop(self, function: i64) -> bool:
+        """Forget a body that needs no more compiling. Return whether the store held it."""
+        body = self.body(function)
+        if body is NO_BODY:
+            return False
+        self._bodies[function] = NO_BODY
+        self.backlog -= body.size
+        self.done += 1
+        return True
+
+    def _parse(self) -> None:
+        parser = self.parser
+        try:
+            while self.damage is None and (kind := parser.step()) != event.NEED_BYTES and kind != event.END:
+                if kind == event.BODY:
+                    self._add(parser.body)
+        except Error as error:
+            self.damage = error
+
+    def _add(self, body: Body) -> None:
+        while len(self._bodies) < body.symbol:
+            self._bodies.append(NO_BODY)
+        self._bodies.append(body)
+        self.backlog += body.size
+        if not is_emitted(self.module.globals[body.symbol]):
+            self.drop(body.symbol)
+
+
+def _new_checksum(expected: str) -> "Checksum":
+    from bitmill.stream.checksum import Checksum
+
+    return Checksum(expected)

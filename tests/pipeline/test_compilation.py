@@ -1,0 +1,134 @@
+"""A sink hears of each function once and gets the same code, whoever asks for it and whoever compiles it."""
+
+import os
+import random
+import signal
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import bitmill
+from bitmill.elf.relocatable import write_object
+from bitmill.pipeline.compilation import Compilation
+from bitmill.pipeline.options import Options
+from bitmill.pipeline.sinks import CodeSink, ImageSink
+from bitmill.pipeline.store import BodyStore
+from harness.samples import many_functions
+
+COUNT = 150
+
+
+class Recorder(CodeSink):
+    def __init__(self):
+        self.heard = []
+
+    def start(self, module):
+        self.module = module
+
+    def add(self, function):
+        self.heard.append((self.module.globals[function.symbol].name, function.code.data))
+
+    def refuse(self, function, error):
+        self.heard.append((self.module.globals[function].name, error))
+
+
+def started(data, sink, jobs, complete=True):
+    compilation = Compilation(BodyStore(), sink, Options(), jobs)
+    compilation.store.feed(data)
+    if complete:
+        compilation.store.end_input()
+    return closing(compilation)
+
+
+def work_off(compilation):
+    while (worked := compilation.work()) or compilation.awaits_workers():
+        if not worked:
+            compilation.wait(None)
+
+
+def everything(data, jobs=1):
+    with started(data, sink := Recorder(), jobs) as compilation:
+        work_off(compilation)
+    return sink.heard
+
+
+def children():
+    return set(Path(f"/proc/self/task/{os.getpid()}/children").read_text().split())
+
+
+@pytest.mark.parametrize("form", [{"bitcode": True}, {}], ids=["bitcode", "packed"])
+def test_a_function_is_compiled_alone_as_soon_as_it_has_arrived(form):
+    data = bitmill.pack(many_functions(2 * COUNT), **form)
+    first, *_, last = everything(data)
+    with started(data[:40], sink := Recorder(), 1, complete=False) as compilation:
+        assert not compilation.demand(first[0])
+        compilation.store.feed(data[40 : len(data) // 2])
+        assert compilation.demand(first[0]) and compilation.demand(first[0])
+        assert not compilation.demand(last[0])
+        compilation.store.feed(data[len(data) // 2 :])
+        assert compilation.demand(last[0])
+        with pytest.raises(KeyError):
+            compilation.demand(b"printf")
+    assert sink.heard == [first, last]
+
+
+def test_a_demand_beyond_damage_raises_it():
+    data = bitmill.pack(many_functions(COUNT), bitcode=True)
+    first, *_, last = everything(data)
+    with started(data[: len(data) // 2], Recorder(), 1) as compilation:
+        assert compilation.demand(first[0])
+        with pytest.raises(bitmill.InvalidInputError, match="cut short"):
+            compilation.demand(last[0])
+
+
+@pytest.mark.parametrize("jobs", [1, 2, 3])
+def test_demands_among_the_work_change_nothing(jobs):
+    data = many_functions(COUNT).read_bytes()
+    expected, recorder, image = everything(data), Recorder(), ImageSink(Options().output)
+    for sink in (recorder, image):
+        with started(data, sink, jobs) as compilation:
+            for name, _ in random.Random(jobs).sample(expected, 20):
+                assert compilation.demand(name)
+                compilation.work()
+            work_off(compilation)
+    assert sorted(recorder.heard) == sorted(expected)
+    assert b"".join(write_object(image.finish())) == bitmill.compile(data)
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_a_refusal_reaches_the_sink_and_spares_its_neighbours(host_build, jobs):
+    refused = "call void (...) @llvm.localescape()"
+    functions = [f"define void @f{n}() {{ {refused * (n % 100 == 0)}\n ret void }}" for n in range(900)]
+    module = host_build.bitcode("\n".join(["declare void @llvm.localescape(...)", *functions]), language="ll")
+    heard = everything(module.read_bytes(), jobs)
+    assert len(heard) == len(dict(heard)) == 900
+    refusals = {name for name, outcome in heard if isinstance(outcome, bitmill.UnsupportedError)}
+    assert refusals == {b"f%d" % n for n in range(0, 900, 100)}
+
+
+def test_the_parent_takes_over_what_a_slow_worker_has_not_begun():
+    data, before = many_functions(6 * COUNT).read_bytes(), children()
+    with started(data, sink := Recorder(), 2) as compilation:
+        compilation.work()
+        (worker,) = map(int, children() - before)
+        os.kill(worker, signal.SIGSTOP)
+        while compilation.work():
+            pass
+        assert compilation.store.backlog < 20_000
+        os.kill(worker, signal.SIGCONT)
+        work_off(compilation)
+    assert sorted(sink.heard) == sorted(everything(data))
+
+
+def test_two_faults_in_a_file_give_one_error_for_any_number_of_workers(host_build):
+    filler = "".join(
+        f"define i64 @f{n}(i64 %x) {{ %y = mul i64 %x, {n}\n ret i64 %y }}\n" for n in range(9000)
+    )
+    refused = "define void @first() { call void (...) @llvm.localescape()\n ret void }\n"
+    text = f"declare void @llvm.localescape(...)\n{refused}{filler}"
+    data = bytearray(host_build.bitcode(text, language="ll").read_bytes())
+    data[len(data) // 2 : len(data) // 2 + 100] = bytes(100)
+    for jobs in (1, 2):
+        with pytest.raises(bitmill.UnsupportedError, match="function first"):
+            bitmill.compile(data, jobs=jobs)
