@@ -15,12 +15,11 @@ class BuildLibrary(build_ext):
 
     def build_extension(self, extension: Extension) -> None:
         from buildtools.library import build_library
-        from buildtools.toolchain import Toolchain
+        from buildtools.toolchain import find_toolchain
 
         package = Path(self.get_ext_fullpath(extension.name)).parent
         package.mkdir(parents=True, exist_ok=True)
-        stripped = ["-s", "-fno-asynchronous-unwind-tables"]  # only a profiler has a use for these
-        build_library(Toolchain(), "optimised", package, Path(self.build_temp), stripped)
+        build_library(find_toolchain(), "release", package, Path(self.build_temp))
 
 
 class BuildLauncher(Command):
@@ -39,9 +38,9 @@ class BuildLauncher(Command):
 
     def run(self) -> None:
         from buildtools.command import build_command
-        from buildtools.toolchain import Toolchain
+        from buildtools.toolchain import find_toolchain
 
-        build_command(Toolchain().command, Path(self.build_dir), "python")
+        build_command(find_toolchain().command, Path(self.build_dir), "python")
 
 
 setup(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from buildtools.command import build_command
 from buildtools.library import LEVELS, PACKAGE, build_library
-from buildtools.toolchain import Toolchain
+from buildtools.toolchain import find_toolchain
 
 parser = argparse.ArgumentParser(prog="python -m buildtools", description=__doc__)
 parser.add_argument("level", choices=LEVELS)
@@ -18,7 +18,7 @@ parser.add_argument(
 )
 arguments = parser.parse_args()
 
-toolchain = Toolchain("clang-22")
+toolchain = find_toolchain("clang-22")
 package = arguments.folder / PACKAGE.name
 if package.resolve() != PACKAGE.resolve():
     if (package / "py.typed").exists():
@@ -26,5 +26,5 @@ if package.resolve() != PACKAGE.resolve():
     shutil.copytree(PACKAGE, package, ignore=shutil.ignore_patterns("__pycache__", "*.so"))
     compileall.compile_dir(package, quiet=1)
     build_command(toolchain.command, arguments.folder / "bin", sys.executable)
-build_library(toolchain, arguments.level, package, Path("build"), [])
+build_library(toolchain, arguments.level, package, Path("build"))
 os._exit(0)  # freeing mypy's objects would take a second

@@ -1,15 +1,19 @@
 """Build the native library, at one of three levels."""
 
+import os
+import shutil
+import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
 from buildtools.frontend import analyse
-from buildtools.toolchain import CORES, Toolchain
+from buildtools.toolchain import Toolchain
 from buildtools.units import translation_units
 
 PACKAGE = Path("src/bitmill")
 LIBRARY = f"native__mypyc{sysconfig.get_config_var('EXT_SUFFIX')}"
-LEVELS = ("quick", "optimised")
+LEVELS = ("quick", "optimised", "release")
 
 # What runs rarely, mostly waits, or is seen by users stays Python. Everything else is compiled.
 INTERPRETED = (
@@ -29,19 +33,39 @@ INTERPRETED = (
 )
 
 
-def build_library(toolchain: Toolchain, level: str, package: Path, scratch: Path, extra: list[str]) -> None:
-    """Write the library into a copy of the package. `extra` are further flags for compiling and linking."""
-    paths = sorted(path for path in PACKAGE.rglob("*.py") if not any(map(path.match, INTERPRETED)))
-    units = translation_units(analyse(paths, scratch / "mypy"))
-    flags = ["-O0"] if level == "quick" else _optimising_flags(toolchain)
-    linking = []
-    if toolchain.is_clang:
-        linking = ["-fuse-ld=lld", f"-Wl,--thinlto-cache-dir={scratch / 'thinlto'}"]
-    objects = toolchain.compile(units, flags + extra, scratch / level)
-    toolchain.link(objects, flags + extra + linking, package / LIBRARY)
+def compiled_sources() -> list[Path]:
+    """Return the files that go into the library."""
+    return sorted(path for path in PACKAGE.rglob("*.py") if not any(map(path.match, INTERPRETED)))
 
 
-def _optimising_flags(toolchain: Toolchain) -> list[str]:
-    if toolchain.is_clang:
-        return ["-O2", "-flto=thin"]
-    return ["-O2", f"-flto={CORES}", "--param=max-inline-insns-auto=30"]
+def translate(scratch: Path) -> dict[str, str]:
+    """Return the package's C, as the text of each unit by its name."""
+    return translation_units(analyse(compiled_sources(), scratch / "mypy"))
+
+
+def build_library(toolchain: Toolchain, level: str, package: Path, scratch: Path) -> None:
+    """Write the library into a copy of the package."""
+    units, folder = translate(scratch), (scratch / level).resolve()
+    flags = ["-O0"] if level == "quick" else toolchain.optimising_flags(folder)
+
+    def build(flags: list[str]) -> None:
+        toolchain.link(toolchain.compile(units, flags, folder), flags, package / LIBRARY)
+
+    if level == "release" and not toolchain.can_profile():
+        print(
+            f"warning: {toolchain.version} lacks its profiling tools: bitmill will be slower", file=sys.stderr
+        )
+    elif level == "release":
+        shutil.rmtree(folder, ignore_errors=True)
+        build(flags + toolchain.counting_flags(folder))
+        _train(package, folder)
+        flags += toolchain.guided_flags(folder)
+    build(flags)
+
+
+def _train(package: Path, scratch: Path) -> None:
+    """Run the package that counts what it executes. Its dependencies are wherever the build's own are."""
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    environment["PYTHONPATH"] = os.pathsep.join([str(package.parent.resolve()), *sys.path])
+    workload = Path(__file__).parent / "training" / "workload.py"
+    subprocess.run([sys.executable, "-P", workload, scratch], env=environment, check=True)

@@ -1,0 +1,52 @@
+"""Make `modules/` from `sources/`, from the vectoriser's suite and from bitmill's own generated C.
+
+Run it in the checkout, with the test tools installed. Nothing may come from the benchmarks' programs.
+"""
+
+import shutil
+import sysconfig
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import bitmill
+from buildtools.library import translate
+from buildtools.units import INCLUDES
+from harness.targets import AARCH64, X86_64
+from harness.tools import call, llvm
+from suites import loops
+
+HERE = Path(__file__).parent
+GENERATED_UNIT = "bitmill.container.bitcode"
+CLANG_BUILDS = {
+    "systems.c": ((X86_64, AARCH64), ("-O0", "-O2", "-O3 -g")),
+    "objects.cpp": ((X86_64, AARCH64), ("-O0", "-O2")),
+    "generated.c": ((X86_64, AARCH64), ("-O0", "-O2")),
+    "loops.c": ((X86_64, AARCH64), ("-O2",)),
+}
+RUST_LEVELS = ("0", "2")
+
+
+def main(scratch: Path) -> None:
+    shutil.copytree(HERE / "sources", scratch, dirs_exist_ok=True)
+    (scratch / "generated.c").write_text(translate(scratch)[GENERATED_UNIT])
+    (scratch / "loops.c").write_text(loops.source(0))
+    shutil.rmtree(HERE / "modules", ignore_errors=True)
+    (HERE / "modules").mkdir()
+
+    def make(name: str, *command: str) -> None:
+        (HERE / "modules" / f"{name}.mill").write_bytes(bitmill.pack(call(*command, "-o", "-", cwd=scratch)))
+
+    common = ["-c", "-emit-llvm", "-fPIC", "-w", "-DNDEBUG", "-ffile-compilation-dir=."]
+    common += [f"-I{path}" for path in (sysconfig.get_path("include"), *INCLUDES)]
+    for source, (targets, levels) in CLANG_BUILDS.items():
+        for target in targets:
+            for flags in levels:
+                name = f"{Path(source).stem}-{target}{flags.replace(' ', '')}"
+                make(name, llvm("clang"), f"--target={target.triple}", *common, *flags.split(), source)
+    rustc = "rustc", "--edition=2021", "--crate-type=lib", "--emit=llvm-bc", f"--target={X86_64.triple}"
+    for level in RUST_LEVELS:
+        make(f"values-{X86_64}-O{level}", *rustc, f"-Copt-level={level}", "values.rs")
+
+
+with TemporaryDirectory() as folder:
+    main(Path(folder))

@@ -1,0 +1,35 @@
+"""Put an instrumented bitmill through its usual work: python -P workload.py SCRATCH."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import bitmill
+
+MODULES = Path(__file__).parent / "modules"
+# How often each source's modules are compiled, so that the mixture is like that of real programs.
+WEIGHTS = {"systems": 24, "objects": 4, "values": 2, "generated": 1, "loops": 1}
+# The command and its workers leave by `os._exit`, which would lose their counts.
+COMMAND = """
+import ctypes, os
+os._exit = ctypes.CDLL(None).exit
+from bitmill.cli.main import main
+main()
+"""
+
+scratch = Path(sys.argv[1])
+for packed in sorted(MODULES.glob("*.mill")):
+    bitcode = bitmill.unpack(packed)
+    for _ in range(WEIGHTS[packed.name.partition("-")[0]]):
+        bitmill.compile(bitcode)
+    (scratch / "module.bc").write_bytes(bitcode)
+    for words in ([scratch / "module.bc", "-j", "1"], [packed, "-j", "2"]):
+        subprocess.run(
+            [sys.executable, "-Pc", COMMAND, "compile", *words, "-o", scratch / "module.o"], check=True
+        )
+    if packed.name.startswith("systems"):
+        bitmill.pack(bitcode, strip=True)
+        for function in bitmill.open(bitcode).functions.values():
+            for block in function.blocks:
+                for instruction in block.instructions:
+                    list(instruction.operands)
