@@ -9,10 +9,12 @@ import bisect
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.listings import disassemble, unwind_rows
+from harness.targets import X86_64
 from harness.tools import cached, call, digest
 
 KINDS = ("instructions", "stores", "saves")
@@ -71,11 +73,11 @@ def _executions(report: Path, executable: Path) -> tuple[Counter[int], int]:
 def _classify(
     executable: Path, executions: Counter[int], elsewhere: int
 ) -> tuple[dict[str, Counter[str]], dict[str, list[str]]]:
-    rows = _unwind_rows(executable)
+    rows = unwind_rows(X86_64, executable)
     starts = sorted(rows)
     functions: dict[str, Counter[str]] = defaultdict(Counter, {LIBRARIES: Counter(instructions=elsewhere)})
     listings: dict[str, list[str]] = defaultdict(list)
-    for function, address, text in _disassemble(executable):
+    for function, address, text in disassemble(X86_64, executable):
         count, kinds = executions[address], []
         if count:
             kinds = kinds_of(text, rows[starts[bisect.bisect_right(starts, address) - 1]])
@@ -97,31 +99,3 @@ def kinds_of(instruction: str, rules: dict[str, str]) -> list[str]:
     if mnemonic in ("push", "mov") and register in CALLEE_SAVED and rules.get(register, "u") in ("u", "s"):
         return ["instructions", "stores", "saves"]
     return ["instructions", "stores"]
-
-
-def _disassemble(executable: Path) -> Iterator[tuple[str, int, str]]:
-    """Yield each instruction's function, address and text. GCC's clones and cold parts join their originals."""
-    function = ""
-    for line in call("objdump", "-d", "-Mintel", "--no-show-raw-insn", executable).decode().splitlines():
-        address, tab, text = line.partition(":\t")
-        if tab:
-            yield function, int(address, 16), text
-        elif line.endswith(">:"):
-            function = re.sub(r"\.(cold|part|isra|constprop).*", "", line[line.index("<") + 1 : -2])
-
-
-def _unwind_rows(executable: Path) -> dict[int, dict[str, str]]:
-    """Return the unwind rules by the address where they begin: `u` is untouched, and `c-16` is a slot."""
-    at_entry = {"CFA": "rsp+8"}
-    rows, columns, in_function = {0: at_entry}, [], False
-    for line in call("readelf", "--debug-dump=frames-interp", "-wN", executable).decode().splitlines():
-        words = re.sub(r" \(\w+\)", "", line).split()
-        if " CIE" in line or " FDE " in line:
-            in_function = " FDE " in line
-            if in_function:
-                rows[int(words[-1].removeprefix("pc=").partition("..")[0], 16)] = at_entry
-        elif words[:1] == ["LOC"]:
-            columns = words[1:]
-        elif in_function and len(words) == len(columns) + 1 and columns and "ZERO" not in words:
-            rows[int(words[0], 16)] = dict(zip(columns, words[1:], strict=True))
-    return rows

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import statistics
 import time
 from argparse import Namespace
@@ -15,7 +16,7 @@ from tabulate import tabulate
 from harness.tools import call
 
 Command = Sequence[str | Path]
-BITMILL = ("bitmill",)  # the installed command, as its users start it
+BITMILL = (shutil.which("bitmill") or "bitmill",)  # the installed command, as its users start it
 
 
 def best_times(
