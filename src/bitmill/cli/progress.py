@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _QUIET_SECONDS: Final = 0.5
 _REFRESH_SECONDS: Final = 0.1
 _STANDARD_ERROR: Final = 2
+_KEPT: Final[list[object]] = []  # until the process ends: freeing a module would touch every page of it
 
 
 @final
@@ -69,6 +70,7 @@ class compile_source:
         watcher = progress.watch if os.isatty(_STANDARD_ERROR) and not options.trace else None
         source, jobs, sha256 = arguments.source, arguments.jobs, arguments.sha256
         self._compiling = compiling(source, options, jobs, sha256, to_run, watcher, progress.warn)
+        _KEPT.append(self._compiling)
 
     def __enter__(self) -> Image:
         try:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     Watcher = Callable[[Compilation, Source], None]
 
 _CHUNK_BYTES = 120_000  # small enough for malloc to give one chunk's pages to the next
-_BULK_BYTES = 1 << 22  # for input that workers are to inherit
+_BULK_BYTES = 1 << 20  # for input that workers are to inherit
 _WATCH_MILLISECONDS = 100
 
 

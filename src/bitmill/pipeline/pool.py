@@ -147,7 +147,7 @@ class Pool:
     def _dispatch(self, own_work: i64) -> None:
         enough: i64 = _LARGE_BYTES
         if self._takes_part:
-            enough = max(own_work + min(self._backlog // (2 * self._jobs), _MOST_RESERVE_BYTES), 1)
+            enough = max(2 * own_work + min(self._backlog // (2 * self._jobs), _MOST_RESERVE_BYTES), 1)
         while self._queue and (worker := self._idlest()) is not None and worker.load < enough:
             worker.send(self._pop())
         for worker in self._workers:

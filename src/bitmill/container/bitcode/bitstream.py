@@ -315,13 +315,17 @@ class Bitstream(Records):
             word >>= width
             position += width
             if value > largest:
-                if word & mask <= largest and width <= form.WORD_BITS // 2:
-                    value = value & largest | (word & mask) << width >> 1
+                chunk, start, shift = value, position - width, width - 1
+                value &= largest
+                while chunk > largest >= 0 and position + width <= good:
+                    chunk = word & mask
+                    value |= (chunk & largest) << (shift & 63)
                     word >>= width
                     position += width
-                else:
-                    self.position = position
-                    value = self._finish_field(data, abbreviation, count + 1, value & largest)
+                    shift += width - 1
+                if chunk > largest:
+                    self.position = start
+                    value = self._field(abbreviation.fields, count + 1)
                     position, good = self.position, 0
             operands[count] = value
             count += 1
@@ -331,12 +335,6 @@ class Bitstream(Records):
             self._read_array(data, abbreviation)
         elif abbreviation.tail == form.BLOB:
             self._read_blob(data)
-
-    def _finish_field(self, data: bytes, abbreviation: Abbreviation, index: i64, value: i64) -> i64:
-        """Return a field that is more than the value of its step."""
-        if abbreviation.fields[2 * index] == form.VBR:
-            return self._long_vbr(data, value, abbreviation.fields[2 * index + 1])
-        return self._field(abbreviation.fields, index)
 
     def _field(self, fields: vec[i64], index: i64) -> i64:
         encoding, width = fields[2 * index], fields[2 * index + 1]

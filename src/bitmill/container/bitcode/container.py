@@ -176,6 +176,7 @@ class BitcodeContainer(Container):
         if position != 8 * self.tail_offset:
             raise InvalidInputError("the module does not end where its header says")
         self._in_module = False
+        stream.data = self._blocks.data = PADDING  # which would keep whole chunks alive
         return unit.MODULE_END
 
     def _read_entry(self, stream: Bitstream) -> i64:

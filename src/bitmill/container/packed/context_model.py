@@ -14,7 +14,7 @@ from bitmill.container.packed.predictor import LIVE_MASK, NAMED, Predictor, mix,
 from bitmill.container.rewrite.numbering import Numbering, ends_block
 from bitmill.support.tables import NONE, filled, grown
 
-_MASK: Final = codes.VALUE_NUMBER_MASK
+_MASK: Final[i64] = codes.VALUE_NUMBER_MASK
 RECENT_COUNT: Final = 16
 _NEAR: Final = 2
 _FAR: Final = 24

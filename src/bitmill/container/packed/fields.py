@@ -10,7 +10,7 @@ from bitmill.container.packed.context_model import RECENT_COUNT, ContextModel, n
 from bitmill.container.packed.predictor import Predictor, bit_length, mix, unzigzag, zigzag
 from bitmill.support.tables import NONE
 
-_MASK: Final = codes.VALUE_NUMBER_MASK
+_MASK: Final[i64] = codes.VALUE_NUMBER_MASK
 _SIGN: Final = 1 << 31
 _RECENT_LISTS: Final = 64
 
