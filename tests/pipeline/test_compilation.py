@@ -128,7 +128,8 @@ def test_two_faults_in_a_file_give_one_error_for_any_number_of_workers(host_buil
     refused = "define void @first() { call void (...) @llvm.localescape()\n ret void }\n"
     text = f"declare void @llvm.localescape(...)\n{refused}{filler}"
     data = bytearray(host_build.bitcode(text, language="ll").read_bytes())
-    data[len(data) // 2 : len(data) // 2 + 100] = bytes(100)
+    damaged = data[: len(data) // 2] + bytes(100) + data[len(data) // 2 + 100 :]
     for jobs in (1, 2):
-        with pytest.raises(bitmill.UnsupportedError, match="function first"):
-            bitmill.compile(data, jobs=jobs)
+        for source, sha256 in ((damaged, None), (data, "0" * 64)):
+            with pytest.raises(bitmill.UnsupportedError, match="function first"):
+                bitmill.compile(source, jobs=jobs, sha256=sha256)

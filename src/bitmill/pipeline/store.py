@@ -48,8 +48,11 @@ class BodyStore:
 
     def end_input(self) -> None:
         """Take note that nothing more will be fed."""
-        if self._checksum is not None:
-            self._checksum.verify()
+        try:
+            if self._checksum is not None and self.damage is None:
+                self._checksum.verify()
+        except Error as error:
+            self.damage = error
         self.parser.buffer.close()
         self._parse()
 
