@@ -121,7 +121,7 @@ def test_the_parent_takes_over_what_a_slow_worker_has_not_begun():
     assert sorted(sink.heard) == sorted(everything(data))
 
 
-def test_two_faults_in_a_file_give_one_error_for_any_number_of_workers(host_build):
+def test_two_faults_in_a_file_give_one_error_however_it_is_read(host_build):
     filler = "".join(
         f"define i64 @f{n}(i64 %x) {{ %y = mul i64 %x, {n}\n ret i64 %y }}\n" for n in range(9000)
     )
@@ -129,7 +129,19 @@ def test_two_faults_in_a_file_give_one_error_for_any_number_of_workers(host_buil
     text = f"declare void @llvm.localescape(...)\n{refused}{filler}"
     data = bytearray(host_build.bitcode(text, language="ll").read_bytes())
     damaged = data[: len(data) // 2] + bytes(100) + data[len(data) // 2 + 100 :]
-    for jobs in (1, 2):
-        for source, sha256 in ((damaged, None), (data, "0" * 64)):
-            with pytest.raises(bitmill.UnsupportedError, match="function first"):
+    cases = [
+        (damaged, None, "near byte"),
+        (data + b"junk" * 9, None, "function first"),
+        (data, "0" * 64, "function first"),
+    ]
+    for source, sha256, message in cases:
+        for jobs in (1, 2):
+            with pytest.raises(bitmill.Error, match=message) as pulled:
                 bitmill.compile(source, jobs=jobs, sha256=sha256)
+            with (
+                pytest.raises(bitmill.Error, match=message) as fed,
+                bitmill.Compiler(jobs=jobs, sha256=sha256) as compiler,
+            ):
+                compiler.feed(source)
+                compiler.finish()
+            assert str(pulled.value).endswith(str(fed.value))

@@ -8,7 +8,7 @@ import os
 from bitmill.codegen.compiled import OBJECT, SHARED_LIBRARY
 from bitmill.elf.image import Image
 from bitmill.elf.relocatable import write_object
-from bitmill.errors import UnsupportedError, printable, printable_path
+from bitmill.errors import InvalidInputError, UnsupportedError, printable, printable_path
 from bitmill.ir.module import Module
 from bitmill.pipeline.compilation import Compilation
 from bitmill.pipeline.options import Options
@@ -114,6 +114,24 @@ def _naming_file(message: str, source: Input, module: Module) -> str:
 
 def _pull(compilation: Compilation, source: Source, watcher: "Watcher | None") -> None:
     """Compile all of a source, each function as soon as it has arrived."""
+    try:
+        _compile_all(compilation, source, watcher)
+    except (InvalidInputError, UnsupportedError):
+        if compilation.store.has_tail:
+            _raise_damage_before_names(source)
+        raise
+
+
+def _raise_damage_before_names(source: Source) -> None:
+    """Read in order, such damage is met before any function's error. Taking the names early must not change that."""
+    if whole := source.tail(0):
+        store = BodyStore()
+        store.feed(whole)
+        if store.damage is not None and not store.parser.named:
+            raise store.damage from None
+
+
+def _compile_all(compilation: Compilation, source: Source, watcher: "Watcher | None") -> None:
     store, parser = compilation.store, compilation.store.parser
     may_fetch_tail = True
     while True:
@@ -121,7 +139,7 @@ def _pull(compilation: Compilation, source: Source, watcher: "Watcher | None") -
             watcher(compilation, source)
         if compilation.wants_more_at_once() and source.ready():
             _read(store, source, _BULK_BYTES)
-        elif may_fetch_tail and parser.tail_offset != NONE:
+        elif may_fetch_tail and parser.tail_offset != NONE and store.damage is None:
             may_fetch_tail = False
             if tail := source.tail(parser.tail_offset):
                 store.supply_tail(tail)

@@ -27,6 +27,7 @@ class BodyStore:
         self.parser: Final = ModuleParser()
         self.module: Final = self.parser.module
         self.damage: Error | None = None
+        self.has_tail = False  # the names were supplied ahead of time
         self.backlog: i64 = 0  # the size of the bodies that it holds
         self.done: i64 = 0  # the number of bodies that have come and gone
         self._bodies: Final[list[Body]] = []  # by function, up to the latest that has arrived
@@ -58,10 +59,9 @@ class BodyStore:
 
     def supply_tail(self, tail: bytes) -> None:
         """Take the names from the end of the input, ahead of time."""
-        try:
-            self.parser.supply_tail(tail)
-        except Error as error:
-            self.damage = error
+        self.has_tail = True
+        self.parser.supply_tail(tail)
+        self._parse()
 
     def find(self, name: bytes) -> i64:
         """Return the function of this name that the module defines, or NONE. The names must have arrived."""

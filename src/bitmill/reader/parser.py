@@ -5,8 +5,8 @@
         if event == NEED_BYTES: append to `parser.buffer` until it holds `parser.needed` bytes, or close it
         elif event == BODY:     keep `parser.body`, and `parser.decode` it whenever and wherever suits
 
-HEADER comes once, before any BODY. The globals get their names after HEADER and as soon as the string table is known:
-straight away if the input leads with it or `supply_tail` was called, and otherwise after the last BODY.
+HEADER comes once, before any BODY. NAMED comes once, after HEADER and as soon as the string table is known: straight
+away if the input leads with it or `supply_tail` was called, and otherwise after the last BODY.
 """
 
 from typing import Final, final
@@ -16,7 +16,7 @@ from mypy_extensions import i64
 from bitmill.container import records as unit
 from bitmill.container.detect import open_container
 from bitmill.container.records import Body, Container
-from bitmill.errors import Error, InvalidInputError, unsupported
+from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir.function import Function
 from bitmill.reader.body import BodyDecoder
 from bitmill.reader.header import Header
@@ -65,18 +65,9 @@ class ModuleParser:
         return container.tail_offset
 
     def supply_tail(self, tail: bytes) -> None:
-        """Give the input from `tail_offset` on ahead of time. It must arrive in the buffer as well.
-
-        From HEADER on, this names the globals at once, and there is no NAMED.
-        """
-        container = self._container
-        assert container is not None
-        try:
-            container.supply_tail(tail)
-        except Error:
-            return  # it is raised in its turn
-        if self._header.complete and container.names is not None:
-            self._name()
+        """Give the input from `tail_offset` on ahead of time. It must arrive in the buffer as well."""
+        assert self._container is not None
+        self._container.supply_tail(tail)
 
     def step(self) -> i64:
         """Consume units up to the next event, and return it."""
