@@ -9,6 +9,7 @@ from bitmill.elf.sections import Section
 from bitmill.stream.sink import ZEROS
 
 _PIECE_BYTES: Final = 60_000  # so that `pending` never outgrows 64 KiB by much
+_MOST_SINGLE_ZEROS: Final = 16
 
 
 @final
@@ -42,7 +43,7 @@ class Output:
     def pad_to(self, offset: i64) -> None:
         """Append zeros. A long run takes next to no memory."""
         count = offset - self.size()
-        while count >= _PIECE_BYTES:
+        while count > _MOST_SINGLE_ZEROS:
             self.write(ZEROS if count >= len(ZEROS) else ZEROS[:count])
             count = offset - self.size()
         self.flush_if_full()
