@@ -6,8 +6,8 @@ import pkgutil
 
 from benchmarks import topics
 from benchmarks.modules import GROUPS, MODULES, expand
-from harness.programs import VARIANTS
-from harness.targets import HOST, TARGETS
+from tests.support.programs import VARIANTS
+from tests.support.targets import HOST, TARGETS
 
 
 def add_common_arguments(parser: argparse.ArgumentParser) -> None:

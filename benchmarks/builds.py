@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from benchmarks.measure import BITMILL, Command
-from harness.programs import ClangProgram, Program
-from harness.reference import llc
-from harness.targets import HOST
-from harness.tools import CACHE, call
+from tests.support.programs import ClangProgram, Program
+from tests.support.reference import llc
+from tests.support.targets import HOST
+from tests.support.tools import CACHE, call
 
 # A compiler is one of bitmill's shrink-wrapping modes, or one of these.
 LLC_O2, LLC_O0, GCC = "llc -O2", "llc -O0", "GCC 16"

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.listings import disassemble, unwind_rows
-from harness.targets import X86_64
-from harness.tools import cached, call, digest
+from tests.support.targets import X86_64
+from tests.support.tools import cached, call, digest
 
 KINDS = ("instructions", "stores", "saves")
 LIBRARIES = "(libraries)"  # all that runs outside the executable; only its instructions are counted

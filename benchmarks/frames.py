@@ -9,8 +9,8 @@ import re
 from pathlib import Path
 
 from benchmarks.listings import disassemble, unwind_rows
-from harness.targets import Target
-from harness.tools import call, llvm
+from tests.support.targets import Target
+from tests.support.tools import call, llvm
 
 _STACK_POINTERS = ("rsp", "sp")
 _PUSHED = {"push": 8, "pop": -8}

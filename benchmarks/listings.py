@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.targets import X86_64, Target
-from harness.tools import call
+from tests.support.targets import X86_64, Target
+from tests.support.tools import call
 
 
 def disassemble(target: Target, executable: Path) -> Iterator[tuple[str, int, str]]:

@@ -13,7 +13,7 @@ from tempfile import NamedTemporaryFile
 
 from tabulate import tabulate
 
-from harness.tools import call
+from tests.support.tools import call
 
 Command = Sequence[str | Path]
 BITMILL = (shutil.which("bitmill") or "bitmill",)  # the installed command, as its users start it

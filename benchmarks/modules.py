@@ -5,9 +5,17 @@ from argparse import ArgumentTypeError
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.programs import C_PROGRAMS, HELD_OUT, OTHER_LANGUAGES, PROGRAMS, SQLITE, ClangProgram, Program
-from harness.targets import Target
-from harness.tools import cached, cached_text, call, digest, llvm
+from tests.support.programs import (
+    C_PROGRAMS,
+    HELD_OUT,
+    OTHER_LANGUAGES,
+    PROGRAMS,
+    SQLITE,
+    ClangProgram,
+    Program,
+)
+from tests.support.targets import Target
+from tests.support.tools import cached, cached_text, call, digest, llvm
 
 TEN_LINES = """\
 #include <stdio.h>

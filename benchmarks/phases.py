@@ -16,7 +16,7 @@ from mypyc.namegen import NameGenerator
 
 from benchmarks.builds import compile_command
 from buildtools.library import PACKAGE, compiled_sources
-from harness.tools import ROOT, call
+from tests.support.tools import ROOT, call
 
 PYTHON, LOADING, DIRECTING = "Python", "loading modules", "pipeline"
 HEADER, BITSTREAM, BUILDING, VALIDATION = "header", "read: bitstream", "read: building", "read: validation"

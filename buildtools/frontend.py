@@ -13,8 +13,19 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+from mypy.constant_fold import constant_fold_binary_int_op, constant_fold_unary_op
 from mypy.errors import CompileError
-from mypy.nodes import ImportFrom, MypyFile
+from mypy.nodes import (
+    AssignmentStmt,
+    Expression,
+    ImportFrom,
+    IntExpr,
+    MypyFile,
+    OpExpr,
+    RefExpr,
+    UnaryExpr,
+    Var,
+)
 from mypyc.build import get_mypy_config
 from mypyc.codegen.emitmodule import compile_modules_to_ir, parse_and_typecheck
 from mypyc.errors import Errors
@@ -53,6 +64,7 @@ def analyse(paths: list[Path], cache: Path) -> dict[str, Module]:
         sys.exit("\n".join(error.messages))
     checked.manager.metastore.close()
     statements = {source.module: _take_imports(checked.files[source.module]) for source in sources}
+    _fold_constants([checked.files[source.module] for source in sources])
     errors = Errors(options)
     irs = compile_modules_to_ir(checked, Mapper(dict.fromkeys(statements, GROUP)), OPTIONS, errors)
     if errors.num_errors:
@@ -77,6 +89,40 @@ def _take_imports(tree: MypyFile) -> list[ImportFrom]:
     for statement in statements:
         statement.is_mypy_only = True
     return statements
+
+
+def _fold_constants(trees: list[MypyFile]) -> None:
+    """Evaluate the final integers that are made from those of other modules, which mypy leaves to run time."""
+    definitions = {
+        target.node: statement.rvalue
+        for tree in trees
+        for statement in tree.defs
+        if isinstance(statement, AssignmentStmt) and statement.is_final_def
+        for target in statement.lvalues
+        if isinstance(target, RefExpr) and isinstance(target.node, Var)
+    }
+
+    def evaluate(expression: Expression) -> object:
+        match expression:
+            case IntExpr():
+                return expression.value
+            case RefExpr(node=Var() as constant) if constant in definitions:
+                return fold(constant)
+            case UnaryExpr() if isinstance(operand := evaluate(expression.expr), int):
+                return constant_fold_unary_op(expression.op, operand)
+            case OpExpr():
+                left, right = evaluate(expression.left), evaluate(expression.right)
+                if isinstance(left, int) and isinstance(right, int):
+                    return constant_fold_binary_int_op(expression.op, left, right)
+        return None
+
+    def fold(constant: Var) -> object:
+        if constant.final_value is None and isinstance(value := evaluate(definitions[constant]), int):
+            constant.final_value = value
+        return constant.final_value
+
+    for constant in definitions:
+        fold(constant)
 
 
 def _quickest_origin(origin: str, names: tuple[str, ...]) -> str:

@@ -2,10 +2,10 @@
 
 import pytest
 
-pytest.register_assert_rewrite("harness.build", "harness.stepper")
+pytest.register_assert_rewrite("tests.support.build", "tests.support.stepper")
 
-from harness.build import Build
-from harness.targets import HOST, TARGETS
+from tests.support.build import Build
+from tests.support.targets import HOST, TARGETS
 
 
 @pytest.fixture(params=TARGETS)

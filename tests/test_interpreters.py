@@ -8,10 +8,10 @@ import sys
 import pytest
 
 import bitmill
-from harness import conda
-from harness.samples import many_functions
-from harness.server import Reply, serving
-from harness.tools import ROOT
+from tests.support import conda
+from tests.support.samples import many_functions
+from tests.support.server import Reply, serving
+from tests.support.tools import ROOT
 
 SOURCE = ROOT / "src"
 # Between them these cover both containers, both targets, every output and the workers.
@@ -20,6 +20,7 @@ SAMPLE = {
     "tests/elf/test_objects.py": "inside_a_shared_library",
     "tests/execution/test_pairs.py": "either_side and O2",
     "tests/execution/test_programs.py": "ir_program or (c_program and O2 and x86_64)",
+    "tests/golden/test_dumps.py": "",
     "tests/pipeline/test_streaming.py": "single_bytes or chunking",
     "tests/runtime/test_run.py": "arguments or current_versions",
 }

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.builds import LLC_O0, LLC_O2, compile_command
 from benchmarks.measure import Command, best_times, peak_memory, print_table
-from harness.reference import llc_command
-from harness.tools import llvm
+from tests.support.reference import llc_command
+from tests.support.tools import llvm
 
 THROUGH_PYTHON = "import sys, bitmill; open(sys.argv[2], 'wb').write(bitmill.compile(sys.argv[1]))"
 

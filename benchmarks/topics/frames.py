@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.builds import DEFAULT_MODE, LLC_O2, compile_module
 from benchmarks.frames import frame_sizes
 from benchmarks.measure import print_table
-from harness.targets import TARGETS, Target
+from tests.support.targets import TARGETS, Target
 
 FACTOR, SLACK = 1.5, 128
 RATIO = f"bitmill / {LLC_O2}"

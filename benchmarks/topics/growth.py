@@ -10,8 +10,8 @@ from pathlib import Path
 
 from benchmarks.measure import print_table
 from benchmarks.shapes import SHAPES
-from harness.reference import bitcode
-from harness.tools import call
+from tests.support.reference import bitcode
+from tests.support.tools import call
 
 FACTOR = 10
 PROBE = """

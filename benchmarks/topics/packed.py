@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.builds import compile_command
 from benchmarks.measure import BITMILL, Command, best_times, print_table
-from harness.reference import llc
-from harness.tools import call
+from tests.support.reference import llc
+from tests.support.tools import call
 
 XZ = ("xz", "-9e", "-T1", "-c")
 

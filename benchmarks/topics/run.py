@@ -5,9 +5,9 @@ from argparse import Namespace
 
 from benchmarks.measure import BITMILL, Command, best_times, print_table
 from benchmarks.modules import TINY
-from harness.programs import LUA, SQLITE, merge
-from harness.targets import HOST
-from harness.tools import llvm
+from tests.support.programs import LUA, SQLITE, merge
+from tests.support.targets import HOST
+from tests.support.tools import llvm
 
 FASTEST_LLI = ("-jit-kind=mcjit", "-O0", "-relocation-model=pic", "-code-model=small")
 WITH_BITMILL = "import sys, bitmill; assert bitmill.load(sys.argv[1]).sqlite3_libversion_number()"

@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.builds import DEFAULT_MODE, LLC_O0, LLC_O2, executable
 from benchmarks.measure import best_times, print_table
-from harness.programs import FULL_SCALE
-from harness.tools import call
+from tests.support.programs import FULL_SCALE
+from tests.support.tools import call
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.builds import DEFAULT_MODE, GCC, LLC_O2, executable
 from benchmarks.counts import KINDS, Profile, profile
 from benchmarks.measure import print_table
-from harness.programs import C_PROGRAMS, HELD_OUT, WORKLOADS, Program
-from harness.targets import HOST, X86_64
+from tests.support.programs import C_PROGRAMS, HELD_OUT, WORKLOADS, Program
+from tests.support.targets import HOST, X86_64
 
 SCALE = 5  # callgrind runs a program some fifty times slower
 

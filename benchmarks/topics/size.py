@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.builds import DEFAULT_MODE, LLC_O0, LLC_O2, compile_module
 from benchmarks.measure import print_table
-from harness.tools import call, llvm
+from tests.support.tools import call, llvm
 
 
 def run(options: Namespace) -> None:

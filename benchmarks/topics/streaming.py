@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 import bitmill
 from benchmarks.builds import compile_command
 from benchmarks.measure import Command, best_times, print_table
-from harness.reference import llc_command
-from harness.server import Reply, serving
-from harness.tools import cached, call, digest
+from tests.support.reference import llc_command
+from tests.support.server import Reply, serving
+from tests.support.tools import cached, call, digest
 
 PEER = "xz and llc -O0"
 

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from benchmarks.measure import print_table
-from harness.tools import call
+from tests.support.tools import call
 
 # Each script times itself from after its imports, and prints seconds.
 TIMED = "import sys, time\n{setup}\nstart = time.perf_counter()\n{work}\nprint(time.perf_counter() - start)"

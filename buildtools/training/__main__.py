@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 import bitmill
 from buildtools.library import translate
 from buildtools.units import INCLUDES
-from harness.targets import AARCH64, X86_64
-from harness.tools import call, llvm
-from suites import loops
+from tests.suites import loops
+from tests.support.targets import AARCH64, X86_64
+from tests.support.tools import call, llvm
 
 HERE = Path(__file__).parent
 GENERATED_UNIT = "bitmill.container.bitcode"

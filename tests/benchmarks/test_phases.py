@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from benchmarks import phases
-from harness.samples import many_functions
+from tests.support.samples import many_functions
 
 
 @pytest.mark.skipif("bitmill.native__mypyc" not in sys.modules, reason="bitmill is not compiled")

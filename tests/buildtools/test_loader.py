@@ -5,10 +5,10 @@ import sys
 import pytest
 
 import bitmill
-from harness.reference import bitcode
-from harness.samples import many_functions
-from harness.targets import HOST, TARGETS
-from harness.tools import call
+from tests.support.reference import bitcode
+from tests.support.samples import many_functions
+from tests.support.targets import HOST, TARGETS
+from tests.support.tools import call
 
 pytestmark = pytest.mark.skipif("bitmill.native__mypyc" not in sys.modules, reason="bitmill is not compiled")
 
@@ -25,7 +25,7 @@ ALWAYS = {
 }
 FOR_WORKERS = {"fcntl", "select", "_heapq"}
 # Packages and modules that wait until they are needed.
-DEFERRED = {"link", "assembler", "packed", "rewrite", "pool", "view"}
+DEFERRED = {"link", "inline_asm", "assembly", "packed", "rewrite", "pool", "view"}
 
 REPORT_IMPORTS = """
 import os, sys

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 import bitmill
-from harness.samples import COMMAND, command, complaint, many_functions
-from harness.server import Reply, serving
+from tests.support.samples import COMMAND, command, complaint, many_functions
+from tests.support.server import Reply, serving
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import bitmill
-from harness.modules import assemble, sample
-from harness.samples import command, complaint
+from tests.support.modules import assemble, sample
+from tests.support.samples import command, complaint
 
 
 @pytest.mark.parametrize(

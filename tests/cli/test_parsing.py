@@ -11,7 +11,7 @@ from bitmill.cli.arguments import Arguments
 from bitmill.cli.main import COMMANDS
 from bitmill.cli.parsing import parse_plain
 from bitmill.cli.usage import command_parser
-from harness.samples import command
+from tests.support.samples import command
 
 FIELDS = [name for name in dir(Arguments()) if not name.startswith("_")]
 VALUES = ["a.bc", "-", "", "2", "0", "-1", "whole", "time", "a=b", "=", "--", "-h", "a b", "-a b", "A" * 64]

@@ -8,9 +8,9 @@ import pytest
 
 from bitmill import UnsupportedError
 from bitmill.codegen.subtarget import UNKNOWN_PROCESSOR
-from harness import llvm_facts
-from harness.build import Build
-from harness.targets import AARCH64, X86_64
+from tests.support import llvm_facts
+from tests.support.build import Build
+from tests.support.targets import AARCH64, X86_64
 
 
 def assert_same_as_llvm(target, questions):

@@ -9,8 +9,8 @@ import pytest
 import bitmill
 from bitmill import InvalidInputError
 from bitmill.reader.blocking import read_module
-from harness.modules import FOLDER, SAMPLES, disassemble, ir_text, sample
-from harness.tools import call, llvm
+from tests.support.modules import FOLDER, SAMPLES, disassemble, ir_text, sample
+from tests.support.tools import call, llvm
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -13,13 +13,14 @@ from bitmill.container import codes
 from bitmill.container.packed import framing
 from bitmill.container.packed.primitives import Output
 from bitmill.container.packed.unpacking import read_blocks
+from bitmill.ir.function import Function
 from bitmill.reader.blocking import read_module
 from bitmill.reader.parser import BODY, END, ModuleParser
-from harness.modules import FOLDER, SAMPLES, assemble, disassemble, edited, ir_text, sample
-from harness.reference import bitcode
-from harness.samples import command, complaint, many_functions
-from harness.targets import X86_64
-from harness.tools import ROOT, call, llvm
+from tests.support.modules import FOLDER, SAMPLES, assemble, disassemble, edited, ir_text, sample
+from tests.support.reference import bitcode
+from tests.support.samples import command, complaint, many_functions
+from tests.support.targets import X86_64
+from tests.support.tools import ROOT, call, llvm
 
 FIXTURES = FOLDER / "version1"
 
@@ -79,12 +80,15 @@ def test_chunks_decode_in_any_order():
     data = many_functions(300).read_bytes()
     packed = assert_lossless(data)
     assert [type for type, _ in read_blocks(packed)].count(framing.CHUNK) > 2
-    parser, bodies = ModuleParser(), []
+    parser, bodies = ModuleParser(tolerant=True), []
     parser.buffer.append(packed)
     parser.buffer.close()
     while (event := parser.step()) != END:
         bodies += [parser.body] * (event == BODY)
-    texts = [bitmill.ir.text.function_text(parser.decode(body), parser.module) for body in bodies[::-37]]
+    texts = [
+        bitmill.ir.text.function_text(parser.decode(body, Function()), parser.module)
+        for body in bodies[::-37]
+    ]
     assert texts == ir_text(data)[::-37]
 
 

@@ -11,7 +11,7 @@ from bitmill.container.packed.predictor import Predictor, new_tables
 from bitmill.container.packed.primitives import Input, Output
 from bitmill.container.packed.unpacking import read_blocks
 from bitmill.support.tables import filled
-from harness.modules import assemble
+from tests.support.modules import assemble
 
 
 def written(method, *arguments):

@@ -4,9 +4,9 @@ import pytest
 
 import bitmill
 from bitmill.container.rewrite.record_list import read_entries
-from harness.modules import SAMPLES, sample
-from harness.samples import many_functions
-from harness.specification import decode
+from tests.support.modules import SAMPLES, sample
+from tests.support.samples import many_functions
+from tests.support.specification import decode
 
 
 @pytest.mark.parametrize("name", [*SAMPLES, "several-chunks"])

@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from harness.samples import COMMAND
-from harness.tools import ROOT, llvm
+from tests.support.samples import COMMAND
+from tests.support.tools import ROOT, llvm
 
 README, USAGE, PYTHON = ROOT / "README.md", ROOT / "docs" / "usage.md", ROOT / "docs" / "python.md"
 

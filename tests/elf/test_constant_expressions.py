@@ -10,8 +10,8 @@ import struct
 import pytest
 
 import bitmill
-from harness.modules import assemble
-from harness.tools import call
+from tests.support.modules import assemble
+from tests.support.tools import call
 
 BITS = {"half": 16, "float": 32, "double": 64, "x86_fp80": 80, "fp128": 128}
 DUMP = """

@@ -6,8 +6,8 @@ import resource
 import pytest
 
 import bitmill
-from harness.samples import command
-from harness.tools import call, llvm
+from tests.support.samples import command
+from tests.support.tools import call, llvm
 
 INITIALISERS = r"""
 #include <stdio.h>

@@ -3,11 +3,11 @@
 import pytest
 
 import bitmill
-from harness.reference import bitcode
-from harness.targets import HOST, TARGETS
-from harness.tools import call, llvm
-from suites.batch import Batch, judge
-from suites.case import Verdict
+from tests.suites.batch import Batch, judge
+from tests.suites.case import Verdict
+from tests.support.reference import bitcode
+from tests.support.targets import HOST, TARGETS
+from tests.support.tools import call, llvm
 
 NAMES = [f"f{number}" for number in range(5)]
 DRIVER = """

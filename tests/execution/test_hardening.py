@@ -6,9 +6,9 @@ import signal
 import pytest
 
 import bitmill
-from harness.build import Build
-from harness.targets import AARCH64, X86_64
-from harness.tools import call, llvm
+from tests.support.build import Build
+from tests.support.targets import AARCH64, X86_64
+from tests.support.tools import call, llvm
 
 OVERRUN = """
     void fill(char *area, int count), done(void);

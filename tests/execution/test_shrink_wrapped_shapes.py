@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.build import Build
-from harness.stepper import step_through
-from harness.targets import TARGETS
+from tests.support.build import Build
+from tests.support.stepper import step_through
+from tests.support.targets import TARGETS
 
 SHAPES = Path(__file__).with_name("shapes.c")
 DRIVER = """

@@ -1,11 +1,11 @@
-"""A seeded sample of each long suite. `python -m suites` runs them in full."""
+"""A seeded sample of each long suite. `python -m tests.suites` runs them in full."""
 
 import random
 
 import pytest
 
-from suites import SUITES
-from suites.case import Verdict, check
+from tests.suites import SUITES
+from tests.suites.case import Verdict, check
 
 SAMPLES = {
     "torture": 30,

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import random_functions
-from harness.stepper import step_through
-from harness.tools import call
+from tests.support import random_functions
+from tests.support.stepper import step_through
+from tests.support.tools import call
 
 FRAMES = Path(__file__).with_name("frames.c")
 FLAGS = [

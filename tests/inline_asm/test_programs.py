@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import bitmill
-from harness.build import Build
-from harness.targets import HOST, X86_64
-from harness.tools import cached, call, digest, llvm
+from tests.support.build import Build
+from tests.support.targets import HOST, X86_64
+from tests.support.tools import cached, call, digest, llvm
 
 PROGRAMS = Path(__file__).parent / "programs"
 LEVELS = pytest.mark.parametrize("level", ["-O0", "-O2"])

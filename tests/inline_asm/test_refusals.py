@@ -4,8 +4,8 @@ import pytest
 
 import bitmill
 from bitmill.errors import InvalidInputError, UnsupportedError
-from harness.build import Build
-from harness.targets import X86_64
+from tests.support.build import Build
+from tests.support.targets import X86_64
 
 
 def quoted(text):

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from harness.build import Build
-from harness.targets import AARCH64, X86_64
-from harness.tools import call, llvm
+from tests.support.build import Build
+from tests.support.targets import AARCH64, X86_64
+from tests.support.tools import call, llvm
 
 MACHINES = [
     (X86_64, ""),

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.targets import X86_64
-from suites.ir_signatures import POINTER, Generator, Signature, array, floating, integer, struct, vector
+from tests.suites.ir_signatures import POINTER, Generator, Signature, array, floating, integer, struct, vector
+from tests.support.targets import X86_64
 
 WORD, DOUBLE, FLOAT, HALF = integer(64), floating("double"), floating("float"), floating("half")
 FULL = [WORD] * 8 + [DOUBLE] * 8  # these take every register

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.targets import TARGETS, X86_64
+from tests.support.targets import TARGETS, X86_64
 
 FLOATS = {
     "half": "_Float16",

@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import pytest
 
-from harness.build import Build
-from harness.targets import X86_64
+from tests.support.build import Build
+from tests.support.targets import X86_64
 
 # The bits of precision, and of the exponent.
 FORMATS = {

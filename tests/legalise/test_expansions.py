@@ -5,7 +5,7 @@ from textwrap import dedent
 
 import pytest
 
-from harness.tools import call
+from tests.support.tools import call
 
 SHOW = """
 @format = private constant [6 x i8] c"%llx\\0A\\00"

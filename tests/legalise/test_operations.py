@@ -1,10 +1,10 @@
-"""A sample of the generated single-operation programs. `python -m suites operations` runs them all."""
+"""A sample of the generated single-operation programs. `python -m tests.suites operations` runs them all."""
 
 import pytest
 
-from harness.targets import X86_64
-from suites import operations
-from suites.case import Verdict, check
+from tests.suites import operations
+from tests.suites.case import Verdict, check
+from tests.support.targets import X86_64
 
 SAMPLE = [
     "compute-000",

@@ -3,8 +3,8 @@
 import pytest
 
 import bitmill
-from harness.reference import bitcode
-from harness.targets import X86_64
+from tests.support.reference import bitcode
+from tests.support.targets import X86_64
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from harness.targets import X86_64
-from harness.tools import call, llvm
+from tests.support.targets import X86_64
+from tests.support.tools import call, llvm
 
 LOCALS = {
     "nothing": "",

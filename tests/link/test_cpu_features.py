@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 import bitmill
-from bitmill.link import aarch64_cpu, x86_64_cpu
-from harness.build import Build
-from harness.targets import AARCH64, X86_64
-from harness.tools import call, llvm
+from bitmill.targets.aarch64.link import cpu as aarch64_cpu
+from bitmill.targets.x86_64.link import cpu as x86_64_cpu
+from tests.support.build import Build
+from tests.support.targets import AARCH64, X86_64
+from tests.support.tools import call, llvm
 
 
 def header(name):

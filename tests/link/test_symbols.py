@@ -3,8 +3,8 @@
 import pytest
 
 import bitmill
-from harness.samples import command
-from harness.targets import X86_64
+from tests.support.samples import command
+from tests.support.targets import X86_64
 
 
 def linked_alike(build, source, *flags, link="-pie"):

@@ -14,7 +14,7 @@ from bitmill.pipeline.compilation import Compilation
 from bitmill.pipeline.options import Options
 from bitmill.pipeline.sinks import CodeSink, ImageSink
 from bitmill.pipeline.store import BodyStore
-from harness.samples import many_functions
+from tests.support.samples import many_functions
 
 COUNT = 150
 

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import bitmill
 from bitmill.stream.pipe import is_readable
-from harness.samples import many_functions
+from tests.support.samples import many_functions
 
 SMALL, LARGE = 4, 150
 

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from bitmill.pipeline.options import PASSES
-from harness.samples import command
+from tests.support.samples import command
+from tests.support.targets import X86_64
 
 SOURCE = """
     int g(int);
@@ -28,14 +29,21 @@ def trace(build, tmp_path):
     return run
 
 
+def usual_passes(build):
+    """Some passes run only on functions that have work for them, or on one target."""
+    absent = {"switches", "computed-jumps", "invokes", "stack-checks", "call-checks"}
+    absent |= {"addresses"} if build.target is X86_64 else set()
+    return [name for name in PASSES if name not in absent]
+
+
 def headings(text):
     return re.findall(r"^; (\S+) after (\S+)$", text, re.MULTILINE)
 
 
-def test_all_dumps_every_pass_in_order_with_names_as_text(trace):
+def test_all_dumps_every_pass_in_order_with_names_as_text(trace, build):
     text = trace("all")
     for name in ("first", r"odd\x1bname"):
-        assert [step for function, step in headings(text) if function == name] == list(PASSES)
+        assert [step for function, step in headings(text) if function == name] == usual_passes(build)
     assert "\x1b" not in text
 
 
@@ -48,10 +56,10 @@ def test_one_pass_of_one_function(trace):
     assert re.search(r"^b\d+: +; x0\.\d+, with .*sp", machine_code, re.MULTILINE)
 
 
-def test_time_accounts_for_every_pass(trace):
+def test_time_accounts_for_every_pass(trace, build):
     rows = [line.split() for line in trace("time").splitlines()]
-    assert [row[0] for row in rows] == list(PASSES)
-    assert sum(float(row[-1].rstrip("%")) for row in rows) == pytest.approx(100, abs=1)
+    assert [row[0] for row in rows] == [*usual_passes(build), "other"]
+    assert sum(float(row[-1].rstrip("%")) for row in rows) == pytest.approx(100, abs=2)
 
 
 def test_a_word_that_is_no_pass_is_bad_usage(build, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from bitmill.ir import opcodes as op
 from bitmill.ir.text import function_text
 from bitmill.reader.blocking import read_module
-from harness.modules import assemble
+from tests.support.modules import assemble
 
 SCALARS = {
     "i8": ["0", "1", "-128"],

@@ -7,9 +7,11 @@ import pytest
 import bitmill
 from bitmill.container import codes
 from bitmill.ir import opcodes as op
+from bitmill.ir.function import Function
+from bitmill.ir.text import branch_weights
 from bitmill.reader.blocking import read_module
 from bitmill.reader.parser import BODY, END, HEADER, NAMED, NEED_BYTES, ModuleParser
-from harness.modules import SAMPLES, assemble, disassemble, edited, ir_text, sample
+from tests.support.modules import SAMPLES, assemble, disassemble, edited, ir_text, sample
 
 OPCODE = re.compile(r"^  (?:%\S+ = )?(?:(?:must|no)?tail )?([a-z_]+)", re.MULTILINE)
 
@@ -93,7 +95,14 @@ def test_the_data_layout_places_an_i128(layout, offset):
 
 def test_weights_are_unsigned_and_may_be_marked_as_expected():
     _, functions = read_module(sample("text").read_bytes())
-    assert [list(block.weights) for block in functions[0].blocks] == [[1, 2**32 - 1], [], [], [], []]
+    graph = functions[0].graph
+    assert [branch_weights(block) for block in graph.blocks[: graph.block_count]] == [
+        [1, 2**32 - 1],
+        [],
+        [],
+        [],
+        [],
+    ]
     assert list(functions[0].order) == [0, 4, 3, 1, 2]
 
 
@@ -106,7 +115,7 @@ def test_module_flags_are_read():
 def test_single_bytes_give_the_same_functions_and_names_come_as_early_as_they_can(form):
     stock = sample("c-22").read_bytes()
     data = stock if form is None else bitmill.pack(stock, **form)
-    parser, events, bodies = ModuleParser(), [], []
+    parser, events, bodies = ModuleParser(tolerant=True), [], []
     while (event := parser.step()) != END:
         if event != NEED_BYTES:
             events.append(event)
@@ -118,5 +127,8 @@ def test_single_bytes_give_the_same_functions_and_names_come_as_early_as_they_ca
             parser.buffer.close()
     all_bodies = [BODY] * parser.body_count
     assert events == ([HEADER, *all_bodies, NAMED] if form is None else [HEADER, NAMED, *all_bodies])
-    texts = [bitmill.ir.text.function_text(parser.decode(body), parser.module) for body in reversed(bodies)]
+    texts = [
+        bitmill.ir.text.function_text(parser.decode(body, Function()), parser.module)
+        for body in reversed(bodies)
+    ]
     assert texts[::-1] == ir_text(stock)

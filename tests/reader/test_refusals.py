@@ -1,4 +1,4 @@
-"""Invalid IR, foreign constructs and input past a limit are refused by name."""
+"""Invalid IR, unsupported constructs and input past a limit are refused by name."""
 
 import pytest
 
@@ -6,8 +6,8 @@ import bitmill
 from bitmill import InvalidInputError, UnsupportedError
 from bitmill.container import codes
 from bitmill.reader.blocking import read_module
-from harness.modules import assemble, edited
-from suites.mutation import run_case
+from tests.suites.mutation import run_case
+from tests.support.modules import assemble, edited
 
 CALLS = "declare i32 @g()\ndeclare i32 @personality(...)\n"
 PAD = "pad: %e = landingpad i32 cleanup\n"
@@ -48,7 +48,7 @@ def test_a_malformed_body_is_refused(body, complaint):
 
 def test_unreachable_code_may_use_anything():
     _, (body,) = read_module(function("ret i32 0\ndead: %x = add i32 %x, 1\nbr label %dead"))
-    assert list(body.order) == [0]
+    assert [block.number for block in body.graph.order] == [0]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_a_wrong_operand_is_refused(code, edit, complaint):
         ),
     ],
 )
-def test_a_foreign_construct_is_readable_but_refused_by_name(text, construct):
+def test_an_unsupported_construct_is_readable_but_refused_by_name(text, construct):
     data = assemble(text)
     assert read_module(data, tolerant=True)[0].globals
     with pytest.raises(UnsupportedError, match=construct):

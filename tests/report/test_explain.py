@@ -7,14 +7,13 @@ from html.parser import HTMLParser
 
 import pytest
 
-from bitmill.codegen import machine
 from bitmill.report.explain import explain
 from bitmill.report.listing import disassemble
-from bitmill.report.placement import Examiner, changed_in
-from harness.random_functions import functions
-from harness.samples import command, complaint
-from harness.targets import X86_64
-from harness.tools import ROOT
+from bitmill.report.placement import Examiner
+from tests.support.random_functions import functions
+from tests.support.samples import command, complaint
+from tests.support.targets import X86_64
+from tests.support.tools import ROOT
 
 EXAMPLE = ROOT / "examples" / "cache.c"
 
@@ -79,10 +78,8 @@ def test_every_save_and_restore_is_marked_on_a_stack_access(build):
     for body in examiner.bodies:
         placement = examiner.place(body)
         for listing in disassemble(placement, examiner.target):
-            assert sum(line.saves for line in listing.lines) == changed_in(listing.block, machine.SETS_UP)
-            assert sum(line.restores for line in listing.lines) == changed_in(
-                listing.block, machine.TEARS_DOWN
-            )
+            assert sum(line.saves for line in listing.lines) == listing.block.set_up
+            assert sum(line.restores for line in listing.lines) == listing.block.torn_down
             for line in listing.lines:
                 if (line.saves | line.restores) & ~placement.frame:
                     assert re.search(r"^push|^pop|\[(r?sp|rbp|x29)\b", f"{line.mnemonic} {line.operands}")
@@ -116,6 +113,18 @@ def test_names_stay_text_and_the_page_loads_nothing(build):
         assert not re.search(r"url\((?!#)|@import", markup)
         assert f"{name}\\xff\\x1b" in page.text
         assert f"asm nop {name}" in page.text
+
+
+def test_assembly_in_an_aligned_loop_is_listed_without_its_padding(build):
+    source = 'void f(int n) {\n#pragma nounroll\nwhile (n--) __asm__ volatile("nop; nop"); }'
+    examiner = Examiner(build.bitcode(source).read_bytes(), "separate")
+    listings = disassemble(examiner.place(examiner.find(b"f")), examiner.target)
+    lines = [line for listing in listings for line in listing.lines]
+    expected = [text.split()[0] for text in build.instructions(build.bitmill(build.bitcode(source)), "f")]
+    assert [line.operands for line in lines if line.mnemonic == "asm"] == ["nop; nop"]
+    assert [line.mnemonic for line in lines if line.mnemonic != "asm"] == [
+        word for word in expected if word != "nop"
+    ]
 
 
 def test_a_large_function_is_drawn_in_part_and_listed_in_full(host_build):

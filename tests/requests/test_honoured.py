@@ -6,11 +6,11 @@ import signal
 import pytest
 
 import bitmill
-from harness.build import Build
-from harness.modules import assemble, disassemble
-from harness.samples import command
-from harness.targets import AARCH64, X86_64
-from harness.tools import ROOT, call, llvm
+from tests.support.build import Build
+from tests.support.modules import assemble, disassemble
+from tests.support.samples import command
+from tests.support.targets import AARCH64, X86_64
+from tests.support.tools import ROOT, call, llvm
 
 
 def compiled_in_every_form(build, module):

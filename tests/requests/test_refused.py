@@ -5,11 +5,11 @@ import re
 import pytest
 
 import bitmill
-from harness.modules import assemble
-from harness.reference import bitcode
-from harness.samples import command
-from harness.targets import AARCH64, X86_64
-from harness.tools import ROOT
+from tests.support.modules import assemble
+from tests.support.reference import bitcode
+from tests.support.samples import command
+from tests.support.targets import AARCH64, X86_64
+from tests.support.tools import ROOT
 
 FUNCTION = "void g(void); int culprit(void) { g(); return 1; }"
 

@@ -10,11 +10,11 @@ from bitmill import requests
 from bitmill.ir.conventions import convention_name
 from bitmill.reader.attribute_table import KIND_NAMES
 from bitmill.requests import HARMLESS, HONOURED, REFUSED
-from harness import llvm_facts
-from harness.llvm_facts import header
-from harness.modules import assemble
-from harness.targets import TARGETS
-from harness.tools import ROOT, call, llvm
+from tests.support import llvm_facts
+from tests.support.llvm_facts import header
+from tests.support.modules import assemble
+from tests.support.targets import TARGETS
+from tests.support.tools import ROOT, call, llvm
 
 GENERIC = {name: table for name, table in vars(requests).items() if isinstance(table, requests.Requests)}
 FEATURES = {

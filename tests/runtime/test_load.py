@@ -8,8 +8,8 @@ import numpy
 import pytest
 
 import bitmill
-from harness import reference
-from harness.targets import HOST
+from tests.support import reference
+from tests.support.targets import HOST
 
 SOURCE = r"""
 #include <stdarg.h>

@@ -2,12 +2,12 @@
 
 import pytest
 
-from harness.programs import PROGRAMS
-from harness.samples import command
-from harness.server import Reply, serving
-from harness.targets import HOST
-from suites import SUITES
-from suites.case import expected
+from tests.suites import SUITES
+from tests.suites.case import expected
+from tests.support.programs import PROGRAMS
+from tests.support.samples import command
+from tests.support.server import Reply, serving
+from tests.support.targets import HOST
 
 
 @pytest.mark.parametrize("name", ["lua-O2", "sqlite-O0", "cpp-O2", "rust-O2", "zig-O2"])

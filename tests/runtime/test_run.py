@@ -10,11 +10,11 @@ import pytest
 
 import bitmill
 from buildtools.command import build_command
-from harness.build import Build
-from harness.samples import command, complaint
-from harness.server import Reply, serving
-from harness.targets import TARGETS
-from harness.tools import call, llvm
+from tests.support.build import Build
+from tests.support.samples import command, complaint
+from tests.support.server import Reply, serving
+from tests.support.targets import TARGETS
+from tests.support.tools import call, llvm
 
 ECHO = r"""
 #include <stdio.h>

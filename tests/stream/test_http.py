@@ -23,8 +23,8 @@ from bitmill.pipeline.driver import compiling
 from bitmill.pipeline.options import Options
 from bitmill.stream import http_client, http_transfer
 from bitmill.stream.opening import open_source
-from harness.samples import many_functions
-from harness.server import Reply, serving
+from tests.support.samples import many_functions
+from tests.support.server import Reply, serving
 
 NOISE = random.Random(1).randbytes(200_000)
 LONG_AGO = "Mon, 01 Jan 2001 00:00:00 GMT"

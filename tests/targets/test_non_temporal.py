@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from harness.targets import X86_64
-from harness.tools import call
+from tests.support.targets import X86_64
+from tests.support.tools import call
 
 TYPES = [
     *("i8", "i16", "i32", "i64", "i128", "ptr", "half", "float", "double", "fp128", "{i64, <4 x float>}"),

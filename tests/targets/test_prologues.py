@@ -1,17 +1,17 @@
 """Prologue and epilogue code may stand anywhere, so it keeps the flags and the registers that are live there."""
 
 import pytest
-from librt.vecs import vec
 
-from bitmill.codegen import machine
-from bitmill.codegen.machine import Instruction
-from bitmill.codegen.shrink_wrap import SEPARATE, shrink_wrap
+from bitmill.codegen.frame.shrink_wrap import SEPARATE, ShrinkWrapper
+from bitmill.mir.function import BRANCHES, LEAVES
+from bitmill.mir.instruction import EPILOGUE
+from bitmill.mir.opcodes import MOVE
 from bitmill.support.bits import bit, mask_of, members
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.registers import R11, RAX, RBX, RDI, RSI
-from harness.build import Build
-from harness.machine_code import HandBuilt, add_block, instruction
-from harness.targets import X86_64
+from tests.support.build import Build
+from tests.support.machine_code import HandBuilt, add_block, instruction
+from tests.support.targets import X86_64
 
 # Calls `f` with a mark in every integer register and each of two sets of flags, and prints what has changed.
 DRIVER = r"""
@@ -53,7 +53,7 @@ PROBES = '"probe-stack"="inline-asm"'
 def changes(build, tmp_path, saved, attributes="", **properties):
     """Return what differs after a function that sets everything up, spoils what it saved, and tears it down."""
     subject = HandBuilt(build.target, attributes)
-    function, registers = subject.function, subject.target.registers
+    function, registers = subject.function, subject.subtarget.registers
     for name, value in {"makes_calls": True, **properties}.items():
         setattr(function, name, value)
     candidates = [
@@ -61,20 +61,24 @@ def changes(build, tmp_path, saved, attributes="", **properties):
     ]
     spoiled = candidates[:saved]
     block = add_block(
-        function, [], machine.LEAVES, used_registers=mask_of(spoiled), needs_frame=True, frequency=1.0
+        function,
+        [subject.return_instruction()],
+        LEAVES,
+        used_registers=mask_of(spoiled),
+        needs_frame=True,
+        frequency=1.0,
     )
     frame = subject.frame()
     everything = frame.components_for_block(block)
     frame.set_handled_components(everything)
     late = bit(spoiled[0]) if spoiled else 0  # saved by itself, inside the frame
-    code = [*frame.emit_prologue_components(everything & ~late), *frame.emit_prologue_components(late)]
-    code += [instruction(machine.MOVE, dst=register, a=0) for register in spoiled]
-    code += [*frame.emit_epilogue_components(late), *frame.emit_epilogue_components(everything & ~late)]
-    with_readers = []
-    for item in code:
-        reader = [instruction(x86.CMOV, dst=RAX, a=RAX, b=RAX)] if build.target is X86_64 else []
-        with_readers += [item, *reader]
-    block.instructions = vec[Instruction]([*with_readers, subject.return_instruction()])
+    frame.emit_prologue_components(everything & ~late, block.terminator)
+    frame.emit_prologue_components(late, block.terminator)
+    for register in spoiled:
+        move = function.insert(MOVE, 8, block.terminator)
+        move.dst, move.a = register, 0
+    frame.emit_epilogue_components(late, block.terminator)
+    frame.emit_epilogue_components(everything & ~late, block.terminator)
     outcome = build.run(subject.write(frame, tmp_path / "f.o"), build.native(DRIVER))
     assert outcome.status == 0
     return set(outcome.stdout.split())
@@ -98,7 +102,7 @@ def test_probing_and_realigning_keep_all_registers_but_one(build, tmp_path, size
 def finish(subject, tmp_path, calls):
     """Shrink-wrap x86-64 code, and return what some calls of it print."""
     frame = subject.frame()
-    shrink_wrap(subject.function, frame, SEPARATE)
+    ShrinkWrapper(subject.function, SEPARATE).run(frame)
     build = Build(X86_64, tmp_path)
     prints = "".join(f'printf("%ld ", f({arguments}));' for arguments in calls)
     driver = build.native(f"#include <stdio.h>\nlong f(long, long); int main(void) {{ {prints} }}")
@@ -106,9 +110,7 @@ def finish(subject, tmp_path, calls):
 
 
 def returning(subject, value, frequency, **fields):
-    add_block(
-        subject.function, [value, subject.return_instruction()], machine.LEAVES, frequency=frequency, **fields
-    )
+    add_block(subject.function, [value, subject.return_instruction()], LEAVES, frequency=frequency, **fields)
 
 
 def test_an_epilogue_between_a_comparison_and_its_branch_keeps_the_flags(tmp_path):
@@ -119,15 +121,15 @@ def test_an_epilogue_between_a_comparison_and_its_branch_keeps_the_flags(tmp_pat
     def branch(condition):
         return instruction(x86.BRANCH, condition=condition)
 
-    first = [instruction(machine.MOVE, dst=RBX, a=RDI), instruction(x86.CMP, a=RBX, b=RSI), branch(x86.LESS)]
-    add_block(function, first, machine.BRANCHES, [(1, 0.5), (2, 0.5)], used_registers=bit(RBX), frequency=1.0)
+    first = [instruction(MOVE, dst=RBX, a=RDI), instruction(x86.CMP, a=RBX, b=RSI), branch(x86.LESS)]
+    add_block(function, first, BRANCHES, [(1, 0.5), (2, 0.5)], used_registers=bit(RBX), frequency=1.0)
     for target in (3, 5):
         code = [instruction(x86.TEST, a=RDI, b=RDI), branch(x86.EQUAL)]
-        add_block(function, code, machine.BRANCHES, [(target, 0.25), (target + 1, 0.25)], frequency=0.5)
+        add_block(function, code, BRANCHES, [(target, 0.25), (target + 1, 0.25)], frequency=0.5)
     for number in range(4):
         returning(subject, instruction(x86.LOAD_IMMEDIATE, dst=RAX, imm=number), 0.25)
     assert finish(subject, tmp_path, ["0, 1", "1, 2", "0, 0", "2, 1"]) == "0 1 2 3 "
-    assert [item.care for item in function.blocks[0].instructions][-2] == machine.TEARS_DOWN
+    assert function.blocks[0].terminator.previous.kind == EPILOGUE
 
 
 @pytest.mark.parametrize("is_live", [True, False])
@@ -135,13 +137,13 @@ def test_a_probing_prologue_is_kept_off_an_edge_where_its_scratch_register_is_li
     subject = HandBuilt(X86_64, PROBES)
     function, carrier = subject.function, R11 if is_live else RAX
     function.makes_calls, function.locals_size = True, 100_000
-    code = [instruction(machine.MOVE, dst=carrier, a=RDI), instruction(x86.TEST, a=RSI, b=RSI)]
+    code = [instruction(MOVE, dst=carrier, a=RDI), instruction(x86.TEST, a=RSI, b=RSI)]
     code.append(instruction(x86.BRANCH, condition=x86.EQUAL))
-    add_block(function, code, machine.BRANCHES, [(1, 0.99), (2, 0.01)], frequency=1.0)
+    add_block(function, code, BRANCHES, [(1, 0.99), (2, 0.01)], frequency=1.0)
     returning(subject, instruction(x86.LOAD_IMMEDIATE, dst=RAX, imm=1), 0.99)
     returning(
         subject,
-        instruction(machine.MOVE, dst=RAX, a=carrier),
+        instruction(MOVE, dst=RAX, a=carrier),
         0.01,
         needs_frame=True,
         live_registers=bit(carrier),

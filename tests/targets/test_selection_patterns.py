@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import random_patterns
+from tests.support import random_patterns
 
 
 @pytest.mark.parametrize("seed", range(3))

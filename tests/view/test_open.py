@@ -6,8 +6,8 @@ import math
 import pytest
 
 import bitmill
-from harness.modules import assemble, sample
-from harness.samples import many_functions
+from tests.support.modules import assemble, sample
+from tests.support.samples import many_functions
 
 
 class Pipe(io.BytesIO):

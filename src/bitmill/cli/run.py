@@ -2,7 +2,7 @@
 
 from bitmill.cli.arguments import COMPILE_OPTIONS, SOURCE, Arguments, Command
 from bitmill.cli.progress import compile_source
-from bitmill.codegen.compiled import EXECUTABLE
+from bitmill.codegen.binding import EXECUTABLE
 from bitmill.errors import printable_path
 from bitmill.pipeline.options import Options
 from bitmill.runtime.program import become, link_program, require_host

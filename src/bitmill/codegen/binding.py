@@ -1,10 +1,16 @@
 """Decide how code reaches a symbol: directly, or through the dynamic linker's tables."""
 
+from typing import Final
+
 from mypy_extensions import i64
 
-from bitmill.codegen.compiled import EXECUTABLE, OBJECT, SHARED_LIBRARY
 from bitmill.ir import module as ir
 from bitmill.ir.module import Global, Module
+
+# What the code is for.
+OBJECT: Final = 0  # may be linked into anything
+EXECUTABLE: Final = 1
+SHARED_LIBRARY: Final = 2
 
 
 def is_emitted(symbol: Global) -> bool:

@@ -10,12 +10,20 @@ from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.codegen.registers import RegisterFile
 from bitmill.errors import unsupported
+from bitmill.ir import attributes as attribute
+from bitmill.ir.attributes import Attributes
+from bitmill.mir.registers import RegisterFile
+from bitmill.mir.virtual import STACK_ALIGNMENT
 from bitmill.requests import Requests
 
 # The processor is one that LLVM 22 does not know, so it may have more than the other bits say.
 UNKNOWN_PROCESSOR: Final = 1 << 62
+
+# When a function sets up a frame pointer.
+IF_NEEDED: Final = 0
+IF_CALLING: Final = 1
+ALWAYS: Final = 2
 
 _GENERIC: Final = b"generic"
 
@@ -23,11 +31,27 @@ _GENERIC: Final = b"generic"
 @final
 @mypyc_attr(acyclic=True)
 class Subtarget:
-    """What the functions with one set of attributes may use."""
+    """What the functions with one set of attributes may use, and what they ask for."""
 
-    def __init__(self, features: i64, registers: RegisterFile) -> None:
-        self.features = features  # bits from the target's `features.py`
-        self.registers = registers
+    def __init__(
+        self, attributes: Attributes, features: i64, registers: RegisterFile, frame_pointer: i64
+    ) -> None:
+        strings = attributes.strings
+        self.features: Final = features  # bits from the target's `features.py`
+        self.is_naked: Final = attributes.flags & attribute.NAKED != 0
+        self.registers: Final = RegisterFile(registers.volatile, 0) if self.is_naked else registers
+        self.frame_pointer: Final = frame_pointer  # as a set
+        self.registers_beside_frame_pointer: Final = registers.without(frame_pointer)
+        policy = strings.get(b"frame-pointer", b"none")
+        self.frame_pointer_policy: Final[i64] = (
+            ALWAYS if policy == b"all" else IF_CALLING if policy.startswith(b"non-leaf") else IF_NEEDED
+        )
+        self.reserves_frame_pointer: Final = policy in (b"reserved", b"non-leaf")
+        realigns = b"stackrealign" in strings or attributes.stack_alignment != 0
+        self.stack_alignment: Final = max(attributes.stack_alignment, STACK_ALIGNMENT) if realigns else i64(0)
+        self.probes_stack: Final = b"probe-stack" in strings
+        self.allows_tail_calls: Final = strings.get(b"disable-tail-calls") != b"true"
+        self.optimize_for_size: Final = attributes.flags & attribute.OPTIMIZE_FOR_SIZE != 0
 
 
 def accepted_changes(changes: bytes, requests: Requests) -> list[bytes]:

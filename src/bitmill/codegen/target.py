@@ -1,67 +1,80 @@
 """What the generic passes know of a machine."""
 
 from abc import abstractmethod
+from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.encoder import Encoder
-from bitmill.codegen.frame import Frame
-from bitmill.codegen.machine import MachineFunction
-from bitmill.codegen.registers import RegisterFile
+from bitmill.codegen.blocks.flags import FlagRules
+from bitmill.codegen.emit.attachments import Attachments
+from bitmill.codegen.emit.encoder import Encoder
+from bitmill.codegen.frame.hooks import Frame
+from bitmill.codegen.select.driver import StatementSelector
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.subtarget import Subtarget
 from bitmill.ir.attributes import Attributes
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
-from bitmill.legalise.rules import Rules
+from bitmill.legalise.editor import Rules
+from bitmill.mir.dump import Names
+from bitmill.mir.function import MachineFunction
+from bitmill.mir.registers import RegisterFile
+from bitmill.support.bits import bit
 
 
-class Target:
+class Target(Names):
     """A machine and its ABI, set up for one module and one kind of output.
 
-    Each method makes the target's part in one pass over one function.
+    The methods named `make_` are called once, and what they return serves for every function.
     """
 
-    def __init__(self, module: Module, output: i64, rules: Rules, registers: RegisterFile) -> None:
-        self.module = module
-        self.output = output
-        self.rules = rules
-        self.registers = registers
-        self.stack_pointer: i64 = 0
-        self.frame_pointer: i64 = 0
-        self._by_attributes: dict[Attributes, Subtarget] = {}
-        self._by_names: dict[tuple[bytes, bytes], Subtarget] = {}
+    def __init__(
+        self, module: Module, output: i64, rules: Rules, stack_pointer: i64, frame_pointer: i64
+    ) -> None:
+        self.module: Final = module
+        self.output: Final = output
+        self.rules: Final = rules
+        self.stack_pointer: Final = stack_pointer
+        self.frame_pointer: Final = frame_pointer
+        self.splits_addresses = False  # no access takes both an index and an offset
+        self._subtargets: Final[dict[Attributes, Subtarget]] = {}
+        self._processors: Final[dict[tuple[bytes, bytes], tuple[i64, RegisterFile]]] = {}
 
     def subtarget(self, attributes: Attributes) -> Subtarget:
         """Return the subtarget of the functions with these attributes, or refuse them."""
-        subtarget = self._by_attributes.get(attributes)
+        subtarget = self._subtargets.get(attributes)
         if subtarget is None:
-            strings = attributes.strings
-            names = (strings.get(b"target-cpu", b""), strings.get(b"target-features", b""))
-            subtarget = self._by_names.get(names) or self.make_subtarget(names[0], names[1])
-            self._by_attributes[attributes] = self._by_names[names] = subtarget
+            names = (
+                attributes.strings.get(b"target-cpu", b""),
+                attributes.strings.get(b"target-features", b""),
+            )
+            if names not in self._processors:
+                self._processors[names] = self.resolve_processor(names[0], names[1])
+            features, registers = self._processors[names]
+            subtarget = Subtarget(attributes, features, registers, bit(self.frame_pointer))
+            self._subtargets[attributes] = subtarget
         return subtarget
 
     @abstractmethod
-    def make_subtarget(self, processor: bytes, changes: bytes) -> Subtarget:
-        """Interpret the values of `target-cpu` and `target-features`."""
+    def resolve_processor(self, processor: bytes, changes: bytes) -> tuple[i64, RegisterFile]:
+        """Return the features and registers that the values of `target-cpu` and `target-features` give."""
 
     @abstractmethod
-    def lowering(self, function: Function, machine: MachineFunction) -> Lowering:
-        """Begin selection."""
+    def make_lowering(self, machine: MachineFunction, attachments: Attachments) -> Lowering:
+        """Return the target's part in selection."""
 
     @abstractmethod
-    def frame(self, function: Function, machine: MachineFunction) -> Frame:
+    def make_statement_selector(self) -> StatementSelector:
+        """Return what selects its inline assembly. Only a module that has some asks for it."""
+
+    def make_flag_rules(self) -> FlagRules:
+        """Return its part in optimising the use of the flags."""
+        return FlagRules()
+
+    @abstractmethod
+    def make_encoder(self, machine: MachineFunction) -> Encoder:
+        """Return its part in emission."""
+
+    @abstractmethod
+    def frame(self, function: Function, machine: MachineFunction, subtarget: Subtarget) -> Frame:
         """Lay out the frame of a function whose registers and slots are allocated."""
-
-    @abstractmethod
-    def encoder(self, function: Function, frame: Frame) -> Encoder:
-        """Begin encoding, given the function's own frame."""
-
-    @abstractmethod
-    def register_name(self, register: i64) -> str:
-        """Name a register, for people."""
-
-    @abstractmethod
-    def opcode_name(self, opcode: i64) -> str:
-        """Name one of the target's opcodes, for people."""

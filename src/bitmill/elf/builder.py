@@ -5,21 +5,23 @@ The image depends only on the order of the functions.
 """
 
 import os
+from collections.abc import Callable
 from typing import final
 
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from bitmill.codegen import compiled
 from bitmill.codegen.binding import is_emitted
-from bitmill.codegen.compiled import CompiledFunction, Fragment
+from bitmill.codegen.emit import compiled
+from bitmill.codegen.emit.compiled import CompiledFunction, Fragment
 from bitmill.elf import format as elf
 from bitmill.elf import sections
+from bitmill.elf.assembled import Assembled
 from bitmill.elf.data import DataWriter
 from bitmill.elf.frames import FrameWriter
 from bitmill.elf.image import ABSOLUTE, COMMON, UNDEFINED, Image
 from bitmill.elf.linkage import Linkage, checked_name
-from bitmill.elf.machines import machine_for
+from bitmill.elf.machine import Machine
 from bitmill.elf.sections import Section, SectionKind
 from bitmill.errors import InvalidInputError, printable
 from bitmill.ir import module as ir
@@ -33,9 +35,16 @@ from bitmill.support.tables import NONE
 class ImageBuilder:
     """Takes a module whose names are known, then its functions one by one."""
 
-    def __init__(self, module: Module, output: i64) -> None:
+    def __init__(
+        self,
+        module: Module,
+        output: i64,
+        machine: Machine,
+        assemble: Callable[[Linkage, list[CompiledFunction]], Assembled],
+    ) -> None:
         self.module = module
-        self.image = Image(machine_for(module.triple), module.source_name)
+        self._assemble = assemble
+        self.image = Image(machine, module.source_name)
         self.linkage = Linkage(module, self.image, output)
         self.image.section(sections.TEXT)
         self.frames = FrameWriter(self.image)
@@ -48,10 +57,11 @@ class ImageBuilder:
         self.data.write_all()
         self._cells: dict[int, int] = {}
         self._block_offsets: dict[int, dict[int, int]] = {}  # by function
-        self._sketched: list[CompiledFunction] = []  # they wait for the assembler
+        self._unassembled: list[CompiledFunction] = []  # they wait for the assembler
         # Where the parts of the function being added start.
         self._own_symbols = vec[i64]([NONE, NONE])
         self._own_offsets = vec[i64]([0, 0])
+        self._runtime_names: list[bytes] = []
 
     def _note_protections(self) -> None:
         """The system enforces branch protection only on code that is marked as ready for it."""
@@ -74,54 +84,63 @@ class ImageBuilder:
 
     def add(self, function: CompiledFunction) -> None:
         """Append a function's code, constants, exception table and unwind entry."""
-        if function.sketch is not None:
-            self._sketched.append(function)
+        if function.find(compiled.ASSEMBLY) is not None:
+            self._unassembled.append(function)
             return
         value = self.module.globals[function.symbol]
         group = self.linkage.group(value)
         code = self.linkage.section(value, sections.TEXT, value.section)
         start = self._start_function(code, function, max(function.code.alignment, value.alignment))
-        for warning in function.warnings:
-            self.image.warnings.append(f"function {printable(value.name)}: {printable(warning)}")
+        self._runtime_names.clear()
+        unwind = b""
+        for fragment in function.fragments:
+            if fragment.kind == compiled.RUNTIME_NAME:
+                self._runtime_names.append(fragment.data)
+            elif fragment.kind == compiled.UNWIND:
+                unwind = fragment.data
+            elif fragment.kind == compiled.WARNING:
+                self.image.warnings.append(f"function {printable(value.name)}: {printable(fragment.data)}")
         self._own_symbols[0] = code.symbol
         self._own_offsets[0] = start
-        if function.constants.data:
+        if (literals := function.find(compiled.CONSTANTS)) is not None:
             constants = self.image.section(sections.READ_ONLY, group)
             self._own_symbols[1] = constants.symbol
-            self._own_offsets[1] = constants.align(function.constants.alignment)
-            self._append(constants, function.constants, function)
+            self._own_offsets[1] = constants.align(literals.alignment)
+            self._append(constants, literals, function)
         self._append(code, function.code, function)
         self.linkage.define(value, code.id, start, len(function.code.data), elf.STT_FUNC)
-        if function.labels:
-            self._block_offsets[function.symbol] = function.labels
-        if function.exception_table.data:
+        if (table := function.find(compiled.EXCEPTION_TABLE)) is not None:
             tables = self.image.section(sections.EXCEPTION_TABLES, group)
-            offset = tables.align(function.exception_table.alignment)
-            self._append(tables, function.exception_table, function)
-            self.frames.describe(code, start, function.unwind, self._personality(value), tables, offset)
+            offset = tables.align(table.alignment)
+            self._append(tables, table, function)
+            self.frames.describe(code, start, unwind, self._personality(value), tables, offset)
         else:
-            self.frames.describe(code, start, function.unwind, NONE, None, 0)
+            self.frames.describe(code, start, unwind, NONE, None, 0)
 
     def _start_function(self, code: Section, function: CompiledFunction, alignment: i64) -> i64:
         """Return the offset of a function's entry. It is aligned, and any prefix ends there."""
         trap = self.image.machine.trap
-        if function.prefix:
-            code.skip(-(code.size() + len(function.prefix)) & (alignment - 1), trap)
-            code.data.write(function.prefix)
+        if (prefix := function.find(compiled.PREFIX)) is not None:
+            code.skip(-(code.size() + len(prefix.data)) & (alignment - 1), trap)
+            code.data.write(prefix.data)
         return code.align(alignment, trap)
 
     def _append(self, section: Section, fragment: Fragment, function: CompiledFunction) -> None:
         start = section.size()
         section.data.write(fragment.data)
-        fields = fragment.relocations
-        for index in range(i64(0), len(fields), compiled.RELOCATION_FIELDS):
-            kind = fields[index + 1]
-            target = fields[index + 2]
-            addend = fields[index + 3]
+        fields = fragment.marks
+        for index in range(i64(0), len(fields), compiled.MARK_FIELDS):
+            kind = fields[index + compiled.KIND_FIELD]
+            target = fields[index + compiled.TARGET_FIELD]
+            if not compiled.is_relocation(kind):
+                if kind == compiled.LABEL and (block := compiled.addressed_block(target)) != NONE:
+                    self._block_offsets.setdefault(function.symbol, {})[block] = fields[index]
+                continue
+            addend = fields[index + compiled.ADDEND_FIELD]
             if target >= 0:
                 symbol = self.linkage.code_symbols[target]
             elif target <= compiled.FIRST_RUNTIME_NAME:
-                symbol = self._runtime_symbol(function.runtime_names[compiled.FIRST_RUNTIME_NAME - target])
+                symbol = self._runtime_symbol(self._runtime_names[compiled.FIRST_RUNTIME_NAME - target])
             else:
                 symbol = self._own_symbols[compiled.OWN_CODE - target]
                 addend += self._own_offsets[compiled.OWN_CODE - target]
@@ -157,7 +176,7 @@ class ImageBuilder:
 
     def finish(self) -> Image:
         """Settle what depended on the functions' places, and return the image."""
-        if self._sketched or self.module.assembly.strip():
+        if self._unassembled or self.module.assembly.strip():
             self._finish_with_assembly()
         else:
             self._define_aliases()
@@ -174,10 +193,8 @@ class ImageBuilder:
         return self.image
 
     def _finish_with_assembly(self) -> None:
-        from bitmill.inline_asm.assembler.batch import Batch
-
-        batch = Batch(self.linkage, self._sketched)
-        for function in self._sketched:
+        batch = self._assemble(self.linkage, self._unassembled)
+        for function in self._unassembled:
             self.add(function)
         batch.merge(self.frames.section)
         self._define_aliases()

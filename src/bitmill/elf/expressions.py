@@ -97,7 +97,7 @@ class Evaluator:
             return first if source.scalar.bits == type.scalar.bits else _unpack(pack(first, source), type)
         if code == op.SHUFFLE:
             both = first + operands[1]
-            return [both[_number(pick) % len(both)] for pick in last]
+            return [both[_number(selected) % len(both)] for selected in last]
         if code == op.EXTRACT_ELEMENT or code == op.INSERT_ELEMENT:
             index = as_unsigned(_number(last[0]), constant.parts[len(operands) - 1].type.bits) % len(first)
             return (

@@ -10,8 +10,10 @@ from fractions import Fraction
 from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
+from bitmill.ir import properties
+from bitmill.ir.properties import has
 from bitmill.ir.types import FLOAT_KIND, Type
-from bitmill.legalise import float_formats as formats
+from bitmill.legalise.float import float_formats as formats
 from bitmill.legalise.numbers import as_signed, as_unsigned, bit, field
 
 
@@ -42,10 +44,10 @@ def _compare(predicate: i64, left: int, right: int) -> bool:
 def _on_integers(code: i64, bits: int, left: int, right: int) -> int:
     if code == op.MUL:
         return as_unsigned(left * right, bits)
-    if op.UDIV <= code <= op.SREM:
+    if has(code, properties.DIVISION):
         quotient = math.trunc(Fraction(left, right)) if right else 0
-        return quotient if code <= op.SDIV else left - quotient * right
-    if op.SHL <= code <= op.ASHR:
+        return quotient if code in (op.UDIV, op.SDIV) else left - quotient * right
+    if has(code, properties.SHIFT):
         return (
             0
             if not 0 <= right < bits
@@ -53,7 +55,7 @@ def _on_integers(code: i64, bits: int, left: int, right: int) -> int:
             if code == op.SHL
             else left >> right
         )
-    if op.AND <= code <= op.XOR:
+    if has(code, properties.BITWISE):
         return left & right if code == op.AND else left | right if code == op.OR else left ^ right
     return left  # a cast
 

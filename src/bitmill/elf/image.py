@@ -5,7 +5,7 @@ from typing import Final, final
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.elf import format as elf
-from bitmill.elf.machines import Machine
+from bitmill.elf.machine import Machine
 from bitmill.elf.sections import Section, SectionKind
 from bitmill.support.tables import NONE
 

@@ -5,8 +5,7 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bitmill.codegen.binding import binds_locally, is_emitted, is_for_executable
-from bitmill.codegen.compiled import OBJECT
+from bitmill.codegen.binding import OBJECT, binds_locally, is_emitted, is_for_executable
 from bitmill.elf import format as elf
 from bitmill.elf.image import Group, Image, Symbol
 from bitmill.elf.sections import WRITABLE, Section, SectionKind

@@ -8,11 +8,10 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.compiled import RELOCATION_FIELDS
 from bitmill.elf import format as elf
 from bitmill.elf.file import File, Header
 from bitmill.elf.image import Group, Image, Symbol
-from bitmill.elf.sections import Section, SectionKind
+from bitmill.elf.sections import RELOCATION_FIELDS, Section, SectionKind
 from bitmill.support.tables import NONE
 
 _GROUP: Final = SectionKind(b".group", elf.SHT_GROUP, 0, 4)

@@ -11,6 +11,7 @@ from bitmill.errors import InvalidInputError, printable
 from bitmill.support.tables import NO_IDS, NONE
 
 MAX_FILE_SIZE: Final = 1 << 31  # what 32-bit distances reach
+RELOCATION_FIELDS: Final = 4
 MAX_ZERO_SIZE: Final = 1 << 46
 _SHORTEST_HOLE: Final = 256
 _BLANK_RELOCATION: Final = vec[i64]([0, 0, 0, 0])

@@ -13,19 +13,20 @@ from typing import Final, cast, final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from bitmill.codegen.registers import INTEGER_REGISTERS
 from bitmill.errors import InvalidInputError, printable, unsupported
 from bitmill.inline_asm.constraints import ANYTHING, Constraint, Constraints, join_code
-from bitmill.inline_asm.dialect import condition_of
+from bitmill.inline_asm.dialect import Dialect, condition_of
 from bitmill.inline_asm.template import Template
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
+from bitmill.ir.attributes import EMPTY_LIST
 from bitmill.ir.constants import InlineAssembly
 from bitmill.ir.module import FUNCTION
 from bitmill.ir.types import Type
-from bitmill.ir.values import Call, Value
+from bitmill.ir.values import Value
 from bitmill.legalise import numbers, parts, shapes
 from bitmill.legalise.editor import Editor
+from bitmill.mir.registers import INTEGER_REGISTERS
 from bitmill.support.tables import NONE
 
 _PRIVATE_ALIGNMENT: Final = 32  # scratch memory that is aligned so is never shared
@@ -44,11 +45,11 @@ class _Operand:
 
 @final
 class _Rewriter:
-    def __init__(self, edit: Editor, call: Call) -> None:
+    def __init__(self, edit: Editor, call: Value, dialect: Dialect) -> None:
         self.edit = edit
         self.call = call
-        self.dialect = edit.rules.dialect()
-        self.source = cast(InlineAssembly, edit.value(call.a))
+        self.dialect = dialect
+        self.source = cast(InlineAssembly, edit.value(call.a).constant)
         self.constraints = Constraints(self.source.constraints)
         self.operands = self._match_operands()
         self.returned: list[i64] = []  # the legal parts of the call's value
@@ -186,7 +187,7 @@ class _Rewriter:
                 arguments.append(self._argument(operand))
             words.append(word + (b"*m" if operand.code == b"m" else join_code(operand.code)))
         statement = self._emit(self.source.template, words, arguments, carriers, True)
-        results = [result for result in cast(Call, self.edit.value(statement)).results][::-1]
+        results = [result for result in self.edit.value(statement).results][::-1]
         for operand in self.operands:
             if operand.constraint.is_output and operand.carrier is not None:
                 self._deliver(operand, _convert(self.edit, results.pop(), _scalar(operand)))
@@ -258,8 +259,8 @@ class _Rewriter:
             code = self.dialect.any_vector if type.kind >= types.FLOAT_KIND else self.dialect.any_integer
             if is_passed_on:
                 statement = self._emit(b"", [b"=" + code, b"0"], [part], [type], False)
-                copies.append(cast(Call, edit.value(statement)).results[0])
-            elif edit.value(part).op > op.LAST_CONSTANT:
+                copies.append(edit.value(statement).results[0])
+            elif not edit.value(part).is_constant():
                 self._emit(b"", [code], [part], [], False)
         return parts.assemble(edit, edit.type(value), copies) if is_passed_on else value
 
@@ -273,10 +274,9 @@ class _Rewriter:
         callee.has_side_effects = self.source.has_side_effects
         callee.aligns_stack = self.source.aligns_stack
         callee.intel_syntax = self.source.intel_syntax
-        statement = Call(op.CALL, types.VOID, edit.add(callee))
-        statement.args = vec[i64](arguments)
-        statement.results = vec[i64]([edit.add(Value(op.RESULT, type)) for type in results])
-        return edit.emit(statement)
+        statement = edit.new_call(edit.function.enter(callee).id, types.VOID, arguments, EMPTY_LIST)
+        statement.results = vec[i64]([edit.new(op.RESULT, type).id for type in results])
+        return edit.keep(statement)
 
 
 def _carrier(type: Type, is_integer: bool) -> Type | None:
@@ -321,8 +321,8 @@ def _convert(edit: Editor, value: i64, type: Type) -> i64:
     return value if type.kind <= types.POINTER_KIND else edit.cast(op.BITCAST, value, type)
 
 
-def lower(edit: Editor, call: Call) -> i64:
+def lower_statement(edit: Editor, call: Value, dialect: Dialect) -> i64:
     """Legalise a call of inline assembly."""
-    if call.op != op.CALL or cast(InlineAssembly, edit.value(call.a)).may_unwind:
+    if call.op != op.CALL or cast(InlineAssembly, edit.value(call.a).constant).may_unwind:
         raise unsupported("inline assembly that may unwind")
-    return _Rewriter(edit, call).run()
+    return _Rewriter(edit, call, dialect).run()

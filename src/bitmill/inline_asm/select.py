@@ -8,20 +8,22 @@ from typing import cast, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen import machine
 from bitmill.codegen.binding import binds_locally
-from bitmill.codegen.machine import MachineFunction, fixed
 from bitmill.codegen.select.builder import Builder
+from bitmill.codegen.select.driver import StatementSelector
 from bitmill.errors import InvalidInputError, printable, unsupported
 from bitmill.inline_asm.constraints import Constraints
 from bitmill.inline_asm.dialect import CONSTANT, MEMORY, REGISTER, Dialect, Operand, condition_of
-from bitmill.inline_asm.statement import Statement
+from bitmill.inline_asm.statement import Statement, unique_number
 from bitmill.inline_asm.template import Template
 from bitmill.inline_asm.text import GLOBAL
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.constants import InlineAssembly
-from bitmill.ir.values import Call
+from bitmill.ir.values import Value
+from bitmill.mir.instruction import CONSTRAINED
+from bitmill.mir.opcodes import ASSEMBLY, NOTHING
+from bitmill.mir.operands import EARLY, TIED, fixed
 from bitmill.support.bits import bit, count, lowest
 from bitmill.support.tables import NONE
 
@@ -30,9 +32,9 @@ from bitmill.support.tables import NONE
 class _Request:
     """A virtual register that the instruction reads or writes."""
 
-    def __init__(self, operand: Operand, variable: i64, allowed: i64) -> None:
+    def __init__(self, operand: Operand, vreg: i64, allowed: i64) -> None:
         self.operand = operand
-        self.variable = variable
+        self.vreg = vreg
         self.allowed = allowed  # 0 for any register of its bank
         self.is_early = False
         self.input: _Request | None = None  # the one that is tied to this output
@@ -40,11 +42,11 @@ class _Request:
 
 @final
 class _Selection:
-    def __init__(self, builder: Builder, dialect: Dialect, call: Call) -> None:
+    def __init__(self, builder: Builder, dialect: Dialect, call: Value) -> None:
         self.builder = builder
         self.dialect = dialect
         self.call = call
-        self.source = cast(InlineAssembly, builder.values[call.a])
+        self.source = cast(InlineAssembly, builder.values[call.a].constant)
         self.constraints = Constraints(self.source.constraints)
         self.template = Template(
             self.source, dialect, builder.function.symbol.index, len(self.constraints.operands)
@@ -67,7 +69,7 @@ class _Selection:
             if constraint.is_output and not constraint.is_indirect:
                 result = self.call.results[len(self.outputs)]
                 request = self.outputs[position] = self._request(
-                    REGISTER, code, result, builder.result(result)
+                    REGISTER, code, result, builder.result(builder.values[result])
                 )
                 request.is_early = constraint.is_early
                 self.operands.append(request.operand)
@@ -113,7 +115,7 @@ class _Selection:
             return False
         return binds_locally(self.builder.module.globals[value.aux], self.builder.output)
 
-    def _request(self, kind: i64, code: bytes, identity: i64, variable: i64) -> _Request:
+    def _request(self, kind: i64, code: bytes, id: i64, vreg: i64) -> _Request:
         dialect, allocatable = self.dialect, self.builder.machine.registers.allocatable
         allowed = dialect.registers(code)
         if allowed == dialect.registers(dialect.any_integer) or allowed == dialect.registers(
@@ -122,12 +124,12 @@ class _Selection:
             allowed = 0
         elif allowed and not allowed & allocatable:
             raise unsupported(f"an inline assembly operand in the reserved register {printable(code)}")
-        operand = Operand(kind, code, self.builder.values[identity].type.size)
-        return _Request(operand, variable, allowed & allocatable)
+        operand = Operand(kind, code, self.builder.values[id].type.size)
+        return _Request(operand, vreg, allowed & allocatable)
 
     def fix_registers(self) -> None:
         """Narrow every class to one register, the smallest classes first."""
-        read: dict[int, int] = {}  # the variable that each register supplies
+        read: dict[int, int] = {}  # the virtual register that each register supplies
         taken_before = taken_after = self.clobbers
         written: i64 = 0
         outputs = list(self.outputs.values())
@@ -145,7 +147,7 @@ class _Selection:
                     raise unsupported("inline assembly that needs more registers of a class than there are")
                 request.allowed = free & -free
             is_read_twice = (
-                source is not None and read.setdefault(request.allowed, source.variable) != source.variable
+                source is not None and read.setdefault(request.allowed, source.vreg) != source.vreg
             )
             if is_read_twice or (is_output and written & request.allowed):
                 raise InvalidInputError("two inline assembly operands are in one register")
@@ -157,38 +159,37 @@ class _Selection:
     def emit(self) -> None:
         builder = self.builder
         has_code = len(self.template.statements) > 0 or any(condition_of(item.code) for item in self.operands)
-        instruction = builder.emit(machine.ASSEMBLY if has_code else machine.NOTHING, 0)
-        instruction.care = machine.CONSTRAINED
+        instruction = builder.emit(ASSEMBLY if has_code else NOTHING, 0)
+        instruction.kind = CONSTRAINED
         instruction.clobbers = self.clobbers
         # The allocator gives the n-th tied definition the n-th use.
         outputs = sorted(self.outputs.values(), key=_is_not_flexibly_tied)
         uses = [(item.input, item.allowed) for item in outputs if item.input is not None]
         for request, allowed in uses + [(item, item.allowed) for item in self.inputs]:
-            builder.use(instruction, request.variable, fixed(lowest(allowed)) if allowed else i64(0))
+            builder.use(instruction, request.vreg, fixed(lowest(allowed)) if allowed else i64(0))
             request.operand.position = instruction.end - instruction.first - 1
         for request in outputs:
-            flexible: i64 = (
-                machine.TIED if request.input is not None else machine.EARLY if request.is_early else 0
-            )
+            flexible: i64 = TIED if request.input is not None else EARLY if request.is_early else 0
             builder.define(
-                instruction, request.variable, fixed(lowest(request.allowed)) if request.allowed else flexible
+                instruction, request.vreg, fixed(lowest(request.allowed)) if request.allowed else flexible
             )
             request.operand.position = instruction.end - instruction.first - 1
         if has_code:
-            instruction.imm = len(builder.machine.assembly)
+            instruction.variant = len(builder.machine.statements)
             self._record()
             builder.machine.named_registers |= self.clobbers
 
     def _record(self) -> None:
         builder = self.builder
-        statement = Statement(self.dialect, self.template, self.operands, self.source.intel_syntax)
+        number = unique_number(builder.function.symbol.index, len(builder.machine.statements))
+        statement = Statement(self.dialect, self.template, self.operands, self.source.intel_syntax, number)
         statement.may_use_macros = builder.module.assembly != b""
-        builder.machine.assembly.append(statement)
+        builder.machine.statements.append(statement)
         if not self.is_naked and (
             self.source.aligns_stack or self.template.mentions(self.dialect.stack_words)
         ):
             # As for a call, the stack is aligned and nothing is kept below it.
-            builder.machine.makes_calls = builder.block.needs_frame = True
+            builder.machine.makes_calls = builder.code.needs_frame = True
 
 
 def _class_size(request: _Request) -> int:
@@ -199,22 +200,16 @@ def _is_not_flexibly_tied(output: _Request) -> bool:
     return output.input is None or output.allowed != 0
 
 
-def select_statement(builder: Builder, dialect: Dialect, call: Call) -> None:
-    """Emit a statement."""
-    selection = _Selection(builder, dialect, call)
-    selection.gather()
-    selection.fix_registers()
-    selection.emit()
+@final
+class AssemblySelector(StatementSelector):
+    """Selects statements in one target's dialect."""
 
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
 
-def check_frame_pointer(function: MachineFunction, register: i64) -> None:
-    """Refuse statements that name the register which a function turns out to need for its frame."""
-    if function.named_registers & bit(register) & ~function.registers.allocatable:
-        raise unsupported("inline assembly that writes the frame pointer of a function that has one")
-
-
-def check_naked(function: MachineFunction) -> None:
-    """Refuse a naked function that would need the prologue which it must not have."""
-    function.stack_alignment = 0
-    if len(function.slots) or function.makes_calls or function.moves_stack or function.frame_pointer:
-        raise unsupported("a naked function that calls or uses the stack outside its assembly")
+    def select(self, builder: Builder, call: Value) -> None:
+        """Emit a statement."""
+        selection = _Selection(builder, self._dialect, call)
+        selection.gather()
+        selection.fix_registers()
+        selection.emit()

@@ -7,20 +7,31 @@ from mypy_extensions import i64
 from bitmill.errors import InvalidInputError, printable
 from bitmill.inline_asm.dialect import Dialect, Operand, condition_of
 from bitmill.inline_asm.template import UNIQUE_NUMBER, Template
+from bitmill.mir import function as mir
 from bitmill.support.tables import NONE
 
 _ANY_SIZE: Final = 256  # allowed for a directive or a macro: more than a short x86 branch can cross
+_FIRST_UNIQUE_NUMBER: Final = 10_000  # above the numeric labels that people write
+
+
+def unique_number(function: i64, statement: i64) -> i64:
+    """Return a number that no other statement of the module has. This is Cantor's pairing."""
+    total = function + statement
+    return _FIRST_UNIQUE_NUMBER + total * (total + 1) // 2 + statement
 
 
 @final
-class Statement:
+class Statement(mir.Statement):
     """A template that is not empty, and its operands."""
 
-    def __init__(self, dialect: Dialect, template: Template, operands: list[Operand], intel: bool) -> None:
+    def __init__(
+        self, dialect: Dialect, template: Template, operands: list[Operand], intel: bool, number: i64
+    ) -> None:
         self.dialect = dialect
         self.template = template
         self.operands = operands
         self.intel = intel and dialect.intel_syntax != b""
+        self.number = number  # the value of `${:uid}`
         self.may_use_macros = False
 
     def likely_size(self) -> i64:
@@ -31,8 +42,8 @@ class Statement:
         is_unknown = self.may_use_macros or any(line.startswith(b".") for line in lines)
         return size + _ANY_SIZE if is_unknown else size
 
-    def expand(self, registers: list[int], unique_number: i64) -> bytes:
-        """Return the text, given the register of each of the instruction's operands."""
+    def expand(self, registers: list[int], frame_directive: bytes) -> bytes:
+        """Return the text, given each operand's register and the directive that says where the frame is."""
         dialect, template = self.dialect, self.template
         for operand in self.operands:
             if operand.position != NONE:
@@ -42,14 +53,14 @@ class Statement:
             position = template.positions[index]
             is_number = position == UNIQUE_NUMBER
             pieces.append(
-                b"%d" % unique_number if is_number else self._print(position, template.modifiers[index])
+                b"%d" % self.number if is_number else self._print(position, template.modifiers[index])
             )
             pieces.append(template.texts[index + 1])
         lines = [dialect.intel_syntax if self.intel else b"", b"".join(pieces), dialect.usual_syntax]
         for operand in self.operands:
             if condition := condition_of(operand.code):
                 lines.append(dialect.read_condition(condition, operand.register))
-        return b"\n".join(lines)
+        return (frame_directive if template.mentions([b".cfi_"]) else b"") + b"\n".join(lines)
 
     def _print(self, position: i64, modifier: bytes) -> bytes:
         text = self.dialect.print_operand(self.operands[position], modifier, self.intel)

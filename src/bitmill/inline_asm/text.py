@@ -38,8 +38,8 @@ def enter_section(function: i64) -> bytes:
     return b'.section %s%d,"ax",%%progbits' % (SECTION, function)
 
 
-def statements(text: bytes, dialect: Dialect, home: bytes = b"") -> list[bytes]:
-    """Split text into labels and statements, without comments. In a function, `home` stands for `.text`."""
+def statements(text: bytes, dialect: Dialect, section: bytes = b"") -> list[bytes]:
+    """Split text into labels and statements, without comments. In a function, `section` stands for `.text`."""
     found: list[bytes] = []
     for line in _split(text, dialect.has_hash_comments):
         start: i64 = 0
@@ -48,23 +48,23 @@ def statements(text: bytes, dialect: Dialect, home: bytes = b"") -> list[bytes]:
             start = end
         statement = line[start:].strip()
         if statement.startswith(b"."):
-            statement = _directive(statement, dialect, home)
+            statement = _directive(statement, dialect, section)
         if statement:
             found.append(statement)
     return found
 
 
-def _directive(statement: bytes, dialect: Dialect, home: bytes) -> bytes:
+def _directive(statement: bytes, dialect: Dialect, section: bytes) -> bytes:
     length = len(statement.split(None, 1)[0].split(b'"')[0])
     name, arguments = statement[:length], statement[length:].strip()
     lowered = name.lower()
-    if lowered in _REFUSED or (home and lowered in _REFUSED_INLINE):
+    if lowered in _REFUSED or (section and lowered in _REFUSED_INLINE):
         raise unsupported(f"the assembler directive {printable(lowered)}")
     if lowered in _IGNORED:
         return b""
     is_text = lowered == b".section" and arguments.split(b",")[0].strip(b' \t"') == b".text"
-    if home and (is_text or (lowered == b".text" and not arguments)):
-        return home
+    if section and (is_text or (lowered == b".text" and not arguments)):
+        return section
     return dialect.translate(name, arguments)
 
 

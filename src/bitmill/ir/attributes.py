@@ -12,7 +12,7 @@ BY_VALUE: Final = 1 << 2
 STRUCT_RETURN: Final = 1 << 3
 IN_REGISTER: Final = 1 << 4
 NEST: Final = 1 << 5
-FOREIGN_PASSING: Final = 1 << 6  # inalloca, preallocated, and Swift's registers
+UNSUPPORTED_PASSING: Final = 1 << 6  # inalloca, preallocated, and Swift's registers
 NO_RETURN: Final = 1 << 7
 NO_UNWIND: Final = 1 << 8
 RETURNS_TWICE: Final = 1 << 9
@@ -46,7 +46,7 @@ class Attributes:
         self.stack_alignment: i64 = 0
         self.type: Type = VOID  # of byval, sret or elementtype
         self.strings: dict[bytes, bytes] = {}
-        self.foreign = ""  # the first of them that bitmill refuses
+        self.unsupported = ""  # the first of them that bitmill refuses
 
     def merged(self, other: "Attributes") -> "Attributes":
         """Return these attributes together with others, which prevail."""
@@ -55,7 +55,7 @@ class Attributes:
         both.stack_alignment = other.stack_alignment or self.stack_alignment
         both.type = self.type if other.type is VOID else other.type
         both.strings = {**self.strings, **other.strings}
-        both.foreign = self.foreign or other.foreign
+        both.unsupported = self.unsupported or other.unsupported
         return both
 
 

@@ -1,29 +1,37 @@
 """Constants, which the functions of a module share."""
 
-from typing import final
+from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.ir.opcodes import INLINE_ASSEMBLY
-from bitmill.ir.types import PTR, Type
-from bitmill.ir.values import Value
-from bitmill.support.tables import NONE
+from bitmill.ir.opcodes import INLINE_ASSEMBLY, UNDEFINED
+from bitmill.ir.types import PTR, VOID, Type
+from bitmill.support.tables import NO_IDS
 
 
 @mypyc_attr(acyclic=True)
-class Constant(Value):
-    """A constant. Functions share them, so it holds its operands directly and never changes.
+class Constant:
+    """A constant, which holds its operands directly and never changes. `opcodes` says what each field means.
 
     The reader folds casts and constant offsets of an address into one SYMBOL.
     """
 
     def __init__(self, op: i64, type: Type, imm: i64 = 0) -> None:
-        super().__init__(op, type, NONE, NONE, NONE)
+        self.op = op
+        self.type = type
         self.imm = imm
+        self.aux: i64 = 0
+        self.flags: i64 = 0
         self.data = b""
-        self.parts = vec[Constant]()
-        self.foreign = ""  # what in it bitmill cannot compile
+        self.parts: vec[Constant] = NO_PARTS
+        self.numbers = NO_IDS
+        self.subject: Type | None = None
+        self.unsupported = ""  # what in it bitmill cannot compile
+
+
+NO_PARTS: Final = vec[Constant]()
+NO_CONSTANT: Final = Constant(UNDEFINED, VOID)
 
 
 @final

@@ -76,7 +76,9 @@ class Global:
         self.convention: i64 = 0
         self.attributes: AttributeList = EMPTY_LIST
         self.personality: Constant | None = None
-        self.foreign = ""  # what about it bitmill cannot compile; only a tolerant reader lets that through
+        self.unsupported = (
+            ""  # what about it bitmill cannot compile; only a tolerant reader lets that through
+        )
 
 
 @final
@@ -95,4 +97,6 @@ class Module:
         self.libraries: list[bytes] = []  # to link with, named as after `-l`
         self.command_lines: list[bytes] = []  # of the front end, to be recorded
         self.checks_calls = False  # some attribute asks something of a caller
-        self.foreign = ""  # what about it bitmill cannot compile; only a tolerant reader lets that through
+        self.unsupported = (
+            ""  # what about it bitmill cannot compile; only a tolerant reader lets that through
+        )

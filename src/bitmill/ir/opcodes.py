@@ -1,12 +1,13 @@
 """What a value is, and what its fields mean.
 
 `a`, `b`, `c` and `args` always hold value ids, so a pass can visit operands without knowing the opcode.
-`imm`, `aux` and `numbers` never do. Branch targets are the block's `successors`.
+As read, an instruction has `c` only with `b`, and `args` only without it.
+`imm`, `aux` and `numbers` never do. Branch targets are the block's edges. `properties` groups the opcodes.
 """
 
 from typing import Final
 
-# Constants: instances of `Constant`, in no block.
+# Constants, in no block. A value's `constant` has the `data` and the `parts`.
 INTEGER: Final = 0  # up to 64 bits, or a pointer. imm: the value, sign-extended; i1 is 0 or 1
 BITS: Final = 1  # a float, a wider integer, or an array or vector of scalars. data: as in memory
 ZERO: Final = 2  # of an aggregate or vector type
@@ -18,10 +19,9 @@ EXPRESSION: Final = 7  # aux: an instruction opcode, parts: its operands, imm: i
 INLINE_ASSEMBLY: Final = 8  # an `InlineAssembly`
 METADATA: Final = 9  # a metadata or token argument of an intrinsic
 RUNTIME_SYMBOL: Final = 10  # made by legalisation. data: the name of a library function
-LAST_CONSTANT: Final = RUNTIME_SYMBOL
 
 PARAMETER: Final = 11  # in no block. imm: its position
-RESULT: Final = 12  # in no block; made by legalisation. One of a `Call`'s `results`
+RESULT: Final = 12  # in no block; made by legalisation. One of a call's `results`
 
 # a, b; flags
 ADD: Final = 13
@@ -63,7 +63,7 @@ BITCAST: Final = 46
 ADDRSPACECAST: Final = 47
 
 SELECT: Final = 48  # a ? b : c
-PHI: Final = 49  # args: the inputs, numbers: the block that each comes from
+PHI: Final = 49  # args: an input for each port. In a raw function, numbers: the block that each comes from
 GEP: Final = 50  # a: the base, args: the indices, subject: the source element type
 EXTRACT_VALUE: Final = 51  # a, numbers: the path
 INSERT_VALUE: Final = 52  # b into a, numbers: the path
@@ -90,7 +90,6 @@ THREAD_LOCAL: Final = 70  # this thread's address of a variable. aux, imm: as fo
 FRAME_ADDRESS: Final = 71  # of this function
 RETURN_ADDRESS: Final = 72
 TYPE_ID: Final = 73  # the landing pad selector for the type info a
-LAST_PURE: Final = TYPE_ID
 
 # Memory. imm: the alignment in bytes; flags: VOLATILE and the ordering.
 ALLOCA: Final = 74  # a: the count, subject: the type. Legal: a is a byte count, or NONE and aux is
@@ -100,8 +99,10 @@ ATOMIC_RMW: Final = 77  # at a, with b. aux: the operation
 CMPXCHG: Final = 78  # at a, expecting b, writing c. Legal: strong, and gives only the old value
 FENCE: Final = 79
 VA_ARG: Final = 80  # a: the list
-CALL: Final = 81  # a `Call`
-LANDING_PAD: Final = 82  # a `Call` with no callee. args: the clauses (an array is a filter)
+# Of a with args, under the calling convention aux; attributes. subject: the type that it was read with. Once legal,
+# a result in several parts makes the type VOID, and the parts are its `results`.
+CALL: Final = 81
+LANDING_PAD: Final = 82  # args: the clauses (an array is a filter). Legal: results
 
 # Effects that only legalisation makes.
 LIFETIME_START: Final = 83  # a: a fixed-size ALLOCA
@@ -112,21 +113,84 @@ STACK_RESTORE: Final = 87  # a
 PREFETCH: Final = 88  # a. imm: the locality from 0 to 3, aux: 1 for a write
 TRAP: Final = 89  # imm: 1 if a debugger may continue after it
 TARGET_EFFECT: Final = 90  # as TARGET_OPERATION, but never moved or dropped
-# A `Call` that accesses two words at a, as one atom. aux: LOAD, STORE or CMPXCHG, flags: the ordering.
+# Accesses two words at a, as one atom. aux: LOAD, STORE or CMPXCHG, flags: the ordering.
 # args: the words expected, then those to write. results: the words read. The lower of two comes first.
 ATOMIC_PAIR: Final = 91
 
 # Terminators.
 RETURN: Final = 92  # args: the value, if any. Legal: its parts
-JUMP: Final = 93  # imm: 1 if the stack protector's canary is checked first
+JUMP: Final = 93  # imm: 1 if the stack protector's canary must be checked first
 BRANCH: Final = 94  # on a. Successors: if true, if false
 SWITCH: Final = 95  # on a. args: the cases. Successors: the default, then one for each case
-INDIRECT_BRANCH: Final = 96  # to a
-INVOKE: Final = 97  # a `Call`. Successors: the normal one, the landing pad
+INDIRECT_BRANCH: Final = 96  # to a. Once they are merged, numbers: the block that each edge stands for
+INVOKE: Final = 97  # as CALL. Successors: the normal one, the landing pad
 RESUME: Final = 98  # a
 UNREACHABLE: Final = 99
-FOREIGN: Final = 100  # readable but never compiled, such as `callbr`. aux: its record code
-FIRST_TERMINATOR: Final = RETURN
+# Terminators that only the passes after legalisation make.
+JUMP_TABLE: Final = 100  # by the index a. numbers: each entry's position among the successors
+BIT_TEST: Final = 101  # a BRANCH on whether bit a of imm is set
+CHECK_GUARD: Final = 102  # a BRANCH on whether the canary has been overwritten
+UNSUPPORTED: Final = 103  # readable but never compiled, such as `callbr`. aux: its record code
+
+# The rest exist only during legalisation.
+
+# A value of an illegal type, in no block. Its `args` are:
+#   an aggregate: its scalars and vectors, in memory order. If `imm` is not 0: further PARTS, each of that many
+#     (see `members`)
+#   an integer of odd width: the next round width. aux: ZERO_EXTENDED, or else the upper bits are junk
+#   an integer of several whole words: the words, lowest first
+#   a vector: its 128-bit registers, or its lanes if no register holds such elements (see `lanes`)
+PARTS: Final = 104
+
+# Unsigned operations on a and b that are only ever offered to a vector unit; see `narrowing`.
+AVERAGE: Final = 105
+ROUNDED_AVERAGE: Final = 106
+DISTANCE: Final = 107
+
+# Lane-wise integer operations from intrinsics, on a, b and c.
+SIGNED_MINIMUM: Final = 108
+SIGNED_MAXIMUM: Final = 109
+UNSIGNED_MINIMUM: Final = 110
+UNSIGNED_MAXIMUM: Final = 111
+ABSOLUTE: Final = 112
+SIGNED_SATURATING_ADD: Final = 113
+SIGNED_SATURATING_SUB: Final = 114
+SIGNED_SATURATING_SHL: Final = 115
+UNSIGNED_SATURATING_ADD: Final = 116
+UNSIGNED_SATURATING_SUB: Final = 117
+UNSIGNED_SATURATING_SHL: Final = 118
+FUNNEL_LEFT: Final = 119
+FUNNEL_RIGHT: Final = 120
+SIGNED_ORDER: Final = 121  # -1, 0 or 1
+UNSIGNED_ORDER: Final = 122
+
+# Lane-wise float operations from intrinsics.
+COPY_SIGN: Final = 123
+MULTIPLY_ADD: Final = 124  # fused or not, as the target prefers
+MIN_NUMBER: Final = 125  # ignores a NaN
+MAX_NUMBER: Final = 126
+MINIMUM: Final = 127  # spreads a NaN, and orders the zeros
+MAXIMUM: Final = 128
+MINIMUM_NUMBER: Final = 129  # ignores a NaN, and orders the zeros
+MAXIMUM_NUMBER: Final = 130
+CANONICALIZE: Final = 131
+IS_CLASS: Final = 132  # imm: the set of classes
+SATURATING_FPTOSI: Final = 133
+SATURATING_FPTOUI: Final = 134
+INTEGER_POWER: Final = 135
+
+# Lane-wise operations that the C library has. Those that no target computes follow: see `properties`.
+FUSED_MULTIPLY_ADD: Final = 136
+FLOOR: Final = 137
+CEILING: Final = 138
+ROUND_TO_ZERO: Final = 139
+ROUND_AWAY: Final = 140
+ROUND_TO_EVEN: Final = 141
+ROUND_CURRENT: Final = 142
+ROUND_QUIETLY: Final = 143
+SCALE: Final = 144
+
+ZERO_EXTENDED: Final = 1  # the `aux` of PARTS
 
 # `Value.flags`
 NO_UNSIGNED_WRAP: Final = 1 << 0
@@ -146,6 +210,7 @@ ATOMIC: Final = 1 << 13  # set for every ordering; CMPXCHG has the union of its 
 NO_NANS: Final = 1 << 14
 REASSOCIATE: Final = 1 << 15
 NON_TEMPORAL: Final = 1 << 16  # a LOAD or STORE that should pass the cache by
+VARIADIC: Final = 1 << 17  # of a call
 LOCAL_EQUIVALENT: Final = 1 << 17  # of a SYMBOL: a stub that calls the function will do
 
 # Predicates, numbered as in bitcode. A float predicate is a set of the outcomes that make it true.

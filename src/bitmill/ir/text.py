@@ -5,12 +5,14 @@ from typing import Final
 
 from bitmill.errors import printable
 from bitmill.ir import opcodes as op
-from bitmill.ir import types
+from bitmill.ir import properties, types
 from bitmill.ir.constants import Constant, InlineAssembly
 from bitmill.ir.function import Function
+from bitmill.ir.graph import Block
 from bitmill.ir.module import Module
+from bitmill.ir.properties import has
 from bitmill.ir.types import Type
-from bitmill.ir.values import Call, Value
+from bitmill.ir.values import Value
 from bitmill.support.tables import NONE
 
 # Types and constants nest deeply and share parts, so only this much of one is shown.
@@ -31,6 +33,7 @@ _LLVM_NAMES: Final = {
     op.JUMP: "br",
     op.BRANCH: "br",
     op.INDIRECT_BRANCH: "indirectbr",
+    op.UNSUPPORTED: "foreign",
 }
 _INTEGER_PREDICATES: Final = "eq ne ugt uge ult ule sgt sge slt sle"
 _FLOAT_PREDICATES: Final = "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true"
@@ -116,58 +119,88 @@ def symbol_text(module: Module, index: int) -> str:
 def operand_text(id: int, function: Function, module: Module) -> str:
     """Return how an instruction refers to a value."""
     value = function.values[id]
-    return constant_text(value, module) if isinstance(value, Constant) else f"%{id}"
+    if not value.is_constant():
+        return f"%{id}"
+    constant = value.constant
+    if value.op in (op.INTEGER, op.SYMBOL, op.UNDEFINED):  # a pass may have made it without one
+        constant = Constant(value.op, value.type, value.imm)
+        constant.aux = value.aux
+    return constant_text(constant, module)
 
 
-def instruction_text(id: int, block: int, function: Function, module: Module) -> str:
-    """Return one instruction of a block."""
-    value = function.values[id]
+def branch_weights(block: Block) -> list[int]:
+    """Return the weight that the profile gives each edge out of a block, or none."""
+    return [int(edge.weight - 1.0) for edge in block.outgoing()] if block.is_profiled else []
+
+
+def instruction_text(value: Value, function: Function, module: Module) -> str:
+    """Return one instruction. Unless the function is raw, its source line follows."""
     words = [opcode_name(value.op), *flag_names(value.flags)]
     if value.op == op.ICMP or value.op == op.FCMP:
         words.append(predicate_name(value.imm))
-    results = [id] if value.type is not types.VOID else []
-    if isinstance(value, Call):
+    results = [int(value.id)] if value.type is not types.VOID else []
+    if value.has_results():
         results += list(value.results)
     if results:
         words.append(", ".join([type_text(function.values[result].type) for result in results]))
         words.insert(0, ", ".join([f"%{result}" for result in results]) + " =")
     operands = _operand_texts(value, function, module) + _details(value)
-    if id == function.blocks[block].instructions[-1]:
-        operands += [f"b{successor}" for successor in function.blocks[block].successors]
-        if len(function.blocks[block].weights) > 0:
-            operands.append(f"weights {list(function.blocks[block].weights)}")
-    return " ".join([*words, ", ".join(operands)]).rstrip()
+    block = function.graph.blocks[value.block]
+    if value.id == block.last:
+        operands += [f"b{edge.target.number}" for edge in block.outgoing()]
+        if block.is_profiled and not block.frequency:  # estimating frequencies uses the weights up
+            operands.append(f"weights {branch_weights(block)}")
+    text = " ".join([*words, ", ".join(operands)]).rstrip()
+    is_located = value.location != NONE and not function.is_raw
+    return f"{text}  ; line {function.locations[value.location]}" if is_located else text
 
 
 def function_text(function: Function, module: Module) -> str:
     """Return a function's reachable blocks, one instruction a line."""
     parameters = ", ".join([f"{type_text(function.values[id].type)} %{id}" for id in function.parameters])
     lines = [f"define {symbol_text(module, function.symbol.index)}({parameters}) {{"]
-    for block in sorted(function.order):
-        lines.append(f"b{block}:")
-        for id in function.blocks[block].instructions:
-            lines.append("  " + instruction_text(id, block, function, module))
+    for block in function.graph.blocks[: function.graph.block_count]:
+        if block.rank != NONE:
+            lines.append(f"b{block.number}:" + (f"  ; x{block.frequency:.3g}" if block.frequency else ""))
+            for value in function.instructions(block):
+                lines.append("  " + instruction_text(value, function, module))
     return "\n".join([*lines, "}"])
 
 
 def _operand_texts(value: Value, function: Function, module: Module) -> list[str]:
+    if value.op == op.PHI:
+        return [
+            f"[{operand_text(id, function, module)}, b{source}]" for id, source in _inputs(value, function)
+        ]
     fixed = [operand_text(id, function, module) for id in (value.a, value.b, value.c) if id != NONE]
     further = [operand_text(id, function, module) for id in value.args]
-    if value.op == op.PHI:
-        return [f"[{text}, b{value.numbers[index]}]" for index, text in enumerate(further)]
-    if isinstance(value, Call) and fixed:
+    if value.op in (op.CALL, op.INVOKE) or (value.op == op.UNSUPPORTED and value.subject is not None):
         return [f"{fixed[0]}({', '.join(further)})"]
-    return fixed + further + ([str(list(value.numbers))] if len(value.numbers) > 0 else [])
+    has_numbers = value.op in (op.EXTRACT_VALUE, op.INSERT_VALUE, op.SHUFFLE, op.JUMP_TABLE)
+    return fixed + further + ([str(list(value.numbers))] if has_numbers else [])
+
+
+def _inputs(phi: Value, function: Function) -> list[tuple[int, int]]:
+    """Return each input of a phi with the block that it comes from."""
+    if function.is_raw:
+        return [(int(phi.args[index]), int(phi.numbers[index])) for index in range(len(phi.args))]
+    edges = function.graph.blocks[phi.block].incoming()
+    ways = sorted({(int(edge.port), int(edge.source.number)) for edge in edges if edge.source.rank != NONE})
+    return [(int(phi.args[port]), source) for port, source in ways]
 
 
 def _details(value: Value) -> list[str]:
     details = []
-    if value.subject is not None and not isinstance(value, Call):
+    if value.op in (op.ALLOCA, op.GEP) and value.subject is not None:
         details.append(f"of {type_text(value.subject)}")
     if value.aux != 0:
         details.append(f"{'scale' if value.op == op.ADDRESS else 'aux'} {value.aux}")
-    if value.imm != 0 and value.op != op.ICMP and value.op != op.FCMP:
-        details.append(f"{'align' if op.ALLOCA <= value.op <= op.CMPXCHG else 'imm'} {value.imm}")
+    if value.op == op.BIT_TEST:
+        details.append(f"of {int(value.imm) % (1 << 64):#b}")
+    elif value.imm != 0 and value.op != op.ICMP and value.op != op.FCMP:
+        details.append(
+            f"{'align' if value.op == op.ALLOCA or has(value.op, properties.ACCESS) else 'imm'} {value.imm}"
+        )
     return details
 
 

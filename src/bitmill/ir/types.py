@@ -39,7 +39,7 @@ class Type:
         self.variadic = False
         self.sized = kind != VOID_KIND and kind < FUNCTION_KIND  # it can be in memory
         self.legal = False  # a register holds it on every target
-        self.foreign = ""  # what in it bitmill cannot compile, such as "a scalable vector"
+        self.unsupported = ""  # what in it bitmill cannot compile, such as "a scalable vector"
 
     @property
     def element(self) -> "Type":

@@ -7,8 +7,11 @@ once for every type. A value that no register holds is known by its parts (see `
 Afterwards:
 
 Blocks
-    `function.order` lists the reachable blocks, each after its dominators. Selectors look at no others, and
-    ignore phi inputs from others. Unused pure instructions and dead phis may remain.
+    An unreachable block has no rank and no edges. `graph.order` lacks the new blocks, which have the rank of the
+    one that they were split from. Each block says how many calls it makes, and whether it is cold by itself.
+Uses
+    Every value has its uses counted, and every instruction its epoch. Unused pure instructions and dead phis
+    may remain, and their operands count as used.
 Types
     Every value in those blocks, every operand and every parameter has a type with `.legal`. PTR and I64 are
     interchangeable. I1 occurs only in AND, OR, XOR, SELECT, PHI, LOAD, STORE, ZEXT, SEXT, TRUNC, the results

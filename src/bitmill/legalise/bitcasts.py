@@ -6,11 +6,13 @@ from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.ir.values import Value
-from bitmill.legalise import integers, lanes, masks, shapes
+from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
+from bitmill.legalise.integer import widths
+from bitmill.legalise.vector import lanes, masks
 
 
-def lower(edit: Editor, id: i64, value: Value) -> i64:
+def lower(edit: Editor, value: Value) -> i64:
     """Legalise a BITCAST. What has no direct route goes through the integer of that size."""
     source = edit.type(value.a)
     type = value.type
@@ -18,7 +20,7 @@ def lower(edit: Editor, id: i64, value: Value) -> i64:
     if source is type or integers_only or shapes.is_aggregate(type):
         return value.a
     if source.legal and type.legal:
-        return _between_registers(edit, id, value)
+        return _between_registers(edit, value)
     if _is_packed(source) and _is_packed(type):
         register = lanes.usual_register(type)
         return edit.bundle(type, [edit.cast(op.BITCAST, part, register) for part in edit.parts(value.a)])
@@ -38,7 +40,7 @@ def _is_packed(type: Type) -> bool:
     return shapes.is_vector(type) and lanes.in_registers(type) and not lanes.is_mask(type)
 
 
-def _between_registers(edit: Editor, id: i64, value: Value) -> i64:
+def _between_registers(edit: Editor, value: Value) -> i64:
     source = edit.value(value.a)
     if source.op == op.BITCAST:
         return edit.cast(op.BITCAST, source.a, value.type)
@@ -48,9 +50,9 @@ def _between_registers(edit: Editor, id: i64, value: Value) -> i64:
     if pattern is not None:
         return edit.from_pattern(value.type, pattern)
     return (
-        edit.emit_once(Value(op.BITCAST, value.type, value.a))
+        edit.keep_once(edit.new(op.BITCAST, value.type, value.a))
         if shapes.is_vector(value.type)
-        else edit.keep(id)
+        else edit.keep(value)
     )
 
 
@@ -82,7 +84,7 @@ def _to_integer(edit: Editor, id: i64) -> i64:
     registers = [edit.cast(op.BITCAST, part, types.V2I64) for part in edit.parts(id)]
     count = (type.bits + shapes.WORD_BITS - 1) // shapes.WORD_BITS
     words = [lanes.get(edit, registers[index // 2], index % 2) for index in range(count)]
-    return integers.narrow(edit, edit.bundle(shapes.integer_type(count * shapes.WORD_BITS), words), integer)
+    return widths.narrow(edit, edit.bundle(shapes.integer_type(count * shapes.WORD_BITS), words), integer)
 
 
 def concatenate(edit: Editor, pieces: list[i64], type: Type) -> i64:
@@ -108,7 +110,7 @@ def _from_integer(edit: Editor, integer: i64, type: Type) -> i64:
             edit.resize(edit.immediate(op.LSHR, integer, n * lane.bits), lane) for n in range(type.count)
         ]
         return lanes.join(edit, type, [edit.cast(op.BITCAST, piece, type.element) for piece in pieces])
-    words = [edit.resize(word, types.I64) for word in edit.parts(integers.widen(edit, integer))]
+    words = [edit.resize(word, types.I64) for word in edit.parts(widths.widen(edit, integer))]
     register = lanes.usual_register(type) if shapes.is_vector(type) else type
     pairs = [lanes.fill_register(edit, types.V2I64, words[n : n + 2]) for n in range(0, len(words), 2)]
     return edit.bundle(type, [edit.cast(op.BITCAST, pair, register) for pair in pairs])

@@ -7,13 +7,14 @@ from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.constants import Constant
 from bitmill.ir.types import Type
-from bitmill.ir.values import Value
-from bitmill.legalise import integers, lanes, numbers, parts, shapes
+from bitmill.legalise import numbers, parts, shapes
 from bitmill.legalise.editor import Editor
+from bitmill.legalise.integer import widths
+from bitmill.legalise.vector import lanes
 from bitmill.support.tables import NONE
 
 
-def is_legal(edit: Editor, constant: Value) -> bool:
+def is_legal(edit: Editor, constant: Constant) -> bool:
     """Whether a constant can stay as it is."""
     code = constant.op
     if code == op.SYMBOL:
@@ -30,26 +31,32 @@ def from_pattern(edit: Editor, type: Type, pattern: int) -> i64:
     if type.legal:
         if type.kind <= types.POINTER_KIND:
             return edit.constant(type, pattern)
-        known = edit.memo.constants
-        if (type, pattern) not in known:
+        memo = edit.memo
+        id = memo.constants.get((type, pattern))
+        if id is None:
             constant = Constant(op.BITS, type)
             constant.data = pattern.to_bytes(type.size, "little")
-            known[type, pattern] = edit.add(constant)
-        return known[type, pattern]
+            id = memo.constants[type, pattern] = edit.function.enter(constant).id
+            memo.patterns[id] = pattern
+        return id
     pieces = parts.part_types(edit, type)
     if shapes.is_odd(type):
-        return integers.narrow(edit, from_pattern(edit, pieces[0], pattern), type, True)
+        return widths.narrow(edit, from_pattern(edit, pieces[0], pattern), type, True)
     by_lane = shapes.is_vector(type)
     piece = type.element if by_lane else types.I64
+    if pattern == 0 and by_lane and lanes.in_registers(type):
+        return edit.bundle(type, [from_pattern(edit, register, 0) for register in pieces])
     values = [
-        from_pattern(edit, piece, numbers.field(pattern, start, piece.bits))
-        for start in range(0, type.bits, piece.bits)
+        from_pattern(edit, piece, numbers.field(pattern, index * piece.bits, piece.bits))
+        for index in range(type.bits // piece.bits)
     ]
     return lanes.join(edit, type, values) if by_lane else edit.bundle(type, values)
 
 
 def lower(edit: Editor, root: Constant) -> i64:
     """Return what stands for a constant. Operands come first, and one that is shared is built once."""
+    if len(root.parts) == 0:
+        return _build(edit, root, [])
     done: dict[Constant, i64] = {}
     pending = [root]
     while pending:
@@ -66,7 +73,7 @@ def _build(edit: Editor, constant: Constant, operands: list[i64]) -> i64:
     code = constant.op
     type = constant.type
     if is_legal(edit, constant):
-        return edit.add(constant)
+        return edit.function.enter(constant).id
     if code == op.EXPRESSION:
         return _expression(edit, constant, operands)
     if code == op.SYMBOL:
@@ -98,14 +105,14 @@ def _leaf(edit: Editor, constant: Constant, type: Type, offset: i64) -> i64:
 
 def _address(edit: Editor, symbol: Constant) -> i64:
     thread_local = edit.module.globals[symbol.aux].thread_local != 0
-    address = Value(op.THREAD_LOCAL, types.PTR) if thread_local else Constant(op.SYMBOL, types.PTR)
+    address = edit.new(op.THREAD_LOCAL if thread_local else op.SYMBOL, types.PTR)
     address.aux = symbol.aux
     address.imm = symbol.imm
-    return edit.resize(edit.emit(address) if thread_local else edit.add(address), symbol.type)
+    return edit.resize(edit.keep(address) if thread_local else address.id, symbol.type)
 
 
 def _expression(edit: Editor, constant: Constant, operands: list[i64]) -> i64:
-    value = Value(constant.aux, constant.type, operands[0])
+    value = edit.new(constant.aux, constant.type, operands[0])
     value.imm = constant.imm
     value.subject = constant.subject
     value.numbers = constant.numbers

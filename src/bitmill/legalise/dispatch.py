@@ -6,36 +6,21 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.errors import unsupported
-from bitmill.inline_asm import legalise
 from bitmill.ir import opcodes as op
-from bitmill.ir import types
+from bitmill.ir import properties, types
 from bitmill.ir.module import Module
+from bitmill.ir.properties import has
 from bitmill.ir.types import Type
-from bitmill.ir.values import Call, Value
-from bitmill.legalise import (
-    addresses,
-    atomics,
-    bit_counts,
-    bitcasts,
-    calls,
-    constants,
-    conversions,
-    floats,
-    idioms,
-    integers,
-    intrinsic_table,
-    intrinsics,
-    members,
-    memory,
-    operations,
-    parts,
-    shapes,
-    shuffles,
-    vectors,
-)
-from bitmill.legalise.editor import Editor
-from bitmill.legalise.intrinsic_table import Row
-from bitmill.legalise.rules import Rules
+from bitmill.ir.values import Value
+from bitmill.legalise import bitcasts, constants, members, parts, shapes
+from bitmill.legalise.calls import passing
+from bitmill.legalise.editor import Editor, Rules
+from bitmill.legalise.float import conversions, floats
+from bitmill.legalise.integer import bit_counts, idioms, integers
+from bitmill.legalise.intrinsics import expansion, intrinsic_table
+from bitmill.legalise.intrinsics.intrinsic_table import Row
+from bitmill.legalise.memory import accesses, addresses, atomics
+from bitmill.legalise.vector import shuffles, vectors
 from bitmill.support.tables import NONE
 
 
@@ -51,64 +36,68 @@ class Dispatcher(Editor):
         """Return the scalar or vector constant with these bits."""
         return constants.from_pattern(self, type, pattern)
 
-    def lower(self, id: i64, value: Value) -> i64:
+    def make(self, value: Value) -> i64:
         """Legalise an instruction whose operands are final, and return what stands for it."""
         code = value.op
+        if code == op.ADDRESS:
+            return addresses.address(self, value)
         if code == op.GEP:
-            return addresses.element_address(self, id, value)
+            return addresses.element_address(self, value)
         if code == op.LOAD or code == op.STORE:
-            return self._load_or_store(id, value)
-        if op.LAST_PURE < code < operations.PARTS:
-            return self._effect(id, value)
-        if op.PTRTOINT <= code <= op.ADDRESS or code == op.FREEZE:
-            return self._move(id, value)
+            return self._load_or_store(value)
+        if has(code, properties.EFFECT):
+            return self._effect(value)
+        if has(code, properties.MOVE):
+            return self._move(value)
         if shapes.is_vector(value.type):
             return vectors.lower(self, value)
-        if code <= op.XOR:
-            return integers.binary(self, id, value)
+        if has(code, properties.INTEGER_BINARY):
+            return integers.binary(self, value)
         if code == op.ICMP:
-            return integers.compare(self, id, value)
-        if op.TRUNC <= code <= op.SEXT:
-            return integers.resize(self, id, value)
-        return self._other_scalar(id, value)
+            return integers.compare(self, value)
+        if has(code, properties.RESIZE):
+            return integers.resize(self, value)
+        return self._other_scalar(value)
 
-    def _load_or_store(self, id: i64, value: Value) -> i64:
+    def _load_or_store(self, value: Value) -> i64:
         if value.flags & op.ATOMIC:
-            return atomics.lower(self, id, value)
+            return atomics.lower(self, value)
         if not value.type.legal:
-            return memory.load(self, value.type, value.a, value.flags, value.imm)
+            return accesses.load(self, value.type, value.a, value.flags, value.imm)
         if value.b == NONE or self.type(value.b).legal:
-            return self.keep(id)
-        memory.store(self, value.b, value.a, value.flags, value.imm)
-        return id
+            return self.keep(value)
+        accesses.store(self, value.b, value.a, value.flags, value.imm)
+        return value.id
 
-    def _other_scalar(self, id: i64, value: Value) -> i64:
+    def _other_scalar(self, value: Value) -> i64:
         code = value.op
-        if op.FPTOUI <= code <= op.FPEXT:
-            return conversions.lower(self, id, value)
-        if op.BYTE_SWAP <= code <= op.TRAILING_ZEROS:
-            return bit_counts.lower(self, id, value)
-        if operations.SIGNED_MINIMUM <= code <= operations.LAST_INTEGER_IDIOM:
+        if has(code, properties.CONVERSION):
+            return conversions.lower(self, value)
+        if has(code, properties.BIT_COUNT):
+            return bit_counts.lower(self, value)
+        if has(code, properties.INTEGER_IDIOM):
             return idioms.expand(self, value)
         if code == op.OVERFLOWS:
             return (
-                self.keep(id) if idioms.is_machine_word(self.type(value.a)) else idioms.overflows(self, value)
+                self.keep(value)
+                if idioms.is_machine_word(self.type(value.a))
+                else idioms.overflows(self, value)
             )
         if code == op.MUL_HIGH_UNSIGNED or code == op.MUL_HIGH_SIGNED:
-            return self.keep(id) if value.type.bits == shapes.WORD_BITS else idioms.high_product(self, value)
-        return floats.lower(self, id, value)
+            return (
+                self.keep(value) if value.type.bits == shapes.WORD_BITS else idioms.high_product(self, value)
+            )
+        return floats.lower(self, value)
 
-    def _move(self, id: i64, value: Value) -> i64:
+    def _move(self, value: Value) -> i64:
         """Legalise an operation that passes bits on without computing with them."""
         code = value.op
         if code == op.SELECT:
             return (
                 vectors.lower(self, value)
                 if shapes.is_vector(self.type(value.a))
-                else parts.select(self, id, value)
+                else parts.select(self, value)
             )
-        if code == op.ADDRESS:
-            return addresses.address(self, id, value)
         if code == op.PTRTOINT:
             return self.resize(
                 value.a if value.type.kind == types.INTEGER_KIND else self.bits_of(value.a), value.type
@@ -117,7 +106,7 @@ class Dispatcher(Editor):
             address = self.resize(value.a, shapes.shaped_like(value.type, types.I64))
             return address if value.type.legal else self.cast(op.BITCAST, address, value.type)
         if code == op.BITCAST or code == op.ADDRSPACECAST:
-            return bitcasts.lower(self, id, value)
+            return bitcasts.lower(self, value)
         if code == op.FREEZE:
             return parts.freeze(self, value.a)
         if code == op.EXTRACT_VALUE:
@@ -128,37 +117,43 @@ class Dispatcher(Editor):
             return shuffles.extract(self, value)
         return shuffles.insert(self, value) if code == op.INSERT_ELEMENT else shuffles.shuffle(self, value)
 
-    def _effect(self, id: i64, value: Value) -> i64:
+    def _effect(self, value: Value) -> i64:
         code = value.op
-        if isinstance(value, Call):
-            return calls.landing_pad(self, id, value) if code == op.LANDING_PAD else self._call(id, value)
+        if code == op.CALL or code == op.INVOKE:
+            return self._call(value)
+        if code == op.LANDING_PAD:
+            return passing.landing_pad(self, value)
         if code == op.RETURN:
-            return calls.leave(self, id, value)
+            return passing.leave(self, value)
         if code == op.ALLOCA:
-            return memory.allocate(self, id, value)
+            return accesses.allocate(self, value)
         if code == op.SWITCH:
-            return integers.switch(self, id, value)
+            return integers.switch(self, value)
         if code == op.ATOMIC_RMW or code == op.CMPXCHG:
-            return atomics.lower(self, id, value)
+            return atomics.lower(self, value)
         if code == op.RESUME:
-            return calls.resume(self, value)
+            return passing.resume(self, value)
         if code == op.VA_ARG:
-            return calls.next_argument(self, value)
-        if code == op.FOREIGN:
+            return passing.next_argument(self, value)
+        if code == op.UNSUPPORTED:
             raise unsupported("asm goto (callbr) or Windows exception handling")
-        return self.keep(id)
+        if code == op.UNREACHABLE:
+            self.block.is_cold = True
+        elif code == op.INDIRECT_BRANCH:
+            self.function.has_computed_jumps = True
+        return self.keep(value)
 
-    def _call(self, id: i64, call: Call) -> i64:
+    def _call(self, call: Value) -> i64:
         callee = self.value(call.a)
         if callee.op == op.SYMBOL and callee.imm == 0:
             row = self._row(callee.aux)
             if row.way != intrinsic_table.ORDINARY:
-                result = intrinsics.expand(self, id, call, self.module.globals[callee.aux], row)
+                result = expansion.expand(self, call, self.module.globals[callee.aux], row)
                 if result != NONE:
                     return result
         elif callee.op == op.INLINE_ASSEMBLY:
-            return legalise.lower(self, call)
-        return calls.call(self, id, call)
+            return self.rules.inline_assembly(self, call)
+        return passing.call(self, call)
 
     def _row(self, symbol: i64) -> Row:
         if symbol >= len(self._rows):

@@ -8,11 +8,11 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.values import Value
 from bitmill.legalise import parts, shapes
 from bitmill.legalise.editor import Editor
-from bitmill.legalise.operations import PARTS
 from bitmill.support.tables import table_of
 
 _BRANCHES: Final = 16  # of a node, so that `shapes.MAX_PARTS` leaves take three levels
@@ -40,10 +40,10 @@ def _leaf(edit: Editor, node: Value, position: i64) -> i64:
 
 
 def _node(edit: Editor, model: Value, children: list[i64]) -> i64:
-    node = Value(PARTS, model.type)
+    node = edit.new(op.PARTS, model.type)
     node.imm = model.imm
     node.args = table_of(children)
-    return edit.add(node)
+    return node.id
 
 
 def _add_level(edit: Editor, root: Value) -> None:

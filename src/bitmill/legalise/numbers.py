@@ -1,5 +1,14 @@
 """Arithmetic on bit patterns of any width. Everything here is a Python `int`, so nothing wraps."""
 
+from typing import Final
+
+_REGISTER_BITS: Final = 128
+# Numbers of more than 62 bits are objects, and slow to compute.
+_ONES: Final = {count: (1 << count) - 1 for count in (63, 64, _REGISTER_BITS)}
+_LOWEST_BITS: Final = {
+    bits: _ONES[_REGISTER_BITS] // ((1 << bits) - 1) for bits in (8, 16, 32, 64)
+}  # of lanes
+
 
 def bit(position: int) -> int:
     """Return the number with only that bit set."""
@@ -8,7 +17,7 @@ def bit(position: int) -> int:
 
 def ones(count: int) -> int:
     """Return the number whose lowest `count` bits are set."""
-    return (1 << count) - 1
+    return _ONES[count] if count >= 63 and count in _ONES else (1 << count) - 1
 
 
 def field(pattern: int, start: int, count: int) -> int:
@@ -32,7 +41,10 @@ def as_signed(pattern: int, bits: int) -> int:
 
 def repeated(pattern: int, bits: int, count: int) -> int:
     """Return `count` copies of a `bits`-wide pattern, side by side."""
-    return as_unsigned(pattern, bits) * (ones(bits * count) // ones(bits))
+    if pattern == 0:
+        return 0
+    lowest_bits = _LOWEST_BITS.get(bits) if bits * count == _REGISTER_BITS else None
+    return as_unsigned(pattern, bits) * (lowest_bits or ones(bits * count) // ones(bits))
 
 
 def is_power_of_two(number: int) -> bool:

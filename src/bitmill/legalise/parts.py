@@ -6,7 +6,6 @@ integer lives in a round one, and that is words.
 
 from typing import Final
 
-from librt.vecs import append
 from mypy_extensions import i64
 
 from bitmill.errors import printable, unsupported
@@ -14,9 +13,9 @@ from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.ir.values import Value
-from bitmill.legalise import lanes, masks, shapes
+from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
-from bitmill.support.tables import NO_IDS
+from bitmill.legalise.vector import lanes, masks
 
 _RECENT_CHOICES: Final = 16
 
@@ -79,31 +78,32 @@ def freeze(edit: Editor, id: i64) -> i64:
     return edit.bundle(value.type, [freeze(edit, part) for part in edit.parts(id)])
 
 
-def select(edit: Editor, id: i64, value: Value) -> i64:
+def select(edit: Editor, value: Value) -> i64:
     """Legalise a SELECT with a scalar condition."""
     condition = edit.value(value.a)
     if condition.op == op.INTEGER or value.b == value.c:
         return value.b if condition.imm else value.c
     if value.type.legal:
-        return _select_once(edit, id, value)
+        return _select_once(edit, value)
     first = flatten(edit, value.b)
     second = flatten(edit, value.c)
     chosen = [edit.select(value.a, first[index], second[index]) for index in range(len(first))]
     return assemble(edit, value.type, chosen)
 
 
-def _select_once(edit: Editor, id: i64, value: Value) -> i64:
+def _select_once(edit: Editor, value: Value) -> i64:
     """The optimiser's last passes leave copies of a SELECT in a block, with nothing after them to merge those."""
-    if edit.choices_block == edit.block:
-        for earlier in edit.choices:
-            twin = edit.value(earlier)
-            if twin.a == value.a and twin.b == value.b and twin.c == value.c:
-                return earlier
-    if edit.choices_block != edit.block or len(edit.choices) == _RECENT_CHOICES:
-        edit.choices = NO_IDS
-        edit.choices_block = edit.block
-    edit.choices = append(edit.choices, id)
-    return edit.keep(id)
+    choices = edit.choices
+    if choices.size and edit.value(choices[0]).block != edit.block.number:
+        choices.clear()
+    for index in range(choices.size):
+        twin = edit.value(choices[index])
+        if twin.a == value.a and twin.b == value.b and twin.c == value.c:
+            return twin.id
+    if choices.size == _RECENT_CHOICES:
+        choices.clear()
+    choices.push(value.id)
+    return edit.keep(value)
 
 
 def leaves_of(edit: Editor, id: i64) -> list[i64]:

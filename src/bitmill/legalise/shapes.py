@@ -27,6 +27,8 @@ _REGISTERS: Final = {
 
 def integer_type(bits: i64) -> Type:
     """Return the integer type of a width."""
+    if bits == WORD_BITS:
+        return types.I64
     known = _INTEGERS.get(bits)
     if known is not None:
         return known

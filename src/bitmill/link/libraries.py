@@ -3,7 +3,7 @@
 import os
 from typing import Final, final
 
-from bitmill.elf.machines import Machine
+from bitmill.elf.machine import Machine
 from bitmill.errors import LinkError, printable_path
 from bitmill.link.exports import GCC_LIBRARY, Export, Library, read_library
 from bitmill.link.scripts import MAX_SCRIPT_BYTES, Script, is_script

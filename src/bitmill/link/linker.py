@@ -4,15 +4,13 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.compiled import RELOCATION_FIELDS
 from bitmill.elf import format as elf
 from bitmill.elf import frames
 from bitmill.elf.file import File
 from bitmill.elf.frames import FrameWriter
 from bitmill.elf.image import ABSOLUTE, UNDEFINED, Image
-from bitmill.elf.sections import Section
+from bitmill.elf.sections import RELOCATION_FIELDS, Section
 from bitmill.errors import LinkError, printable
-from bitmill.link.aarch64 import AArch64Target
 from bitmill.link.boundaries import Boundaries
 from bitmill.link.dynamic import TAGS, DynamicTables
 from bitmill.link.layout import FRAME_INDEX, LOADER_PATH, Layout
@@ -21,7 +19,6 @@ from bitmill.link.references import OFFSET_TABLE, SETTLED, References
 from bitmill.link.startup import Startup
 from bitmill.link.target import LinkTarget, checked
 from bitmill.link.variables import Copies, resolve_commons
-from bitmill.link.x86_64 import X86_64Target
 from bitmill.support.tables import NONE
 
 _FRAME_INDEX_VERSION: Final = 1
@@ -36,10 +33,12 @@ class Linker:
     Otherwise it is bound to its own.
     """
 
-    def __init__(self, image: Image, libraries: list[str], is_executable: bool, interposable: bool) -> None:
+    def __init__(
+        self, image: Image, target: LinkTarget, libraries: list[str], is_executable: bool, interposable: bool
+    ) -> None:
         self.image = image
         self.is_executable = is_executable
-        self.target: LinkTarget = X86_64Target() if image.machine.number == elf.EM_X86_64 else AArch64Target()
+        self.target = target
         found = Libraries(image.machine, self.target.loader, libraries + image.libraries)
         self.frames = FrameWriter(image)
         startup = Startup(image, self.target, self.frames)

@@ -10,11 +10,10 @@ from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.codegen.compiled import RELOCATION_FIELDS
 from bitmill.elf import format as elf
 from bitmill.elf import sections
 from bitmill.elf.image import ABSOLUTE, UNDEFINED, Image, Symbol
-from bitmill.elf.sections import Section, SectionKind
+from bitmill.elf.sections import RELOCATION_FIELDS, Section, SectionKind
 from bitmill.errors import LinkError, printable
 from bitmill.link import target as entries
 from bitmill.link.libraries import Libraries

@@ -4,7 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.compiled import CompiledFunction
+from bitmill.codegen.emit.compiled import CompiledFunction
 from bitmill.container.records import Body
 from bitmill.errors import Error, printable
 from bitmill.ir.function import Function
@@ -23,6 +23,7 @@ class BodyCompiler:
         self._parser = parser
         self._options = options
         self._passes: FunctionCompiler | None = None
+        self._function: Final = Function()
         self._decoded: dict[int, Function] = {}
         self._room: i64 = _MOST_DECODED_VALUES
 
@@ -34,8 +35,8 @@ class BodyCompiler:
         """Do the part that needs no names. Return whether it is worth doing for another body."""
         if self._room > 0:
             try:
-                function = self._decoded[body.symbol] = self._parser.decode(body)
-                self._room -= len(function.values)
+                function = self._decoded[body.symbol] = self._parser.decode(body, Function())
+                self._room -= function.count
             except Error:
                 self._room = 0  # it is raised again in its turn, when the function has a name
         return self._room > 0
@@ -43,12 +44,13 @@ class BodyCompiler:
     def compile(self, body: Body) -> CompiledFunction:
         """Return the code of one body."""
         assert self._passes is not None
+        self._passes.tracer.before_reading()
         function = self._decoded.pop(body.symbol, None) if self._decoded else None
         return self._passes.compile(self._decode(body) if function is None else function)
 
     def _decode(self, body: Body) -> Function:
         try:
-            return self._parser.decode(body)
+            return self._parser.decode(body, self._function)
         except Error as error:
             name = printable(self._parser.module.globals[body.symbol].name)
             raise type(error)(f"function {name}: {error}") from None

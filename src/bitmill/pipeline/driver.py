@@ -5,7 +5,7 @@ This module is not compiled: between two batches of functions, Python handles si
 
 import os
 
-from bitmill.codegen.compiled import OBJECT, SHARED_LIBRARY
+from bitmill.codegen.binding import OBJECT, SHARED_LIBRARY
 from bitmill.elf.image import Image
 from bitmill.elf.relocatable import write_object
 from bitmill.errors import InvalidInputError, UnsupportedError, printable, printable_path
@@ -189,9 +189,14 @@ def write_image(image: Image, options: Options, libraries: "Sequence[str]") -> l
     if options.output == OBJECT:
         return write_object(image)
     from bitmill.link.linker import Linker
+    from bitmill.targets.choice import link_target_of
 
     return Linker(
-        image, [os.fspath(name) for name in libraries], is_executable=False, interposable=True
+        image,
+        link_target_of(image),
+        [os.fspath(name) for name in libraries],
+        is_executable=False,
+        interposable=True,
     ).write()
 
 

@@ -3,12 +3,13 @@
 from typing import final
 
 from librt.strings import BytesWriter, read_i64_le, write_i64_le
-from librt.vecs import append, vec
+from librt.vecs import vec
 from mypy_extensions import i64
 
-from bitmill.codegen.compiled import CompiledFunction, Fragment, Sketch
+from bitmill.codegen.emit.compiled import CompiledFunction, Fragment
 from bitmill.container.records import Body
 from bitmill.stream.buffer import PADDING
+from bitmill.support.tables import NO_IDS, filled
 
 
 @final
@@ -28,9 +29,9 @@ class _Fields:
 
     def numbers(self) -> vec[i64]:
         count = self.number()
-        numbers = vec[i64](capacity=count)
-        for _ in range(count):
-            numbers = append(numbers, self.number())
+        numbers = filled(0, count) if count else NO_IDS
+        for index in range(count):
+            numbers[index] = self.number()
         return numbers
 
     def text(self) -> bytes:
@@ -48,12 +49,6 @@ def _put_numbers(out: BytesWriter, numbers: vec[i64]) -> None:
 def _put_text(out: BytesWriter, text: bytes) -> None:
     write_i64_le(out, len(text))
     out.write(text)
-
-
-def _put_texts(out: BytesWriter, texts: list[bytes]) -> None:
-    write_i64_le(out, len(texts))
-    for text in texts:
-        _put_text(out, text)
 
 
 def encode_bodies(bodies: list[Body]) -> bytes:
@@ -83,23 +78,12 @@ def decode_bodies(message: bytes) -> list[Body]:
 def encode_function(out: BytesWriter, function: CompiledFunction) -> None:
     """Append a function to a message."""
     write_i64_le(out, function.symbol)
-    for fragment in [function.code, function.constants, function.exception_table]:
+    write_i64_le(out, len(function.fragments))
+    for fragment in function.fragments:
+        write_i64_le(out, fragment.kind)
         _put_text(out, fragment.data)
         write_i64_le(out, fragment.alignment)
-        _put_numbers(out, fragment.relocations)
-    _put_text(out, function.unwind)
-    _put_text(out, function.prefix)
-    _put_texts(out, function.runtime_names)
-    _put_texts(out, function.warnings)
-    write_i64_le(out, len(function.labels))
-    for block, offset in function.labels.items():
-        write_i64_le(out, block)
-        write_i64_le(out, offset)
-    sketch = function.sketch
-    _put_text(out, b"" if sketch is None else sketch.text)
-    if sketch is not None:
-        for numbers in [sketch.runs, sketch.branches, sketch.table_targets]:
-            _put_numbers(out, numbers)
+        _put_numbers(out, fragment.marks)
 
 
 def decode_functions(message: bytes) -> list[CompiledFunction]:
@@ -107,30 +91,10 @@ def decode_functions(message: bytes) -> list[CompiledFunction]:
     fields = _Fields(message)
     functions: list[CompiledFunction] = []
     while fields.remain():
-        function = CompiledFunction(fields.number())
-        _decode_fragment(fields, function.code)
-        _decode_fragment(fields, function.constants)
-        _decode_fragment(fields, function.exception_table)
-        function.unwind = fields.text()
-        function.prefix = fields.text()
+        function = CompiledFunction(fields.number(), [])
         for _ in range(fields.number()):
-            function.runtime_names.append(fields.text())
-        for _ in range(fields.number()):
-            function.warnings.append(fields.text())
-        for _ in range(fields.number()):
-            block = fields.number()
-            function.labels[block] = fields.number()
-        if text := fields.text():
-            sketch = function.sketch = Sketch()
-            sketch.text = text
-            sketch.runs = fields.numbers()
-            sketch.branches = fields.numbers()
-            sketch.table_targets = fields.numbers()
+            function.fragments.append(
+                Fragment(fields.number(), fields.text(), fields.number(), fields.numbers())
+            )
         functions.append(function)
     return functions
-
-
-def _decode_fragment(fields: _Fields, fragment: Fragment) -> None:
-    fragment.data = fields.text()
-    fragment.alignment = fields.number()
-    fragment.relocations = fields.numbers()

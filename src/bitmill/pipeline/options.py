@@ -4,13 +4,25 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.compiled import OBJECT
+from bitmill.codegen.binding import OBJECT
 
 SHRINK_WRAP_MODES: Final = ("separate", "whole", "none")
-PASSES: Final = (
-    *("read", "legalise", "select", "frequencies", "hoist", "allocate"),
-    *("slots", "shrink-wrap", "simplify", "layout", "emit"),
+LEGAL_PASSES: Final = (
+    *("legalise", "branches", "switches", "computed-jumps", "returns", "invokes", "stack-checks"),
+    *("loops", "call-checks", "frequencies", "addresses", "hoist"),
 )
+SSA_PASSES: Final = ("select", "allocate", "slots", "shrink-wrap")  # their machine code still has its phis
+MACHINE_PASSES: Final = (
+    *SSA_PASSES,
+    "simplify",
+    "lift-moves",
+    "flags",
+    "merge-tails",
+    "duplicate-tails",
+    "layout",
+    "emit",
+)
+PASSES: Final = ("read", "mem2reg", *LEGAL_PASSES, *MACHINE_PASSES)
 
 
 def checked_trace(request: str) -> str:

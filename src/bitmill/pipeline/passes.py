@@ -1,40 +1,70 @@
 """The pass list: from a decoded function body to its machine code."""
 
-from typing import final
+from typing import Final, final
 
-from bitmill.codegen.allocate.driver import allocate_registers
-from bitmill.codegen.compiled import CompiledFunction
-from bitmill.codegen.emit import emit
-from bitmill.codegen.frequencies import estimate_frequencies
-from bitmill.codegen.hoist import hoist_addresses
-from bitmill.codegen.layout import lay_out
-from bitmill.codegen.loops import find_loops
-from bitmill.codegen.select.driver import select_instructions
-from bitmill.codegen.shrink_wrap import shrink_wrap
-from bitmill.codegen.simplify import simplify
-from bitmill.codegen.slots import pack_slots
-from bitmill.codegen.verify.allocation import verify_allocation
-from bitmill.codegen.verify.components import verify_components
-from bitmill.codegen.verify.legality import verify_legality
+from bitmill.codegen.blocks.flags import FlagOptimiser
+from bitmill.codegen.blocks.jump_threading import thread_jumps
+from bitmill.codegen.blocks.layout import BlockLayout
+from bitmill.codegen.blocks.move_lifting import lift_moves
+from bitmill.codegen.blocks.tail_duplication import duplicate_tails
+from bitmill.codegen.blocks.tail_merging import TailMerger
+from bitmill.codegen.emit.attachments import Attachments
+from bitmill.codegen.emit.compiled import WARNING, CompiledFunction
+from bitmill.codegen.emit.emitter import Emitter
+from bitmill.codegen.frame.hooks import Frame
+from bitmill.codegen.frame.shrink_wrap import ShrinkWrapper
+from bitmill.codegen.frame.slots import SlotPacker
+from bitmill.codegen.regalloc.driver import RegisterAllocator
+from bitmill.codegen.select.driver import Selector
+from bitmill.codegen.subtarget import Subtarget
 from bitmill.errors import Error, VerificationError, printable
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.legalise.driver import Legaliser
+from bitmill.legalise.memory import stack_protector
+from bitmill.mir.function import MachineFunction
 from bitmill.pipeline.options import SHRINK_WRAP_MODES, Options
 from bitmill.pipeline.trace import Tracer
 from bitmill.targets.choice import choose_target
+from bitmill.transform.addresses import AddressSplitter
+from bitmill.transform.branches import simplify_branches
+from bitmill.transform.call_checks import check_calls
+from bitmill.transform.computed_jumps import merge_computed_jumps
+from bitmill.transform.frequencies import FrequencyEstimator
+from bitmill.transform.hoist import hoist_addresses
+from bitmill.transform.invokes import isolate_outcomes
+from bitmill.transform.loops import LoopFinder
+from bitmill.transform.mem2reg import Promoter
+from bitmill.transform.returns import duplicate_returns
+from bitmill.transform.stack_checks import insert_stack_checks
+from bitmill.transform.switches import lower_switches
 
 
 @final
 class FunctionCompiler:
-    """Compiles the functions of one module, each by itself."""
+    """Compiles the functions of one module, each by itself. It owns all the passes' tables, and reuses them."""
 
     def __init__(self, module: Module, options: Options) -> None:
-        self._target = choose_target(module, options.output)
-        self._legaliser = Legaliser(module, self._target.rules)
-        self._shrink_wrap = SHRINK_WRAP_MODES.index(options.shrink_wrap)
-        self._verify = options.verify
-        self.tracer = Tracer(module, self._target, options.trace)
+        target, machine, attachments = choose_target(module, options.output), MachineFunction(), Attachments()
+        self.target: Final = target
+        self._machine: Final = machine
+        self._attachments: Final = attachments
+        self._promoter: Final = Promoter(module)
+        self._legaliser: Final = Legaliser(module, target.rules)
+        self._loops: Final = LoopFinder()
+        self._frequencies: Final = FrequencyEstimator()
+        self._addresses: Final = AddressSplitter()
+        self._selector: Final = Selector(
+            target.make_lowering(machine, attachments), target.make_statement_selector
+        )
+        self._allocator: Final = RegisterAllocator(machine)
+        self._slots: Final = SlotPacker(machine)
+        self._shrink_wrapper: Final = ShrinkWrapper(machine, SHRINK_WRAP_MODES.index(options.shrink_wrap))
+        self._flags: Final = FlagOptimiser(machine, target.make_flag_rules())
+        self._tails: Final = TailMerger(machine)
+        self._layout: Final = BlockLayout(machine)
+        self.emitter: Final = Emitter(target.make_encoder(machine), attachments)
+        self.tracer: Final = Tracer(target, machine, options)
 
     def compile(self, function: Function) -> CompiledFunction:
         """Compile a function, which is used up."""
@@ -44,38 +74,87 @@ class FunctionCompiler:
             raise type(error)(f"function {printable(function.symbol.name)}: {error}") from None
 
     def _run_passes(self, function: Function) -> CompiledFunction:
-        target, tracer = self._target, self.tracer
-        tracer.after("read", function, None)
-        function.features = target.subtarget(function.attributes.function).features
+        subtarget = self.target.subtarget(function.attributes.function)
+        function.features = subtarget.features
+        self._attachments.reset()
+        self.tracer.after("read", function)
+        stack_protector.plan(self.target.module, function)  # LLVM judges the objects as they were written
+        self._promoter.run(function)
+        self.tracer.after("mem2reg", function)
         self._legaliser.run(function)
-        tracer.after("legalise", function, None)
-        if self._verify:
-            verify_legality(function)
-        code = select_instructions(target, function)
-        tracer.after("select", function, code)
-        find_loops(code)
-        estimate_frequencies(code)
-        tracer.after("frequencies", function, code)
-        hoist_addresses(code)
-        tracer.after("hoist", function, code)
-        allocate_registers(code)
-        tracer.after("allocate", function, code)
-        pack_slots(code)
-        tracer.after("slots", function, code)
-        frame = target.frame(function, code)
-        shrink_wrap(code, frame, self._shrink_wrap)
-        tracer.after("shrink-wrap", function, code)
-        if self._verify:
-            verify_allocation(code, frame.frame_component)
-        simplify(code)
-        tracer.after("simplify", function, code)
-        lay_out(code)
-        tracer.after("layout", function, code)
-        if self._verify:
-            verify_components(code, frame.preserved, frame.frame_component)
-        compiled = emit(target.encoder(function, frame))
-        tracer.after("emit", function, code)
+        self.tracer.after("legalise", function)
+        self._shape_graph(function)
+        self._analyse(function)
+        frame = self._generate(function, subtarget)
+        self.tracer.verify_allocated(frame)
+        self._arrange_blocks(function)
+        self.tracer.verify_final(frame)
+        compiled = self.emitter.emit(function, frame)
+        self.tracer.after("emit", function)
         return compiled
+
+    def _shape_graph(self, function: Function) -> None:
+        tracer = self.tracer
+        simplify_branches(function)
+        tracer.after("branches", function)
+        if function.has_switches:
+            lower_switches(function)
+            tracer.after("switches", function)
+        if function.has_computed_jumps:
+            merge_computed_jumps(function)
+            tracer.after("computed-jumps", function)
+        duplicate_returns(function)
+        tracer.after("returns", function)
+        if function.has_invokes:
+            isolate_outcomes(function)
+            tracer.after("invokes", function)
+        if function.guard_ranks is not None:
+            insert_stack_checks(function)
+            tracer.after("stack-checks", function)
+
+    def _analyse(self, function: Function) -> None:
+        target, tracer = self.target, self.tracer
+        self._loops.run(function.graph)
+        tracer.after("loops", function)
+        if target.module.checks_calls:
+            for warning in check_calls(target.module, function):
+                self._attachments.add(WARNING, warning)
+            tracer.after("call-checks", function)
+        self._frequencies.run(function)
+        tracer.after("frequencies", function)
+        if target.splits_addresses:
+            self._addresses.run(function)
+            tracer.after("addresses", function)
+        hoist_addresses(function)
+        tracer.after("hoist", function)
+
+    def _generate(self, function: Function, subtarget: Subtarget) -> Frame:
+        tracer = self.tracer
+        self._selector.run(function, subtarget)
+        tracer.after("select", function)
+        self._allocator.run()
+        tracer.after("allocate", function)
+        self._slots.run()
+        tracer.after("slots", function)
+        frame = self.target.frame(function, self._machine, subtarget)
+        self._shrink_wrapper.run(frame)
+        tracer.after("shrink-wrap", function)
+        return frame
+
+    def _arrange_blocks(self, function: Function) -> None:
+        machine, tracer = self._machine, self.tracer
+        thread_jumps(machine)
+        tracer.after("simplify", function)
+        lift_moves(machine)
+        tracer.after("lift-moves", function)
+        self._flags.run()
+        tracer.after("flags", function)
+        self._tails.run()
+        tracer.after("merge-tails", function)
+        duplicate_tails(machine)
+        tracer.after("duplicate-tails", function)
+        self._layout.run()
+        tracer.after("layout", function)
 
     def report(self) -> None:
         """Print the time that each pass took, if that was asked for."""

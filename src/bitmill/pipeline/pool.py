@@ -15,7 +15,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.compiled import CompiledFunction
+from bitmill.codegen.emit.compiled import CompiledFunction
 from bitmill.errors import WorkerError
 from bitmill.pipeline.batches import BATCH_BYTES, Batch
 from bitmill.pipeline.bodies import BodyCompiler

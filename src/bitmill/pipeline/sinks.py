@@ -5,11 +5,12 @@ from typing import Final, final
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.codegen.binding import is_emitted
-from bitmill.codegen.compiled import CompiledFunction
+from bitmill.codegen.emit.compiled import CompiledFunction
 from bitmill.elf.builder import ImageBuilder
 from bitmill.elf.image import Image
 from bitmill.errors import Error
 from bitmill.ir.module import FUNCTION, Module
+from bitmill.targets.choice import choose_descriptor
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -39,7 +40,8 @@ class ImageSink(CodeSink):
         self._early: Final[dict[int, CompiledFunction | Error]] = {}
 
     def start(self, module: Module) -> None:
-        self._builder = ImageBuilder(module, self._output)
+        descriptor = choose_descriptor(module)
+        self._builder = ImageBuilder(module, self._output, descriptor.machine, descriptor.assemble)
         self._advance(self._builder)
 
     def add(self, function: CompiledFunction) -> None:

@@ -3,12 +3,12 @@
 from typing import Final
 
 from librt.strings import read_i32_le
-from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
-from bitmill.ir import types
-from bitmill.ir.constants import Constant
+from bitmill.ir import properties, types
+from bitmill.ir.constants import NO_CONSTANT, Constant
+from bitmill.ir.properties import has
 from bitmill.ir.types import Type
 from bitmill.ir.values import Value
 from bitmill.reader import rules
@@ -21,6 +21,8 @@ _WRAP_FLAGS: Final = op.NO_UNSIGNED_WRAP | op.NO_SIGNED_WRAP  # the same bits as
 _ALL_FAST: Final = 1 << 0
 _NO_NANS: Final = 1 << 1
 _REASSOCIATE: Final = 1 << 7
+
+_SMALL: Final = 1 << 30  # so that a product cannot overflow
 
 
 def fast_math(flags: i64) -> i64:
@@ -40,15 +42,16 @@ def _flags(opcode: i64, flags: i64) -> i64:
         return op.DISJOINT * (flags & 1)
     if opcode == op.ZEXT or opcode == op.UITOFP:
         return op.NON_NEGATIVE * (flags & 1)
-    return fast_math(flags) if op.FADD <= opcode <= op.FREM or opcode == op.FCMP else i64(0)
+    return fast_math(flags) if has(opcode, properties.FLOAT_BINARY) or opcode == op.FCMP else i64(0)
 
 
 def read_binary(operands: Operands) -> Value:
     """[left, right, operator, flags]"""
     left = operands.take_value()
-    type = operands.type_of(left)
-    right = operands.take_value_of(type)
-    value = Value(rules.binary_opcode(operands.take(), type), type, left, right)
+    right = operands.take_value_of(left.type)
+    value = operands.function.new(
+        rules.binary_opcode(operands.take(), left.type), left.type, left.id, right.id
+    )
     value.flags = _flags(value.op, operands.take_optional())
     return value
 
@@ -56,12 +59,10 @@ def read_binary(operands: Operands) -> Value:
 def read_compare(operands: Operands) -> Value:
     """[left, right, predicate, flags]"""
     left = operands.take_value()
-    type = operands.type_of(left)
-    right = operands.take_value_of(type)
+    right = operands.take_value_of(left.type)
     predicate = operands.take()
-    value = Value(
-        rules.compare_opcode(predicate, type), operands.types.shaped_like(type, types.I1), left, right
-    )
+    type = operands.types.shaped_like(left.type, types.I1)
+    value = operands.function.new(rules.compare_opcode(predicate, left.type), type, left.id, right.id)
     value.imm = predicate
     value.flags = _flags(value.op, operands.take_optional())
     return value
@@ -71,7 +72,7 @@ def read_cast(operands: Operands) -> Value:
     """[value, type, operator, flags]"""
     source = operands.take_value()
     type = operands.take_type()
-    value = Value(rules.cast_opcode(operands.take(), operands.type_of(source), type), type, source)
+    value = operands.function.new(rules.cast_opcode(operands.take(), source.type, type), type, source.id)
     value.flags = _flags(value.op, operands.take_optional())
     return value
 
@@ -79,8 +80,8 @@ def read_cast(operands: Operands) -> Value:
 def read_unary(operands: Operands) -> Value:
     """[value, operator, flags]"""
     source = operands.take_value()
-    value = Value(op.FNEG, operands.type_of(source), source)
-    require(operands.take() == 0 and value.type.scalar.kind == types.FLOAT_KIND, "an fneg is malformed")
+    require(operands.take() == 0 and source.type.scalar.kind == types.FLOAT_KIND, "an fneg is malformed")
+    value = operands.function.new(op.FNEG, source.type, source.id)
     value.flags = fast_math(operands.take_optional())
     return value
 
@@ -88,33 +89,31 @@ def read_unary(operands: Operands) -> Value:
 def read_freeze(operands: Operands) -> Value:
     """[value]"""
     source = operands.take_value()
-    require(operands.type_of(source).sized, "a freeze has an operand that is not data")
-    return Value(op.FREEZE, operands.type_of(source), source)
+    require(source.type.sized, "a freeze has an operand that is not data")
+    return operands.function.new(op.FREEZE, source.type, source.id)
 
 
 def read_select(operands: Operands) -> Value:
     """[if true, if false, condition, flags]"""
     chosen = operands.take_value()
-    type = operands.type_of(chosen)
-    other = operands.take_value_of(type)
+    other = operands.take_value_of(chosen.type)
     condition = operands.take_value()
-    require(type.sized, "a select has operands that are not data")
-    rules.check_condition(operands.type_of(condition), type)
-    value = Value(op.SELECT, type, condition, chosen, other)
+    require(chosen.type.sized, "a select has operands that are not data")
+    rules.check_condition(condition.type, chosen.type)
+    value = operands.function.new(op.SELECT, chosen.type, condition.id, chosen.id, other.id)
     value.flags = fast_math(operands.take_optional())
     return value
 
 
 def read_phi(operands: Operands) -> Value:
-    """[type, (signed value, block)..., flags]"""
-    phi = Value(op.PHI, operands.take_type())
-    require(phi.type.sized, "a phi has a type that is not data")
-    count = operands.remaining() >> 1
-    phi.args = filled(0, count)
-    phi.numbers = filled(0, count)
-    for index in range(count):
-        phi.args[index] = operands.take_incoming(phi.type)
-        phi.numbers[index] = operands.take_block()
+    """[type, (signed value, block)..., flags]. Its inputs wait until the edges are known."""
+    type, inputs = operands.take_type(), operands.phi_inputs
+    require(type.sized, "a phi has a type that is not data")
+    first = inputs.size
+    while operands.remaining() > 1:
+        inputs.push_pair(operands.take_incoming(type).id, operands.take_block())
+    phi = operands.function.new(op.PHI, type)
+    phi.imm, phi.aux = first, (inputs.size - first) >> 1
     return phi
 
 
@@ -123,23 +122,67 @@ def read_gep(operands: Operands) -> Value:
     operands.take()
     source = operands.take_type()
     base = operands.take_value()
-    gep = Value(op.GEP, operands.type_of(base), base)
-    require(gep.type.scalar.kind == types.POINTER_KIND and source.sized, "a getelementptr is malformed")
-    if not source.legal:
-        operands.mark_foreign(source.foreign)
-    gep.subject = source
-    indices = vec[i64](capacity=operands.remaining())
-    inner = source
+    is_plain = base.type is types.PTR
+    require(
+        source.sized and (is_plain or base.type.scalar.kind == types.POINTER_KIND),
+        "a getelementptr is malformed",
+    )
+    if not source.legal and source.unsupported:
+        operands.mark_unsupported(source.unsupported)
+    first_index = operands.index
+    if is_plain and not operands.is_raw and (address := _take_address(operands, base, source)) is not None:
+        return address
+    operands.index = first_index
+    operands.scratch.clear()
+    type, inner = base.type, source
     while operands.remaining() > 0:
-        id = operands.take_value()
-        index = operands.function.values[id]
+        index = operands.take_value()
         if index.type.kind != types.INTEGER_KIND:
-            gep.type = _widened(operands, gep.type, index.type)
-        if len(indices) > 0:
-            inner = rules.indexed_type(inner, index)
-        indices = append(indices, id)
-    gep.args = indices
+            type = _widened(operands, type, index.type)
+        if operands.scratch.size:
+            inner = rules.indexed_type(inner, index.constant if index.is_constant() else NO_CONSTANT)
+        operands.scratch.push(index.id)
+    gep = operands.function.new(op.GEP, type, base.id)
+    gep.args, gep.subject = operands.scratch.copy(), source
     return gep
+
+
+def _take_address(operands: Operands, base: Value, type: Type) -> Value | None:
+    """Take indices of the usual kind as an ADDRESS, which is legal already: small constants, and at most one i64."""
+    offset: i64 = 0
+    variable: i64 = NONE
+    scale: i64 = 0
+    first = operands.index
+    while operands.remaining() > 0:
+        index = operands.peek_constant()
+        is_small = index.op == op.INTEGER and 1 < index.type.bits <= 64 and -_SMALL < index.imm < _SMALL
+        if operands.index != first:
+            if type.kind == types.STRUCT_KIND:
+                if not is_small or index.type is not types.I32 or not 0 <= index.imm < len(type.offsets):
+                    return None
+                offset += type.offsets[index.imm]
+                if offset >= _SMALL:
+                    return None
+                type = type.members[index.imm]
+                operands.index += 1
+                continue
+            if type.kind != types.ARRAY_KIND:
+                return None
+            type = type.element
+        if type.size >= _SMALL:
+            return None
+        if is_small:
+            offset += index.imm * type.size
+            operands.index += 1
+        elif variable == NONE and type.size and (value := operands.take_value()).type is types.I64:
+            variable, scale = value.id, type.size
+        else:
+            return None
+        if not -_SMALL < offset < _SMALL:
+            return None
+    address = operands.function.new(op.ADDRESS, base.type, base.id, variable)
+    address.imm, address.aux = offset, scale
+    return address
 
 
 def _widened(operands: Operands, pointer: Type, index: Type) -> Type:
@@ -151,69 +194,70 @@ def _widened(operands: Operands, pointer: Type, index: Type) -> Type:
 def read_extract_value(operands: Operands) -> Value:
     """[aggregate, path...]"""
     aggregate = operands.take_value()
-    value = Value(op.EXTRACT_VALUE, types.VOID, aggregate)
-    value.type = _follow_path(operands, value)
+    value = operands.function.new(op.EXTRACT_VALUE, types.VOID, aggregate.id)
+    value.type = _follow_path(operands, value, aggregate.type)
     return value
 
 
 def read_insert_value(operands: Operands) -> Value:
     """[aggregate, member, path...]"""
     aggregate = operands.take_value()
-    value = Value(op.INSERT_VALUE, operands.type_of(aggregate), aggregate, operands.take_value())
-    require(_follow_path(operands, value) is operands.type_of(value.b), "an insertvalue has the wrong type")
+    member = operands.take_value()
+    value = operands.function.new(op.INSERT_VALUE, aggregate.type, aggregate.id, member.id)
+    require(_follow_path(operands, value, aggregate.type) is member.type, "an insertvalue has the wrong type")
     return value
 
 
-def _follow_path(operands: Operands, value: Value) -> Type:
-    type = operands.type_of(value.a)
+def _follow_path(operands: Operands, value: Value, type: Type) -> Type:
     require(operands.remaining() > 0, "an extractvalue or insertvalue has no index")
-    while operands.remaining() > 0:
-        index = operands.take()
+    value.numbers = filled(0, operands.remaining())
+    for position in range(len(value.numbers)):
+        index = value.numbers[position] = operands.take()
         if type.kind == types.ARRAY_KIND and 0 <= index < type.count:
             type = type.element
         else:
             is_field = type.kind == types.STRUCT_KIND and 0 <= index < len(type.members)
             require(is_field, "an extractvalue or insertvalue selects no member")
             type = type.members[index]
-        value.numbers = append(value.numbers, index)
     return type
 
 
-def _take_vector(operands: Operands) -> i64:
+def _take_vector(operands: Operands) -> Value:
     vector = operands.take_value()
-    require(operands.type_of(vector).kind == types.VECTOR_KIND, "a vector instruction has no vector")
+    require(vector.type.kind == types.VECTOR_KIND, "a vector instruction has no vector")
     return vector
 
 
 def _take_lane(operands: Operands) -> i64:
     lane = operands.take_value()
-    require(operands.type_of(lane).kind == types.INTEGER_KIND, "the index of a lane is not an integer")
-    return lane
+    require(lane.type.kind == types.INTEGER_KIND, "the index of a lane is not an integer")
+    return lane.id
 
 
 def read_extract_element(operands: Operands) -> Value:
     """[vector, lane]"""
     vector = _take_vector(operands)
-    return Value(op.EXTRACT_ELEMENT, operands.type_of(vector).element, vector, _take_lane(operands))
+    return operands.function.new(op.EXTRACT_ELEMENT, vector.type.element, vector.id, _take_lane(operands))
 
 
 def read_insert_element(operands: Operands) -> Value:
     """[vector, element, lane]"""
     vector = _take_vector(operands)
-    type = operands.type_of(vector)
-    element = operands.take_value_of(type.element)
-    return Value(op.INSERT_ELEMENT, type, vector, element, _take_lane(operands))
+    element = operands.take_value_of(vector.type.element)
+    return operands.function.new(op.INSERT_ELEMENT, vector.type, vector.id, element.id, _take_lane(operands))
 
 
 def read_shuffle(operands: Operands) -> Value:
     """[left, right, mask]"""
     left = _take_vector(operands)
-    source = operands.type_of(left)
+    source = left.type
     right = operands.take_value_of(source)
     mask = operands.take_constant()
     is_mask = mask.type.kind == types.VECTOR_KIND and mask.type.element is types.I32
     require(is_mask, "a shuffle's mask is not a vector of i32")
-    shuffle = Value(op.SHUFFLE, operands.types.shaped_like(mask.type, source.element), left, right)
+    shuffle = operands.function.new(
+        op.SHUFFLE, operands.types.shaped_like(mask.type, source.element), left.id, right.id
+    )
     shuffle.numbers = filled(NONE, mask.type.count)
     for lane in range(mask.type.count):
         part = mask.parts[lane] if mask.op == op.AGGREGATE else mask

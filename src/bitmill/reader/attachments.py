@@ -52,14 +52,14 @@ class Attachments:
     def _attach(self, module: Module, index: i64, kind: bytes, node: i64) -> None:
         symbol = module.globals[index]
         if construct := requests.GLOBAL_METADATA.refusal(kind):
-            module.foreign = construct
+            module.unsupported = construct
         elif kind == b"exclude":
             symbol.excluded = True
         elif kind == b"associated":
             for other in self._metadata.constants_in(node):
                 symbol.associated = other.aux if other.op == op.SYMBOL else i64(NONE)
             if symbol.associated != NONE and module.globals[symbol.associated].kind >= ir.ALIAS:
-                symbol.foreign = "a section that is kept with an alias (metadata 'associated')"
+                symbol.unsupported = "a section that is kept with an alias (metadata 'associated')"
 
     def attach_to_function(self, function: Function, records: Records) -> None:
         """Apply the record [(kind, node)...] in a function's own body."""
@@ -69,7 +69,7 @@ class Attachments:
                 self._add_signature(function, self._metadata.constants_in(records.operands[position + 1]))
             elif kind is not None:
                 refusal = requests.GLOBAL_METADATA.refusal(kind)
-                function.foreign = refusal or f"the metadata '{kind.decode()}' on a function"
+                function.unsupported = refusal or f"the metadata '{kind.decode()}' on a function"
 
     def attach_to_access(self, access: Value, records: Records) -> None:
         """Apply the record [instruction, (kind, node)...] of a LOAD or STORE. An atomic one takes no hint."""
@@ -82,4 +82,4 @@ class Attachments:
         if len(words) == _SANITIZER_WORDS and all(word.op == op.INTEGER for word in words):
             function.prefix = b"".join([int(word.imm & _WORD_MASK).to_bytes(4, "little") for word in words])
         else:
-            function.foreign = "-fsanitize=function of clang 15 or 16 (metadata 'func_sanitize')"
+            function.unsupported = "-fsanitize=function of clang 15 or 16 (metadata 'func_sanitize')"

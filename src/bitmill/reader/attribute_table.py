@@ -68,12 +68,12 @@ _FLAGS: Final = {
     b"zeroext": ir.ZERO_EXTEND,
     b"cold": ir.COLD,
     b"optnone": ir.OPTIMIZE_NONE,
-    b"inalloca": ir.FOREIGN_PASSING,
-    b"swiftself": ir.FOREIGN_PASSING,
-    b"swifterror": ir.FOREIGN_PASSING,
+    b"inalloca": ir.UNSUPPORTED_PASSING,
+    b"swiftself": ir.UNSUPPORTED_PASSING,
+    b"swifterror": ir.UNSUPPORTED_PASSING,
     b"nocf_check": ir.NO_CF_CHECK,
-    b"preallocated": ir.FOREIGN_PASSING,
-    b"swiftasync": ir.FOREIGN_PASSING,
+    b"preallocated": ir.UNSUPPORTED_PASSING,
+    b"swiftasync": ir.UNSUPPORTED_PASSING,
 }
 
 
@@ -108,8 +108,8 @@ class _GroupDecoder:
             if flags := self._flags_of(kind):
                 attributes = _own(attributes)
                 attributes.flags |= flags & ~_REFUSED
-                if flags & _REFUSED and not attributes.foreign:
-                    attributes.foreign = requests.ATTRIBUTES.refusal(KIND_NAMES[kind])
+                if flags & _REFUSED and not attributes.unsupported:
+                    attributes.unsupported = requests.ATTRIBUTES.refusal(KIND_NAMES[kind])
             if encoding == _NUMBER:
                 number = self._take()
                 if kind == _ALIGN or kind == _ALIGN_STACK:
@@ -165,7 +165,7 @@ def _own(attributes: Attributes) -> Attributes:
 
 def _add_string(attributes: Attributes, key: bytes, value: bytes) -> None:
     attributes.strings[key] = value
-    attributes.foreign = attributes.foreign or requests.ATTRIBUTES.refusal(key, value)
+    attributes.unsupported = attributes.unsupported or requests.ATTRIBUTES.refusal(key, value)
     if key == b"no-jump-tables" and value == b"true":
         attributes.flags |= ir.NO_JUMP_TABLES
 

@@ -33,5 +33,5 @@ def read_module(data: bytes, tolerant: bool = False) -> tuple[Module, list[Funct
     functions = []
     while (event := next_event(parser, source)) != END:
         if event == BODY:
-            functions.append(parser.decode(parser.body))
+            functions.append(parser.decode(parser.body, Function()))
     return parser.module, functions

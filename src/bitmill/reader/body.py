@@ -2,70 +2,73 @@
 
 from typing import Final, final
 
-from librt.vecs import append
 from mypy_extensions import i64
 
 from bitmill.container import codes
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import opcodes as op
-from bitmill.ir import types
-from bitmill.ir.function import Block, Function
+from bitmill.ir import properties, types
+from bitmill.ir.function import LOCATION_FIELDS, Function
+from bitmill.ir.graph import Block, Graph
 from bitmill.ir.module import Global
+from bitmill.ir.properties import has
 from bitmill.ir.values import Value
 from bitmill.reader import arithmetic, calls, memory, terminators
 from bitmill.reader.header import Header
 from bitmill.reader.operands import Operands
 from bitmill.reader.rules import require
-from bitmill.reader.validation import validate
-from bitmill.support.tables import NO_IDS, NONE, grown
+from bitmill.reader.validation import Validator
+from bitmill.support.tables import NONE, Stack
 
-_BITS_FOR_VALUE: Final = 64  # a usual share of a body
-_MOST_EXPECTED: Final = 2048
+_TOO_FEW_BLOCKS: Final = "a function has fewer blocks than it declares"
 
 
 @final
 class BodyDecoder:
     """Builds and checks functions. It keeps its scratch tables from one to the next."""
 
-    def __init__(self, header: Header) -> None:
-        self._header = header
-        self._operands = Operands(header)
-        self._instructions = NO_IDS  # the ids of the function's instructions, in order
-        self._count: i64 = 0
-        self._block_start: i64 = 0
-        self._after_phis = False
-        self._has_choices = False  # some block has several successors
+    def __init__(self, header: Header, is_raw: bool) -> None:
+        self._header: Final = header
+        self._operands: Final = Operands(header, is_raw)
+        self._validator: Final = Validator(self._operands)
+        self._instructions: Final = (
+            Stack()
+        )  # the ids of the function's, in order, if they have been asked for
+        self._count: i64 = 0  # of instructions
+        self._latest: i64 = NONE  # the id of the last of them
+        self._previous: i64 = NONE  # the same, unless that ended its block
 
-    def decode(self, symbol: Global, records: Records) -> Function:
-        """Return the function whose block `records` has just entered."""
-        function = Function(symbol, min(records.capacity() // _BITS_FOR_VALUE, _MOST_EXPECTED))
-        function.foreign = symbol.foreign or symbol.attributes.function.foreign
-        self._count = self._block_start = 0
-        self._after_phis = self._has_choices = False
+    def decode(self, symbol: Global, records: Records, function: Function) -> None:
+        """Make a function the one whose block `records` has just entered."""
+        operands = self._operands
+        function.reset(symbol)
+        function.is_raw = operands.is_raw
+        self._instructions.clear()
+        self._validator.blocks_with_phis.clear()
+        self._count, self._latest, self._previous = 0, NONE, NONE
         self._header.metadata.begin_function()
         self._header.constants.block_addresses.clear()
-        operands = self._operands
         try:
             operands.begin(function, records)
             self._read_records(operands, records)
         except InvalidInputError as error:
             raise InvalidInputError(f"{error}, at instruction {self._count}") from None
-        require(0 < operands.block == operands.block_count, "a function has fewer blocks than it declares")
+        require(0 < operands.block == operands.block_count, _TOO_FEW_BLOCKS)
         require(operands.placeholders == 0, "an operand names a value that is never defined")
         self._check_block_addresses(symbol.index, operands.block_count)
-        validate(operands)
-        operands.end()
-        return function
+        self._validator.run()
 
     def _read_records(self, operands: Operands, records: Records) -> None:
         while (code := records.next()) != END_BLOCK:
-            operands.rewind()
+            operands.index = 0
             if code == SUB_BLOCK:
                 self._read_block(records)
             elif codes.is_instruction(code):
                 require(operands.block < operands.block_count, "an instruction is in no block")
-                self._place(_read_instruction(operands, code), code)
+                self._place(operands, _read_instruction(operands, code))
+            elif code == codes.LOCATION or code == codes.SAME_LOCATION:
+                self._locate(records, code == codes.LOCATION)
             elif code == codes.DECLARE_BLOCKS:
                 require(operands.block_count == 0, "a function declares its blocks twice")
                 operands.block_count = operands.take()
@@ -82,50 +85,82 @@ class BodyDecoder:
         else:
             records.leave()
 
-    def _place(self, value: Value, code: i64) -> None:
-        operands = self._operands
-        if self._after_phis:
-            require(value.op != op.PHI and value.op != op.LANDING_PAD, "a phi or landing pad is not first")
-        self._after_phis = value.op != op.PHI
-        if self._count == len(self._instructions):
-            self._instructions = grown(self._instructions, self._count + 1)
-        self._instructions[self._count] = operands.define(value, operands.block)
+    def _place(self, operands: Operands, value: Value) -> None:
+        operands.define(value)
+        code, previous = value.op, self._previous
+        value.block, value.previous = operands.block, previous
+        if previous == NONE:
+            self._start_block(operands.function.graph, value)
+        else:
+            operands.function.values[previous].next = value.id
+            if code == op.PHI or code == op.LANDING_PAD:
+                require(operands.function.values[previous].op == op.PHI, "a phi or landing pad is not first")
+        self._previous = self._latest = value.id
         self._count += 1
-        if value.op >= op.FIRST_TERMINATOR and code != codes.CATCH_PAD and code != codes.CLEANUP_PAD:
-            block = Block()
-            block.instructions = self._instructions[self._block_start : self._count]
-            block.successors = operands.successors
-            self._has_choices = self._has_choices or len(block.successors) > 1
-            operands.function.blocks = append(operands.function.blocks, block)
-            operands.successors = NO_IDS
-            operands.block += 1
-            self._block_start = self._count
-            self._after_phis = False
+        if has(code, properties.TERMINATOR) and (code != op.UNSUPPORTED or not calls.is_funclet_pad(value)):
+            self._end_block(operands, value)
+
+    def _start_block(self, graph: Graph, first: Value) -> None:
+        graph.new_block().first = first.id
+        if first.op == op.PHI:
+            self._validator.blocks_with_phis.push(first.block)
+
+    def _end_block(self, operands: Operands, terminator: Value) -> None:
+        operands.function.graph.blocks[operands.block].last = terminator.id
+        self._previous = NONE
+        operands.block += 1
+        if operands.block == operands.block_count:
+            _link_blocks(operands.function.graph, operands.successors)
+
+    def _locate(self, records: Records, is_new: bool) -> None:
+        """[line, column, scope, inlined at, ...] follows its instruction."""
+        function = self._operands.function
+        if is_new:
+            for field in range(i64(LOCATION_FIELDS)):
+                function.locations.push(records.at(field))
+        if self._latest != NONE and function.locations.size:
+            function.values[self._latest].location = function.locations.size - LOCATION_FIELDS
+
+    def _instruction(self, position: i64) -> Value:
+        """Return an instruction by its position in the function. Few functions need the table of them."""
+        require(0 <= position < self._count, "metadata is attached to no instruction")
+        function, instructions = self._operands.function, self._instructions
+        if instructions.size == 0:
+            for number in range(function.graph.block_count):
+                id = function.graph.blocks[number].first
+                while id != NONE:
+                    instructions.push(id)
+                    id = function.values[id].next
+        return function.values[instructions[position]]
 
     def _read_attachments(self, records: Records) -> None:
         """Attachments are [instruction, (kind, node)...]; those of the function itself lead, and lack the first."""
-        operands, metadata = self._operands, self._header.metadata
+        function, metadata = self._operands.function, self._header.metadata
+        require(self._operands.block == self._operands.block_count, _TOO_FEW_BLOCKS)
+        has_choices = function.graph.edge_count > 1
         while (code := records.next_record()) != END_BLOCK:
             if code != codes.METADATA_ATTACHMENT:
                 continue
             if records.count & 1 == 0:
-                self._header.attachments.attach_to_function(operands.function, records)
+                self._header.attachments.attach_to_function(function, records)
                 continue
-            if not (metadata.has_markers or (self._has_choices and metadata.has_weights)):
+            if not (metadata.has_markers or (has_choices and metadata.has_weights)):
                 records.leave()
                 return
-            require(0 <= records.at(0) < self._count, "metadata is attached to no instruction")
-            id = self._instructions[records.at(0)]
-            value = operands.function.values[id]
+            value = self._instruction(records.at(0))
             if value.op == op.LOAD or value.op == op.STORE:
                 self._header.attachments.attach_to_access(value, records)
-            if value.op < op.FIRST_TERMINATOR or operands.homes[id] >= operands.block:
-                continue
-            block = operands.function.blocks[operands.homes[id]]
-            for index in range(2, records.count, 2):
-                weights = metadata.weights(records.operands[index], len(block.successors))
-                if len(weights) > 0:
-                    block.weights = weights
+            elif has(value.op, properties.TERMINATOR):
+                self._attach_weights(function.graph.blocks[value.block], records)
+
+    def _attach_weights(self, block: Block, records: Records) -> None:
+        for index in range(2, records.count, 2):
+            edge = block.first_out
+            for weight in self._header.metadata.weights(records.operands[index], block.successor_count):
+                assert edge is not None
+                edge.weight = float(weight + 1)
+                edge = edge.next_out
+                block.is_profiled = True
 
     def _check_block_addresses(self, function: i64, block_count: i64) -> None:
         header = self._header
@@ -133,6 +168,16 @@ class BodyDecoder:
             local = header.take_block_addresses()
             last = max(local.get(function, NONE), header.last_addressed.get(function, NONE))
             require(last < block_count, "a block address names no block that can be jumped to")
+
+
+def _link_blocks(graph: Graph, successors: Stack) -> None:
+    """Add the edges. Those from one block to another share a port, as they must agree on its phis."""
+    for index in range(0, successors.size, 2):
+        source, target = graph.blocks[successors[index]], graph.blocks[successors[index + 1]]
+        latest = target.first_in
+        graph.link(
+            source, target, latest.port if latest is not None and latest.source is source else i64(NONE)
+        )
 
 
 def _read_instruction(operands: Operands, code: i64) -> Value:
@@ -163,7 +208,7 @@ def _read_instruction(operands: Operands, code: i64) -> Value:
     if code == codes.SWITCH:
         return terminators.read_switch(operands)
     if code == codes.UNREACHABLE:
-        return Value(op.UNREACHABLE, types.VOID)
+        return operands.function.new(op.UNREACHABLE, types.VOID)
     return _read_rare_instruction(operands, code)
 
 

@@ -33,7 +33,7 @@ _SHAPES: Final[dict[int, tuple[list[int], int]]] = {
     codes.CONSTANT_LOCAL_EQUIVALENT: ([1], 0),
     codes.CONSTANT_NO_CFI: ([1], 0),
 }
-_FOREIGN: Final = {
+_UNSUPPORTED: Final = {
     codes.CONSTANT_SIGNED_POINTER: "a ptrauth constant",
     codes.CONSTANT_SIGNED_POINTER_2: "a ptrauth constant",
 }
@@ -68,12 +68,12 @@ def keep_parts(records: Records, code: i64) -> i64:
         for position in shape[0]:
             operands[count] = records.at(position)
             count += 1
-        if code == codes.CONSTANT_BINARY and not 0 <= detail <= op.XOR - op.ADD:
+        if code == codes.CONSTANT_BINARY and not rules.is_binary_operator(detail):
             raise InvalidInputError(
                 "a constant has no operator (LLVM 14 writes a constant extractvalue or insertvalue so, "
                 "and loses its indices)"
             )
-    elif code not in _FOREIGN:
+    elif code not in _UNSUPPORTED:
         first = _gep_operands(records, code)
         detail = records.at(0)
         for index in range(first + 1, records.count, 2):
@@ -108,10 +108,10 @@ def build(code: i64, type: Type, detail: i64, parts: vec[Constant], table: TypeT
         return _binary(type, rules.binary_opcode(detail, type), parts)
     if code in _ON_LANES:
         return _on_lanes(_ON_LANES[code], type, parts, table)
-    if code in _FOREIGN:
-        foreign = _expression(op.FOREIGN, type, parts)
-        foreign.foreign = _FOREIGN[code]
-        return foreign
+    if code in _UNSUPPORTED:
+        refused = _expression(op.UNSUPPORTED, type, parts)
+        refused.unsupported = _UNSUPPORTED[code]
+        return refused
     if code in (codes.CONSTANT_UNARY, codes.CONSTANT_COMPARE, codes.CONSTANT_SELECT):
         return _old_expression(code, type, detail, parts, table)
     target = parts[0]
@@ -132,8 +132,8 @@ def _composite(opcode: i64, type: Type, parts: vec[Constant]) -> Constant:
     constant.parts = parts
     for part in parts:
         require(part.op != op.INLINE_ASSEMBLY, "inline assembly is part of a constant")
-        if part.foreign:
-            constant.foreign = part.foreign
+        if part.unsupported:
+            constant.unsupported = part.unsupported
     return constant
 
 
@@ -191,7 +191,7 @@ def _gep(type: Type, source: Type, parts: vec[Constant]) -> Constant:
     require(len(parts) > 0 and type.scalar.kind == types.POINTER_KIND and source.sized, _MISTYPED)
     require(parts[0].type.scalar is type.scalar, _MISTYPED)
     lanes = rules.lanes(parts[0].type)
-    foldable = _is_address(parts[0]) and not source.foreign
+    foldable = _is_address(parts[0]) and not source.unsupported
     offset = 0
     inner = source
     for position in range(1, len(parts)):
@@ -212,7 +212,7 @@ def _gep(type: Type, source: Type, parts: vec[Constant]) -> Constant:
         return _moved(parts[0], type, offset)
     expression = _expression(op.GEP, type, parts)
     expression.subject = source
-    expression.foreign = expression.foreign or source.foreign
+    expression.unsupported = expression.unsupported or source.unsupported
     return expression
 
 

@@ -41,7 +41,7 @@ class FlatData:
         count = i64(len(type.members)) if is_struct else type.count
         if not (is_struct or type.kind == types.ARRAY_KIND) or count != end - start:
             return None
-        if not 0 < type.size <= _MOST_BYTES_FOR_PART * count or type.foreign:
+        if not 0 < type.size <= _MOST_BYTES_FOR_PART * count or type.unsupported:
             return None
         pool, members = self._pool, type.members
         origin: i64 = len(pool)

@@ -111,7 +111,7 @@ class Header:
         for name, value in metadata.flags().items():
             text = value if isinstance(value, bytes) else b"%d" % value
             module.flags[name] = value if isinstance(value, int) else 1
-            module.foreign = module.foreign or requests.MODULE_FLAGS.refusal(name, text)
+            module.unsupported = module.unsupported or requests.MODULE_FLAGS.refusal(name, text)
             if name == b"probe-stack":
                 self._give_functions(name, text)
 
@@ -135,16 +135,18 @@ class Header:
             last[address.aux] = max(last.get(address.aux, 0), address.imm)
         return last
 
-    def refuse_foreign(self) -> None:
+    def refuse_unsupported(self) -> None:
         """Raise if the layout, a flag or a global's definition is beyond what bitmill compiles."""
         if not self.types.layout.native:
             triple, layout = printable(self.module.triple), printable(self.module.data_layout)
             raise unsupported(f"the target '{triple}' with the data layout '{layout}'")
-        if self.module.foreign:
-            raise unsupported(self.module.foreign)
+        if self.module.unsupported:
+            raise unsupported(self.module.unsupported)
         for symbol in self.module.globals:
-            if symbol.foreign and symbol.defined:
-                raise unsupported(f"{ir.KIND_NAMES[symbol.kind]} {printable(symbol.name)}: {symbol.foreign}")
+            if symbol.unsupported and symbol.defined:
+                raise unsupported(
+                    f"{ir.KIND_NAMES[symbol.kind]} {printable(symbol.name)}: {symbol.unsupported}"
+                )
 
     def _read_global(self, records: Records, code: i64) -> None:
         self._build_types()

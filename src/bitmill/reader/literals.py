@@ -22,10 +22,10 @@ _WORD_MASK: Final = (1 << 64) - 1
 
 
 def typed(opcode: i64, type: Type, imm: i64) -> Constant:
-    """Return a new constant, which is foreign if its type is."""
+    """Return a new constant, which is unsupported if its type is."""
     constant = Constant(opcode, type, imm)
     if not type.legal:
-        constant.foreign = type.foreign
+        constant.unsupported = type.unsupported
     return constant
 
 

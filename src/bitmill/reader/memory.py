@@ -35,25 +35,25 @@ def read_alloca(operands: Operands) -> Value:
     """[type, count's type, absolute count, alignment and flags, address space]"""
     subject = operands.take_type()
     count_type = operands.take_type()
-    count = operands.take_absolute(count_type)
+    count = operands.take_absolute(count_type).id
     packed = operands.take()
     is_sound = subject.sized and count_type.kind == types.INTEGER_KIND and packed & _EXPLICIT_TYPE != 0
     require(is_sound, "an alloca is malformed")
-    alloca = Value(op.ALLOCA, operands.types.pointer(operands.take_optional()), count)
+    alloca = operands.function.new(op.ALLOCA, operands.types.pointer(operands.take_optional()), count)
     alloca.subject = subject
     high = (packed >> _HIGH_ALIGNMENT_SHIFT) & 7
     exponent = packed & ((1 << _LOW_ALIGNMENT_BITS) - 1) | high << _LOW_ALIGNMENT_BITS
     alloca.imm = rules.alignment(exponent) or subject.align
-    operands.mark_foreign(subject.foreign)
+    operands.mark_unsupported(subject.unsupported)
     if packed & (_IN_ARGUMENTS | _SWIFT_ERROR) != 0:
-        operands.mark_foreign("an inalloca or swifterror alloca")
+        operands.mark_unsupported("an inalloca or swifterror alloca")
     return alloca
 
 
 def read_load(operands: Operands, atomic: bool) -> Value:
     """[address, type, alignment, volatile, ordering, scope]"""
     address = _take_address(operands)
-    load = Value(op.LOAD, operands.take_type(), address)
+    load = operands.function.new(op.LOAD, operands.take_type(), address)
     _take_access(operands, load, load.type, atomic)
     return load
 
@@ -61,8 +61,9 @@ def read_load(operands: Operands, atomic: bool) -> Value:
 def read_store(operands: Operands, atomic: bool) -> Value:
     """[address, value, alignment, volatile, ordering, scope]"""
     address = _take_address(operands)
-    store = Value(op.STORE, types.VOID, address, operands.take_value())
-    _take_access(operands, store, operands.type_of(store.b), atomic)
+    stored = operands.take_value()
+    store = operands.function.new(op.STORE, types.VOID, address, stored.id)
+    _take_access(operands, store, stored.type, atomic)
     return store
 
 
@@ -70,7 +71,7 @@ def read_atomic_rmw(operands: Operands) -> Value:
     """[address, value, operation, volatile, ordering, scope, alignment]"""
     address = _take_address(operands)
     operand = operands.take_value()
-    update = Value(op.ATOMIC_RMW, operands.type_of(operand), address, operand)
+    update = operands.function.new(op.ATOMIC_RMW, operand.type, address, operand.id)
     update.aux = operands.take()
     require(_suits_operation(update.type, update.aux), "an atomicrmw does not suit its operand's type")
     update.flags = _take_volatile(operands)
@@ -83,11 +84,13 @@ def read_cmpxchg(operands: Operands) -> Value:
     """[address, expected, new, volatile, ordering, scope, ordering on failure, weak, alignment]"""
     address = _take_address(operands)
     expected = operands.take_value()
-    type = operands.type_of(expected)
+    type = expected.type
     is_word = type.kind == types.INTEGER_KIND or type.kind == types.POINTER_KIND
     require(is_word and _is_atomic(type), "a cmpxchg does not suit its operands' type")
     result = operands.types.struct([type, types.I1], False)
-    exchange = Value(op.CMPXCHG, result, address, expected, operands.take_value_of(type))
+    exchange = operands.function.new(
+        op.CMPXCHG, result, address, expected.id, operands.take_value_of(type).id
+    )
     exchange.flags = _take_volatile(operands)
     exchange.flags |= _take_ordering_and_scope(operands)
     exchange.flags |= _ordering(operands.take())
@@ -98,7 +101,7 @@ def read_cmpxchg(operands: Operands) -> Value:
 
 def read_fence(operands: Operands) -> Value:
     """[ordering, scope]"""
-    fence = Value(op.FENCE, types.VOID)
+    fence = operands.function.new(op.FENCE, types.VOID)
     fence.flags = _take_ordering_and_scope(operands)
     require(fence.flags & (op.ACQUIRE | op.RELEASE) != 0, "a fence orders nothing")
     return fence
@@ -107,16 +110,16 @@ def read_fence(operands: Operands) -> Value:
 def read_va_arg(operands: Operands) -> Value:
     """[list's type, list, type]"""
     pointer = operands.take_type()
-    arguments = operands.take_value_of(pointer)
-    value = Value(op.VA_ARG, operands.take_type(), arguments)
+    arguments = operands.take_value_of(pointer).id
+    value = operands.function.new(op.VA_ARG, operands.take_type(), arguments)
     require(pointer.kind == types.POINTER_KIND and value.type.sized, "a va_arg is malformed")
     return value
 
 
 def _take_address(operands: Operands) -> i64:
     address = operands.take_value()
-    require(operands.type_of(address).kind == types.POINTER_KIND, "an address is not a pointer")
-    return address
+    require(address.type.kind == types.POINTER_KIND, "an address is not a pointer")
+    return address.id
 
 
 def _take_access(operands: Operands, access: Value, type: Type, atomic: bool) -> None:

@@ -1,13 +1,12 @@
-"""Turn the value numbers of bitcode into the dense ids of one function.
+"""Turn the value numbers of bitcode into the values of one function.
 
 Bitcode numbers the module's constants, then the parameters, the function's constants and its results. A constant
-gets an id when it is first used. A value that is used before it is defined gets its id then, and a placeholder that
-holds the type which the use expects.
+gets a value when it is first used. A result that is used before it is defined gets its id then, and a placeholder
+that holds the type which the use expects.
 """
 
 from typing import Final, final
 
-from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from bitmill.container import codes, limits
@@ -17,66 +16,65 @@ from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.constants import Constant
 from bitmill.ir.function import Function
-from bitmill.ir.module import FUNCTION, Global
 from bitmill.ir.types import Type
 from bitmill.ir.values import Value
 from bitmill.reader.header import Header
 from bitmill.reader.rules import require
-from bitmill.support.tables import NO_IDS, NONE, filled, grown
+from bitmill.support.tables import NONE, Stack, filled, grown
 
-_UNDEFINED_YET: Final = -2  # the home of a placeholder
+_UNDEFINED_YET: Final = -2  # the block of a placeholder
 _METADATA: Final = Constant(op.METADATA, types.METADATA_TYPE, 0)
-_NO_FUNCTION: Final = Function(Global(NONE, FUNCTION, types.VOID))
 
 
 @final
 class Operands:
     """A cursor in the current record's operands, and the function that it is adding to."""
 
-    def __init__(self, header: Header) -> None:
-        self.header = header
-        self.types = header.types
+    def __init__(self, header: Header, is_raw: bool) -> None:
+        self.header: Final = header
+        self.types: Final = header.types
+        self.is_raw: Final = is_raw  # instructions stay as they were written
+        self.function = Function()
         self.records = Records()
-        self._fields = self.records.operands
-        self._end: i64 = 0
-        self._index: i64 = 0  # of the next operand
-        self.function = _NO_FUNCTION
+        self.index: i64 = 0  # of the next operand
         self.block: i64 = 0  # the current one
         self.block_count: i64 = 0
-        self.successors = NO_IDS  # of the terminator just read
-        self.homes = NO_IDS  # by id: the block that defines the value, or NONE
-        self.far_uses = vec[
-            i64
-        ]()  # the id and the using block of each use that its own block does not define
-        self.far_count: i64 = 0  # the entries of `far_uses` that are this function's
+        self.successors: Final = Stack()  # pairs of a block and one that it may continue in
+        self.phi_inputs: Final = (
+            Stack()
+        )  # pairs of a value and a block. A phi has `aux` of them from `imm` on
+        self.far_uses: Final = (
+            Stack()
+        )  # pairs of a value and a block that uses it, but may not be dominated by it
+        self.scratch: Final = Stack()
         self.placeholders: i64 = 0
         self._next: i64 = 0  # the value number of the next result
         self._ids = filled(NONE, 2 * header.value_count + 1)  # by value number
-        self._numbers = NO_IDS  # by id: the value number, or NONE
-        self._count: i64 = 0  # of ids
+        self._last_own: i64 = 0  # the highest value number that has a placeholder
+        self._entered: Final = Stack()  # the numbers of the constants that have ids
         self._metadata: i64 = NONE
 
     def begin(self, function: Function, records: Records) -> None:
         """Forget the previous function, and number the parameters of a new one."""
-        for value in range(self._count):
-            if self._numbers[value] != NONE:
-                self._ids[self._numbers[value]] = NONE
+        ids = self._ids
+        for index in range(self._entered.size):
+            ids[self._entered[index]] = NONE
+        for number in range(self.header.value_count, min(max(self._next, self._last_own + 1), len(ids))):
+            ids[number] = NONE
         self.function = function
         self.records = records
-        self.block = self.block_count = self.far_count = self.placeholders = self._count = 0
+        self.block = self.block_count = self.placeholders = self._last_own = 0
+        self.successors.size = self.phi_inputs.size = self.far_uses.size = self._entered.size = 0
         self._metadata = NONE
-        self.successors = NO_IDS
         self._next = self.header.constants.count = self.header.value_count
         signature = function.symbol.type.members
+        function.parameters = filled(0, len(signature) - 1)
         for position in range(len(signature) - 1):
-            parameter = Value(op.PARAMETER, signature[position + 1])
+            parameter = function.new(op.PARAMETER, signature[position + 1])
             parameter.imm = position
             require(parameter.type.sized, "a parameter has a type that only intrinsics may take")
-            function.parameters = append(function.parameters, self.define(parameter, NONE))
-
-    def end(self) -> None:
-        """Let go of the function."""
-        self.function = _NO_FUNCTION
+            self.define(parameter)
+            function.parameters[position] = parameter.id
 
     def read_constants(self) -> None:
         """Read a constants block of the function."""
@@ -85,54 +83,51 @@ class Operands:
         require(self.placeholders == 0, "constants come after a use of a later value")
         constants.read(self.records)
         self._next = constants.count
-        self._reach(self._next)
+        self._reach(self._next + 1)
 
-    def mark_foreign(self, construct: str) -> None:
+    def mark_unsupported(self, construct: str) -> None:
         """Note something that keeps the function from being compiled."""
-        if not self.function.foreign:
-            self.function.foreign = construct
+        if not self.function.unsupported:
+            self.function.unsupported = construct
 
-    def define(self, value: Value, home: i64) -> i64:
-        """Enter a parameter or an instruction, and return its id."""
-        if not value.type.legal:
-            self.mark_foreign(value.type.foreign)
+    def define(self, value: Value) -> None:
+        """Give a parameter or an instruction its value number, if it has a result. That may change its id."""
         if value.type is types.VOID:
-            return self._add(value, NONE, home)
+            return
+        if not value.type.legal:
+            self.mark_unsupported(value.type.unsupported)
         number = self._next
-        self._next += 1
-        self._reach(self._next)
-        id = self._ids[number]
-        if id == NONE:
-            return self._add(value, number, home)
-        require(self.type_of(id) is value.type, "a value has another type than an earlier use of it expects")
-        self.function.values[id] = value
-        self.homes[id] = home
+        self._next = number + 1
+        self._reach(number + 1)
+        placeholder = self._ids[number]
+        if placeholder == NONE:
+            self._ids[number] = value.id
+        else:
+            self._replace_placeholder(self.function.values[placeholder], value)
+
+    def _replace_placeholder(self, placeholder: Value, value: Value) -> None:
+        require(placeholder.type is value.type, "a value has another type than an earlier use of it expects")
+        placeholder.id, value.id = value.id, placeholder.id
+        self.function.values[placeholder.id] = placeholder
+        self.function.values[value.id] = value
         self.placeholders -= 1
-        return id
-
-    def type_of(self, id: i64) -> Type:
-        """Return the type of a value."""
-        return self.function.values[id].type
-
-    def rewind(self) -> None:
-        """Move to the first operand of the record that has just been read."""
-        self._fields = self.records.operands
-        self._end = self.records.count
-        self._index = 0
+        if placeholder.id == self.function.count - 1:
+            self.function.count -= 1
 
     def remaining(self) -> i64:
         """Return the number of operands not yet taken."""
-        return self._end - self._index
+        return self.records.count - self.index
 
     def take(self) -> i64:
         """Take a plain number."""
-        index = self._index
-        self._index = index + 1
-        return self._fields[index] if index < self._end else self.records.at(index)
+        index = self.index
+        require(index < self.records.count, "a record has too few operands")
+        self.index = index + 1
+        return self.records.operands[index]
 
     def take_optional(self) -> i64:
         """Take a number that defaults to zero."""
-        return self.take() if self._index < self._end else i64(0)
+        return self.take() if self.index < self.records.count else i64(0)
 
     def take_type(self) -> Type:
         """Take a type."""
@@ -146,75 +141,82 @@ class Operands:
 
     def take_successors(self, count: i64) -> None:
         """Take blocks that the current one may continue in."""
-        if len(self.successors) == 0 and 0 < count <= self.remaining():
-            self.successors = vec[i64](capacity=count)
-        for _ in range(count):
-            self.successors = append(self.successors, self.take_block())
+        end = self.index + count
+        while self.index < end:
+            self.successors.push_pair(self.block, self.take_block())
 
-    def take_value(self) -> i64:
+    def take_value(self) -> Value:
         """Take a relative value, which is followed by its type if it is not yet defined."""
         number = self._take_number()
         return self._use(
             self._known(number) if number < self._next else self._awaited(number, self.take_type())
         )
 
-    def take_value_of(self, type: Type) -> i64:
+    def take_value_of(self, type: Type) -> Value:
         """Take a relative value whose type is already settled."""
         return self._use(self._typed(self._take_number(), type))
 
-    def take_absolute(self, type: Type) -> i64:
+    def take_absolute(self, type: Type) -> Value:
         """Take a value by its own number."""
         return self._use(self._typed(self.take() & codes.VALUE_NUMBER_MASK, type))
 
-    def take_incoming(self, type: Type) -> i64:
+    def take_incoming(self, type: Type) -> Value:
         """Take an input of a phi. It is used on an edge, and is checked with the edges."""
         distance = codes.signed(self.take()) & codes.VALUE_NUMBER_MASK
         return self._typed((self._next - distance) & codes.VALUE_NUMBER_MASK, type)
 
     def take_constant(self) -> Constant:
-        """Take a relative constant without giving it an id."""
+        """Take a relative constant without giving it a value."""
         return self.header.constants.at(self._take_number())
 
-    def take_callee(self) -> i64:
+    def peek_constant(self) -> Constant:
+        """Return the constant that the next operand names, or one of type VOID if it names none."""
+        number = self._take_number()
+        self.index -= 1
+        return self.header.constants.find(number)
+
+    def take_callee(self) -> Value:
         """Take what a call calls, which alone may be inline assembly."""
-        constant = self.header.constants.find(
-            (self._next - self.records.at(self._index)) & codes.VALUE_NUMBER_MASK
-        )
+        constant = self.peek_constant()
         if constant.op != op.INLINE_ASSEMBLY:
             return self.take_value()
-        self._index += 1
-        return self._add(constant, NONE, NONE)
+        self.index += 1
+        return self.function.enter(constant)
 
-    def take_metadata(self) -> i64:
+    def take_metadata(self) -> Value:
         """Take a metadata argument. A string, or a node that wraps one, keeps its text as `data`."""
         text = self.header.metadata.text(self._take_number())
         if text:
             string = Constant(op.METADATA, types.METADATA_TYPE, 0)
             string.data = text
-            return self._add(string, NONE, NONE)
+            return self.function.enter(string)
         if self._metadata == NONE:
-            self._metadata = self._add(_METADATA, NONE, NONE)
-        return self._metadata
+            self._metadata = self.function.enter(_METADATA).id
+        return self.function.values[self._metadata]
 
     def _take_number(self) -> i64:
         return (self._next - (self.take() & codes.VALUE_NUMBER_MASK)) & codes.VALUE_NUMBER_MASK
 
-    def _typed(self, number: i64, type: Type) -> i64:
-        id = self._known(number) if number < self._next else self._awaited(number, type)
-        require(self.type_of(id) is type, "an operand has the wrong type")
-        return id
+    def _typed(self, number: i64, type: Type) -> Value:
+        value = self._known(number) if number < self._next else self._awaited(number, type)
+        require(value.type is type, "an operand has the wrong type")
+        return value
 
-    def _known(self, number: i64) -> i64:
+    def _known(self, number: i64) -> Value:
         id = self._ids[number]
-        return id if id != NONE else self._enter_constant(number)
+        return self.function.values[id] if id != NONE else self._enter_constant(number)
 
-    def _enter_constant(self, number: i64) -> i64:
+    def _enter_constant(self, number: i64) -> Value:
         constant = self.header.constants.at(number)
-        require(constant.op != op.INLINE_ASSEMBLY, "inline assembly is used as a value")
-        self.mark_foreign(constant.foreign)
-        return self._add(constant, number, NONE)
+        if constant.op != op.INTEGER or not constant.type.legal:
+            require(constant.op != op.INLINE_ASSEMBLY, "inline assembly is used as a value")
+            self.mark_unsupported(constant.unsupported)
+        value = self.function.enter(constant)
+        self._ids[number] = value.id
+        self._entered.push(number)
+        return value
 
-    def _awaited(self, number: i64, type: Type) -> i64:
+    def _awaited(self, number: i64, type: Type) -> Value:
         if number >= len(self._ids):
             if number - self._next > self.records.capacity():
                 raise InvalidInputError("an operand names a value that is never defined")
@@ -222,32 +224,21 @@ class Operands:
                 raise limits.exceeded("the distance from a use to its definition", limits.FORWARD_VALUES)
             self._reach(number + 1)
         if self._ids[number] != NONE:
-            require(self.type_of(self._ids[number]) is type, "an operand has the wrong type")
-            return self._ids[number]
+            placeholder = self.function.values[self._ids[number]]
+            require(placeholder.type is type, "an operand has the wrong type")
+            return placeholder
+        placeholder = self.function.new(op.RESULT, type)
+        placeholder.block = _UNDEFINED_YET
+        self._ids[number] = placeholder.id
+        self._last_own = max(self._last_own, number)
         self.placeholders += 1
-        return self._add(Value(op.UNDEFINED, type), number, _UNDEFINED_YET)
+        return placeholder
 
-    def _use(self, id: i64) -> i64:
-        home = self.homes[id]
-        if home != NONE and home != self.block:
-            if self.far_count == len(self.far_uses):
-                self.far_uses = grown(self.far_uses, self.far_count + 2)
-            self.far_uses[self.far_count] = id
-            self.far_uses[self.far_count + 1] = self.block
-            self.far_count += 2
-        return id
-
-    def _add(self, value: Value, number: i64, home: i64) -> i64:
-        id = self.function.add(value)
-        if id == len(self.homes):
-            self.homes = grown(self.homes, id + 1)
-            self._numbers = grown(self._numbers, id + 1)
-        self._count = id + 1
-        self.homes[id] = home
-        self._numbers[id] = number
-        if number != NONE:
-            self._ids[number] = id
-        return id
+    def _use(self, value: Value) -> Value:
+        """All that the entry defines dominates the rest, except the result of an invoke."""
+        if value.block != self.block and value.block != NONE and (value.block != 0 or value.op == op.INVOKE):
+            self.far_uses.push_pair(value.id, self.block)
+        return value
 
     def _reach(self, count: i64) -> None:
         if count > len(self._ids):

@@ -35,7 +35,7 @@ END: Final = 4  # the whole input has been read and found sound
 class ModuleParser:
     """Parses bitcode or a packed file in whole units, so it can stop wherever the bytes run out.
 
-    Unless it is `tolerant`, it refuses whatever is marked `foreign`.
+    Unless it is `tolerant`, it refuses whatever is marked `unsupported`. A tolerant one gives raw functions.
     """
 
     def __init__(self, tolerant: bool = False) -> None:
@@ -86,14 +86,14 @@ class ModuleParser:
             self._name()
         return kind
 
-    def decode(self, body: Body) -> Function:
-        """Build and check a function. This works from HEADER on, also in a process forked after that."""
+    def decode(self, body: Body, function: Function) -> Function:
+        """Check a body, and return `function` made into it. This works from HEADER on, in a forked process too."""
         assert self._container is not None
         assert self._decoder is not None
         symbol = self.module.globals[body.symbol]
-        function = self._decoder.decode(symbol, self._container.open_body(body))
-        if function.foreign and not self._tolerant:
-            raise unsupported(function.foreign)
+        self._decoder.decode(symbol, self._container.open_body(body), function)
+        if function.unsupported and not self._tolerant:
+            raise unsupported(function.unsupported)
         return function
 
     def _step(self, container: Container) -> i64:
@@ -118,7 +118,7 @@ class ModuleParser:
                 return END
             elif kind != unit.NAMES and not header.complete:
                 header.finish()
-                self._decoder = BodyDecoder(header)
+                self._decoder = BodyDecoder(header, self._tolerant)
                 self._held = kind
                 return HEADER
             elif kind == unit.BODY:
@@ -132,7 +132,7 @@ class ModuleParser:
         assert self._container.names is not None
         self._header.symbols.name(self._container.names)
         if not self._tolerant:
-            self._header.refuse_foreign()
+            self._header.refuse_unsupported()
         self.named = True
 
     def _bookmark(self, body: Body) -> i64:

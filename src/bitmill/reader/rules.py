@@ -6,7 +6,9 @@ from mypy_extensions import i64
 
 from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import opcodes as op
+from bitmill.ir import properties
 from bitmill.ir.constants import Constant
+from bitmill.ir.properties import has
 from bitmill.ir.types import (
     ARRAY_KIND,
     FLOAT_KIND,
@@ -18,14 +20,33 @@ from bitmill.ir.types import (
     VECTOR_KIND,
     Type,
 )
-from bitmill.ir.values import Value
-from bitmill.support.tables import NONE
+from bitmill.support.tables import NONE, table_of
 
 # Bitcode numbers integer operators and casts in the order of our opcodes, and has these besides.
-_DIVIDE: Final = 4
-_REMAINDER: Final = 6
-_POINTER_TO_ADDRESS: Final = 13
 _LARGEST_ALIGNMENT_EXPONENT: Final = 32
+# By bitcode's number for each operator.
+_INTEGER_OPERATORS: Final = table_of(
+    [
+        op.ADD,
+        op.SUB,
+        op.MUL,
+        op.UDIV,
+        op.SDIV,
+        op.UREM,
+        op.SREM,
+        op.SHL,
+        op.LSHR,
+        op.ASHR,
+        op.AND,
+        op.OR,
+        op.XOR,
+    ]
+)
+_FLOAT_OPERATORS: Final = table_of([op.FADD, op.FSUB, op.FMUL, NONE, op.FDIV, NONE, op.FREM])
+_CASTS: Final = table_of(
+    [op.TRUNC, op.ZEXT, op.SEXT, op.FPTOUI, op.FPTOSI, op.UITOFP, op.SITOFP, op.FPTRUNC, op.FPEXT]
+    + [op.PTRTOINT, op.INTTOPTR, op.BITCAST, op.ADDRSPACECAST, op.PTRTOINT]  # the last is `ptrtoaddr`
+)
 
 
 def require(condition: bool, complaint: str) -> None:
@@ -40,16 +61,18 @@ def alignment(operand: i64) -> i64:
     return (1 << operand) >> 1
 
 
+def is_binary_operator(operator: i64) -> bool:
+    """Whether bitcode has a binary operator of this number."""
+    return 0 <= operator < len(_INTEGER_OPERATORS)
+
+
 def binary_opcode(operator: i64, type: Type) -> i64:
     """Return the opcode for a binary operator of bitcode on operands of a type."""
     kind = type.scalar.kind
-    if kind == INTEGER_KIND and 0 <= operator <= op.XOR - op.ADD:
-        return op.ADD + operator
-    if kind == FLOAT_KIND:
-        if 0 <= operator <= op.FMUL - op.FADD:
-            return op.FADD + operator
-        if operator == _DIVIDE or operator == _REMAINDER:
-            return op.FDIV if operator == _DIVIDE else op.FREM
+    if kind == INTEGER_KIND and is_binary_operator(operator):
+        return _INTEGER_OPERATORS[operator]
+    if kind == FLOAT_KIND and 0 <= operator < len(_FLOAT_OPERATORS) and _FLOAT_OPERATORS[operator] != NONE:
+        return _FLOAT_OPERATORS[operator]
     raise InvalidInputError("a binary operator does not suit its operands' type")
 
 
@@ -64,9 +87,9 @@ def compare_opcode(predicate: i64, type: Type) -> i64:
 
 def cast_opcode(operator: i64, source: Type, target: Type) -> i64:
     """Return the opcode for a cast operator of bitcode between two types."""
-    if operator < 0 or operator > _POINTER_TO_ADDRESS:
+    if operator < 0 or operator >= len(_CASTS):
         raise unsupported(f"cast operator {operator}, from a newer LLVM,")
-    opcode = op.TRUNC + operator if operator != _POINTER_TO_ADDRESS else i64(op.PTRTOINT)
+    opcode = _CASTS[operator]
     if opcode == op.BITCAST:
         valid = _can_reinterpret(source, target)
     else:
@@ -87,14 +110,14 @@ def _can_reinterpret(source: Type, target: Type) -> bool:
 
 
 def _can_convert(opcode: i64, source: Type, target: Type) -> bool:
-    if opcode <= op.SEXT or opcode == op.FPTRUNC or opcode == op.FPEXT:
-        kind: i64 = INTEGER_KIND if opcode <= op.SEXT else FLOAT_KIND
+    if has(opcode, properties.RESIZE | properties.FLOAT_RESIZE):
+        kind: i64 = INTEGER_KIND if has(opcode, properties.RESIZE) else FLOAT_KIND
         narrows = opcode == op.TRUNC or opcode == op.FPTRUNC
         ordered = source.bits > target.bits if narrows else source.bits < target.bits
         return source.kind == kind and target.kind == kind and ordered
-    if opcode <= op.FPTOSI:
+    if has(opcode, properties.FROM_FLOAT):
         return source.kind == FLOAT_KIND and target.kind == INTEGER_KIND
-    if opcode <= op.SITOFP:
+    if has(opcode, properties.TO_FLOAT):
         return source.kind == INTEGER_KIND and target.kind == FLOAT_KIND
     if opcode == op.PTRTOINT:
         return source.kind == POINTER_KIND and target.kind == INTEGER_KIND
@@ -109,7 +132,7 @@ def check_condition(condition: Type, chosen: Type) -> None:
     require(suits, "the condition of a select is not an i1 or a matching vector of i1")
 
 
-def indexed_type(outer: Type, index: Value) -> Type:
+def indexed_type(outer: Type, index: Constant) -> Type:
     """Return the type that a further index of a `getelementptr` selects."""
     if outer.kind == ARRAY_KIND or outer.kind == VECTOR_KIND:
         return outer.element
@@ -119,13 +142,13 @@ def indexed_type(outer: Type, index: Value) -> Type:
     return outer.members[field]
 
 
-def field_number(index: Value) -> i64:
+def field_number(index: Constant) -> i64:
     """Return the value of a constant i32 or of all the lanes of a vector of them, or else NONE."""
     if index.type.scalar is not I32:
         return NONE
     if index.op == op.INTEGER or index.op == op.ZERO:
         return index.imm
-    if index.op == op.BITS and isinstance(index, Constant):
+    if index.op == op.BITS:
         lane = index.data[:4]
         if index.data.startswith(lane * index.type.count):
             return int.from_bytes(lane, "little")

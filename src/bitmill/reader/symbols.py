@@ -136,11 +136,11 @@ class SymbolReader:
         self._place(symbol, records.at(_VARIABLE_SECTION), records.optional(_VARIABLE_COMDAT))
         _bind(symbol, records.optional(_VARIABLE_VISIBILITY), records.optional(_VARIABLE_LOCAL))
         if records.optional(_VARIABLE_SANITIZERS) & _MEMORY_TAGGED != 0:
-            symbol.foreign = "-fsanitize=memtag (memory tagging)"
+            symbol.unsupported = "-fsanitize=memtag (memory tagging)"
         if records.optional(_VARIABLE_CODE_MODEL) > _SMALL_CODE_MODEL:
-            symbol.foreign = "a code model of its own, other than tiny or small,"
+            symbol.unsupported = "a code model of its own, other than tiny or small,"
         if records.optional(_VARIABLE_PARTITION_SIZE) != 0:
-            symbol.foreign = _PARTITION
+            symbol.unsupported = _PARTITION
 
     def read_function(self, records: Records) -> None:
         """Read the record of a function."""
@@ -156,13 +156,13 @@ class SymbolReader:
         self._place(symbol, records.at(_FUNCTION_SECTION), records.optional(_FUNCTION_COMDAT))
         _bind(symbol, records.at(_FUNCTION_VISIBILITY), records.optional(_FUNCTION_LOCAL))
         if records.optional(_FUNCTION_COLLECTOR) != 0:
-            symbol.foreign = "a garbage collection strategy"
+            symbol.unsupported = "a garbage collection strategy"
         if records.optional(_FUNCTION_PROLOGUE) != 0:
-            symbol.foreign = "prologue data (as for -fsanitize=function of clang 14)"
+            symbol.unsupported = "prologue data (as for -fsanitize=function of clang 14)"
         if records.optional(_FUNCTION_PREFIX) != 0:
-            symbol.foreign = "prefix data"
+            symbol.unsupported = "prefix data"
         if records.optional(_FUNCTION_PARTITION_SIZE) != 0:
-            symbol.foreign = _PARTITION
+            symbol.unsupported = _PARTITION
         if symbol.defined:
             if not symbol.section:
                 symbol.section = symbol.attributes.function.strings.get(b"implicit-section-name", b"")
@@ -224,7 +224,7 @@ class SymbolReader:
         require(symbol.linkage != NONE, "a global has an unknown linkage")
         address = literals.typed(op.SYMBOL, self._types.pointer(space), 0)
         address.aux = symbol.index
-        symbol.foreign = address.foreign or symbol.type.foreign
+        symbol.unsupported = address.unsupported or symbol.type.unsupported
         self._constants.add(address)
         self._globals.append(symbol)
         self._kept = append(append(append(self._kept, records.at(0)), records.at(1)), operand)
@@ -286,7 +286,7 @@ def _attach(symbol: Global, constant: Constant) -> None:
         symbol.personality = constant
     else:
         symbol.initializer = constant
-    symbol.foreign = symbol.foreign or constant.foreign
+    symbol.unsupported = symbol.unsupported or constant.unsupported
 
 
 def _name(table: bytes, start: i64, length: i64) -> bytes:

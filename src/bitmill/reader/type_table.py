@@ -137,7 +137,7 @@ class TypeTable:
             return types.PTR
         if space not in self._pointers:
             pointer = Type(types.POINTER_KIND, 64, 8, 8, b"ptr addrspace(%d)" % space)
-            pointer.foreign = f"address space {space}"
+            pointer.unsupported = f"address space {space}"
             self._pointers[space] = pointer
         return self._pointers[space]
 
@@ -154,7 +154,7 @@ class TypeTable:
             vector.count = count
             _adopt(vector, [element])
             if scalable:
-                vector.name, vector.foreign = b"vscale", "a scalable vector"
+                vector.name, vector.unsupported = b"vscale", "a scalable vector"
             self._interned[key] = vector
         return self._interned[key]
 
@@ -190,7 +190,7 @@ class TypeTable:
             return self.pointer(first if code == codes.TYPE_POINTER else detail)
         if code == codes.TYPE_OPAQUE:
             return Type(types.OPAQUE_KIND, 0, 0, 1, name)
-        return _SIMPLE[code] if code in _SIMPLE else _foreign(code, name)
+        return _SIMPLE[code] if code in _SIMPLE else _unsupported_type(code, name)
 
 
 def _members_end(code: i64, count: i64) -> i64:
@@ -226,8 +226,8 @@ def _adopt(outer: Type, members: list[Type]) -> Type:
     outer.members = members
     for member in members:
         outer.sized = outer.sized and member.sized
-        if not member.legal and not outer.foreign:
-            outer.foreign = member.foreign
+        if not member.legal and not outer.unsupported:
+            outer.unsupported = member.unsupported
     return outer
 
 
@@ -282,17 +282,17 @@ def _function(members: list[Type], variadic: bool) -> Type:
     return _adopt(function, members)
 
 
-def _foreign(code: i64, name: bytes) -> Type:
+def _unsupported_type(code: i64, name: bytes) -> Type:
     if code == codes.TYPE_PPC_FP128:
-        foreign = Type(types.FLOAT_KIND, 128, 16, 16, b"ppc_fp128")
+        type = Type(types.FLOAT_KIND, 128, 16, 16, b"ppc_fp128")
     elif code == codes.TYPE_X86_MMX:
-        foreign = Type(types.OPAQUE_KIND, 64, 8, 8, b"x86_mmx")
+        type = Type(types.OPAQUE_KIND, 64, 8, 8, b"x86_mmx")
     elif code == codes.TYPE_X86_AMX:
-        foreign = Type(types.OPAQUE_KIND, _AMX_BITS, _AMX_BITS // 8, 64, b"x86_amx")
+        type = Type(types.OPAQUE_KIND, _AMX_BITS, _AMX_BITS // 8, 64, b"x86_amx")
     elif code == codes.TYPE_TARGET:
-        foreign = Type(types.OPAQUE_KIND, 0, 0, 1, b'target("%s")' % name)
+        type = Type(types.OPAQUE_KIND, 0, 0, 1, b'target("%s")' % name)
     else:
-        foreign = Type(types.OPAQUE_KIND, 0, 0, 1, b"with code %d, from a newer LLVM," % code)
-    foreign.sized = True
-    foreign.foreign = f"the type {printable(foreign.name)}"
-    return foreign
+        type = Type(types.OPAQUE_KIND, 0, 0, 1, b"with code %d, from a newer LLVM," % code)
+    type.sized = True
+    type.unsupported = f"the type {printable(type.name)}"
+    return type

@@ -2,30 +2,17 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from bitmill.errors import InvalidInputError
 from bitmill.ir import opcodes as op
-from bitmill.ir.flow import FlowGraph, flow_graph
-from bitmill.ir.function import Block
+from bitmill.ir.dominators import Dominators
+from bitmill.ir.graph import Block
 from bitmill.ir.values import Value
 from bitmill.reader.operands import Operands
-from bitmill.support.tables import NO_IDS, NONE, filled
+from bitmill.support.tables import NO_IDS, NONE, Stack, filled, refilled, reserved
 
 _UNKNOWN: Final = -2
-
-
-def validate(operands: Operands) -> None:
-    """Refuse the function just read unless it is well formed, and set its `order`."""
-    graph = flow_graph(operands.function)
-    if graph.source_starts[1] != 0:
-        raise InvalidInputError("the entry block has a predecessor")
-    validator = _Validator(operands, graph)
-    for block in range(graph.count):
-        validator.check_block(block)
-    for index in range(0, operands.far_count, 2):
-        validator.check_use(operands.far_uses[index], operands.far_uses[index + 1])
-    operands.function.order = graph.order
 
 
 def _invalid(complaint: str, block: i64) -> InvalidInputError:
@@ -33,89 +20,123 @@ def _invalid(complaint: str, block: i64) -> InvalidInputError:
 
 
 @final
-@mypyc_attr(acyclic=True)
-class _Validator:
-    def __init__(self, operands: Operands, graph: FlowGraph) -> None:
-        self.function = operands.function
-        self.homes = operands.homes
-        self.graph = graph
-        self.unmatched = filled(0, graph.count)  # by predecessor: its edges that the phi has yet to list
-        self.inputs = filled(NONE, graph.count)  # by predecessor: the phi's input
-        self.normal_blocks = NO_IDS  # by block: what `_normal_block` found
-        self.handles_exceptions = self.function.symbol.personality is not None
-        if self.handles_exceptions:
-            self.normal_blocks = filled(_UNKNOWN, graph.count)
+class Validator:
+    """Refuses the function just read unless it is well formed. It also orders the blocks and sorts phis' inputs."""
 
-    def check_block(self, number: i64) -> None:
-        block = self.function.blocks[number]
-        block.dominator = self.graph.dominators[number]
-        for id in block.instructions:
-            value = self.function.values[id]
-            if value.op != op.PHI:
-                if self.handles_exceptions and not self.function.foreign:
-                    self._check_entries(number, value.op == op.LANDING_PAD)
-                return
-            self._check_phi(value, number)
+    def __init__(self, operands: Operands) -> None:
+        self.blocks_with_phis: Final = Stack()  # for the decoder to fill
+        self._operands: Final = operands
+        self._dominators: Final = Dominators()
+        self._ports = NO_IDS  # by block: the one by which it enters the block whose phis are being checked
+        self._unmatched = NO_IDS  # by port: its edges that the phi has yet to list
+        self._sources = NO_IDS  # by port
+        self._normal_blocks = NO_IDS  # by block: what `_normal_block` found
 
-    def check_use(self, id: i64, block: i64) -> None:
-        """Check a use that comes before the definition, or in another block."""
-        if (self.homes[id] == block or not self._is_available(id, block)) and self.graph.is_reachable(block):
-            raise _invalid("a value is used where its definition does not dominate", block)
+    def run(self) -> None:
+        """Check the function."""
+        function, far_uses = self._operands.function, self._operands.far_uses
+        graph = function.graph
+        if graph.entry.predecessor_count:
+            raise InvalidInputError("the entry block has a predecessor")
+        self._dominators.find(graph)
+        self._ports = reserved(self._ports, graph.block_count)
+        if function.symbol.personality is not None:
+            self._normal_blocks = refilled(self._normal_blocks, _UNKNOWN, graph.block_count)
+        for index in range(self.blocks_with_phis.size):
+            self._check_phis(graph.blocks[self.blocks_with_phis[index]])
+        if function.symbol.personality is not None and not function.unsupported:
+            for number in range(graph.block_count):
+                self._check_entries(graph.blocks[number])
+        for index in range(0, far_uses.size, 2):
+            value, block = function.values[far_uses[index]], far_uses[index + 1]
+            if (value.block == block or not self._is_available(value, block)) and graph.blocks[
+                block
+            ].rank != NONE:
+                raise _invalid("a value is used where its definition does not dominate", block)
 
-    def _is_available(self, id: i64, block: i64) -> bool:
-        home = self.homes[id]
-        if self.handles_exceptions and self.function.values[id].op == op.INVOKE:
-            home = self._normal_block(home)
-        return home != NONE and self.graph.dominates(home, block)
+    def _is_available(self, value: Value, block: i64) -> bool:
+        defining = self._normal_block(value.block) if value.op == op.INVOKE else value.block
+        return defining != NONE and self._dominators.dominates(defining, block)
 
-    def _normal_block(self, home: i64) -> i64:
+    def _normal_block(self, invoking: i64) -> i64:
         """Return the block from which an invoke's result exists, or NONE if that has other ways in."""
-        if self.normal_blocks[home] == _UNKNOWN:
-            graph = self.graph
-            normal = self.function.blocks[home].successors[0]
-            self.normal_blocks[home] = normal
-            for edge in range(graph.source_starts[normal], graph.source_starts[normal + 1]):
-                source = graph.sources[edge]
-                if source != home and graph.is_reachable(source) and not graph.dominates(normal, source):
-                    self.normal_blocks[home] = NONE
+        if self._normal_blocks[invoking] == _UNKNOWN:
+            normal = self._operands.function.graph.blocks[invoking].first_edge.target
+            self._normal_blocks[invoking] = normal.number
+            edge = normal.first_in
+            while edge is not None:
+                source = edge.source
+                is_other = source.number != invoking and source.rank != NONE
+                if is_other and not self._dominators.dominates(normal.number, source.number):
+                    self._normal_blocks[invoking] = NONE
                     break
-        return self.normal_blocks[home]
+                edge = edge.next_in
+        return self._normal_blocks[invoking]
 
-    def _check_phi(self, phi: Value, block: i64) -> None:
-        graph = self.graph
-        start, end = graph.source_starts[block], graph.source_starts[block + 1]
-        if len(phi.args) != end - start:
-            raise _invalid("a phi does not have one input for each predecessor", block)
-        for edge in range(start, end):
-            self.unmatched[graph.sources[edge]] += 1
-            self.inputs[graph.sources[edge]] = NONE
-        for index in range(end - start):
-            source, id = phi.numbers[index], phi.args[index]
-            if self.unmatched[source] == 0:
-                raise _invalid("a phi does not have one input for each predecessor", block)
-            if self.inputs[source] != NONE and self.inputs[source] != id:
-                raise _invalid("a phi has two different inputs from one predecessor", block)
-            self.unmatched[source] -= 1
-            self.inputs[source] = id
-            if self.homes[id] != NONE and not self._crosses(id, source, block) and graph.is_reachable(source):
-                raise _invalid("a phi has an input whose definition does not dominate its edge", block)
+    def _check_phis(self, block: Block) -> None:
+        self._unmatched = refilled(self._unmatched, 0, block.port_count)
+        self._sources = sources = reserved(self._sources, block.port_count)
+        edge = block.first_in
+        while edge is not None:
+            self._ports[edge.source.number] = edge.port
+            sources[edge.port] = edge.source.number
+            edge = edge.next_in
+        phi = self._operands.function.values[block.first]
+        while phi.op == op.PHI:
+            self._check_phi(phi, block)
+            phi = self._operands.function.values[phi.next]
 
-    def _crosses(self, id: i64, source: i64, target: i64) -> bool:
-        if self.homes[id] != source:
-            return self._is_available(id, source)
+    def _check_phi(self, phi: Value, block: Block) -> None:
+        function, inputs, unmatched = self._operands.function, self._operands.phi_inputs, self._unmatched
+        first, count = phi.imm, phi.aux
+        if count != block.predecessor_count:
+            raise _invalid("a phi does not have one input for each predecessor", block.number)
+        edge = block.first_in
+        while edge is not None:
+            unmatched[edge.port] += 1
+            edge = edge.next_in
+        by_port = filled(NONE, block.port_count)
+        for index in range(first, first + 2 * count, 2):
+            id, source = inputs[index], inputs[index + 1]
+            port = self._ports[source]
+            if port >= block.port_count or self._sources[port] != source or unmatched[port] == 0:
+                raise _invalid("a phi does not have one input for each predecessor", block.number)
+            if by_port[port] != NONE and by_port[port] != id:
+                raise _invalid("a phi has two different inputs from one predecessor", block.number)
+            unmatched[port] -= 1
+            by_port[port] = id
+            value = function.values[id]
+            if (
+                value.block != NONE
+                and not self._crosses(value, source, block)
+                and function.graph.blocks[source].rank != NONE
+            ):
+                raise _invalid("a phi has an input whose definition does not dominate its edge", block.number)
+        phi.imm = phi.aux = 0
+        phi.args = by_port
+        if self._operands.is_raw:
+            phi.args, phi.numbers = filled(0, count), filled(0, count)
+            for index in range(count):
+                phi.args[index], phi.numbers[index] = inputs[first + 2 * index], inputs[first + 2 * index + 1]
+
+    def _crosses(self, value: Value, source: i64, target: Block) -> bool:
+        if value.block != source:
+            return self._is_available(value, source)
         return (
-            self.function.values[id].op != op.INVOKE or self.function.blocks[source].successors[0] == target
+            value.op != op.INVOKE or self._operands.function.graph.blocks[source].first_edge.target is target
         )
 
-    def _check_entries(self, block: i64, is_pad: bool) -> None:
-        graph = self.graph
-        if is_pad and block == 0:
+    def _check_entries(self, block: Block) -> None:
+        function = self._operands.function
+        is_pad = function.after_phis(block).op == op.LANDING_PAD
+        if is_pad and block.number == 0:
             raise InvalidInputError("the entry block is a landing pad")
-        for edge in range(graph.source_starts[block], graph.source_starts[block + 1]):
-            source = self.function.blocks[graph.sources[edge]]
-            unwinds = self._ends_in_invoke(source) and source.successors[1] == block
-            if unwinds != is_pad or (unwinds and source.successors[0] == block):
-                raise _invalid("landing pads must be the blocks that invokes unwind to, and no others", block)
-
-    def _ends_in_invoke(self, block: Block) -> bool:
-        return self.function.values[block.instructions[len(block.instructions) - 1]].op == op.INVOKE
+        edge = block.first_in
+        while edge is not None:
+            source = edge.source
+            unwinds = function.terminator(source).op == op.INVOKE and source.last_edge.target is block
+            if unwinds != is_pad or (unwinds and source.first_edge.target is block):
+                raise _invalid(
+                    "landing pads must be the blocks that invokes unwind to, and no others", block.number
+                )
+            edge = edge.next_in

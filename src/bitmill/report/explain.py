@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import jinja2
 
-from bitmill.codegen import machine
 from bitmill.codegen.target import Target
 from bitmill.container.records import Body
 from bitmill.errors import printable
 from bitmill.report.graph import Layout, Point, lay_out
 from bitmill.report.listing import Line, Listing, disassemble
-from bitmill.report.placement import Examiner, Placement, changed_in
+from bitmill.report.placement import Examiner, Placement
 from bitmill.support.bits import bit, members
+from bitmill.targets.choice import choose_descriptor
 
 _MOST_RANKED = 25  # functions in a module's table
 _MOST_SHOWN = 8  # of those, in full
@@ -66,12 +66,12 @@ class _Function:
         frequencies: dict[tuple[int, int], float] = {}
         for source, box in self.boxes.items():
             block = box.listing.block
-            total = sum(block.weights)
-            for successor, weight in zip(block.successors, block.weights, strict=True):
+            total = sum(weight for _, weight in block.edges)
+            for successor, weight in block.edges:
                 if successor in self.boxes:
                     edge = (source, successor)
                     frequencies[edge] = frequencies.get(edge, 0.0) + weight
-                    if len(block.successors) > 1 and total:
+                    if len(block.edges) > 1 and total:
                         self.shares[edge] = frequencies[edge] / total
         self.edges = dict(sorted(frequencies.items(), key=lambda item: -item[1])[:_MOST_EDGES])
         self.is_whole = len(self.boxes) == len(self.listings) and len(self.edges) == len(frequencies)
@@ -110,8 +110,7 @@ def _worth_drawing(listings: list[Listing]) -> list[Listing]:
 
     def importance(listing: Listing) -> tuple[bool, bool, float]:
         block = listing.block
-        changes = changed_in(block, machine.SETS_UP) | changed_in(block, machine.TEARS_DOWN)
-        return block.number == 0, changes != 0, block.frequency
+        return block.number == 0, block.set_up | block.torn_down != 0, block.frequency
 
     chosen = {listing.label for listing in sorted(listings, key=importance, reverse=True)[:_MOST_BOXES]}
     return [listing for listing in listings if listing.label in chosen]
@@ -175,7 +174,7 @@ def explain(data: bytes, function: str | None = None, shrink_wrap: str = "separa
     )
     return templates.get_template("page.html").render(
         source=printable(examiner.module.source_name),
-        architecture=examiner.target.rules.dialect().architecture,
+        architecture=choose_descriptor(examiner.module).machine.name,
         shrink_wrap=shrink_wrap,
         is_module=function is None,
         ranks=ranks,

@@ -6,17 +6,13 @@ from dataclasses import dataclass, field
 
 import capstone
 
-from bitmill.codegen import compiled, machine
-from bitmill.codegen.machine import MachineBlock
+from bitmill.codegen.emit import compiled
 from bitmill.codegen.target import Target
 from bitmill.errors import printable
-from bitmill.report.placement import Placement, changed_in
+from bitmill.report.placement import PlacedBlock, Placement
 from bitmill.support.bits import bit, members
+from bitmill.targets.choice import choose_descriptor
 
-_ARCHITECTURES = {
-    "x86_64": (capstone.CS_ARCH_X86, capstone.CS_MODE_64),
-    "aarch64": (capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM),
-}
 _BRANCH = re.compile(r"j\w+|b|b\.\w+|[ct]bn?z")
 _DESTINATION = re.compile(r"#?(0x[0-9a-f]+|\d+)$")
 _UNRELOCATED = re.compile(r"\[rip\]|^#?(0x[0-9a-f]+|\d+)$|#0$")
@@ -39,7 +35,7 @@ class Line:
 class Listing:
     """One block's instructions."""
 
-    block: MachineBlock
+    block: PlacedBlock
     label: str
     lines: list[Line] = field(default_factory=list)
 
@@ -48,18 +44,19 @@ class _Disassembler:
     def __init__(self, placement: Placement, target: Target) -> None:
         self._placement = placement
         self._target = target
-        self._dialect = target.rules.dialect()
-        self._engine = capstone.Cs(*_ARCHITECTURES[self._dialect.architecture])
+        descriptor = choose_descriptor(target.module)
+        self._dialect = descriptor.dialect()
+        self._engine = capstone.Cs(*(getattr(capstone, name) for name in descriptor.disassembler))
         self._engine.skipdata = True
         function = placement.compiled
         self._code = function.code.data
-        fields = list(function.code.relocations)
-        self._targets = dict(
-            zip(fields[:: compiled.RELOCATION_FIELDS], fields[2 :: compiled.RELOCATION_FIELDS], strict=True)
-        )
-        self._starts = [placement.code.addresses[block.number] for block in placement.blocks]
+        self._runtime_names = function.texts(compiled.RUNTIME_NAME)
+        fields, width = list(function.code.marks), compiled.MARK_FIELDS
+        marks = [fields[first : first + width] for first in range(0, len(fields), width)]
+        self._targets = {offset: target for offset, kind, target, _ in marks if compiled.is_relocation(kind)}
+        self._gaps = [(offset, offset + size) for offset, kind, _, size in marks if kind == compiled.GAP]
+        self._starts = [block.address for block in placement.blocks]
         self._labels = {start: f"B{rank}" for rank, start in enumerate(self._starts)}
-        self._runs = [0, len(self._code)] if function.sketch is None else list(function.sketch.runs)
 
     def listings(self) -> list[Listing]:
         ends = [*self._starts[1:], len(self._code)]
@@ -70,20 +67,15 @@ class _Disassembler:
             listings.append(listing)
         return listings
 
-    def _lines(self, block: MachineBlock, start: int, end: int) -> list[Line]:
-        """A statement of inline assembly is shown as its template."""
-        statements = [
-            self._placement.code.assembly[item.imm]
-            for item in block.instructions
-            if item.op == machine.ASSEMBLY
-        ]
+    def _lines(self, block: PlacedBlock, start: int, end: int) -> list[Line]:
+        """A statement of inline assembly is shown as its template. A gap after those is padding."""
+        gaps = self._gaps[bisect_left(self._gaps, (start,)) : bisect_left(self._gaps, (end,))]
         lines = []
-        for statement in statements:
-            gap = bisect_left(self._runs, start) | 1
-            lines += self._decode(start, self._runs[gap])
-            text = statement.template.spelling()
-            lines.append(Line(self._runs[gap], "asm", printable(text)))
-            start = self._runs[gap + 1]
+        for position, (gap_start, gap_end) in enumerate(gaps):
+            lines += self._decode(start, gap_start)
+            if position < len(block.templates):
+                lines.append(Line(gap_start, "asm", printable(block.templates[position])))
+            start = gap_end
         return lines + self._decode(start, end)
 
     def _decode(self, start: int, end: int) -> list[Line]:
@@ -104,17 +96,17 @@ class _Disassembler:
     def _symbol(self, target: int) -> str:
         if target >= 0:
             return printable(self._target.module.globals[target].name)
-        if target <= compiled.FIRST_RUNTIME_NAME:
-            return printable(self._placement.compiled.runtime_names[compiled.FIRST_RUNTIME_NAME - target])
-        return ".code" if target == compiled.OWN_CODE else ".constants"
+        if compiled.FIRST_LABEL < target <= compiled.FIRST_RUNTIME_NAME:
+            return printable(self._runtime_names[compiled.FIRST_RUNTIME_NAME - target])
+        return ".constants" if target == compiled.OWN_CONSTANTS else ".code"
 
     def _mark(self, listing: Listing) -> None:
         """Nothing mentions a register before its save or after its restore, which identifies both."""
         block, lines = listing.block, listing.lines
-        for register in members(changed_in(block, machine.SETS_UP)):
+        for register in members(block.set_up):
             for line in self._touching(lines, register)[:1]:
                 line.saves |= bit(register)
-        for register in members(changed_in(block, machine.TEARS_DOWN)):
+        for register in members(block.torn_down):
             for line in self._touching(lines, register)[-1:]:
                 line.restores |= bit(register)
         active = block.active_on_entry

@@ -1,20 +1,39 @@
 """Compile functions and note where their registers are saved: the facts that `explain` shows."""
 
 from dataclasses import dataclass
+from typing import cast
 
-from bitmill.codegen import machine
 from bitmill.codegen.binding import is_emitted
-from bitmill.codegen.compiled import CompiledFunction
-from bitmill.codegen.machine import MachineBlock, MachineFunction
+from bitmill.codegen.emit.compiled import ASSEMBLY, CompiledFunction
 from bitmill.container.records import Body
 from bitmill.errors import InvalidInputError, printable
+from bitmill.inline_asm.statement import Statement
+from bitmill.ir.function import Function
+from bitmill.ir.graph import Block
+from bitmill.mir import opcodes
+from bitmill.mir.function import MachineFunction
+from bitmill.mir.instruction import EPILOGUE, PROLOGUE, Instruction
 from bitmill.pipeline.options import Options
 from bitmill.pipeline.passes import FunctionCompiler
 from bitmill.reader.blocking import next_event
 from bitmill.reader.parser import BODY, END, ModuleParser
 from bitmill.stream.opening import open_source
 from bitmill.support.bits import bit
-from bitmill.targets.choice import choose_target
+
+
+@dataclass(frozen=True)
+class PlacedBlock:
+    """What a report needs of a block. The compiler's own records last only until its next function."""
+
+    number: int  # its place in the layout
+    address: int
+    frequency: float
+    edges: list[tuple[int, float]]  # the number of each successor, and the edge's frequency
+    active_on_entry: int  # a set of components, as are the next two
+    set_up: int
+    torn_down: int
+    spills: int
+    templates: list[bytes]  # of its inline assembly
 
 
 @dataclass(frozen=True)
@@ -23,21 +42,21 @@ class Placement:
 
     name: str
     body: Body
-    code: MachineFunction
+    blocks: list[PlacedBlock]  # as they are laid out
     compiled: CompiledFunction
     frame: int  # the frame's component
 
     @property
-    def blocks(self) -> list[MachineBlock]:
-        """The blocks, as they are laid out."""
-        return [self.code.blocks[number] for number in self.code.order]
+    def has_gaps(self) -> bool:
+        """Whether the code only has room for its inline assembly."""
+        return self.compiled.find(ASSEMBLY) is not None
 
     @property
     def components(self) -> int:
         """All that is set up anywhere."""
         found = 0
         for block in self.blocks:
-            found |= changed_in(block, machine.SETS_UP)
+            found |= block.set_up
         return found
 
     @property
@@ -53,28 +72,36 @@ class Placement:
     @property
     def spills(self) -> float:
         """The stores of values that the allocator keeps in no register."""
-        return sum(
-            block.frequency
-            for block in self.blocks
-            for item in block.instructions
-            if item.op == machine.SPILL
-        )
+        return sum(block.frequency * block.spills for block in self.blocks)
 
     def set_ups(self, components: int) -> float:
         """Return how many of some components are set up."""
-        return sum(
-            block.frequency * (changed_in(block, machine.SETS_UP) & components).bit_count()
-            for block in self.blocks
-        )
+        return sum(block.frequency * (block.set_up & components).bit_count() for block in self.blocks)
 
 
-def changed_in(block: MachineBlock, care: int) -> int:
-    """Return the components that a block sets up, or those that it tears down."""
-    changed = 0
-    for instruction in block.instructions:
-        if instruction.care == care:
-            changed |= instruction.clobbers
-    return changed
+def _copy_block(function: MachineFunction, block: Block, address: int) -> PlacedBlock:
+    code = function.code(block)
+    instructions = code.instructions()
+    statements = [function.statements[item.variant] for item in instructions if item.op == opcodes.ASSEMBLY]
+    return PlacedBlock(
+        number=block.rank,
+        address=address,
+        frequency=block.frequency,
+        edges=[(edge.target.rank, edge.frequency) for edge in block.outgoing()],
+        active_on_entry=code.active_on_entry,
+        set_up=_components_of(instructions, PROLOGUE),
+        torn_down=_components_of(instructions, EPILOGUE),
+        spills=sum(item.op == opcodes.SPILL for item in instructions),
+        templates=[cast(Statement, statement).template.spelling() for statement in statements],
+    )
+
+
+def _components_of(instructions: list[Instruction], kind: int) -> int:
+    components = 0
+    for instruction in instructions:
+        if instruction.kind == kind:
+            components |= instruction.components
+    return components
 
 
 class Examiner:
@@ -88,13 +115,16 @@ class Examiner:
                 bodies.append(self._parser.body)
         self.module = self._parser.module
         self.bodies = [body for body in bodies if is_emitted(self.module.globals[body.symbol])]
-        options = Options(shrink_wrap=shrink_wrap)
-        self.target = choose_target(self.module, options.output)
-        self._compiler = FunctionCompiler(self.module, options)
-        self._compiler.tracer.observe(self._keep)
+        self._compiler = FunctionCompiler(self.module, Options(shrink_wrap=shrink_wrap))
+        self._compiler.tracer.observe(self._copy_blocks)
+        self.target = self._compiler.target
+        self._function = Function()
+        self._blocks: list[PlacedBlock] = []
 
-    def _keep(self, name: str, code: MachineFunction) -> None:
-        self._code = code
+    def _copy_blocks(self, name: str, function: MachineFunction) -> None:
+        if name == "emit":
+            address_of = self._compiler.emitter.address_of
+            self._blocks = [_copy_block(function, block, address_of(block)) for block in function.graph.order]
 
     def find(self, name: bytes) -> Body:
         """Return the body of a function."""
@@ -105,6 +135,6 @@ class Examiner:
 
     def place(self, body: Body) -> Placement:
         """Compile one function."""
-        compiled = self._compiler.compile(self._parser.decode(body))
+        compiled = self._compiler.compile(self._parser.decode(body, self._function))
         name = printable(self.module.globals[body.symbol].name)
-        return Placement(name, body, self._code, compiled, bit(self.target.stack_pointer))
+        return Placement(name, body, self._blocks, compiled, bit(self.target.stack_pointer))

@@ -10,6 +10,7 @@ from bitmill.container.packed import framing
 from bitmill.container.packed.framing import PACKED_MAGIC
 from bitmill.container.packed.unpacking import read_blocks
 from bitmill.errors import printable
+from bitmill.ir.function import Function
 from bitmill.ir.module import VARIABLE
 from bitmill.reader.blocking import next_event
 from bitmill.reader.parser import BODY, END, ModuleParser
@@ -70,13 +71,12 @@ class Summary(TypedDict):
 def summarise(data: bytes) -> Summary:
     """Read and check a whole module."""
     parser, source = ModuleParser(tolerant=True), open_source(data)
-    measures = []
+    function, measures = Function(), []
     while (event := next_event(parser, source)) != END:
         if event == BODY:
-            blocks = parser.decode(parser.body).blocks
-            measures.append(
-                (sum(len(block.instructions) for block in blocks), len(blocks), parser.body.symbol)
-            )
+            graph = parser.decode(parser.body, function).graph
+            size = sum(len(function.instructions(block)) for block in graph.blocks[: graph.block_count])
+            measures.append((size, graph.block_count, parser.body.symbol))
     module = parser.module
     is_packed = data.startswith(PACKED_MAGIC)
     return {

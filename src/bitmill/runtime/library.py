@@ -18,6 +18,7 @@ from bitmill.pipeline.driver import compiling, output_options
 from bitmill.runtime.program import memory_file, require_host
 from bitmill.runtime.signatures import signature, variable_type
 from bitmill.stream.source import Input
+from bitmill.targets.choice import link_target_of
 
 _serial_numbers = itertools.count(1)
 
@@ -88,7 +89,9 @@ class Library:
 
     def __init__(self, module: Module, image: Image, libraries: Sequence[str]) -> None:
         require_host(image)
-        linker = Linker(image, list(libraries), is_executable=False, interposable=False)
+        linker = Linker(
+            image, link_target_of(image), list(libraries), is_executable=False, interposable=False
+        )
         process = ctypes.CDLL(None)
         refuse_missing([name for name in linker.missing if not _lookup(process, name)])
         exports = {os.fsdecode(symbol_name(value)): value for value in module.globals if _is_exported(value)}

@@ -10,6 +10,7 @@ from bitmill.link.linker import Linker, refuse_missing
 from bitmill.signals import signal
 from bitmill.stream.sink import write_pieces
 from bitmill.support.memory_files import create_memory_file
+from bitmill.targets.choice import link_target_of
 
 # What Python ignores, and the variable that src/launcher.c sets if it was ignored already.
 _IGNORED_BY_PYTHON = {
@@ -20,7 +21,7 @@ _IGNORED_BY_PYTHON = {
 
 def link_program(image: Image, libraries: Sequence[str]) -> list[bytes]:
     """Return the pieces of an executable, all of whose symbols exist."""
-    linker = Linker(image, list(libraries), is_executable=True, interposable=False)
+    linker = Linker(image, link_target_of(image), list(libraries), is_executable=True, interposable=False)
     refuse_missing(linker.missing)
     return linker.write()
 

@@ -21,7 +21,7 @@ _INTEGERS: dict[int, tuple[Any, Any]] = {  # signed, unsigned
 _SPECIAL_PASSING = {
     attributes.BY_VALUE: "a struct passed by value",
     attributes.STRUCT_RETURN: "a struct returned through memory",
-    attributes.IN_REGISTER | attributes.NEST | attributes.FOREIGN_PASSING: "a special register",
+    attributes.IN_REGISTER | attributes.NEST | attributes.UNSUPPORTED_PASSING: "a special register",
 }
 _CTYPES_VALUE = ctypes.c_int.__mro__[-2]  # the base of all ctypes data
 

@@ -76,10 +76,23 @@ class Stack:
     def push(self, item: i64) -> None:
         """Add an item at the end."""
         size = self.size
-        if size == len(self.items):
-            self.items = grown(self.items, size)
-        self.items[size] = item
-        self.size = size + 1
+        if 0 <= size < len(self.items):  # without the growth, it is small enough to inline
+            self.size = size + 1
+            self.items[size] = item
+        else:
+            self.extend(item, 1)
+
+    def push_pair(self, first: i64, second: i64) -> None:
+        """Add two items at the end."""
+        size = self.size
+        if 0 <= size < len(self.items) - 1:
+            self.size = size + 2
+            items = self.items
+            items[size] = first
+            items[size + 1] = second
+        else:
+            self.push(first)
+            self.push(second)
 
     def pop(self) -> i64:
         """Remove and return the last item."""
@@ -116,8 +129,7 @@ class Links:
 
     def prepend(self, item: i64, link: i64) -> i64:
         """Return the list that has an item before those of another."""
-        self._pairs.push(item)
-        self._pairs.push(link)
+        self._pairs.push_pair(item, link)
         return self._pairs.size - 2
 
     def item(self, link: i64) -> i64:
@@ -139,80 +151,3 @@ class Links:
     def clear(self) -> None:
         """Forget all lists."""
         self._pairs.clear()
-
-
-_SHORT_RUN: Final = 8
-
-
-def identities(count: i64) -> vec[i64]:
-    """Return the table that maps each index to itself."""
-    table = filled(0, count)
-    for index in range(count):
-        table[index] = index
-    return table
-
-
-def zeros(count: i64) -> vec[float]:
-    """Return a table of `count` floats."""
-    return vec[float]([0.0] * count)
-
-
-@final
-@mypyc_attr(acyclic=True)
-class Lists:
-    """A list for each key, all in one table: that of key k is `items[first[k]:first[k + 1]]`."""
-
-    def __init__(self, first: vec[i64], items: vec[i64]) -> None:
-        self.first = first
-        self.items = items
-
-
-def group(keys: vec[i64], items: vec[i64], key_count: i64) -> Lists:
-    """List items under their keys, keeping their order."""
-    first = filled(0, key_count + 1)
-    for key in keys:
-        first[key] += 1
-    for key in range(key_count):
-        first[key + 1] += first[key]
-    grouped = filled(0, len(items))
-    index = len(items)
-    while index > 0:
-        index -= 1
-        first[keys[index]] -= 1
-        grouped[first[keys[index]]] = items[index]
-    return Lists(first, grouped)
-
-
-def descending(keys: vec[float]) -> vec[i64]:
-    """Return the positions of the keys from greatest to least, equal ones in their own order.
-
-    This is a merge sort, because `sorted` would box every key and position.
-    """
-    size = len(keys)
-    order = identities(size)
-    for position in range(1, size):  # short runs are sorted by insertion
-        hole = position
-        while hole % _SHORT_RUN and keys[order[hole - 1]] < keys[position]:
-            order[hole] = order[hole - 1]
-            hole -= 1
-        order[hole] = position
-    if size <= _SHORT_RUN:
-        return order
-    merged = order[:]
-    run: i64 = _SHORT_RUN
-    while run < size:
-        start: i64 = 0
-        while start < size:
-            middle, end = min(start + run, size), min(start + 2 * run, size)
-            left, right = start, middle
-            for position in range(start, end):
-                if right == end or (left < middle and keys[order[left]] >= keys[order[right]]):
-                    merged[position] = order[left]
-                    left += 1
-                else:
-                    merged[position] = order[right]
-                    right += 1
-            start = end
-        order, merged = merged, order
-        run *= 2
-    return order

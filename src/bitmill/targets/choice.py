@@ -1,33 +1,60 @@
 """Pick the target that a module's triple names. Only that one is imported."""
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from mypy_extensions import i64
 
 from bitmill import requests
-from bitmill.codegen.compiled import OBJECT
+from bitmill.codegen.binding import OBJECT
 from bitmill.codegen.target import Target
+from bitmill.elf.image import Image
 from bitmill.errors import printable, unsupported
 from bitmill.ir.module import Module
 from bitmill.ir.triple import Triple
+from bitmill.targets.descriptor import Descriptor
+
+if TYPE_CHECKING:
+    from bitmill.link.target import LinkTarget
 
 _FIRST_ANDROID_WITH_ELF_TLS: Final = 29
 
 
-def choose_target(module: Module, output: i64) -> Target:
-    """Return the module's target, or refuse the module."""
+def descriptor_named(architecture: str) -> Descriptor | None:
+    """Return the descriptor of an architecture, if there is one."""
+    if architecture == "x86_64":
+        from bitmill.targets.x86_64.descriptor import X86Descriptor
+
+        return X86Descriptor()
+    if architecture == "aarch64":
+        from bitmill.targets.aarch64.descriptor import AArch64Descriptor
+
+        return AArch64Descriptor()
+    return None
+
+
+def choose_descriptor(module: Module) -> Descriptor:
+    """Return the descriptor of a module's architecture, or refuse the module."""
     triple = Triple(module.triple)
-    if triple.is_linux and triple.architecture == b"x86_64":
-        from bitmill.targets.x86_64.target import X86Target
+    descriptor = descriptor_named(triple.architecture.decode("latin-1")) if triple.is_linux else None
+    if descriptor is None:
+        raise unsupported(
+            f"the target '{printable(module.triple)}'", "only x86_64-linux and aarch64-linux are"
+        )
+    return descriptor
 
-        _check_environment(module, triple, output)
-        return X86Target(module, output, triple)
-    if triple.is_linux and triple.architecture == b"aarch64":
-        from bitmill.targets.aarch64.target import AArch64Target
 
-        _check_environment(module, triple, output)
-        return AArch64Target(module, output, triple)
-    raise unsupported(f"the target '{printable(module.triple)}'", "only x86_64-linux and aarch64-linux are")
+def choose_target(module: Module, output: i64) -> Target:
+    """Return the module's code generator, or refuse the module."""
+    descriptor, triple = choose_descriptor(module), Triple(module.triple)
+    _check_environment(module, triple, output)
+    return descriptor.make_target(module, output, triple)
+
+
+def link_target_of(image: Image) -> "LinkTarget":
+    """Return what linking needs from an image's architecture."""
+    descriptor = descriptor_named(image.machine.name)
+    assert descriptor is not None
+    return descriptor.make_link_target()
 
 
 def _check_environment(module: Module, triple: Triple, output: i64) -> None:

@@ -33,7 +33,7 @@ class Loader:
         with self._lock:
             while symbol not in self._bodies:
                 self._advance()
-            return self._parser.decode(self._bodies[symbol])
+            return self._parser.decode(self._bodies[symbol], Function())
 
     def close(self) -> None:
         """Let go of the source."""

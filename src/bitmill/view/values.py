@@ -4,11 +4,12 @@ import struct
 from collections.abc import Iterator
 from typing import Final, final
 
-from bitmill.ir import constants, text, types
+from bitmill.ir import constants, properties, text, types
 from bitmill.ir import function as ir_function
 from bitmill.ir import module as ir_module
 from bitmill.ir import opcodes as op
 from bitmill.ir import values as ir
+from bitmill.ir.properties import has
 from bitmill.support.tables import NONE
 from bitmill.view.loader import Loader
 from bitmill.view.types import Type, decode_name
@@ -199,14 +200,15 @@ class Function(Global):
     @property
     def unsupported(self) -> str:
         """The construct, if any, for which the reader keeps it from being compiled."""
-        return self._load().function.foreign
+        return self._load().function.unsupported
 
     def _load(self) -> "_Body":
         if self._body is None:
             symbol = self._symbol
-            function = (
-                self._context.loader.decode(symbol.index) if symbol.defined else ir_function.Function(symbol)
-            )
+            if symbol.defined:
+                function = self._context.loader.decode(symbol.index)
+            else:
+                function = ir_function.Function()
             self._body = _Body(self._context, function)
         return self._body
 
@@ -223,19 +225,17 @@ class _Body:
     def __init__(self, context: Context, function: ir_function.Function) -> None:
         self.context = context
         self.function = function
-        self.views: list[Value | None] = [None] * len(function.values)
-        self.parameters = tuple([Parameter(function.values[id], id) for id in function.parameters])
+        self.views: list[Value | None] = [None] * function.count
+        self.parameters = tuple([Parameter(function.values[id]) for id in function.parameters])
         for index, id in enumerate(function.parameters):
             self.views[id] = self.parameters[index]
         self.blocks: tuple[Block, ...] = ()
-        self.blocks = tuple([Block(self, index) for index in range(len(function.blocks))])
+        self.blocks = tuple([Block(self, index) for index in range(function.graph.block_count)])
 
     def view(self, id: int) -> Value:
         view = self.views[id]
         if view is None:
-            constant = self.function.values[id]
-            assert isinstance(constant, constants.Constant)
-            view = self.views[id] = self.context.constant(constant)
+            view = self.views[id] = self.context.constant(self.function.values[id].constant)
         return view
 
 
@@ -243,9 +243,8 @@ class _Body:
 class Parameter(Value):
     """A parameter of a function."""
 
-    def __init__(self, value: ir.Value, id: int) -> None:
+    def __init__(self, value: ir.Value) -> None:
         self._value = value
-        self._id = id
 
     @property
     def type(self) -> Type:
@@ -257,7 +256,7 @@ class Parameter(Value):
         return self._value.imm
 
     def __repr__(self) -> str:
-        return f"<Parameter {self.type} %{self._id}>"
+        return f"<Parameter {self.type} %{self._value.id}>"
 
 
 @final
@@ -267,11 +266,11 @@ class Block:
     def __init__(self, body: _Body, index: int) -> None:
         self._body = body
         self._index = index
-        self._block = body.function.blocks[index]
+        self._block = body.function.graph.blocks[index]
         instructions = []
-        for id in self._block.instructions:
-            instruction = Instruction(body, index, id)
-            body.views[id] = instruction
+        for value in body.function.instructions(self._block):
+            instruction = Instruction(body, value)
+            body.views[value.id] = instruction
             instructions.append(instruction)
         self._instructions = tuple(instructions)
 
@@ -288,12 +287,12 @@ class Block:
     @property
     def successors(self) -> tuple["Block", ...]:
         """The terminator's targets. A switch's default is first."""
-        return tuple([self._body.blocks[index] for index in self._block.successors])
+        return tuple([self._body.blocks[edge.target.number] for edge in self._block.outgoing()])
 
     @property
     def weights(self) -> tuple[int, ...]:
         """A branch weight for each successor, or none."""
-        return tuple(self._block.weights)
+        return tuple(text.branch_weights(self._block))
 
     def __iter__(self) -> Iterator["Instruction"]:
         return iter(self._instructions)
@@ -306,11 +305,9 @@ class Block:
 class Instruction(Value):
     """An instruction. `str` gives its line of the function's text."""
 
-    def __init__(self, body: _Body, block: int, id: int) -> None:
+    def __init__(self, body: _Body, value: ir.Value) -> None:
         self._body = body
-        self._block = block
-        self._id = id
-        self._value = body.function.values[id]
+        self._value = value
 
     @property
     def type(self) -> Type:
@@ -333,7 +330,7 @@ class Instruction(Value):
     @property
     def block(self) -> Block:
         """The block that it is in."""
-        return self._body.blocks[self._block]
+        return self._body.blocks[self._value.block]
 
     @property
     def incoming(self) -> tuple[Block, ...]:
@@ -344,7 +341,11 @@ class Instruction(Value):
     @property
     def indices(self) -> tuple[int, ...]:
         """The path of an extractvalue or insertvalue, or a shuffle's mask with -1 for undefined."""
-        return tuple(self._value.numbers) if self._value.op != op.PHI else ()
+        return (
+            tuple(self._value.numbers)
+            if self._value.op in (op.EXTRACT_VALUE, op.INSERT_VALUE, op.SHUFFLE)
+            else ()
+        )
 
     @property
     def predicate(self) -> str | None:
@@ -360,15 +361,18 @@ class Instruction(Value):
     @property
     def alignment(self) -> int | None:
         """The alignment of a memory operation, in bytes."""
-        return self._value.imm if op.ALLOCA <= self._value.op <= op.CMPXCHG else None
+        return (
+            self._value.imm if self._value.op == op.ALLOCA or has(self._value.op, properties.ACCESS) else None
+        )
 
     @property
     def subject_type(self) -> Type | None:
         """What an alloca allocates, what a getelementptr indexes, or a call's function type."""
-        return Type(self._value.subject) if self._value.subject is not None else None
+        has_subject = self._value.op in (op.ALLOCA, op.GEP, op.CALL, op.INVOKE, op.UNSUPPORTED)
+        return Type(self._value.subject) if has_subject and self._value.subject is not None else None
 
     def __str__(self) -> str:
-        return text.instruction_text(self._id, self._block, self._body.function, self._body.context.module)
+        return text.instruction_text(self._value, self._body.function, self._body.context.module)
 
     def __repr__(self) -> str:
         return f"<Instruction {self}>"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.targets import AARCH64
+from tests.support.targets import AARCH64
 
 
 @pytest.fixture

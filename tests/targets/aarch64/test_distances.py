@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.stepper import step_through
+from tests.support.stepper import step_through
 
 
 @pytest.mark.parametrize(("stores", "least_bytes"), [(1_500, 1 << 15), (38_000, 1 << 20)])

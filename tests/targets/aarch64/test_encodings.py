@@ -9,12 +9,18 @@ import pytest
 from librt.strings import BytesWriter
 
 from bitmill import UnsupportedError
-from bitmill.codegen.compiled import Fragment
-from bitmill.codegen.machine import Instruction
-from bitmill.targets.aarch64 import branches, immediates
+from bitmill.codegen.emit.buffer import CodeBuffer
+from bitmill.ir import opcodes as op
+from bitmill.mir.function import HALTS, MachineBlock
+from bitmill.mir.instruction import PLAIN, PROLOGUE, Instruction
+from bitmill.mir.opcodes import READS_FLAGS, WRITES_FLAGS
+from bitmill.targets.aarch64 import immediates
 from bitmill.targets.aarch64 import opcodes as a64
-from bitmill.targets.aarch64.writer import Writer, word_of
-from harness.tools import call, llvm
+from bitmill.targets.aarch64.encode import branches
+from bitmill.targets.aarch64.encode.writer import Writer, word_of
+from tests.support.machine_code import HandBuilt, add_block, append_code, instruction
+from tests.support.targets import AARCH64
+from tests.support.tools import call, llvm
 
 MC = llvm("llvm-mc"), "-triple=aarch64", "-mattr=+lse,+pauth,+bti"
 NONE = -1
@@ -93,6 +99,9 @@ ACCESSES = [
     ("LOAD_VECTOR", "ld_r", {2: " h", 4: " s", 8: " d", 16: " q"}),
 ]
 CONDITIONS = ["EQ", "NE", "HS", "LO", "MI", "PL", "VS", "VC", "HI", "LS", "GE", "LT", "GT", "LE"]
+# The mnemonics that use the condition flags.
+READERS = re.compile(r"adc|sbc|f?ccm[pn]|f?csel|cs(inc|inv|neg)|b\.\w+")
+WRITERS = re.compile(r"(add|sub|and)s|f?c?cm[pn]|tst|blr?")
 
 
 @pytest.fixture
@@ -114,7 +123,7 @@ def agree(tmp_path):
 
 
 def written(method, *arguments):
-    writer = Writer(BytesWriter(), Fragment())
+    writer = Writer(CodeBuffer())
     getattr(writer, method)(*arguments)
     return writer.out.getvalue()
 
@@ -132,6 +141,43 @@ def test_every_operation_in_both_sizes(agree):
             line = re.sub(r"\bF(?=\d)", real, re.sub(r"\bR(?=\d)", integer, text))
             cases.append((line, word_of(opcode, size, dst, a, b) | max(index, 0) << a64.A_SHIFT))
     agree(cases)
+
+
+def test_operations_state_what_they_do_with_the_flags():
+    for names, text in {**OPERATIONS, **LOGICAL, "B_COND": "b.eq", "CBZ": "cbz", "TBZ": "tbz"}.items():
+        opcode, mnemonic = getattr(a64, names.split()[0]), text.split()[0].lower()
+        if opcode not in (a64.BL, a64.BLR):  # only sequences have them
+            assert bool(opcode & READS_FLAGS) == bool(READERS.fullmatch(mnemonic)), names
+            assert bool(opcode & WRITES_FLAGS) == bool(WRITERS.fullmatch(mnemonic)), names
+
+
+def test_sequences_state_what_they_do_with_the_flags(tmp_path):
+    built = HandBuilt(AARCH64)
+    add_block(built.function, [], HALTS)
+    built.function.stack_alignment = 32
+    frame = built.frame()
+    sequences = {
+        name: code
+        for name, code in vars(a64).items()
+        if isinstance(code, int) and code > a64.SEQUENCE and code & a64.SEQUENCE
+    }
+    variants = {"UPDATE_LOOP": op.RMW_MAX, "GROW_STACK": a64.PROBES}
+    for name, opcode in sequences.items():
+        item = instruction(opcode, dst=0, a=2, b=4, base=6, index=7, variant=variants.get(name, 0))
+        item.imm = {"PROBE_STACK": -10000, "SAVE": 0, "RESTORE": 0}.get(name, 64)
+        item.kind = PROLOGUE if opcode & a64.WORD_BITS >= a64.SAVE & a64.WORD_BITS else PLAIN
+        block = MachineBlock()
+        append_code(built.function, block, [item])
+        built.encoder.code.reset()
+        built.encoder.start(built.source, frame)
+        built.encoder.encode_block(block, block.boundary, False, False)
+        (tmp_path / "bytes").write_text(" ".join(map(hex, built.encoder.code.out.getvalue())))
+        listing = call(*MC, "--disassemble", tmp_path / "bytes").decode()
+        mnemonics = re.findall(r"^\t([a-z][\w.]*)", listing, re.MULTILINE)
+        before_writes = list(itertools.takewhile(lambda word: not WRITERS.fullmatch(word), mnemonics))
+        assert mnemonics, name
+        assert bool(opcode & WRITES_FLAGS) == (before_writes != mnemonics), name
+        assert bool(opcode & READS_FLAGS) == any(map(READERS.fullmatch, before_writes)), name
 
 
 def test_no_opcode_is_left_out():
@@ -224,7 +270,7 @@ def test_every_access_in_every_addressing_mode(agree):
             if size >= 4:
                 pair = f"{mnemonic[:2]}p{register}1, {register[-1]}3"
                 for text, offset, when in (
-                    ("[x2, #{}]", 63 * size, a64.UNORDERED),
+                    ("[x2, #{}]", 63 * size, 0),
                     ("[x2], #{}", -64 * size, a64.STEPS_AFTER),
                     ("[x2, #{}]!", size, a64.STEPS_BEFORE),
                 ):
@@ -285,8 +331,12 @@ def test_branches_at_and_past_the_ends_of_their_ranges(agree):
     cases = [(f"b #{distance}", branch_bytes(None, distance)) for distance in (-(1 << 27), (1 << 27) - 4)]
     for opcode, size, bit, reach, texts in forms:
         for condition, text in texts.items():
-            branch = Instruction(opcode, size)
-            branch.condition, branch.a, branch.imm = condition, 2, bit
+            branch = Instruction(0)
+            branch.op, branch.size, branch.a = opcode, size, 2
+            if opcode == a64.B_COND:
+                branch.condition = condition
+            else:
+                branch.variant = immediates.tested_bit(bit) | condition * a64.IF_NOT_ZERO
             for near, far in ((-(1 << reach), -(1 << reach) - 4), ((1 << reach) - 4, 1 << reach)):
                 cases.append((f"{text}#{near}", branch_bytes(branch, near)))
                 cases.append((f"{texts[condition ^ 1]}#8; b #{far - 4}", branch_bytes(branch, far)))

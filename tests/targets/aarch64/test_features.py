@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import bitmill
-from harness import random_functions
-from harness.stepper import step_through
-from harness.tools import call
+from tests.support import random_functions
+from tests.support.stepper import step_through
+from tests.support.tools import call
 
 EXECUTION = Path(__file__).parents[2] / "execution"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.build import Build
-from harness.targets import AARCH64
+from tests.support.build import Build
+from tests.support.targets import AARCH64
 
 PRELUDE = (
     "typedef unsigned long word; static word table[8]; word *escape(void) { return table; } void g(void);"
@@ -32,6 +32,9 @@ CASES = {
     "void @(word *p, word a) { p[1] = 0; p[0] = a; }": "stp",
     "void @(char *p) { p[0] = 1; p[3] = 0; p[1] = 2; p[2] = 0; }": "mov str",
     "word @(void) { return table[2]; }": "adrp ldr",
+    "word @(void) { return table[1] ^ table[5]; }": "adrp ldr adrp ldr eor",
+    "word @(void) { return table[1] ^ table[3] ^ table[5]; }": "adrp add ldr ldr eor ldr eor",
+    "word @(word a, word b, word c) { return (a < b ? c : a) ^ (a < b ? b : 7); }": "cmp csel mov csel eor",
     "void @(word a) { if (a & 64) g(); }": "tbz b",
     "void @(word a) { if (a) g(); }": "cbz b",
     "char *@(char *p) { while (*p++ > 32); return p; }": "ldrb cmp b.hi",
@@ -51,3 +54,19 @@ def listings(tmp_path_factory):
 def test_function_takes_just_these_instructions(listings, case):
     mnemonics = [line.split()[0].replace("bnz", "bz") for line in listings[case]]
     assert " ".join(name for name in mnemonics if name != "ret") == CASES[case]
+
+
+def test_slots_are_aligned_for_the_pairs_that_reach_them(tmp_path):
+    source = """
+        struct block { long words[8]; };
+        void use(struct block *, long *, struct block *);
+        void f(struct block *p) { struct block a = *p; long odd[9]; struct block b = p[1]; use(&a, odd, &b); }
+    """
+    build = Build(AARCH64, tmp_path)
+    pairs = [
+        line
+        for line in build.instructions(build.bitmill(build.bitcode(source)), "f")
+        if "stp q" in " ".join(line.split())
+    ]
+    assert len(pairs) == 4
+    assert all("[sp" in line for line in pairs)

@@ -10,16 +10,15 @@ from itertools import pairwise, product
 
 import pytest
 from librt.strings import BytesWriter
-from librt.vecs import vec
 
-from bitmill.codegen import machine
-from bitmill.codegen.machine import Instruction
+from bitmill.mir import opcodes as generic
+from bitmill.mir.function import HALTS
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import sse
-from bitmill.targets.x86_64.forms import by_immediate, into_memory, with_immediate
-from harness.machine_code import HandBuilt, add_block, instruction
-from harness.targets import X86_64
-from harness.tools import call, llvm
+from bitmill.targets.x86_64.forms import adds_in_place, by_immediate, into_memory, with_immediate
+from tests.support.machine_code import HandBuilt, add_block, append_code, instruction
+from tests.support.targets import X86_64
+from tests.support.tools import call, llvm
 
 XMM = 32
 NAMES = {
@@ -31,6 +30,11 @@ NAMES = {
 POINTERS = {1: "byte", 2: "word", 4: "dword", 8: "qword", 10: "tbyte", 16: "xmmword"}
 CONDITIONS = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"]
 OFFSETS = (0, 1, -1, 127, 128, -128, -129, 2**31 - 1, -(2**31))
+READERS = re.compile(r"adc|sbb|(cmov|set|j)(n?[ospe]|[abgl]e?)")
+WRITERS = re.compile(
+    r"x?add|x?or|adc|sbb|andn?|sub|cmp(xchg.*)?|test|inc|dec|neg|i?mul|i?div|ro[lr]|sh[lr]|sar|bzhi|bt|bs[fr]"
+    r"|(tz|lz|pop)cnt|ucomis[sd]|fucomip|call"
+)
 SAMPLES = 48  # of each form and size; they go through every register in each position
 ALL, WIDE, FULL = (1, 2, 4, 8), (2, 4, 8), (4, 8)
 
@@ -107,7 +111,7 @@ FORMS = {
     "BOOLEAN": ((4,), "set{cc} {dst1}; movzx {dst4}, {dst1}"),
     "VECTOR_CMOV": ((16,), "j{not} 1f; movaps {xdst}, {xb}; 1:"),
     "DIVIDE": (FULL, "xor edx, edx; div {rm}"),
-    "LOAD_THREAD_WORD": ((8,), "mov {dst}, qword ptr fs:[{byte}]"),
+    "DIVIDE_SIGNED": (FULL, "{extend}; idiv {rm}"),
     "JUMP_TABLE": ((8,), "movsxd {dst}, dword ptr [{base} + 4 * {index}]; add {dst}, {base}; jmp {dst}"),
 }
 DERIVED = {
@@ -129,10 +133,10 @@ DERIVED = {
     "CRC32 of 8 bytes": (sse.CRC32, (8,), "crc32 {dst}, {rm}"),
     **{name: (getattr(sse, name), FULL, name + " {dst}, {a}, {rm}") for name in ("PDEP", "PEXT")},
     **{name: (getattr(sse, name), (4,), name + " {m}") for name in ("LDMXCSR", "STMXCSR")},
-    "MOVE": (machine.MOVE, FULL, "mov {dst}, {a}"),
-    "MOVE of a vector": (machine.MOVE, (4, 8, 16), "movaps {xdst}, {xa}"),
+    "MOVE": (generic.MOVE, FULL, "mov {dst}, {a}"),
+    "MOVE of a vector": (generic.MOVE, (4, 8, 16), "movaps {xdst}, {xa}"),
 }
-RAW = {
+BARE = {
     **{name: name for name in ["RET", "INT3", "UD2", "MFENCE", "ENDBR64", "FCHS", "FABS", "FSQRT"]},
     **{name: name + " st(1), st" for name in ("FADDP", "FMULP", "FSUBP", "FDIVP")},
     "REP_MOVSB": "rep movsb",
@@ -140,7 +144,17 @@ RAW = {
     "FDUP": "fld st(0)",
     "FPOP": "fstp st(0)",
 }
-SPELLED_OUT = {"LOAD_IMMEDIATE", "SUM", "SUM_IMMEDIATE", "VECTOR_FILL", "RAW", "BRANCH"}  # by the tests below
+SPELLED_OUT = {
+    "LOAD_THREAD_WORD",
+    "LOAD_IMMEDIATE",
+    "SUM",
+    "SUM_IMMEDIATE",
+    "VECTOR_FILL",
+    "BRANCH",
+    "LOAD_ZERO",
+    "CLEAR",
+    "COMPARE_WITH_ZERO",
+}  # by the tests below
 # These have relocations or unwind rules, and the tests that link and step through code cover them.
 RUN_ELSEWHERE = {
     *[
@@ -158,11 +172,12 @@ RUN_ELSEWHERE = {
         "SAVE",
         "RESTORE",
         "ADJUST_STACK",
+        "ADD_TO_STACK",
         "PROBE_STACK",
         "LINK_FRAME",
         "ALIGN_STACK",
         "RESET_STACK",
-        *("SET_JUMP", "LONG_JUMP", "ADDRESS_OF_NEXT"),
+        *("SET_JUMP", "LONG_JUMP"),
     ],
 }
 
@@ -216,6 +231,7 @@ def sample(chance, number, opcode, size, text):
         "s": "sd"[size == 8],
         "other": "ds"[size == 8],
         "d": "dq"[size == 8],
+        "extend": "cqo" if size == 8 else "cdq",
         "not": CONDITIONS[condition ^ 1],
     }
 
@@ -242,14 +258,16 @@ def sample(chance, number, opcode, size, text):
 def encode(instructions):
     """Return the bytes of each instruction, encoded as if it were alone."""
     subject = HandBuilt(X86_64)
-    block = add_block(subject.function, [], machine.HALTS)
-    encoder = subject.target.encoder(subject.source, subject.frame())
+    block = add_block(subject.function, [], HALTS)
+    encoder = subject.encoder
+    encoder.start(subject.source, subject.frame())
     ends = [0]
     for item in instructions:
-        block.instructions = vec[Instruction]([item, instruction(machine.NOTHING)])
-        encoder.encode_block(block, 1, False)
-        ends.append(len(encoder.out))
-    code = encoder.out.getvalue()
+        block.reset()
+        append_code(subject.function, block, [item])
+        encoder.encode_block(block, block.boundary, False, False)
+        ends.append(len(encoder.code.out))
+    code = encoder.code.out.getvalue()
     return [code[start:end] for start, end in pairwise(ends)]
 
 
@@ -285,7 +303,19 @@ def check(encodings, texts, folder):
     assert not wrong, wrong[:10]
 
 
+def flag_properties(text):
+    """Return what the manuals say that some instructions do with the flags."""
+    mnemonics = [part.lower().removeprefix("lock ").split()[0] for part in text.split("; ")]
+    reads = any(READERS.fullmatch(mnemonic) for mnemonic in mnemonics)
+    writes = any(WRITERS.fullmatch(mnemonic) for mnemonic in mnemonics)
+    return reads * generic.READS_FLAGS | writes * generic.WRITES_FLAGS
+
+
 def check_cases(cases, folder):
+    for item, text in cases:
+        stated = item.op & (generic.READS_FLAGS | generic.WRITES_FLAGS)
+        is_sum = item.op in (x86.SUM, x86.SUM_IMMEDIATE)
+        assert flag_properties(text) == (stated if not is_sum or adds_in_place(item) else 0), text
     check(encode([case[0] for case in cases]), [case[1] for case in cases], folder)
 
 
@@ -319,19 +349,14 @@ def test_every_base_index_scale_and_offset(tmp_path):
 
 
 def test_instructions_without_operands(tmp_path):
-    codes = {name: getattr(x86, name) for name in RAW}
-    check_cases(
-        [
-            (instruction(x86.RAW, (code.bit_length() + 7) // 8, imm=code), RAW[name])
-            for name, code in codes.items()
-        ],
-        tmp_path,
-    )
+    check_cases([(instruction(getattr(x86, name), 0), text) for name, text in BARE.items()], tmp_path)
 
 
 def test_sequences_take_their_shortest_form(tmp_path):
     cases = [
-        (instruction(x86.LOAD_IMMEDIATE, dst=9, imm=0), "xor r9d, r9d"),
+        (instruction(x86.CLEAR, dst=9), "xor r9d, r9d"),
+        (instruction(x86.LOAD_ZERO, dst=9), "mov r9d, 0"),
+        (instruction(x86.LOAD_THREAD_WORD, dst=9, offset=40), "mov r9, qword ptr fs:[40]"),
         (instruction(x86.LOAD_IMMEDIATE, dst=1, imm=2**32 - 1), "mov ecx, -1"),
         (instruction(x86.LOAD_IMMEDIATE, 4, dst=15, imm=-2), "mov r15d, -2"),
         (instruction(x86.LOAD_IMMEDIATE, dst=1, imm=-(2**31)), "mov rcx, -2147483648"),
@@ -344,21 +369,18 @@ def test_sequences_take_their_shortest_form(tmp_path):
         (instruction(x86.SUM_IMMEDIATE, 4, dst=3, a=3, imm=-1), "dec ebx"),
         (instruction(x86.SUM_IMMEDIATE, dst=0, a=0, imm=1000), "add rax, 1000"),
         (instruction(x86.SUM_IMMEDIATE, dst=0, a=4, imm=-8), "lea rax, [rsp - 8]"),
-        (instruction(x86.DIVIDE, b=9, imm=1), "cqo; idiv r9"),
-        (instruction(x86.DIVIDE, 4, b=1, imm=1), "cdq; idiv ecx"),
         (instruction(x86.VECTOR_FILL, dst=XMM + 9), "xorps xmm9, xmm9"),
         (instruction(x86.VECTOR_FILL, dst=XMM, imm=-1), "pcmpeqd xmm0, xmm0"),
         (instruction(x86.SQRT_SCALAR, dst=XMM + 1, b=XMM + 1), "sqrtsd xmm1, xmm1"),
-        (instruction(with_immediate(x86.CMP), 1, b=6), "test sil, sil"),
-        (instruction(machine.SWAP, dst=1, a=11), "xchg rcx, r11"),
+        (instruction(x86.COMPARE_WITH_ZERO, 1, b=6), "test sil, sil"),
+        (instruction(x86.COMPARE_WITH_ZERO, 2, base=13), "cmp word ptr [r13], 0"),
+        (instruction(generic.SWAP, dst=1, a=11), "xchg rcx, r11"),
     ]
     check_cases(cases, tmp_path)
 
 
 def test_branches_reach_their_targets_at_every_length(tmp_path):
-    subject = HandBuilt(X86_64)
-    add_block(subject.function, [], machine.HALTS)
-    encoder = subject.target.encoder(subject.source, subject.frame())
+    encoder = HandBuilt(X86_64).encoder
     spellings = {None: "jmp {0}", **{number: f"j{name} {{0}}" for number, name in enumerate(CONDITIONS)}}
     spellings |= {x86.EQUAL_AND_ORDERED: "jp 3f; je {0}; 3:", x86.UNEQUAL_OR_UNORDERED: "jne {0}; jp {0}"}
     encodings, texts = [], []
@@ -379,7 +401,7 @@ def test_no_opcode_is_left_out():
     parts = {"IMMEDIATE_GROUP", "SHIFT_BY_IMMEDIATE", "SHIFT_BY_ONE"}
     assert set(names_between(x86, "LOAD", "OVERFLOW")[:-1]) - parts == {
         *FORMS,
-        *RAW,
+        *BARE,
         *SPELLED_OUT,
         *RUN_ELSEWHERE,
     }

@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.build import Build
-from harness.targets import X86_64
-from harness.x86_listing import selected
+from tests.support.build import Build
+from tests.support.targets import X86_64
+from tests.support.x86_listing import selected
 
 PRELUDE = """
 typedef unsigned long word;

@@ -6,22 +6,24 @@ from mypy_extensions import i64
 
 from bitmill.codegen.select.builder import Builder, operation_size
 from bitmill.ir import opcodes as op
+from bitmill.ir import properties
+from bitmill.ir.properties import has
 from bitmill.ir.values import Value
 from bitmill.support.tables import NONE
 
 _TWIN_DISTANCE: Final = 16  # instructions
 
 
-def is_integer(builder: Builder, identity: i64, constant: i64) -> bool:
+def is_integer(builder: Builder, id: i64, constant: i64) -> bool:
     """Whether a value is a given integer."""
-    value = builder.values[identity]
+    value = builder.values[id]
     return value.op == op.INTEGER and value.imm == constant
 
 
-def inverse_of(builder: Builder, identity: i64) -> i64:
+def inverse_of(builder: Builder, id: i64) -> i64:
     """Return x if a value is `~x` and has no other use, else NONE."""
-    value = builder.values[identity]
-    if value.op != op.XOR or not builder.is_private(identity):
+    value = builder.values[id]
+    if value.op != op.XOR or not builder.is_private(id):
         return NONE
     return value.a if is_integer(builder, value.b, -1) else i64(NONE)
 
@@ -37,49 +39,50 @@ def second_of(builder: Builder, value: Value, connective: i64) -> i64:
     return value.c if is_integer(builder, value.b, 1) else i64(NONE)
 
 
-def single_bit_position(builder: Builder, identity: i64) -> i64:
+def single_bit_position(builder: Builder, id: i64) -> i64:
     """Return n if a value is `1 << n` and has no other use, else NONE."""
-    shift = builder.values[identity]
-    if shift.op != op.SHL or not builder.is_private(identity):
+    shift = builder.values[id]
+    if shift.op != op.SHL or not builder.is_private(id):
         return NONE
     return shift.b if is_integer(builder, shift.a, 1) else i64(NONE)
 
 
 def shift_count(builder: Builder, shift: Value) -> i64:
     """Return a register whose low bits are a shift's count. The instruction ignores the others."""
-    identity, counted = shift.b, 8 * operation_size(shift.type) - 1
-    for _ in range(3):
-        value = builder.values[identity]
+    id, counted = shift.b, 8 * operation_size(shift.type) - 1
+    for _step in range(3):
+        value = builder.values[id]
         if value.op == op.AND:
             mask = builder.values[value.b]
             if mask.op != op.INTEGER or mask.imm & counted != counted:
                 break
-        elif not op.TRUNC <= value.op <= op.SEXT or builder.values[value.a].type.bits == 1:
+        elif not has(value.op, properties.RESIZE) or builder.values[value.a].type.bits == 1:
             break
-        identity = value.a
-    return builder.register(identity)
+        id = value.a
+    return builder.register(id)
 
 
-def defer_to_twin(builder: Builder, identity: i64, value: Value, code: i64) -> bool:
+def defer_to_twin(builder: Builder, value: Value, code: i64) -> bool:
     """Leave an instruction to one just before it that has the same operands and a given opcode, if any."""
-    instructions = builder.function.blocks[builder.source_block].instructions
-    for position in range(max(builder.position - _TWIN_DISTANCE, 0), builder.position):
-        twin = instructions[position]
-        other = builder.values[twin]
-        if other.op != code or not builder.usage.uses[twin] or twin in builder.twins:
+    twin = value
+    for _step in range(_TWIN_DISTANCE):
+        if twin.previous == NONE:
+            break
+        twin = builder.values[twin.previous]
+        if twin.op != code or not twin.uses or twin.id in builder.twins:
             continue
-        commutes = code == op.MUL and other.a == value.b and other.b == value.a
-        if commutes or (other.a == value.a and other.b == value.b):
+        commutes = code == op.MUL and twin.a == value.b and twin.b == value.a
+        if commutes or (twin.a == value.a and twin.b == value.b):
             builder.result(twin)
-            builder.twins[twin] = identity
+            builder.twins[twin.id] = value.id
             return True
     return False
 
 
-def borrow_of(builder: Builder, identity: i64) -> i64:
+def borrow_of(builder: Builder, id: i64) -> i64:
     """Return the comparison if a value is an unsigned `a < b` widened to 0 or 1 for one use, else NONE."""
-    value = builder.values[identity]
-    if value.op != op.ZEXT or not builder.is_private(identity):
+    value = builder.values[id]
+    if value.op != op.ZEXT or not builder.is_private(id):
         return NONE
     test = builder.values[value.a]
     return value.a if test.op == op.ICMP and test.imm == op.ULT and builder.is_private(value.a) else i64(NONE)

@@ -1,33 +1,36 @@
-"""Select what moves bulk memory on the stack: dynamic allocation, and arguments passed by value."""
+"""Select what concerns the stack: dynamic allocation, arguments passed by value, and the frame pointer."""
 
 from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.machine import DST, TIED, A
-from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
 from bitmill.codegen.select.lowering import Lowering
-from bitmill.codegen.slots import STACK_ALIGNMENT
+from bitmill.codegen.subtarget import ALWAYS, IF_CALLING, Subtarget
+from bitmill.errors import unsupported
 from bitmill.ir.attributes import NO_IMPLICIT_FLOAT
 from bitmill.ir.values import Value
+from bitmill.mir.function import MachineFunction
+from bitmill.mir.operands import DST, TIED, A
+from bitmill.mir.registers import VECTOR_SIZE, WORD
+from bitmill.mir.virtual import STACK_ALIGNMENT
 from bitmill.support.tables import NONE
 
 _LONGEST_UNROLLED_COPY: Final = 256
 
 
-def select_alloca(lowering: Lowering, identity: i64, value: Value) -> None:
+def select_alloca(lowering: Lowering, value: Value, probes: bool) -> None:
     """Select an ALLOCA that is dynamic, or more aligned than the stack."""
     builder = lowering.builder
     slack = max(value.imm - STACK_ALIGNMENT, 0)
-    result = builder.result(identity)
+    result = builder.result(value)
     if value.a == NONE:
-        start = builder.slot_address(builder.slot(identity), 0)
+        start = builder.slot_address(builder.slot(value.id), 0)
     else:
         padded = builder.displaced(builder.register(value.a), slack + STACK_ALIGNMENT - 1)
         size = builder.temporary(WORD)
         lowering.align_down(size, padded, STACK_ALIGNMENT)
         start = builder.temporary(WORD) if slack else result
-        instruction = lowering.grow_stack(b"probe-stack" in builder.function.attributes.function.strings)
+        instruction = lowering.grow_stack(probes)
         builder.use(instruction, size, A)
         builder.define(instruction, start, DST | TIED)
         builder.pin_frame()
@@ -49,3 +52,23 @@ def copy_argument(lowering: Lowering, pointer: i64, size: i64, offset: i64) -> N
         done = min(done, size - piece)  # the last piece overlaps the one before
         lowering.store(lowering.load(pointer, piece, done), piece, NONE, offset + done)
         done += piece
+
+
+def settle_frame(machine: MachineFunction, subtarget: Subtarget) -> None:
+    """Decide whether a selected function has a frame pointer, and refuse one whose needs conflict."""
+    if subtarget.is_naked:
+        machine.stack_alignment = 0
+        if machine.slot_count or machine.makes_calls or machine.moves_stack or machine.frame_pointer:
+            raise unsupported("a naked function that calls or uses the stack outside its assembly")
+        return
+    if machine.moves_stack and machine.stack_alignment:
+        raise unsupported("a variable-length array or dynamic alloca in a function that realigns the stack")
+    policy = subtarget.frame_pointer_policy
+    if policy == ALWAYS:
+        machine.frame_pointer = machine.blocks[0].needs_frame = True
+    elif machine.moves_stack or machine.stack_alignment or (machine.makes_calls and policy == IF_CALLING):
+        machine.frame_pointer = True
+    if machine.frame_pointer or subtarget.reserves_frame_pointer:
+        machine.registers = subtarget.registers_beside_frame_pointer
+        if machine.named_registers & subtarget.frame_pointer:
+            raise unsupported("inline assembly that writes the frame pointer of a function that has one")

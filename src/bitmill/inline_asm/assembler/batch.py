@@ -1,10 +1,11 @@
-"""Assemble all of a module's text at once: its module-level assembly, then the sketch of each function."""
+"""Assemble all of a module's text at once: its module-level assembly, then the placeholder of each function."""
 
 from typing import Final, final
 
 from bitmill.codegen.binding import is_emitted
-from bitmill.codegen.compiled import CompiledFunction
+from bitmill.codegen.emit.compiled import ASSEMBLY, CompiledFunction
 from bitmill.elf import format as elf
+from bitmill.elf.assembled import Assembled
 from bitmill.elf.linkage import Linkage
 from bitmill.elf.sections import Section
 from bitmill.errors import InvalidInputError, UnsupportedError, printable, unsupported
@@ -13,11 +14,10 @@ from bitmill.inline_asm.assembler.merge import Merger, symbols_by_name
 from bitmill.inline_asm.assembler.objects import ObjectFile
 from bitmill.inline_asm.assembler.tool import assemble
 from bitmill.inline_asm.constraints import small_number
-from bitmill.inline_asm.sketch import START, start_label
-from bitmill.inline_asm.stretch import stretch
+from bitmill.inline_asm.dialect import Dialect
+from bitmill.inline_asm.fix_up import fix_up
+from bitmill.inline_asm.placeholder import START, placeholder, start_label
 from bitmill.inline_asm.text import RESERVED, SECTION, statements
-from bitmill.targets.aarch64.assembly import DIALECT as AARCH64
-from bitmill.targets.x86_64.assembly import DIALECT as X86_64
 
 _STAND_IN: Final = b"." + RESERVED + b"stand_in_"
 _DEFINITIONS: Final = (b".set", b".equ", b".equiv", b".eqv", b".globl", b".global", b".type")
@@ -29,12 +29,12 @@ _LONGEST_MESSAGE: Final = 200
 
 
 @final
-class Batch:
-    """One run of the assembler. Once it is made, the functions are complete, and must be added before `merge`."""
+class Batch(Assembled):
+    """One run of the assembler."""
 
-    def __init__(self, linkage: Linkage, functions: list[CompiledFunction]) -> None:
+    def __init__(self, linkage: Linkage, functions: list[CompiledFunction], dialect: Dialect) -> None:
         self._linkage = linkage
-        self._dialect = X86_64 if linkage.image.machine.number == elf.EM_X86_64 else AARCH64
+        self._dialect = dialect
         self._names = symbols_by_name(linkage)
         self._stand_ins: dict[bytes, int] = {}  # by section
         made, messages = assemble(
@@ -46,7 +46,7 @@ class Batch:
         self._merger = Merger(linkage, self._file, self._names)
         self._frames = UnwindEntries(self._file)
         self._labels = {symbol.name: symbol for symbol in self._file.symbols if symbol.name.startswith(START)}
-        self._homes: dict[int, int] = {}  # the object's section for each function
+        self._sections: dict[int, int] = {}  # the object's section for each function
         for function in functions:
             try:
                 self._complete(function)
@@ -58,8 +58,7 @@ class Batch:
         lines = statements(self._linkage.module.assembly, self._dialect)
         lines = [*self._define_stand_ins(lines), b".text", *lines, self._dialect.usual_syntax]
         for function in functions:
-            assert function.sketch is not None
-            lines += [b'# 1 "%d"' % function.symbol, function.sketch.text]
+            lines += [b'# 1 "%d"' % function.symbol, placeholder(function)]
         return b"\n".join([*lines, b""])
 
     def _define_stand_ins(self, lines: list[bytes]) -> list[bytes]:
@@ -95,28 +94,25 @@ class Batch:
         return InvalidInputError(f"{origin}the assembler says: {reason}")
 
     def _complete(self, function: CompiledFunction) -> None:
-        sketch, file = function.sketch, self._file
-        assert sketch is not None
+        file = self._file
         starts: list[int] = []
-        for run in range(len(sketch.runs) // 2):
+        for run in range(len(function.texts(ASSEMBLY)) + 1):
             label = self._labels.get(start_label(function.symbol, run))
             name = b"" if label is None or label.section < 0 else file.sections[label.section].name
             if label is None or name != b"%s%d" % (SECTION, function.symbol) or (run == 0 and label.value):
                 raise unsupported("inline assembly that leaves a section or a conditional open")
-            self._homes[function.symbol] = label.section
+            self._sections[function.symbol] = label.section
             starts.append(label.value)
-        home = self._homes[function.symbol]
-        stretch(function, sketch, file.sections[home].data, starts, self._dialect)
-        function.code.alignment = max(function.code.alignment, file.sections[home].alignment)
-        function.unwind = self._frames.take(home)
-        function.sketch = None
+        section = self._sections[function.symbol]
+        fix_up(function, file.sections[section].data, starts, self._frames.take(section), self._dialect)
+        function.code.alignment = max(function.code.alignment, file.sections[section].alignment)
 
     def merge(self, unwind_table: Section) -> None:
         """Add to the image all that the text defines and refers to."""
         merger, linkage = self._merger, self._linkage
-        for function, home in self._homes.items():
+        for function, number in self._sections.items():
             symbol = linkage.symbol(linkage.module.globals[function])
-            merger.place(home, symbol.section, symbol.value)
+            merger.place(number, symbol.section, symbol.value)
         for number, section in enumerate(self._file.sections):
             if section.name in self._stand_ins:
                 merger.stand_in(number, self._stand_ins[section.name])

@@ -1,4 +1,4 @@
-"""Sort the assembler's unwind entries: a sketched function takes its own back, and the rest are copied."""
+"""Sort the assembler's unwind entries: a function with gaps takes its own back, and the rest are copied."""
 
 from typing import Final, final
 

@@ -198,8 +198,8 @@ class Merger:
         if source.section in self._stand_ins:
             id, addend = self._stand_ins[source.section], addend + source.value
         elif id == NONE and source.section in self._places:
-            home, start = self._places[source.section]
-            id, addend = self.image.sections[home].symbol, addend + start + source.value
+            merged, start = self._places[source.section]
+            id, addend = self.image.sections[merged].symbol, addend + start + source.value
         elif id == NONE:
             raise unsupported("assembly that refers to a fixed address, or to a section that is not kept,")
         section.relocate(offset, kind, id, addend)

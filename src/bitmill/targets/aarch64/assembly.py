@@ -4,13 +4,13 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.registers import VECTOR_BANK
 from bitmill.inline_asm.constraints import small_number
 from bitmill.inline_asm.dialect import MEMORY, REGISTER, BranchField, Dialect, Operand
+from bitmill.mir.registers import VECTOR_BANK
 from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
+from bitmill.targets.aarch64.opcodes import INSTRUCTION_SIZE
 from bitmill.targets.aarch64.registers import FP, LR, SP
-from bitmill.targets.aarch64.writer import INSTRUCTION_SIZE
 
 _ALIASES: Final = {b"fp": FP, b"lr": LR, b"sp": SP}
 _BANK_SIZE: Final = 31  # without the stack pointer, and without a vector register that is never allocated

@@ -12,21 +12,23 @@ do without it: then it is part of the frame.
 
 from typing import Final, final
 
-from librt.vecs import append, extend, vec
+from librt.vecs import append
 from mypy_extensions import i64
 
-from bitmill.codegen.frame import Frame
-from bitmill.codegen.machine import SETS_UP, TEARS_DOWN, Instruction, MachineBlock, MachineFunction
-from bitmill.codegen.registers import REGISTER_LIMIT, VECTOR_BANK
-from bitmill.codegen.select.convention import WORD
-from bitmill.codegen.shrink_wrap import boundary_order
-from bitmill.codegen.slots import STACK_ALIGNMENT
+from bitmill.codegen.frame.hooks import Frame
+from bitmill.codegen.frame.shrink_wrap import boundary_order
+from bitmill.codegen.subtarget import ALWAYS, Subtarget
 from bitmill.ir.function import Function
 from bitmill.ir.values import PRESERVE_MOST_CONVENTION
+from bitmill.mir.function import MachineBlock, MachineFunction
+from bitmill.mir.instruction import EPILOGUE, PROLOGUE, Instruction
+from bitmill.mir.registers import REGISTER_LIMIT, VECTOR_BANK, WORD
+from bitmill.mir.virtual import STACK_ALIGNMENT
 from bitmill.support.bits import align_up, bit, count
-from bitmill.support.tables import NONE, filled
+from bitmill.support.tables import NO_IDS, NONE, filled
+from bitmill.targets.aarch64 import hardening
 from bitmill.targets.aarch64 import opcodes as a64
-from bitmill.targets.aarch64.hardening import ALWAYS, WHEN_SAVED
+from bitmill.targets.aarch64.hardening import Protection
 from bitmill.targets.aarch64.registers import CALLEE_SAVED, FP, LR, PRESERVED_BY_MOST, SP
 
 FRAME: Final = 1 << SP
@@ -41,22 +43,24 @@ _LARGEST_UNPROBED: Final = 1024  # what a callee may assume of its caller's fram
 class AArch64Frame(Frame):
     """One function's frame. Depths count downwards from the CFA."""
 
-    def __init__(self, source: Function, function: MachineFunction, signing: i64) -> None:
+    def __init__(
+        self, source: Function, function: MachineFunction, subtarget: Subtarget, protection: Protection
+    ) -> None:
         super().__init__(function)
-        strings = source.attributes.function.strings
+        self.marks_targets = protection.marks_targets
         self.is_dynamic = function.moves_stack or function.stack_alignment != 0  # x29 is then the way back
-        self._anchored = self.is_dynamic or strings.get(b"frame-pointer") == b"all"
+        self._anchored = self.is_dynamic or subtarget.frame_pointer_policy == ALWAYS
         preserved = (
             PRESERVED_BY_MOST if source.symbol.convention == PRESERVE_MOST_CONVENTION else CALLEE_SAVED
         )
         self.preserved = preserved & function.registers.allocatable | (0 if self._anchored else _LINK)
         self.saved: i64 = 0
-        for number in function.order:
-            self.saved |= function.blocks[number].used_registers & self.preserved
+        for block in function.graph.order:
+            self.saved |= function.code(block).used_registers & self.preserved
         self._link: i64 = i64(FRAME) if self._anchored else self.saved & _LINK
-        self._signs_always = signing == ALWAYS
-        self.signs = self._signs_always or (signing == WHEN_SAVED and self._link != 0)
-        self._order = vec[i64]()  # of the saves, from the lowest address
+        self._signs_always = protection.signing == hardening.ALWAYS
+        self.signs = self._signs_always or (protection.signing == hardening.WHEN_SAVED and self._link != 0)
+        self._order = NO_IDS  # of the saves, from the lowest address
         self.depths = filled(0, REGISTER_LIMIT)
         saves = WORD * count(self.stored_by(self.saved | self._link))
         locals_start = align_up(saves, STACK_ALIGNMENT if function.locals_size >= STACK_ALIGNMENT else WORD)
@@ -69,7 +73,7 @@ class AArch64Frame(Frame):
             self.locals_depth = self.upper + align_up(function.locals_size, STACK_ALIGNMENT)
             self.depth = self.locals_depth + function.outgoing_size
         self.frame_component = FRAME if self.depth or self.signs else 0
-        self._probes = b"probe-stack" in strings and self.depth > _LARGEST_UNPROBED
+        self._probes = subtarget.probes_stack and self.depth > _LARGEST_UNPROBED
 
     def stored_by(self, components: i64) -> i64:
         """Return the registers that some components save."""
@@ -109,8 +113,8 @@ class AArch64Frame(Frame):
             self.depths[self._order[position]] = self.upper - WORD * position
 
     def _is_link_with_frame(self) -> bool:
-        for number in self.function.order:
-            if self.function.blocks[number].active & (FRAME | _LINK) == FRAME:
+        for block in self.function.graph.order:
+            if self.function.code(block).active & (FRAME | _LINK) == FRAME:
                 return False
         return True
 
@@ -119,88 +123,85 @@ class AArch64Frame(Frame):
             self._order = append(self._order, FP)
         self._order = append(self._order, register)
 
-    def _transfers(self, opcode: i64, care: i64, components: i64) -> vec[Instruction]:
-        """Return the saves or the restores of some components, from the lowest address, in pairs."""
-        code = vec[Instruction]()
+    def _insert_transfers(self, kind: i64, components: i64, anchor: Instruction) -> Instruction | None:
+        """Insert saves from the lowest address up, or restores down to it, in pairs. Return the lowest."""
         registers = self.stored_by(components)
+        lowest: Instruction | None = None
+        last = anchor
         for register in self._order:
             if not registers & bit(register):
                 continue
-            last = code[len(code) - 1] if len(code) else None
-            if last is not None and last.b == NONE and self._is_next(last.a, register):
+            if lowest is not None and last.b == NONE and self._is_next(last.a, register):
                 last.b = register
             else:
-                last = _step(opcode, care, 0)
+                last = (
+                    self._insert(a64.SAVE, kind, 0, anchor)
+                    if kind == PROLOGUE
+                    else self._insert(a64.RESTORE, kind, 0, last)
+                )
                 last.a, last.offset = register, self.depths[register]
-                code = append(code, last)
-            last.clobbers |= bit(register) & self.saved
-        return code
+                lowest = lowest or last
+            last.components |= bit(register) & self.saved
+        return lowest
+
+    def _insert(self, opcode: i64, kind: i64, amount: i64, anchor: Instruction) -> Instruction:
+        instruction = self.function.insert(opcode, WORD, anchor)
+        instruction.kind, instruction.imm = kind, amount
+        return instruction
 
     def _is_next(self, first: i64, second: i64) -> bool:
         if second == FP and self.function.frame_pointer:  # it pairs with x30
             return False
         return self.depths[first] - self.depths[second] == WORD and not (first ^ second) & VECTOR_BANK
 
-    def _steps_stack(self, code: vec[Instruction]) -> bool:
+    def _steps_stack(self, lowest: Instruction) -> bool:
         """Whether the lowest transfer can also move the stack pointer over the upper part."""
-        if len(code) == 0 or code[0].offset != self.upper:
-            return False
-        return code[0].b != NONE or self.upper <= _LARGEST_SINGLE_STEP
+        return lowest.offset == self.upper and (lowest.b != NONE or self.upper <= _LARGEST_SINGLE_STEP)
 
-    def emit_prologue_components(self, components: i64) -> vec[Instruction]:
-        function = self.function
-        code = self._transfers(a64.SAVE, SETS_UP, components)
-        depth = self.depth
-        if components & FRAME:
-            depth = self._first_step(code)
-            if self._steps_stack(code):
-                code[0].imm = -depth
-            elif depth:
-                code = extend(vec[Instruction]([_step(a64.ADJUST_STACK, SETS_UP, -depth)]), code)
-        if components & self._link and function.frame_pointer:
-            code = append(code, _step(a64.LINK_FRAME, SETS_UP, 0))
-        if components & FRAME:
-            if depth != self.depth:
-                code = append(
-                    code,
-                    _step(a64.PROBE_STACK if self._probes else a64.ADJUST_STACK, SETS_UP, depth - self.depth),
-                )
-            if function.stack_alignment:
-                code = append(code, _step(a64.ALIGN_STACK, SETS_UP, 0))
-            if self.signs:
-                code = extend(vec[Instruction]([_step(a64.SIGN, SETS_UP, 0)]), code)
-            code[0].clobbers |= FRAME
-        return code
-
-    def _first_step(self, transfers: vec[Instruction]) -> i64:
+    def _first_step(self, lowest: Instruction | None) -> i64:
         """Return the depth at which the transfers on the frame's boundary are made."""
-        if self._steps_stack(transfers) or self._probes or self.is_dynamic:
+        if self._probes or self.is_dynamic:
             return self.upper
-        return self.upper if len(transfers) and self.depth > _LARGEST_UPPER_PART else self.depth
+        if lowest is not None and (self._steps_stack(lowest) or self.depth > _LARGEST_UPPER_PART):
+            return self.upper
+        return self.depth
 
-    def emit_epilogue_components(self, components: i64) -> vec[Instruction]:
-        restores = self._transfers(a64.RESTORE, TEARS_DOWN, components)
-        code = vec[Instruction]()
-        depth = self._first_step(restores) if components & FRAME else self.depth
-        if components & FRAME and self.is_dynamic:
-            code = append(code, _step(a64.RESET_STACK, TEARS_DOWN, 0))
+    def emit_prologue_components(self, components: i64, anchor: Instruction) -> None:
+        previous = anchor.previous
+        lowest = self._insert_transfers(PROLOGUE, components, anchor)
+        if components & self._link and self.function.frame_pointer:
+            self._insert(a64.LINK_FRAME, PROLOGUE, 0, anchor)
+        if not components & FRAME:
+            return
+        depth = self._first_step(lowest)
+        if lowest is not None and self._steps_stack(lowest):
+            lowest.imm = -depth
+        elif depth:
+            self._insert(a64.ADJUST_STACK, PROLOGUE, -depth, previous.next)
+        if depth != self.depth:
+            self._insert(
+                a64.PROBE_STACK if self._probes else a64.ADJUST_STACK, PROLOGUE, depth - self.depth, anchor
+            )
+        if self.function.stack_alignment:
+            self._insert(a64.ALIGN_STACK, PROLOGUE, 0, anchor)
+        if self.signs:
+            self._insert(a64.SIGN, PROLOGUE, 0, previous.next)
+        previous.next.components |= FRAME
+
+    def emit_epilogue_components(self, components: i64, anchor: Instruction) -> None:
+        previous = anchor.previous
+        lowest = self._insert_transfers(EPILOGUE, components, anchor)
+        if not components & FRAME:
+            return
+        depth = self._first_step(lowest)
+        if self.is_dynamic:
+            self._insert(a64.RESET_STACK, EPILOGUE, 0, previous.next)
         elif depth != self.depth:
-            code = append(code, _step(a64.ADJUST_STACK, TEARS_DOWN, self.depth - depth))
-        for position in range(len(restores)):
-            code = append(code, restores[len(restores) - 1 - position])
-        if components & FRAME:
-            if self._steps_stack(restores):
-                restores[0].imm = depth
-            elif depth:
-                code = append(code, _step(a64.ADJUST_STACK, TEARS_DOWN, depth))
-            if self.signs:
-                code = append(code, _step(a64.AUTHENTICATE, TEARS_DOWN, 0))
-            code[len(code) - 1].clobbers |= FRAME
-        return code
-
-
-def _step(opcode: i64, care: i64, amount: i64) -> Instruction:
-    instruction = Instruction(opcode, WORD)
-    instruction.care = care
-    instruction.imm = amount
-    return instruction
+            self._insert(a64.ADJUST_STACK, EPILOGUE, self.depth - depth, previous.next)
+        if lowest is not None and self._steps_stack(lowest):
+            lowest.imm = depth
+        elif depth:
+            self._insert(a64.ADJUST_STACK, EPILOGUE, depth, anchor)
+        if self.signs:
+            self._insert(a64.AUTHENTICATE, EPILOGUE, 0, anchor)
+        anchor.previous.components |= FRAME

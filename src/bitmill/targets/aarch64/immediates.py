@@ -12,6 +12,8 @@ from bitmill.targets.aarch64 import opcodes as a64
 SUM_BITS: Final = 12
 SUM_MASK: Final = (1 << SUM_BITS) - 1
 SHIFTED_SUM: Final = 1 << 22  # the immediate counts in 4096s
+UNSCALED_BITS: Final = 9  # of an offset that counts bytes
+PAIR_BITS: Final = 7
 
 _FLOAT_SHIFT: Final = 13
 # The bits of `movi` that choose the lanes and how its byte fills them.
@@ -32,6 +34,11 @@ def run_length(value: i64) -> i64:
         return NONE
     following = (value >> lowest(value) >> 1) + 1
     return i64(NONE) if following & (following - 1) else lowest(following) + 1
+
+
+def fits_pair(offset: i64, size: i64) -> bool:
+    """Whether `ldp` and `stp` have an offset."""
+    return offset & (size - 1) == 0 and -(size << (PAIR_BITS - 1)) <= offset < size << (PAIR_BITS - 1)
 
 
 def sum_immediate(value: i64) -> i64:
@@ -64,6 +71,11 @@ def logical_immediate(value: i64, size: i64) -> i64:
 def bit_field(rotation: i64, top: i64) -> i64:
     """Return the two fields that bit-field and logical instructions have."""
     return rotation << a64.M_SHIFT | top << a64.IMMEDIATE_SHIFT
+
+
+def tested_bit(position: i64) -> i64:
+    """Encode the number of the bit that a TBZ tests."""
+    return (position & 31) << a64.BIT_SHIFT | (a64.WIDE if position >= 32 else 0)
 
 
 def halves_unlike(value: i64, size: i64, filler: i64) -> i64:

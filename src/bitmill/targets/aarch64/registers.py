@@ -2,9 +2,9 @@
 
 from typing import Final
 
-from bitmill.codegen.registers import VECTOR_BANK, RegisterFile
 from bitmill.codegen.select.convention import Convention
 from bitmill.ir.values import C_CONVENTION, COLD_CONVENTION, FAST_CONVENTION, PRESERVE_MOST_CONVENTION
+from bitmill.mir.registers import VECTOR_BANK, RegisterFile
 
 X0: Final = 0
 X1: Final = 1
@@ -29,12 +29,13 @@ _VECTORS: Final = (1 << 31) - 1 << V0
 _HALF_SAVED: Final = 0xFF << V8
 CALLEE_SAVED: Final = (1 << LR) - (1 << X19) | _HALF_SAVED
 PRESERVED_BY_MOST: Final = CALLEE_SAVED | (1 << X16) - (1 << X9)
-REGISTERS: Final = RegisterFile(_INTEGERS | _VECTORS, CALLEE_SAVED, _HALF_SAVED)
+ARGUMENT_REGISTERS: Final = 8  # in each bank
+REGISTERS: Final = RegisterFile(
+    _INTEGERS | _VECTORS, CALLEE_SAVED, _HALF_SAVED, (1 << ARGUMENT_REGISTERS) - 1
+)
 
 _DWARF_FIRST_VECTOR: Final = 64
 DWARF_COLUMNS: Final = bytes(range(V0)) + bytes(range(_DWARF_FIRST_VECTOR, _DWARF_FIRST_VECTOR + 32))
-
-ARGUMENT_REGISTERS: Final = 8  # in each bank
 
 
 def _aapcs64() -> Convention:

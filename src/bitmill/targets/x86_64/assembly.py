@@ -9,8 +9,8 @@ from bitmill.inline_asm.dialect import MEMORY, REGISTER, BranchField, Dialect, O
 from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import registers as x86
-from bitmill.targets.x86_64.branches import NEAR_JUMP
-from bitmill.targets.x86_64.writer import ESCAPE
+from bitmill.targets.x86_64.encode.branches import NEAR_JUMP
+from bitmill.targets.x86_64.encode.writer import ESCAPE
 
 _LONGEST_INSTRUCTION: Final = 15
 _WORDS: Final = (b"ax", b"cx", b"dx", b"bx", b"sp", b"bp", b"si", b"di")

@@ -1,94 +1,52 @@
-"""Track the condition flags while encoding: whether they are live, and what they already say."""
+"""What x86-64 instructions leave in the flags, and which have a shorter form that overwrites them."""
 
-from typing import Final, final
+from typing import final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
-from bitmill.codegen import machine
-from bitmill.codegen.comparisons import KnownComparison
-from bitmill.codegen.machine import Instruction, MachineBlock, MachineFunction
-from bitmill.support.tables import NONE
+from bitmill.codegen.blocks.flags import FlagRules
+from bitmill.mir import opcodes as generic
+from bitmill.mir.instruction import Instruction
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64.forms import with_immediate
-
-_HORIZON: Final = 12  # instructions; flags are taken to be live beyond it
-
-
-def _keeps_flags(op: i64) -> bool:
-    if op < machine.FIRST_TARGET_OPCODE:
-        return op != machine.SWAP and op != machine.ASSEMBLY  # which write more than `dst`
-    return op == x86.CMOV or op == x86.LOAD or op == x86.STORE or op == x86.LEA or op == x86.BOOLEAN
+from bitmill.targets.x86_64.forms import adds_in_place, with_immediate
 
 
 @final
-@mypyc_attr(acyclic=True)
-class Flags:
-    """What is known at the instruction being encoded."""
+class X86FlagRules(FlagRules):
+    """Arithmetic tests its own result, and an addition leaves its carry."""
 
-    def __init__(self, function: MachineFunction) -> None:
-        self.position: i64 = 0
-        self._function = function
-        self._block = function.blocks[0]
-        self._code = self._block.instructions
-        self._result: i64 = NONE  # the position of the last instruction that set them from its result
-        self._comparison = KnownComparison(function)
+    def implies(self, previous: Instruction, comparison: Instruction) -> bool:
+        if comparison.op == x86.COMPARE_WITH_ZERO:
+            return (
+                previous.dst == comparison.b
+                and _tests_result(previous)
+                and _reads_result(previous, comparison)
+            )
+        return previous.op == x86.SUM and comparison.op == x86.CMP and _finds_carry(previous, comparison)
 
-    def enter(self, block: MachineBlock) -> None:
-        """Turn to the next block."""
-        self._block = block
-        self._code = block.instructions
-        self._result = NONE
-        self._comparison.enter(block)
+    def shorten(self, instruction: Instruction) -> None:
+        instruction.op = i64(x86.CLEAR) if instruction.op == x86.LOAD_ZERO else i64(x86.ADD_TO_STACK)
 
-    def step(self, instruction: Instruction) -> None:
-        """Note an instruction that has been encoded."""
-        known = self._comparison.instruction
-        if known is not None and known is not instruction:
-            self._comparison.note_write(instruction.dst)
-            if not _keeps_flags(instruction.op):
-                self._comparison.forget()
 
-    def note_result(self) -> None:
-        """Note that the current instruction sets the zero and sign flags from its result."""
-        self._result = self.position
+def _tests_result(instruction: Instruction) -> bool:
+    if instruction.op == x86.SUM or instruction.op == x86.SUM_IMMEDIATE:
+        return adds_in_place(instruction)
+    return instruction.op & x86.TESTS_RESULT != 0
 
-    def is_repeat(self, comparison: Instruction) -> bool:
-        """Note a comparison of registers, and return whether the flags hold its outcome already."""
-        return self._comparison.is_repeat(comparison)
 
-    def describe(self, register: i64, size: i64) -> bool:
-        """Whether the last instruction computed a register, and only its sign or zeroness is read next."""
-        position, code = self.position, self._code
-        if position == 0 or self._result != position - 1 or position + 2 > len(code):
-            return False
-        last, reader = code[position - 1], code[position + 1]
-        if last.dst != register or not reader.op & x86.READS_FLAGS:
-            return False
-        if reader.condition & ~1 == x86.EQUAL:
-            return last.size == size or (last.size == 4 and size == 8)
-        return reader.condition & ~1 == x86.SIGN and last.size == size
+def _reads_result(arithmetic: Instruction, comparison: Instruction) -> bool:
+    """Whether a comparison with zero is read only for what the arithmetic says of its result."""
+    reader = comparison.next
+    if not reader.op & generic.READS_FLAGS:
+        return False
+    if reader.condition & ~1 == x86.EQUAL:
+        return arithmetic.size == comparison.size or (arithmetic.size == 4 and comparison.size == 8)
+    return reader.condition & ~1 == x86.SIGN and arithmetic.size == comparison.size
 
-    def hold_carry(self, comparison: Instruction) -> bool:
-        """Whether a comparison is of the last instruction's sum with an addend, only to be carried next."""
-        position, code = self.position, self._code
-        if position == 0 or self._result != position - 1 or position + 2 > len(code):
-            return False
-        last = code[position - 1]
-        if last.op != x86.SUM or last.size != comparison.size or last.dst != comparison.a:
-            return False
-        is_addend = comparison.b != last.dst and (comparison.b == last.a or comparison.b == last.b)
-        return is_addend and code[position + 1].op in (x86.ADC, with_immediate(x86.ADC))
 
-    def are_live(self) -> bool:
-        """Whether the flags may be read after the current instruction."""
-        block, position = self._block, self.position + 1
-        for _ in range(_HORIZON):
-            if position == len(block.instructions):
-                if not block.passes_flags or block.exit != machine.JUMPS:
-                    return False
-                block, position = self._function.blocks[block.successors[0]], 0
-            op = block.instructions[position].op
-            if op & (x86.READS_FLAGS | x86.KILLS_FLAGS):
-                return op & x86.READS_FLAGS != 0
-            position += 1
-        return True
+def _finds_carry(sum: Instruction, comparison: Instruction) -> bool:
+    """Whether a comparison is of a sum with one of its addends, and is read only to carry."""
+    if sum.size != comparison.size or sum.dst != comparison.a or not adds_in_place(sum):
+        return False
+    is_addend = comparison.b != sum.dst and (comparison.b == sum.a or comparison.b == sum.b)
+    return is_addend and (comparison.next.op == x86.ADC or comparison.next.op == with_immediate(x86.ADC))

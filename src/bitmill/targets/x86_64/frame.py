@@ -11,20 +11,20 @@ A function that makes no calls keeps small locals in the red zone, below `rsp`.
 
 from typing import Final, final
 
-from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bitmill.codegen.frame import Frame
-from bitmill.codegen.machine import SETS_UP, TEARS_DOWN, Instruction, MachineBlock, MachineFunction
-from bitmill.codegen.registers import INTEGER_REGISTERS, REGISTER_LIMIT
-from bitmill.codegen.select.convention import VECTOR_SIZE, WORD
-from bitmill.codegen.shrink_wrap import boundary_order
-from bitmill.codegen.slots import STACK_ALIGNMENT
+from bitmill.codegen.frame.hooks import Frame
+from bitmill.codegen.frame.shrink_wrap import boundary_order
+from bitmill.codegen.subtarget import Subtarget
 from bitmill.ir import attributes as attribute
 from bitmill.ir.function import Function
 from bitmill.ir.values import COLD_CONVENTION, PRESERVE_MOST_CONVENTION
+from bitmill.mir.function import MachineBlock, MachineFunction
+from bitmill.mir.instruction import EPILOGUE, PROLOGUE, Instruction
+from bitmill.mir.registers import INTEGER_REGISTERS, REGISTER_LIMIT, VECTOR_SIZE, WORD
+from bitmill.mir.virtual import STACK_ALIGNMENT
 from bitmill.support.bits import align_up, bit, count
-from bitmill.support.tables import filled
+from bitmill.support.tables import NO_IDS, filled
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.registers import CALLEE_SAVED, PRESERVED_BY_COLD, PRESERVED_BY_MOST, R11, RBP, RSP
 
@@ -45,20 +45,20 @@ def _preserved_by(convention: i64) -> i64:
 class X86Frame(Frame):
     """One function's frame. Depths count downwards from the CFA."""
 
-    def __init__(self, source: Function, function: MachineFunction) -> None:
+    def __init__(self, source: Function, function: MachineFunction, subtarget: Subtarget) -> None:
         super().__init__(function)
-        attributes = source.attributes.function
         self.preserved = _preserved_by(source.symbol.convention) & ~function.result_registers
         if function.frame_pointer:
             self.preserved &= ~bit(RBP)
-        self.saved: i64 = 0
-        for number in function.order:
-            self.saved |= function.blocks[number].used_registers & self.preserved
-        self.has_red_zone = not attributes.flags & attribute.NO_RED_ZONE
-        self.depths = filled(0, REGISTER_LIMIT)
+        used: i64 = 0
+        for block in function.graph.order:
+            used |= function.code(block).used_registers
+        self.saved: Final = used & self.preserved
+        self.has_red_zone = not source.attributes.function.flags & attribute.NO_RED_ZONE
+        self.depths: Final = filled(0, REGISTER_LIMIT)
         self.depths[RBP] = 2 * WORD
         self._top: i64 = 2 * WORD if function.frame_pointer else WORD
-        self._order = vec[i64]()
+        self._order = NO_IDS
         saves_end = self._top + WORD * count(self.saved) + WORD * count(self.saved & ~INTEGER_REGISTERS)
         total = align_up(saves_end + function.locals_size + function.outgoing_size, STACK_ALIGNMENT)
         self.locals_depth = total - function.outgoing_size
@@ -66,7 +66,8 @@ class X86Frame(Frame):
         fits_below = function.locals_size == 0 or (self.has_red_zone and total - saves_end <= _RED_ZONE)
         self.depth = saves_end if is_leaf and fits_below else total  # of `rsp`, in the active frame
         self.frame_component = FRAME if self.depth > WORD else 0
-        self._probes = b"probe-stack" in attributes.strings and self.depth > PAGE
+        self._probes: Final = subtarget.probes_stack and self.depth > PAGE
+        self.restricts_edges = self._probes
 
     def separate_components(self) -> list[int]:
         # `longjmp` can arrive from anywhere, and the other conventions save registers that hold arguments.
@@ -97,67 +98,63 @@ class X86Frame(Frame):
                 pushed += 1
         return pushed
 
-    def emit_prologue_components(self, components: i64) -> vec[Instruction]:
-        function = self.function
-        code = vec[Instruction]()
+    def emit_prologue_components(self, components: i64, anchor: Instruction) -> None:
         pushed = self._pushed(components)
         if components & FRAME:
-            if function.frame_pointer:
-                code = append(code, _step(x86.PUSH, SETS_UP, RBP, self._top))
-                code = append(code, _step(x86.LINK_FRAME, SETS_UP, RBP, self._top))
-            for register in self._order[:pushed]:
-                code = append(code, self._save(x86.PUSH, SETS_UP, register, self.depths[register]))
-            rest = self.depth - self._top - WORD * pushed
-            if rest:
-                code = append(
-                    code,
-                    _step(
-                        x86.PROBE_STACK if self._probes else x86.ADJUST_STACK, SETS_UP, RSP, self.depth, -rest
-                    ),
-                )
-            if function.stack_alignment:
-                code = append(
-                    code, _step(x86.ALIGN_STACK, SETS_UP, RSP, self.depth, -function.stack_alignment)
-                )
-            code[0].clobbers |= FRAME
-        for register in self._order[pushed:]:
-            if components & bit(register):
-                code = append(code, self._save(x86.SAVE, SETS_UP, register, self.depth))
-        return code
+            before = anchor.previous
+            self._set_up_frame(pushed, anchor)
+            before.next.components |= FRAME
+        self._move_registers(x86.SAVE, PROLOGUE, components, pushed, anchor)
 
-    def emit_epilogue_components(self, components: i64) -> vec[Instruction]:
+    def _set_up_frame(self, pushed: i64, anchor: Instruction) -> None:
         function = self.function
-        code = vec[Instruction]()
+        if function.frame_pointer:
+            self._insert(x86.PUSH, PROLOGUE, anchor).a = RBP
+            self._insert(x86.LINK_FRAME, PROLOGUE, anchor)
+        for position in range(pushed):
+            self._move(x86.PUSH, PROLOGUE, self._order[position], anchor)
+        rest = self.depth - self._top - WORD * pushed
+        if rest:
+            step = self._insert(
+                i64(x86.PROBE_STACK) if self._probes else i64(x86.ADJUST_STACK), PROLOGUE, anchor
+            )
+            step.imm = -rest
+            step.clobbers = bit(PROBE_SCRATCH) if self._probes else i64(0)
+        if function.stack_alignment:
+            self._insert(x86.ALIGN_STACK, PROLOGUE, anchor).imm = -function.stack_alignment
+
+    def emit_epilogue_components(self, components: i64, anchor: Instruction) -> None:
         pushed = self._pushed(components)
-        for register in self._order[pushed:]:
-            if components & bit(register):
-                code = append(code, self._save(x86.RESTORE, TEARS_DOWN, register, self.depth))
-        if not components & FRAME:
-            return code
-        depth = self._top + WORD * pushed
+        self._move_registers(x86.RESTORE, EPILOGUE, components, pushed, anchor)
+        if components & FRAME:
+            self._tear_down_frame(pushed, anchor)
+            anchor.previous.components |= FRAME
+
+    def _tear_down_frame(self, pushed: i64, anchor: Instruction) -> None:
+        function = self.function
+        rest = self.depth - self._top - WORD * pushed
         if function.moves_stack or function.stack_alignment:
-            code = append(code, _step(x86.RESET_STACK, TEARS_DOWN, RSP, depth))
-        elif depth != self.depth:
-            code = append(code, _step(x86.ADJUST_STACK, TEARS_DOWN, RSP, depth, self.depth - depth))
+            self._insert(x86.RESET_STACK, EPILOGUE, anchor).offset = -WORD * pushed
+        elif rest:
+            self._insert(x86.ADJUST_STACK, EPILOGUE, anchor).imm = rest
         while pushed > 0:
             pushed -= 1
-            depth -= WORD
-            code = append(code, self._save(x86.POP, TEARS_DOWN, self._order[pushed], depth))
+            self._move(x86.POP, EPILOGUE, self._order[pushed], anchor)
         if function.frame_pointer:
-            code = append(code, _step(x86.POP, TEARS_DOWN, RBP, WORD))
-        code[len(code) - 1].clobbers |= FRAME
-        return code
+            self._insert(x86.POP, EPILOGUE, anchor).a = RBP
 
-    def _save(self, opcode: i64, care: i64, register: i64, depth: i64) -> Instruction:
-        instruction = _step(opcode, care, register, depth)
-        instruction.clobbers = bit(register)
+    def _move_registers(
+        self, opcode: i64, kind: i64, components: i64, pushed: i64, anchor: Instruction
+    ) -> None:
+        for position in range(pushed, len(self._order)):
+            if components & bit(self._order[position]):
+                self._move(opcode, kind, self._order[position], anchor)
+
+    def _move(self, opcode: i64, kind: i64, register: i64, anchor: Instruction) -> None:
+        instruction = self._insert(opcode, kind, anchor)
+        instruction.a, instruction.components = register, bit(register)
+
+    def _insert(self, opcode: i64, kind: i64, anchor: Instruction) -> Instruction:
+        instruction = self.function.insert(opcode, WORD, anchor)
+        instruction.kind = kind
         return instruction
-
-
-def _step(opcode: i64, care: i64, register: i64, depth: i64, amount: i64 = 0) -> Instruction:
-    instruction = Instruction(opcode, WORD)
-    instruction.care = care
-    instruction.a = register
-    instruction.offset = depth
-    instruction.imm = amount
-    return instruction

@@ -7,6 +7,8 @@ has it in `a` and in `dst`, tied.
 
 from typing import Final
 
+from bitmill.mir.opcodes import COMPARES, FIRST_TARGET_PROPERTY, READS_FLAGS, SHORTENS, WRITES_FLAGS
+
 # The low byte is the opcode byte.
 MAP_SHIFT: Final = 8
 MAP_0F: Final = 1 << MAP_SHIFT
@@ -40,10 +42,12 @@ REVERSED: Final = 1 << 24  # `reg` is `a`, even beside a `dst`
 LOCK: Final = 1 << 25
 VEX: Final = 1 << 26  # `a` goes in the VEX prefix
 CLEARS_FIRST: Final = 1 << 27  # it would wait for the old contents of `dst`, so that is zeroed first
-READS_FLAGS: Final = 1 << 28
-KILLS_FLAGS: Final = 1 << 29  # no flags are live across it
-TESTS_RESULT: Final = 1 << 30  # it sets the zero and sign flags from `dst`
-SEQUENCE: Final = 1 << 31  # the encoder writes it by hand; the low byte is only a number
+
+TESTS_RESULT: Final = 1 << FIRST_TARGET_PROPERTY  # it sets the zero and sign flags from `dst`
+SEQUENCE: Final = TESTS_RESULT << 1  # the encoder writes it by hand; the low byte is only a number
+BARE: Final = SEQUENCE << 1  # it has no operands, and the low 32 bits are its bytes, the first highest
+BARE_BYTES: Final = (1 << 32) - 1
+_COMPARISON: Final = WRITES_FLAGS | COMPARES
 
 # Moves.
 LOAD: Final = 0x8B | SIZED
@@ -58,57 +62,57 @@ CMOV: Final = 0x40 | MAP_0F | WIDE | CONDITIONAL | READS_FLAGS
 SETCC: Final = 0x90 | MAP_0F | D0 | CONDITIONAL | READS_FLAGS
 
 # Arithmetic into a register. `into_memory` and `with_immediate` give the other forms.
-_ARITHMETIC: Final = SIZED | KILLS_FLAGS | TESTS_RESULT
+_ARITHMETIC: Final = SIZED | WRITES_FLAGS | TESTS_RESULT
 ADD: Final = 0x03 | _ARITHMETIC
 OR: Final = 0x0B | _ARITHMETIC
-ADC: Final = 0x13 | SIZED | READS_FLAGS
-SBB: Final = 0x1B | SIZED | READS_FLAGS
+ADC: Final = 0x13 | SIZED | READS_FLAGS | WRITES_FLAGS
+SBB: Final = 0x1B | SIZED | READS_FLAGS | WRITES_FLAGS
 AND: Final = 0x23 | _ARITHMETIC
 SUB: Final = 0x2B | _ARITHMETIC
 XOR: Final = 0x33 | _ARITHMETIC
-CMP: Final = 0x3B | SIZED | KILLS_FLAGS
+CMP: Final = 0x3B | SIZED | _COMPARISON
 IMMEDIATE_GROUP: Final = 0x81 | HAS_DIGIT | IMM | HAS_SHORT_FORM
-TEST: Final = 0x85 | SIZED | KILLS_FLAGS
-TEST_IMMEDIATE: Final = 0xF7 | D0 | SIZED | IMM | KILLS_FLAGS
+TEST: Final = 0x85 | SIZED | _COMPARISON
+TEST_IMMEDIATE: Final = 0xF7 | D0 | SIZED | IMM | _COMPARISON
 INC: Final = 0xFF | D0 | _ARITHMETIC
 DEC: Final = 0xFF | D1 | _ARITHMETIC
 NOT: Final = 0xF7 | D2 | SIZED
 NEG: Final = 0xF7 | D3 | _ARITHMETIC
-MUL_WIDE: Final = 0xF7 | D4 | SIZED | KILLS_FLAGS
-IMUL_WIDE: Final = 0xF7 | D5 | SIZED | KILLS_FLAGS
-DIV: Final = 0xF7 | D6 | SIZED | KILLS_FLAGS
-IDIV: Final = 0xF7 | D7 | SIZED | KILLS_FLAGS
-IMUL: Final = 0xAF | MAP_0F | WIDE | KILLS_FLAGS
-IMUL_IMMEDIATE: Final = 0x69 | WIDE | IMM | HAS_SHORT_FORM | KILLS_FLAGS
+MUL_WIDE: Final = 0xF7 | D4 | SIZED | WRITES_FLAGS
+IMUL_WIDE: Final = 0xF7 | D5 | SIZED | WRITES_FLAGS
+DIV: Final = 0xF7 | D6 | SIZED | WRITES_FLAGS
+IDIV: Final = 0xF7 | D7 | SIZED | WRITES_FLAGS
+IMUL: Final = 0xAF | MAP_0F | WIDE | WRITES_FLAGS
+IMUL_IMMEDIATE: Final = 0x69 | WIDE | IMM | HAS_SHORT_FORM | WRITES_FLAGS
 
 # Shifts by `cl`. `by_immediate` gives the other form.
-ROL: Final = 0xD3 | D0 | SIZED | KILLS_FLAGS
-ROR: Final = 0xD3 | D1 | SIZED | KILLS_FLAGS
-SHL: Final = 0xD3 | D4 | SIZED | KILLS_FLAGS
-SHR: Final = 0xD3 | D5 | SIZED | KILLS_FLAGS
-SAR: Final = 0xD3 | D7 | SIZED | KILLS_FLAGS
+ROL: Final = 0xD3 | D0 | SIZED | WRITES_FLAGS
+ROR: Final = 0xD3 | D1 | SIZED | WRITES_FLAGS
+SHL: Final = 0xD3 | D4 | SIZED | WRITES_FLAGS
+SHR: Final = 0xD3 | D5 | SIZED | WRITES_FLAGS
+SAR: Final = 0xD3 | D7 | SIZED | WRITES_FLAGS
 SHIFT_BY_IMMEDIATE: Final = 0xC1 | IMM8
 SHIFT_BY_ONE: Final = 0xD1
 SHLX: Final = 0xF7 | MAP_0F38 | P66 | VEX | WIDE
 SARX: Final = 0xF7 | MAP_0F38 | PF3 | VEX | WIDE
 SHRX: Final = 0xF7 | MAP_0F38 | PF2 | VEX | WIDE
-BZHI: Final = 0xF5 | MAP_0F38 | VEX | WIDE | KILLS_FLAGS
-ANDN: Final = 0xF2 | MAP_0F38 | VEX | WIDE | KILLS_FLAGS
+BZHI: Final = 0xF5 | MAP_0F38 | VEX | WIDE | WRITES_FLAGS
+ANDN: Final = 0xF2 | MAP_0F38 | VEX | WIDE | WRITES_FLAGS
 
 # Bits.
-BT: Final = 0xA3 | MAP_0F | WIDE | KILLS_FLAGS
-BT_IMMEDIATE: Final = 0xBA | MAP_0F | D4 | WIDE | IMM8 | KILLS_FLAGS
-BSF: Final = 0xBC | MAP_0F | WIDE | KILLS_FLAGS
-BSR: Final = 0xBD | MAP_0F | WIDE | KILLS_FLAGS
+BT: Final = 0xA3 | MAP_0F | WIDE | _COMPARISON
+BT_IMMEDIATE: Final = 0xBA | MAP_0F | D4 | WIDE | IMM8 | _COMPARISON
+BSF: Final = 0xBC | MAP_0F | WIDE | WRITES_FLAGS
+BSR: Final = 0xBD | MAP_0F | WIDE | WRITES_FLAGS
 TZCNT: Final = BSF | PF3  # runs as BSF where the extension is missing
 LZCNT: Final = BSR | PF3
-POPCNT: Final = 0xB8 | MAP_0F | PF3 | WIDE | KILLS_FLAGS
+POPCNT: Final = 0xB8 | MAP_0F | PF3 | WIDE | WRITES_FLAGS
 
 # Memory order, and the cache.
 XCHG: Final = 0x87 | SIZED
-LOCK_XADD: Final = 0xC1 | MAP_0F | SIZED | LOCK | KILLS_FLAGS
-LOCK_CMPXCHG: Final = 0xB1 | MAP_0F | SIZED | LOCK | KILLS_FLAGS
-LOCK_CMPXCHG16B: Final = 0xC7 | MAP_0F | D1 | REX_W | LOCK | KILLS_FLAGS
+LOCK_XADD: Final = 0xC1 | MAP_0F | SIZED | LOCK | WRITES_FLAGS
+LOCK_CMPXCHG: Final = 0xB1 | MAP_0F | SIZED | LOCK | WRITES_FLAGS
+LOCK_CMPXCHG16B: Final = 0xC7 | MAP_0F | D1 | REX_W | LOCK | WRITES_FLAGS
 PREFETCHNTA: Final = 0x18 | MAP_0F | D0
 PREFETCHT0: Final = 0x18 | MAP_0F | D1
 PREFETCHT1: Final = 0x18 | MAP_0F | D2
@@ -118,8 +122,8 @@ MOVNTPS: Final = 0x2B | MAP_0F
 MOVNTDQA: Final = 0x2A | MAP_0F38 | P66
 
 # Control.
-CALL_INDIRECT: Final = 0xFF | D2 | KILLS_FLAGS
-JUMP_INDIRECT: Final = 0xFF | D4 | KILLS_FLAGS
+CALL_INDIRECT: Final = 0xFF | D2 | WRITES_FLAGS
+JUMP_INDIRECT: Final = 0xFF | D4
 
 # Scalar floating point, and whole vector registers.
 LOAD_SCALAR: Final = 0x10 | MAP_0F | SCALAR
@@ -138,7 +142,7 @@ SUB_SCALAR: Final = 0x5C | MAP_0F | SCALAR
 MIN_SCALAR: Final = 0x5D | MAP_0F | SCALAR
 DIV_SCALAR: Final = 0x5E | MAP_0F | SCALAR
 MAX_SCALAR: Final = 0x5F | MAP_0F | SCALAR
-UCOMISS: Final = 0x2E | MAP_0F | KILLS_FLAGS
+UCOMISS: Final = 0x2E | MAP_0F | _COMPARISON
 UCOMISD: Final = UCOMISS | P66
 CVTSI2SS: Final = 0x2A | MAP_0F | PF3 | WIDE | CLEARS_FIRST
 CVTSI2SD: Final = 0x2A | MAP_0F | PF2 | WIDE | CLEARS_FIRST
@@ -163,57 +167,60 @@ FLDCW: Final = 0xD9 | D5
 FNSTCW: Final = 0xD9 | D7
 
 # Instructions that take no ModRM byte, or whose form depends on their registers.
-RAW: Final = SEQUENCE | 0  # `imm` holds `size` bytes, first byte highest
-BRANCH: Final = SEQUENCE | 1 | READS_FLAGS
-LOAD_IMMEDIATE: Final = SEQUENCE | 2
-SUM: Final = SEQUENCE | 3 | KILLS_FLAGS  # dst = a + b, by `add` or `lea`
-SUM_IMMEDIATE: Final = SEQUENCE | 4 | KILLS_FLAGS
-BOOLEAN: Final = SEQUENCE | 5 | READS_FLAGS  # dst = the condition, as 0 or 1
-DIVIDE: Final = SEQUENCE | 6 | KILLS_FLAGS  # extends rax into rdx first. imm: 1 if signed
-BSWAP: Final = SEQUENCE | 7
-VECTOR_CMOV: Final = SEQUENCE | 8 | READS_FLAGS
-VECTOR_FILL: Final = SEQUENCE | 9  # imm: 0 or -1
-LOAD_GOT: Final = SEQUENCE | 10
-CALL: Final = SEQUENCE | 11 | KILLS_FLAGS  # imm: 1 to use the GOT. With no symbol: to b, untracked
-TAIL_CALL: Final = SEQUENCE | 12 | KILLS_FLAGS
-JUMP_TABLE: Final = SEQUENCE | 13 | KILLS_FLAGS
-LOAD_THREAD_WORD: Final = SEQUENCE | 14  # dst = fs:[imm]
-TLS_LOCAL_EXEC: Final = SEQUENCE | 15
-TLS_INITIAL_EXEC: Final = SEQUENCE | 16 | KILLS_FLAGS
-TLS_GENERAL_DYNAMIC: Final = SEQUENCE | 17 | KILLS_FLAGS  # imm: the target `__tls_get_addr`
-GROW_STACK: Final = SEQUENCE | 18 | KILLS_FLAGS  # dst = room for a bytes. imm: 1 to probe each page
-# The prologue and epilogue. `offset` is how far below the CFA the stack pointer is afterwards.
-PUSH: Final = SEQUENCE | 20
-POP: Final = SEQUENCE | 21
-SAVE: Final = SEQUENCE | 22
-RESTORE: Final = SEQUENCE | 23
-ADJUST_STACK: Final = SEQUENCE | 24  # by imm
-PROBE_STACK: Final = SEQUENCE | 25  # lower the stack by imm, touching each page
-LINK_FRAME: Final = SEQUENCE | 26  # rbp = rsp
-ALIGN_STACK: Final = SEQUENCE | 27  # to imm
-RESET_STACK: Final = SEQUENCE | 28  # from rbp
+BRANCH: Final = SEQUENCE | 0 | READS_FLAGS
+LOAD_IMMEDIATE: Final = SEQUENCE | 1
+LOAD_ZERO: Final = SEQUENCE | 2 | SHORTENS
+CLEAR: Final = SEQUENCE | 3 | WRITES_FLAGS  # its short form
+COMPARE_WITH_ZERO: Final = SEQUENCE | 4 | _COMPARISON  # by `test`, if it is of a register
+SUM: Final = SEQUENCE | 5 | WRITES_FLAGS  # dst = a + b, by `add` or `lea`
+SUM_IMMEDIATE: Final = SEQUENCE | 6 | WRITES_FLAGS
+BOOLEAN: Final = SEQUENCE | 7 | READS_FLAGS  # dst = the condition, as 0 or 1
+DIVIDE: Final = SEQUENCE | 8 | WRITES_FLAGS  # these two extend rax into rdx first
+DIVIDE_SIGNED: Final = SEQUENCE | 9 | WRITES_FLAGS
+BSWAP: Final = SEQUENCE | 10
+VECTOR_CMOV: Final = SEQUENCE | 11 | READS_FLAGS
+VECTOR_FILL: Final = SEQUENCE | 12  # with imm, which is 0 or -1
+LOAD_GOT: Final = SEQUENCE | 13
+CALL: Final = SEQUENCE | 14 | WRITES_FLAGS  # of the symbol, or else of b
+TAIL_CALL: Final = SEQUENCE | 15
+JUMP_TABLE: Final = SEQUENCE | 16 | WRITES_FLAGS
+LOAD_THREAD_WORD: Final = SEQUENCE | 17  # dst = fs:[offset]
+TLS_LOCAL_EXEC: Final = SEQUENCE | 18
+TLS_INITIAL_EXEC: Final = SEQUENCE | 19 | WRITES_FLAGS
+TLS_GENERAL_DYNAMIC: Final = SEQUENCE | 20 | WRITES_FLAGS  # imm: the relocation target `__tls_get_addr`
+GROW_STACK: Final = SEQUENCE | 21 | WRITES_FLAGS  # dst = room for a bytes
+# The prologue and epilogue. The first four move the register `a`.
+PUSH: Final = SEQUENCE | 22
+POP: Final = SEQUENCE | 23
+SAVE: Final = SEQUENCE | 24
+RESTORE: Final = SEQUENCE | 25
+ADJUST_STACK: Final = SEQUENCE | 26 | SHORTENS  # by imm
+ADD_TO_STACK: Final = SEQUENCE | 27 | WRITES_FLAGS  # its short form
+PROBE_STACK: Final = SEQUENCE | 28 | WRITES_FLAGS  # the same, downwards, touching each page
+LINK_FRAME: Final = SEQUENCE | 29  # rbp = rsp
+ALIGN_STACK: Final = SEQUENCE | 30 | WRITES_FLAGS  # rsp &= imm
+RESET_STACK: Final = SEQUENCE | 31  # rsp = rbp + offset
 # `__builtin_setjmp` and `__builtin_longjmp`, with the buffer in `a`.
-SET_JUMP: Final = SEQUENCE | 29 | KILLS_FLAGS  # dst = 0, or 1 on arriving from a LONG_JUMP
-LONG_JUMP: Final = SEQUENCE | 30 | KILLS_FLAGS
+SET_JUMP: Final = SEQUENCE | 32 | WRITES_FLAGS  # dst = 0, or 1 on arriving from a LONG_JUMP
+LONG_JUMP: Final = SEQUENCE | 33
 
-# For RAW.
-RET: Final = 0xC3
-INT3: Final = 0xCC
-UD2: Final = 0x0F0B
-MFENCE: Final = 0x0FAEF0
-ENDBR64: Final = 0xF30F1EFA
-ADDRESS_OF_NEXT: Final = 0x488D05  # lea rax, [rip + the 32 bits that follow]
-REP_MOVSB: Final = 0xF3A4
-FADDP: Final = 0xDEC1
-FMULP: Final = 0xDEC9
-FSUBP: Final = 0xDEE9  # st1 - st0
-FDIVP: Final = 0xDEF9
-FCHS: Final = 0xD9E0
-FABS: Final = 0xD9E1
-FSQRT: Final = 0xD9FA
-FUCOMIP: Final = 0xDFE9  # st0 against st1
-FDUP: Final = 0xD9C0
-FPOP: Final = 0xDDD8
+# Without operands.
+RET: Final = BARE | 0xC3
+INT3: Final = BARE | 0xCC
+UD2: Final = BARE | 0x0F0B
+MFENCE: Final = BARE | 0x0FAEF0
+ENDBR64: Final = BARE | 0xF30F1EFA
+REP_MOVSB: Final = BARE | 0xF3A4
+FADDP: Final = BARE | 0xDEC1
+FMULP: Final = BARE | 0xDEC9
+FSUBP: Final = BARE | 0xDEE9  # st1 - st0
+FDIVP: Final = BARE | 0xDEF9
+FCHS: Final = BARE | 0xD9E0
+FABS: Final = BARE | 0xD9E1
+FSQRT: Final = BARE | 0xD9FA
+FUCOMIP: Final = BARE | 0xDFE9 | WRITES_FLAGS  # st0 against st1
+FDUP: Final = BARE | 0xD9C0
+FPOP: Final = BARE | 0xDDD8
 
 # Conditions. Flipping the lowest bit negates one.
 OVERFLOW: Final = 0
@@ -234,3 +241,9 @@ GREATER: Final = 15
 # These take two tests, and only BRANCH accepts them.
 EQUAL_AND_ORDERED: Final = 16
 UNEQUAL_OR_UNORDERED: Final = 17
+
+# Variants of CALL and TAIL_CALL, beside RETURNS_TWICE.
+THROUGH_GOT: Final = 1 << 1
+UNTRACKED: Final = 1 << 2  # its target need not start with ENDBR64
+# The variant of GROW_STACK that touches each page.
+PROBES: Final = 1

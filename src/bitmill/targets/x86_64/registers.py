@@ -2,9 +2,10 @@
 
 from typing import Final
 
-from bitmill.codegen.registers import VECTOR_BANK, RegisterFile
 from bitmill.codegen.select.convention import Convention
+from bitmill.ir.types import X86_FP80
 from bitmill.ir.values import C_CONVENTION, COLD_CONVENTION, FAST_CONVENTION, PRESERVE_MOST_CONVENTION
+from bitmill.mir.registers import VECTOR_BANK, RegisterFile
 from bitmill.support.bits import bit, mask_of
 
 RAX: Final = 0
@@ -64,6 +65,7 @@ def _system_v() -> Convention:
     convention.nest = R10
     convention.vector_count = RAX
     convention.callee = R11
+    convention.unbanked = X86_FP80
     convention.preserving = bytes([COLD_CONVENTION, PRESERVE_MOST_CONVENTION])
     convention.compatible = bytes([C_CONVENTION, FAST_CONVENTION, _SYSV_CONVENTION]) + convention.preserving
     return convention

@@ -9,6 +9,7 @@ from mypy_extensions import i64
 
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
+from bitmill.targets.x86_64.opcodes import BARE
 
 # For selection alone.
 COMMUTES: Final = 1 << 40
@@ -210,22 +211,22 @@ PEXT: Final = 0xF5 | x86.MAP_0F38 | x86.PF3 | x86.VEX | x86.WIDE
 LDMXCSR: Final = 0xAE | x86.MAP_0F | x86.D2
 STMXCSR: Final = 0xAE | x86.MAP_0F | x86.D3
 
-# Without operands: the bytes of a TARGET_EFFECT.
-SFENCE: Final = 0x0FAEF8
-LFENCE: Final = 0x0FAEE8
+# Without operands: each is a TARGET_EFFECT's `aux`.
+SFENCE: Final = BARE | 0x0FAEF8
+LFENCE: Final = BARE | 0x0FAEE8
 MFENCE: Final = x86.MFENCE
-PAUSE: Final = 0xF390
-RDTSC: Final = 0x0F31  # into edx and eax
-XGETBV: Final = 0x0F01D0  # the same, of the control register ecx
+PAUSE: Final = BARE | 0xF390
+RDTSC: Final = BARE | 0x0F31  # into edx and eax
+XGETBV: Final = BARE | 0x0F01D0  # the same, of the control register ecx
 
 QUAD: Final = 4  # the lanes that one immediate permutes
 
 
-def selector(picks: list[i64]) -> i64:
-    """Return the immediate that picks four lanes. One that is NONE stays in place."""
+def selector(mask: list[i64]) -> i64:
+    """Return the immediate that selects four lanes. One that is NONE stays in place."""
     fields: i64 = 0
     for lane in range(QUAD):
-        fields |= (i64(lane) if picks[lane] == NONE else picks[lane] % QUAD) << 2 * lane
+        fields |= (i64(lane) if mask[lane] == NONE else mask[lane] % QUAD) << 2 * lane
     return fields
 
 

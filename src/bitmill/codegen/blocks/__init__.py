@@ -1,0 +1,1 @@
+"""Passes that tidy and order the blocks of finished code."""

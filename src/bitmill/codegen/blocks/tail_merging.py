@@ -1,0 +1,167 @@
+"""Let blocks that end with the same instructions, and go to the same place, share one copy of them.
+
+    a: x; y; z; jump t          a: x; jump s
+    b: w; y; z; jump t    =>    b: w; jump s          s: y; z; jump t
+
+This adds a jump to at most one of the two paths, so it is done only where one of them is rare.
+"""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from bitmill.codegen.blocks.jump_threading import bypass_if_empty, is_present
+from bitmill.ir.graph import Block
+from bitmill.mir.function import HALTS, JUMPS, LEAVES, MachineBlock, MachineFunction
+from bitmill.mir.instruction import EPILOGUE, PLAIN, Instruction
+from bitmill.mir.opcodes import BOUNDARY
+from bitmill.support.tables import NONE, Stack
+
+_RARE: Final = 0.25  # executions for each call
+_MOST_RIVALS: Final = 24  # that one block is compared with
+
+
+@final
+class TailMerger:
+    """Takes the blocks that jump to one place at a time, and those that go nowhere."""
+
+    def __init__(self, function: MachineFunction) -> None:
+        self._function: Final = function
+        self._places: Final = Stack()  # the blocks whose predecessors are yet to be compared
+        self._group: Final = Stack()
+        self._rivals: Final = Stack()
+
+    def run(self) -> None:
+        """Run on a function that has no silent instructions."""
+        function = self._function
+        for block in function.graph.order:
+            if is_present(block) and block.predecessor_count > 1:
+                self._places.push(block.number)
+            if is_present(block) and block.successor_count == 0:
+                self._consider(block)
+        self._merge_group()
+        while self._places.size:
+            place = function.graph.blocks[self._places.pop()]
+            edge = place.first_in
+            while edge is not None:
+                if function.code(edge.source).exit == JUMPS:
+                    self._consider(edge.source)
+                edge = edge.next_in
+            if self._group.size > 1 and not self._leads_to_computed_jump(place):  # which is better copied
+                self._merge_group()
+            self._group.clear()
+
+    def _consider(self, block: Block) -> None:
+        if block.number != 0 and not self._function.code(block).is_empty():  # nothing may jump to the entry
+            self._group.push(block.number)
+
+    def _leads_to_computed_jump(self, block: Block) -> bool:
+        if self._function.code(block).exit == JUMPS:
+            block = block.first_edge.target
+        return len(self._function.code(block).labels) > 0
+
+    def _merge_group(self) -> None:
+        blocks, rivals = self._function.graph.blocks, self._rivals
+        rivals.clear()
+        for number in self._group.copy():
+            block = blocks[number]
+            best: i64 = NONE
+            longest: i64 = 0
+            for index in range(max(rivals.size - _MOST_RIVALS, 0), rivals.size):
+                length = self._shareable(block, self._function.graph.blocks[rivals[index]])
+                if length > 0 and length >= longest:
+                    best, longest = index, length
+            if best == NONE:
+                rivals.push(number)
+            else:
+                rivals.items[best] = self._share(
+                    block, self._function.graph.blocks[rivals[best]], longest
+                ).number
+        self._group.clear()
+
+    def _shareable(self, one: Block, other: Block) -> i64:
+        """Return how many of two blocks' last instructions are worth sharing."""
+        first, second = self._function.code(one), self._function.code(other)
+        left, right = first.boundary.previous, second.boundary.previous
+        length: i64 = 0
+        while left.op != BOUNDARY and left.does_the_same_as(right):
+            if left.kind != PLAIN and self._function.registers_read(left) != self._function.registers_read(
+                right
+            ):
+                break
+            left, right = left.previous, right.previous
+            length += 1
+        if length == 0 or first.exit != second.exit or first.active_on_exit != second.active_on_exit:
+            return 0
+        if min(one.frequency, other.frequency) >= _RARE and not self._function.optimize_for_size:
+            return 0
+        # Half a prologue or epilogue is no state that a block can start in.
+        while length and left.next.is_frame_code() and (left.is_frame_code() or right.is_frame_code()):
+            left, right = left.next, right.next
+            length -= 1
+        fewest = (1 if left.op == BOUNDARY or right.op == BOUNDARY else 2) + _surcharge(first)
+        return length if length >= fewest else i64(0)
+
+    def _share(self, one: Block, other: Block, length: i64) -> Block:
+        """Return the block that has the shared ending."""
+        function = self._function
+        if one.frequency < other.frequency:
+            one, other = other, one
+        kept, dropped = function.code(one).boundary, function.code(other).boundary
+        for _ in range(length):
+            kept, dropped = kept.previous, dropped.previous
+            function.note_duplicate(kept, dropped)
+        if dropped.previous.op == BOUNDARY:
+            one, other, kept, dropped = other, one, dropped, kept
+        shared = one if kept.previous.op == BOUNDARY else self._split(one, kept)
+        code = function.code(other)
+        dropped.previous.next, code.boundary.previous = code.boundary, dropped.previous
+        shared.frequency += other.frequency
+        if shared.successor_count:
+            shared.first_edge.frequency = shared.frequency
+        self._jump(other, shared)
+        bypass_if_empty(function, other)
+        self._places.push(shared.number)
+        return shared
+
+    def _split(self, block: Block, start: Instruction) -> Block:
+        """Return a new block with another's instructions from one on."""
+        function = self._function
+        tail = function.new_block(block)
+        old, new = function.code(block), function.code(tail)
+        new.boundary.splice_before(start, old.boundary)
+        new.exit = old.exit
+        if old.terminator is not old.boundary:
+            new.terminator = old.terminator
+        new.active, new.active_on_exit = old.active, old.active_on_exit
+        new.active_on_entry = _active_before(new)
+        tail.is_cold, tail.frequency = block.is_cold, block.frequency
+        if block.successor_count:
+            function.graph.link(tail, block.first_edge.target, 0)
+        self._jump(block, tail)
+        return tail
+
+    def _jump(self, block: Block, target: Block) -> None:
+        graph, code = self._function.graph, self._function.code(block)
+        code.end_with_jump()
+        code.active_on_exit = self._function.code(target).active_on_entry
+        graph.unlink_successors(block)
+        graph.link(block, target, 0).frequency = block.frequency
+
+
+def _surcharge(code: MachineBlock) -> i64:
+    """Return how many more instructions make up for a jump that a block would not otherwise need."""
+    return 2 if code.exit == LEAVES else 1 if code.exit == HALTS else 0
+
+
+def _active_before(code: MachineBlock) -> i64:
+    active = code.active_on_exit
+    instruction = code.boundary.previous
+    while instruction.op != BOUNDARY:
+        active = (
+            active | instruction.components
+            if instruction.kind == EPILOGUE
+            else active & ~instruction.components
+        )
+        instruction = instruction.previous
+    return active

@@ -1,0 +1,198 @@
+"""Decide which classes cross calls in callee-saved registers, and where those are worth saving.
+
+A class need not be in its register except at calls, so two classes compete for one only at the calls that both
+cross. Those that would be stored and reloaded most often choose first.
+
+A register is *paid for* in a part of the dominator tree if saving it once at the top costs less than the spills
+that it avoids below. The walk keeps values out of registers that are not paid for, which is what leaves call-free
+paths with nothing to save. One walk up the tree and one down decide this for all registers.
+"""
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from bitmill.codegen.regalloc.classes import CongruenceClass
+from bitmill.codegen.regalloc.uses import UseScan
+from bitmill.ir.graph import Block
+from bitmill.mir.registers import INTEGER_CLASS, VECTOR_CLASS, in_class
+from bitmill.support.bits import bit, count, lowest
+from bitmill.support.ranking import Ranking
+from bitmill.support.tables import NO_IDS, NONE, refilled, zeroed
+
+# A save is a store and a load, a move into the register, and usually another out of it to pass it on.
+_SAVE_COST: Final = 3.9
+_SHARED_CALLS: Final = 0.3  # the share of its calls at which a class may find its register taken
+_WORTH_HOISTING: Final = 1.25  # saves below a block, for each run of it, that one save in it replaces
+
+
+@final
+class CalleeSavedPlanner:
+    """Sets each class's `callee_saved` and each block's `paid`. Blocks go by their rank."""
+
+    def __init__(self, uses: UseScan) -> None:
+        self._function: Final = uses.function
+        self._uses: Final = uses
+        self._classes: Final = uses.classes
+        self._ranking: Final = Ranking()
+        self._taken = NO_IDS  # by call
+        self._needs = NO_IDS  # by block, as are the next two
+        self._wanted_below = NO_IDS
+        self._tops = NO_IDS  # the registers that are cheaper to save here than in the subtrees
+        # By block and register.
+        self._saves_below = vec[float]()
+        self._profits = vec[float]()
+        self._width: i64 = 0
+
+    def plan(self) -> None:
+        """Plan the use of callee-saved registers."""
+        uses, registers = self._uses, self._function.registers
+        integers = count(in_class(registers.volatile, INTEGER_CLASS))
+        vectors = count(in_class(registers.volatile, VECTOR_CLASS))
+        is_crowded = uses.most_integers > integers or uses.most_vectors > vectors
+        self._rank_classes()
+        if self._ranking.size == 0 and not is_crowded:
+            return
+        size = len(self._function.graph.order)
+        self._width = count(registers.callee_saved)
+        self._taken = refilled(self._taken, 0, uses.calls.size)
+        self._needs = refilled(self._needs, 0, size)
+        self._wanted_below = refilled(self._wanted_below, 0, size)
+        self._tops = refilled(self._tops, 0, size)
+        if size * self._width > len(self._profits):
+            self._profits = zeroed(self._profits, size * self._width)
+            self._saves_below = zeroed(self._saves_below, size * self._width)
+        for rank in range(self._ranking.size):
+            self._assign(self._classes.items[self._ranking.item(rank)])
+        if is_crowded:
+            self._relieve_pressure(integers, vectors)
+        self._find_tops()
+        self._pay()
+
+    def _rank_classes(self) -> None:
+        self._ranking.clear()
+        for number in range(self._classes.count):
+            candidate = self._classes.items[number]
+            if candidate.crossings != NONE:
+                crossed = candidate.crossed
+                candidate.gain = min(crossed, candidate.reads) + min(crossed, candidate.writes)
+                self._ranking.add(number, candidate.gain)
+        self._ranking.sort()
+
+    def _assign(self, candidate: CongruenceClass) -> None:
+        lists, taken = self._classes.lists, self._taken
+        suitable = free = self._function.registers.preserving(candidate.register_class)
+        link = candidate.crossings
+        while link != NONE and free:
+            free &= ~taken[lists.item(link)]
+            link = lists.next(link)
+        register = candidate.callee_saved = lowest(free) if free else self._least_taken(candidate, suitable)
+        share = candidate.gain / candidate.crossed
+        link = candidate.crossings if register != NONE else i64(NONE)
+        while link != NONE:
+            call = lists.item(link)
+            link = lists.next(link)
+            if not taken[call] & bit(register):
+                taken[call] |= bit(register)
+                self._need(self._uses.calls[call], bit(register), share)
+
+    def _least_taken(self, candidate: CongruenceClass, suitable: i64) -> i64:
+        lists, order = self._classes.lists, self._function.graph.order
+        best: i64 = NONE
+        least = _SHARED_CALLS * candidate.crossed
+        while suitable:
+            register = lowest(suitable)
+            suitable &= suitable - 1
+            lost = 0.0
+            link = candidate.crossings
+            while link != NONE and lost < least:
+                if self._taken[lists.item(link)] & bit(register):
+                    lost += order[self._uses.calls[lists.item(link)]].frequency
+                link = lists.next(link)
+            if lost < least:
+                best, least = register, lost
+        return best
+
+    def _relieve_pressure(self, integers: i64, vectors: i64) -> None:
+        """Note the callee-saved registers that blocks need because the volatile ones run out."""
+        for rank in range(len(self._function.graph.order)):
+            info = self._uses.blocks[rank]
+            self._need_first(rank, INTEGER_CLASS, info.integer_pressure - integers)
+            self._need_first(rank, VECTOR_CLASS, info.vector_pressure - vectors)
+
+    def _need_first(self, rank: i64, register_class: i64, number: i64) -> None:
+        registers = in_class(self._function.registers.callee_saved, register_class)
+        while number > 0 and registers:
+            self._need(rank, registers & -registers, _SAVE_COST)
+            registers &= registers - 1
+            number -= 1
+
+    def _need(self, rank: i64, register: i64, profit: float) -> None:
+        """Note that a block needs the one register in a set, and what that gains each time that it runs."""
+        self._needs[rank] |= register
+        self._add(rank, register, 0.0, profit * self._function.graph.order[rank].frequency)
+
+    def _entry(self, rank: i64, register: i64) -> i64:
+        return rank * self._width + count(self._function.registers.callee_saved & (register - 1))
+
+    def _add(self, rank: i64, register: i64, saves: float, profit: float) -> None:
+        entry = self._entry(rank, register)
+        if self._wanted_below[rank] & register:
+            saves += self._saves_below[entry]
+            profit += self._profits[entry]
+        self._wanted_below[rank] |= register
+        self._saves_below[entry] = saves
+        self._profits[entry] = profit
+
+    def _find_tops(self) -> None:
+        graph = self._function.graph
+        rank = len(graph.order)
+        while rank > 0:
+            rank -= 1
+            block, registers = graph.order[rank], self._wanted_below[rank]
+            parent = graph.blocks[block.dominator].rank if rank else i64(NONE)
+            tops, frequency = self._needs[rank], _save_frequency(block)
+            while registers:
+                register = registers & -registers
+                registers ^= register
+                entry = self._entry(rank, register)
+                saves = self._saves_below[entry]
+                if saves >= _WORTH_HOISTING * frequency:
+                    tops |= register
+                if parent != NONE:
+                    self._add(parent, register, frequency if tops & register else saves, self._profits[entry])
+            self._tops[rank] = tops
+
+    def _pay(self) -> None:
+        """The highest top on each path decides for all that is below it. `_tops` becomes what is decided."""
+        graph, infos, tops = self._function.graph, self._uses.blocks, self._tops
+        for block in graph.order:
+            rank = block.rank
+            undecided = tops[rank]
+            paid: i64 = 0
+            if rank:
+                parent = graph.blocks[block.dominator].rank
+                undecided &= ~tops[parent]
+                tops[rank] |= tops[parent]
+                paid = infos[parent].paid
+            while undecided:
+                register = undecided & -undecided
+                undecided ^= register
+                if self._profits[self._entry(rank, register)] >= _SAVE_COST * _save_frequency(block):
+                    paid |= register
+            infos[rank].paid = paid
+
+
+def _save_frequency(block: Block) -> float:
+    """Return how often a register would be saved for a block. For a loop's header, that is done on the way in."""
+    loop = block.loop
+    if loop is None or loop.header != block.number:
+        return block.frequency
+    entering = 0.0
+    edge = block.first_in
+    while edge is not None:
+        if edge.source.rank < block.rank:
+            entering += edge.frequency
+        edge = edge.next_in
+    return entering

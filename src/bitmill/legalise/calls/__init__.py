@@ -1,0 +1,1 @@
+"""Legalise calls, parameters and results."""

@@ -1,0 +1,1 @@
+"""Legalise integers: odd widths, several words, division, and the idioms behind intrinsics."""

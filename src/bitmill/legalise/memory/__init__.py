@@ -1,0 +1,1 @@
+"""Legalise addresses, accesses, atomics, block copies and the stack."""

@@ -1,0 +1,205 @@
+"""How a vector is held, and how its lanes are reached.
+
+A vector whose elements are 8, 16, 32 or 64 bits wide is packed into 128-bit registers, and any lanes past its
+end are junk. A vector of `i1` is a mask: each lane is all ones or all zeros, as wide as the operation that made
+it found convenient. Any other vector is held lane by lane.
+"""
+
+from mypy_extensions import i64
+
+from bitmill.ir import opcodes as op
+from bitmill.ir import types
+from bitmill.ir.types import Type
+from bitmill.ir.values import Value
+from bitmill.legalise import numbers, shapes
+from bitmill.legalise.editor import Editor
+from bitmill.support.tables import NONE
+
+
+def in_registers(type: Type) -> bool:
+    """Whether a vector type is packed into registers."""
+    return type.count > 1 and type.element.legal and type.element.bits <= shapes.WORD_BITS
+
+
+def is_mask(type: Type) -> bool:
+    """Whether a type is held as a mask."""
+    return shapes.is_vector(type) and type.element is types.I1 and type.count > 1
+
+
+def usual_register(type: Type) -> Type:
+    """Return the type of a vector's registers; for a mask, the one with the widest lanes that fit in one."""
+    if type.element is not types.I1:
+        return shapes.register_type(type.element)
+    bits = max(8, shapes.REGISTER_BITS // numbers.next_power_of_two(type.count))
+    return shapes.register_type(shapes.integer_type(bits))
+
+
+def register_count(type: Type, register: Type) -> i64:
+    """Return how many registers of a type hold a vector's lanes."""
+    return (type.count + register.count - 1) // register.count
+
+
+def register_of(edit: Editor, vector: i64) -> Type:
+    """Return the type of the registers that hold a vector."""
+    value = edit.value(vector)
+    return value.type if value.type.legal else edit.type(value.args[0])
+
+
+def pairs(registers: list[i64]) -> list[tuple[i64, i64]]:
+    """Group registers two by two. One that is left over pairs with itself."""
+    return [(registers[n], registers[min(n + 1, len(registers) - 1)]) for n in range(0, len(registers), 2)]
+
+
+def pattern_of(edit: Editor, id: i64) -> int | None:
+    """Return the bits of a legal constant, or None for any other value."""
+    value = edit.value(id)
+    if value.op == op.INTEGER:
+        return numbers.as_unsigned(value.imm, value.type.bits)
+    if value.op == op.BITS:
+        known = edit.memo.patterns.get(id)
+        return int.from_bytes(value.constant.data, "little") if known is None else known
+    return None
+
+
+def uniform(edit: Editor, id: i64) -> int | None:
+    """Return the signed number that a constant is, or has in every lane; else None."""
+    type = edit.type(id)
+    if shapes.is_vector(type):
+        return _uniform_lanes(edit, id) if in_registers(type) else None
+    if type.legal:
+        pattern = pattern_of(edit, id)
+    else:
+        pattern = 0
+        for part in edit.parts(id)[::-1]:
+            known = uniform(edit, part)
+            if known is None:
+                return None
+            width: int = edit.type(part).bits
+            pattern = pattern << width | numbers.as_unsigned(known, width)
+    return None if pattern is None else numbers.as_signed(pattern, type.bits)
+
+
+def _uniform_lanes(edit: Editor, vector: i64) -> int | None:
+    registers = edit.parts(vector)
+    pattern = pattern_of(edit, registers[0])
+    if pattern is None or any(pattern_of(edit, register) != pattern for register in registers[1:]):
+        return None
+    type = edit.type(registers[0])
+    bits = type.element.bits
+    return (
+        numbers.as_signed(pattern, bits) if pattern == numbers.repeated(pattern, bits, type.count) else None
+    )
+
+
+def is_constant(edit: Editor, vector: i64) -> bool:
+    """Whether every register of a vector is a constant."""
+    return all(edit.value(part).is_constant() for part in edit.parts(vector))
+
+
+def get(edit: Editor, vector: i64, index: i64) -> i64:
+    """Return one lane of a vector."""
+    value = edit.value(vector)
+    type = value.type
+    if type.legal:
+        return _from_register(edit, vector, index)
+    if not in_registers(type):
+        return value.args[index]
+    count = edit.type(value.args[0]).count
+    lane = _from_register(edit, value.args[index // count], index % count)
+    return edit.cast(op.TRUNC if type.element is types.I1 else op.BITCAST, lane, type.element)
+
+
+def get_or_scalar(edit: Editor, id: i64, index: i64) -> i64:
+    """Return one lane of an operand that may also be a scalar for all lanes, or NONE."""
+    return get(edit, id, index) if id != NONE and shapes.is_vector(edit.type(id)) else id
+
+
+def _from_register(edit: Editor, register: i64, index: i64) -> i64:
+    type = edit.type(register)
+    source = register
+    for _ in range(type.count):
+        value = edit.value(source)
+        if value.op != op.INSERT_ELEMENT:
+            break
+        if edit.is_integer(value.c, index):
+            return value.b
+        source = value.a
+    if edit.value(source).op == op.UNDEFINED:
+        return edit.undefined(type.element)
+    pattern = pattern_of(edit, source)
+    if pattern is not None:
+        return edit.constant(
+            type.element, numbers.field(pattern, index * type.element.bits, type.element.bits)
+        )
+    return edit.keep(edit.new(op.EXTRACT_ELEMENT, type.element, register, edit.constant(types.I32, index)))
+
+
+def put(edit: Editor, vector: i64, index: i64, lane: i64) -> i64:
+    """Return a vector with one lane replaced."""
+    parts = edit.parts(vector)
+    type = edit.type(vector)
+    if in_registers(type):
+        register = edit.type(parts[0])
+        position = index // register.count
+        parts[position] = _into_register(
+            edit, parts[position], index % register.count, _fit(edit, lane, register)
+        )
+    else:
+        parts[index] = lane
+    return edit.bundle(type, parts)
+
+
+def _fit(edit: Editor, lane: i64, register: Type) -> i64:
+    return edit.cast(op.SEXT if edit.type(lane) is types.I1 else op.BITCAST, lane, register.element)
+
+
+def _into_register(edit: Editor, register: i64, index: i64, lane: i64) -> i64:
+    position = edit.constant(types.I32, index)
+    return edit.keep(edit.new(op.INSERT_ELEMENT, edit.type(register), register, lane, position))
+
+
+def split(edit: Editor, vector: i64) -> list[i64]:
+    """Return every lane of a vector."""
+    return [get(edit, vector, index) for index in range(edit.type(vector).count)]
+
+
+def join(edit: Editor, type: Type, lanes: list[i64]) -> i64:
+    """Return the vector with these lanes."""
+    if not in_registers(type):
+        return edit.bundle(type, lanes)
+    register = usual_register(type)
+    fitted = [_fit(edit, lane, register) for lane in lanes]
+    count: int = register.count
+    starts = range(0, len(lanes), count)
+    return edit.bundle(
+        type, [fill_register(edit, register, fitted[start : start + count]) for start in starts]
+    )
+
+
+def in_first_lane(edit: Editor, value: Value) -> i64:
+    """Do a scalar operation on two floats as a vector operation, whose masks need no branches."""
+    type = shapes.register_type(value.type)
+    result = edit.like(
+        value, type, fill_register(edit, type, [value.a]), fill_register(edit, type, [value.b])
+    )
+    return get(edit, result, 0)
+
+
+def fill_register(edit: Editor, type: Type, lanes: list[i64]) -> i64:
+    """Return a register that starts with these lanes."""
+    bits: int = type.element.bits
+    known = [pattern_of(edit, lane) for lane in lanes]
+    constants = [pattern for pattern in known if pattern is not None]
+    if constants:
+        # Lanes that do not matter repeat the first constant, so that a uniform vector stays uniform.
+        padded = known + [None] * (type.count - len(lanes))
+        pattern = 0
+        for lane_pattern in padded[::-1]:
+            pattern = pattern << bits | (constants[0] if lane_pattern is None else lane_pattern)
+        register = edit.from_pattern(type, pattern)
+    else:
+        register = edit.undefined(type)
+    for index in range(len(lanes)):
+        if known[index] is None and edit.value(lanes[index]).op != op.UNDEFINED:
+            register = _into_register(edit, register, index, lanes[index])
+    return register

@@ -1,0 +1,102 @@
+"""Do on narrow lanes what C's integer promotion made a loop do on wide ones.
+
+    trunc (lshr (add (add (zext a), (zext b)), 1), 1)   ->   rounded average of a and b
+
+Each function returns NONE unless it finds its pattern and the target has an instruction for it.
+"""
+
+from mypy_extensions import i64
+
+from bitmill.ir import opcodes as op
+from bitmill.ir.types import Type
+from bitmill.ir.values import Value
+from bitmill.legalise.editor import Editor
+from bitmill.legalise.numbers import ones
+from bitmill.legalise.vector import lanes
+from bitmill.support.tables import NONE
+
+
+def truncation(edit: Editor, value: Value) -> i64:
+    """Find an average, the upper half of a product, or a clamp, under a TRUNC."""
+    type = value.type
+    shift = edit.origin(value.a, op.LSHR) or edit.origin(value.a, op.ASHR)
+    if shift is None:
+        return _clamp(edit, value)
+    amount = lanes.uniform(edit, shift.b)
+    if amount == 1:
+        return _average(edit, shift.a, type)
+    product = edit.origin(shift.a, op.MUL)
+    if product is None or amount != type.element.bits:
+        return NONE
+    signed = edit.origin(product.a, op.SEXT) is not None
+    code = op.MUL_HIGH_SIGNED if signed else op.MUL_HIGH_UNSIGNED
+    return _if_native(
+        edit, code, type, _narrow(edit, product.a, type, signed), _narrow(edit, product.b, type, signed)
+    )
+
+
+def absolute(edit: Editor, value: Value) -> i64:
+    """Find the distance between two unsigned numbers under an ABSOLUTE."""
+    difference = edit.origin(value.a, op.SUB)
+    extension = None if difference is None else edit.origin(difference.a, op.ZEXT)
+    if difference is None or extension is None:
+        return NONE
+    type = edit.type(extension.a)
+    distance = _if_native(edit, op.DISTANCE, type, extension.a, _narrow(edit, difference.b, type, False))
+    return i64(NONE) if distance == NONE else edit.resize(distance, value.type)
+
+
+def _narrow(edit: Editor, id: i64, type: Type, signed: bool) -> i64:
+    """Return the vector of a type that a value extends, or NONE."""
+    extension = edit.origin(id, op.SEXT if signed else op.ZEXT)
+    if extension is not None:
+        return extension.a if edit.type(extension.a).element is type.element else i64(NONE)
+    number = lanes.uniform(edit, id)
+    fits = number is not None and 0 <= number <= ones(type.element.bits - int(signed))
+    return edit.constant(type, number or 0) if fits else i64(NONE)
+
+
+def _if_native(edit: Editor, code: i64, type: Type, a: i64, b: i64) -> i64:
+    if a == NONE or b == NONE or not lanes.in_registers(type) or lanes.is_mask(type):
+        return NONE
+    register = lanes.usual_register(type)
+    pairs = zip(edit.parts(a), edit.parts(b), strict=True)
+    results = [
+        edit.rules.vectors.operation(edit, edit.new(code, register, left, right)) for left, right in pairs
+    ]
+    return i64(NONE) if NONE in results else edit.bundle(type, results)
+
+
+def _average(edit: Editor, total: i64, type: Type) -> i64:
+    outer = edit.origin(total, op.ADD)
+    if outer is None:
+        return NONE
+    terms = [outer.a, outer.b]
+    for position in range(2):
+        inner = edit.origin(terms[position], op.ADD)
+        if inner is not None:
+            terms = [inner.a, inner.b, terms[1 - position]]
+            break
+    numbers = [_narrow(edit, term, type, False) for term in terms if lanes.uniform(edit, term) != 1]
+    if len(numbers) != 2:
+        return NONE
+    code = op.AVERAGE if len(terms) == 2 else op.ROUNDED_AVERAGE
+    return _if_native(edit, code, type, numbers[0], numbers[1])
+
+
+def _clamp(edit: Editor, value: Value) -> i64:
+    source = value.a
+    limits: dict[int, int | None] = {}
+    for _ in range(2):
+        step = edit.origin(source, op.SIGNED_MINIMUM) or edit.origin(source, op.SIGNED_MAXIMUM)
+        if step is None:
+            return NONE
+        limits[step.op] = lanes.uniform(edit, step.b)
+        source = step.a
+    low, high = limits.get(op.SIGNED_MAXIMUM), limits.get(op.SIGNED_MINIMUM)
+    signed = low != 0
+    top = ones(value.type.element.bits - int(signed))
+    if high != top or low != (-top - 1 if signed else 0):
+        return NONE
+    packed = edit.rules.vectors.saturate(edit, edit.parts(source), lanes.usual_register(value.type), signed)
+    return edit.bundle(value.type, packed) if packed else i64(NONE)

@@ -1,0 +1,81 @@
+"""Recognise patterns in a shuffle mask: for each lane of the result, a lane of two registers, or NONE."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from bitmill.legalise.shapes import REGISTER_BYTES
+from bitmill.support.tables import NONE
+
+_OUT_OF_RANGE: Final = 0xFF
+
+
+def match(mask: list[i64], pattern: list[i64], one_source: bool = False) -> bool:
+    """Whether a mask follows a pattern wherever it matters. With `one_source`, both registers are the same."""
+    limit = len(mask) if one_source else 2 * len(mask)
+    return all(mask[lane] == NONE or mask[lane] == pattern[lane] % limit for lane in range(len(mask)))
+
+
+def exchanged(mask: list[i64]) -> list[i64]:
+    """Return the mask that gives the same result when the registers trade places."""
+    return [i64(NONE) if selected == NONE else selected ^ len(mask) for selected in mask]
+
+
+def from_source(mask: list[i64], source: i64) -> list[i64]:
+    """Return a mask's lanes from one of the registers, counted within it."""
+    count = len(mask)
+    return [
+        selected % count if selected != NONE and selected // count == source else i64(NONE)
+        for selected in mask
+    ]
+
+
+def widened(mask: list[i64]) -> list[i64] | None:
+    """Return the same shuffle on lanes twice as wide, if there is one."""
+    wide: list[i64] = []
+    for lane in range(0, len(mask), 2):
+        even, odd = mask[lane], mask[lane + 1]
+        pair = i64(NONE) if even == odd == NONE else max(even, odd) // 2
+        if not (even == NONE or even == 2 * pair) or not (odd == NONE or odd == 2 * pair + 1):
+            return None
+        wide.append(pair)
+    return wide
+
+
+def byte_indices(mask: list[i64]) -> int:
+    """Return the register of byte numbers for a table look-up. Lanes that do not matter come out zero."""
+    size = REGISTER_BYTES // len(mask)
+    indices = [
+        i64(_OUT_OF_RANGE) if selected == NONE else selected * size + byte
+        for selected in mask
+        for byte in range(size)
+    ]
+    return int.from_bytes(bytes(indices), "little")
+
+
+def distinct(mask: list[i64]) -> list[i64]:
+    """Return the lanes that are picked, each once, in order of appearance."""
+    return [selected for selected in dict.fromkeys(mask) if selected != NONE]
+
+
+def distance(mask: list[i64]) -> i64:
+    """Return how far down the first lane that matters is moved."""
+    for lane in range(len(mask)):
+        if mask[lane] != NONE:
+            return mask[lane] - lane
+    return 0
+
+
+def consecutive(count: i64, start: i64) -> list[i64]:
+    """Return the pattern that takes lanes in order."""
+    return [start + lane for lane in range(count)]
+
+
+def interleaved(count: i64, half: i64) -> list[i64]:
+    """Return the pattern that alternates between the lower, or the upper, halves of the registers."""
+    return [half * count // 2 + lane // 2 + lane % 2 * count for lane in range(count)]
+
+
+def alternate(count: i64, parity: i64) -> list[i64]:
+    """Return the pattern that takes the even lanes, or the odd ones."""
+    return [2 * lane + parity for lane in range(count)]

@@ -1,0 +1,221 @@
+"""Legalise lane-wise operations on vectors.
+
+Each register is offered to the target. What it declines is expanded into other vector operations if there is
+a way, and done lane by lane if not.
+"""
+
+from mypy_extensions import i64
+
+from bitmill.ir import opcodes as op
+from bitmill.ir import properties, types
+from bitmill.ir.properties import has
+from bitmill.ir.types import Type
+from bitmill.ir.values import Value
+from bitmill.legalise import shapes
+from bitmill.legalise.editor import Editor
+from bitmill.legalise.float import float_formats, float_idioms
+from bitmill.legalise.integer import bit_counts, division, folding, idioms
+from bitmill.legalise.numbers import bit, is_power_of_two, ones
+from bitmill.legalise.vector import lane_facts, lanes, masks, narrowing
+from bitmill.support.tables import NONE
+
+
+def lower(edit: Editor, value: Value) -> i64:
+    """Legalise an operation whose result is a vector with a lane for each lane of its operands."""
+    first_new = edit.function.count
+    result = _lower(edit, value)
+    if result >= first_new and not edit.value(result).is_constant():
+        edit.memo.origins[result] = value
+    return result
+
+
+def _lower(edit: Editor, value: Value) -> i64:
+    code = value.op
+    type = value.type
+    source = edit.type(value.b if code == op.SELECT else value.a)
+    if not lanes.in_registers(type) or not lanes.in_registers(source):
+        return scalarise(edit, value, type.count)
+    if code == op.SELECT:
+        return _select(edit, value)
+    if float_formats.is_short(source.element) or float_formats.is_short(type.element):
+        on_bits = float_idioms.works_on_bits(code)
+        return float_idioms.expand(edit, value) if on_bits else scalarise(edit, value, type.count)
+    if code == op.ICMP or code == op.FCMP:
+        return _compare(edit, value)
+    if (code == op.TRUNC or code == op.ABSOLUTE) and not lanes.is_mask(type):
+        narrowed = narrowing.truncation(edit, value) if code == op.TRUNC else narrowing.absolute(edit, value)
+        if narrowed != NONE:
+            return narrowed
+    if has(code, properties.RESIZE):
+        return _resize(edit, value)
+    if has(code, properties.CONVERSION):
+        return _convert(edit, value)
+    if code == op.ADD and not lanes.is_mask(type):
+        for total, term in ((value.a, value.b), (value.b, value.a)):
+            count = edit.origin(term, op.ZEXT)
+            if count is not None and lanes.is_mask(edit.type(count.a)):
+                return edit.binary(op.SUB, total, edit.resize(count.a, type, True))
+    if code == op.OVERFLOWS:
+        return idioms.overflows(edit, value)
+    if code == op.SIGNED_ORDER or code == op.UNSIGNED_ORDER:
+        return idioms.expand(edit, value)
+    if code == op.IS_CLASS:
+        return float_idioms.expand(edit, value)
+    if lanes.is_mask(type):
+        return _on_masks(edit, value)
+    if source.element is not type.element or code == op.INTEGER_POWER or code == op.SCALE:
+        return scalarise(edit, value, type.count)
+    return _by_register(edit, value)
+
+
+def scalarise(edit: Editor, value: Value, count: i64) -> i64:
+    """Do an operation on each of the first `count` lanes."""
+    element = value.type.element
+    results = [
+        edit.like(
+            value,
+            element,
+            lanes.get_or_scalar(edit, value.a, n),
+            lanes.get_or_scalar(edit, value.b, n),
+            lanes.get_or_scalar(edit, value.c, n),
+        )
+        for n in range(count)
+    ]
+    return lanes.join(edit, value.type, results)
+
+
+def _by_register(edit: Editor, value: Value) -> i64:
+    register = lanes.usual_register(value.type)
+    count = lanes.register_count(value.type, register)
+    operands = [[NONE] * count if id == NONE else edit.parts(id) for id in (value.a, value.b, value.c)]
+    results: list[i64] = []
+    for index in range(count):
+        piece = edit.new(value.op, register, operands[0][index], operands[1][index], operands[2][index])
+        piece.imm = value.imm
+        piece.flags = value.flags
+        results.append(
+            _on_register(edit, piece, min(register.count, value.type.count - index * register.count))
+        )
+    return edit.bundle(value.type, results)
+
+
+def _on_register(edit: Editor, value: Value, live: i64) -> i64:
+    """Legalise an operation on one register, of which `live` lanes matter."""
+    code = value.op
+    if has(code, properties.INTEGER_BINARY):
+        simpler = _with_constants(edit, value, live)
+        if simpler != NONE:
+            return simpler
+    native = edit.rules.vectors.operation(edit, value)
+    if native != NONE:
+        return lane_facts.note_operation(edit, native, value)
+    if has(code, properties.INTEGER_IDIOM):
+        return idioms.expand(edit, value)
+    if has(code, properties.FLOAT_IDIOM):
+        return float_idioms.expand(edit, value)
+    if code == op.BYTE_SWAP:
+        last = value.type.element.size - 1
+        swapped = edit.shuffle(
+            edit.cast(op.BITCAST, value.a, types.V16I8), [n ^ last for n in range(value.type.size)]
+        )
+        return edit.cast(op.BITCAST, swapped, value.type)
+    if code == op.MUL_HIGH_SIGNED or code == op.MUL_HIGH_UNSIGNED:
+        return scalarise(edit, value, live) if value.type is types.V2I64 else idioms.high_product(edit, value)
+    counts_bits = has(code, properties.BIT_COUNT)
+    return bit_counts.expand(edit, value) if counts_bits else scalarise(edit, value, live)
+
+
+def _with_constants(edit: Editor, value: Value, live: i64) -> i64:
+    if lanes.is_constant(edit, value.a):
+        if lanes.is_constant(edit, value.b):
+            return scalarise(edit, value, live)
+        if has(value.op, properties.COMMUTATIVE):
+            value.a, value.b = value.b, value.a
+    number = lanes.uniform(edit, value.b)
+    if number is None:
+        return NONE
+    if not has(value.op, properties.DIVISION):
+        return folding.with_constant(edit, value, number)
+    short = types.I16.bits
+    if (
+        value.type.element.bits > short
+        and 0 < number < bit(short)
+        and lane_facts.fits(edit, value.a, short, False)
+    ):
+        halves = edit.cast(op.BITCAST, value.a, types.V8I16)
+        divides = value.op == op.UDIV or value.op == op.SDIV
+        result = edit.immediate(op.UDIV if divides else op.UREM, halves, number)
+        most = ones(short) // number if divides else number - 1
+        return lane_facts.note(
+            edit, edit.cast(op.BITCAST, result, value.type), most.bit_length(), short + 1, False
+        )
+    pays = value.type is not types.V2I64 or is_power_of_two(abs(number)) or value.flags & op.EXACT
+    return division.by_constant(edit, value, number) if number and pays else i64(NONE)
+
+
+def _on_masks(edit: Editor, value: Value) -> i64:
+    if not has(value.op, properties.BITWISE):
+        return scalarise(edit, value, value.type.count)
+    register = masks.common_register(edit, value.a, value.b)
+    pairs = zip(
+        masks.registers(edit, value.a, register), masks.registers(edit, value.b, register), strict=True
+    )
+    return edit.bundle(value.type, [edit.binary(value.op, left, right) for left, right in pairs])
+
+
+def _operand_registers(edit: Editor, first: i64, second: i64) -> tuple[list[i64], list[i64]]:
+    if not lanes.is_mask(edit.type(first)):
+        return edit.parts(first), edit.parts(second)
+    register = masks.common_register(edit, first, second)
+    return masks.registers(edit, first, register), masks.registers(edit, second, register)
+
+
+def _compare(edit: Editor, value: Value) -> i64:
+    if value.imm == 0 or value.imm == op.FLOAT_ANY:
+        return edit.constant(value.type, value.imm)
+    left, right = _operand_registers(edit, value.a, value.b)
+    unit = edit.rules.vectors
+    return edit.bundle(
+        value.type, [unit.compare(edit, value.imm, left[n], right[n]) for n in range(len(left))]
+    )
+
+
+def _select(edit: Editor, value: Value) -> i64:
+    left, right = _operand_registers(edit, value.b, value.c)
+    chosen = masks.registers(edit, value.a, shapes.as_integers(edit.type(left[0])))
+    unit = edit.rules.vectors
+    return edit.bundle(
+        value.type, [unit.select(edit, chosen[n], left[n], right[n]) for n in range(len(left))]
+    )
+
+
+def _resize(edit: Editor, value: Value) -> i64:
+    if lanes.is_mask(value.type):
+        return edit.test(op.EQ, edit.immediate(op.AND, value.a, 1), 1)
+    from_mask = lanes.is_mask(edit.type(value.a))
+    register = lanes.usual_register(value.type)
+    result = edit.bundle(
+        value.type, masks.resize_registers(edit, value.a, register, from_mask or value.op == op.SEXT)
+    )
+    return (
+        edit.immediate(op.LSHR, result, register.element.bits - 1)
+        if from_mask and value.op == op.ZEXT
+        else result
+    )
+
+
+def _is_narrow(type: Type) -> bool:
+    return type.element.bits < types.I32.bits
+
+
+def _convert(edit: Editor, value: Value) -> i64:
+    type = value.type
+    words = shapes.vector_type(types.I32, type.count)
+    if _is_narrow(type):
+        return edit.resize(edit.cast(op.FPTOSI, value.a, words), type)
+    if _is_narrow(edit.type(value.a)):
+        return edit.cast(op.SITOFP, edit.resize(value.a, words, value.op == op.SITOFP), type)
+    if value.op == op.UITOFP and value.flags & op.NON_NEGATIVE:
+        value.op = op.SITOFP
+    native = edit.rules.vectors.convert(edit, value)
+    return scalarise(edit, value, type.count) if native == NONE else native

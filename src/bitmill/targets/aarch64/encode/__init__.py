@@ -1,0 +1,1 @@
+"""Turn allocated AArch64 instructions into bytes."""

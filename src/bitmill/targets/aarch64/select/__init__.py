@@ -1,0 +1,1 @@
+"""Choose AArch64 instructions for legal IR."""

@@ -1,0 +1,1 @@
+"""Allocated x86-64 instructions to bytes. `encoder` is the way in."""

@@ -1,0 +1,247 @@
+"""Encode allocated x86-64 instructions, choosing the shortest form that their registers allow."""
+
+from typing import Final, cast, final
+
+from librt.strings import BytesWriter
+from mypy_extensions import i64
+
+from bitmill.codegen.emit.encoder import Encoder
+from bitmill.codegen.frame.hooks import Frame
+from bitmill.ir import attributes as attribute
+from bitmill.ir.function import Function
+from bitmill.mir import opcodes as generic
+from bitmill.mir.function import LEAVES, MachineBlock, MachineFunction
+from bitmill.mir.instruction import RETURNS_TWICE, Instruction
+from bitmill.mir.registers import VECTOR_BANK, VECTOR_CLASS, VECTOR_SIZE, WORD
+from bitmill.support.bits import fits_signed
+from bitmill.support.tables import NONE
+from bitmill.targets.x86_64 import opcodes as x86
+from bitmill.targets.x86_64.encode import branches, linkage, nonlocal_jumps
+from bitmill.targets.x86_64.encode.frame_code import FrameCoder
+from bitmill.targets.x86_64.encode.writer import ELABORATE, Writer
+from bitmill.targets.x86_64.forms import adds_in_place, load_opcode, store_opcode, with_immediate
+from bitmill.targets.x86_64.frame import X86Frame
+from bitmill.targets.x86_64.registers import DWARF_COLUMNS, RAX, RBP, RDX
+
+_MOVE_IMMEDIATE: Final = 0xB8
+_BSWAP: Final = 0xC8 | x86.MAP_0F
+_EXTEND_ACCUMULATOR: Final = 0x99  # cdq, or cqo
+_ALIGNMENT: Final = 16
+_IRREGULAR: Final = generic.GENERIC | x86.SEQUENCE | x86.BARE
+_PECULIAR: Final = x86.CONDITIONAL | x86.REVERSED | x86.CLEARS_FIRST
+
+
+@final
+class X86Encoder(Encoder):
+    """With indirect branch tracking, it puts ENDBR64 wherever a tracked branch may arrive."""
+
+    def __init__(self, function: MachineFunction, tracks_branches: bool) -> None:
+        super().__init__(function, DWARF_COLUMNS)
+        self.code_alignment = _ALIGNMENT
+        self.short_reach = branches.SHORT_REACH
+        self._writer: Final = Writer(self.code)
+        self._frame: Final = FrameCoder(function, self._writer, self.unwinder)
+        self._tracks_branches: Final = tracks_branches
+        self._tracks_entry = False
+
+    def start(self, source: Function, frame: Frame) -> None:
+        self._frame.start(cast(X86Frame, frame))
+        self._tracks_entry = not source.attributes.function.flags & attribute.NO_CF_CHECK
+
+    def encode_block(
+        self, block: MachineBlock, end: Instruction, is_entry: bool, entered_indirectly: bool
+    ) -> None:
+        self._frame.enter_block(block.active_on_entry, block.exit == LEAVES)
+        if self._tracks_branches and (entered_indirectly or (is_entry and self._tracks_entry)):
+            self._writer.bare(x86.ENDBR64)
+        instruction = block.boundary.next
+        while instruction is not end:
+            op = instruction.op
+            if not op & _IRREGULAR:
+                self._encode_plain(instruction, op)
+            elif op & x86.SEQUENCE:
+                self._encode_sequence(instruction, op)
+            elif op & generic.GENERIC:
+                self._encode_generic(instruction, op)
+            else:
+                self._writer.bare(op)
+            instruction = instruction.next
+
+    def _operand(self, instruction: Instruction) -> i64:
+        """Return the register of the `r/m` field, or set the writer's memory operand and return NONE."""
+        if instruction.b != NONE:
+            return instruction.b
+        if instruction.slot != NONE:
+            self._frame.point_at_slot(instruction)
+        elif instruction.base != NONE or instruction.index != NONE:
+            self._writer.at(instruction.base, instruction.offset, instruction.index, instruction.shift)
+        elif instruction.symbol != NONE:
+            self._writer.at_symbol(instruction.symbol, instruction.offset)
+        else:
+            return instruction.dst
+        return NONE
+
+    def _encode_plain(self, instruction: Instruction, op: i64) -> None:
+        rm = self._operand(instruction)
+        reg = instruction.a if instruction.dst == NONE else instruction.dst
+        if not op & ELABORATE and instruction.size >= 4:
+            self._writer.write_simple(op, instruction.size, reg, rm)
+            return
+        if op & _PECULIAR:
+            if op & x86.CONDITIONAL:
+                op += instruction.condition
+            elif op & x86.REVERSED:
+                reg = instruction.a
+            elif reg != rm:
+                self._writer.write(x86.XORPS, VECTOR_SIZE, reg, reg)
+        self._writer.write(op, instruction.size, reg, rm, instruction.imm, instruction.a)
+
+    def _encode_generic(self, instruction: Instruction, op: i64) -> None:
+        size, target, source = instruction.size, instruction.dst, instruction.a
+        if op == generic.MOVE or op == generic.COPY:
+            if target < VECTOR_BANK:
+                self._writer.write_simple(x86.LOAD, size, target, source)
+            else:
+                self._writer.write(x86.MOVAPS, VECTOR_SIZE, target, source)
+        elif op == generic.RELOAD:
+            self._frame.point_at_slot(instruction)
+            if target < VECTOR_BANK:
+                self._writer.write_simple(x86.LOAD, size, target, NONE)
+            else:
+                self._writer.write(load_opcode(VECTOR_CLASS | size), size, target, NONE)
+        elif op == generic.SPILL:
+            self._frame.point_at_slot(instruction)
+            if source < VECTOR_BANK:
+                self._writer.write_simple(x86.STORE, size, source, NONE)
+            else:
+                self._writer.write(store_opcode(VECTOR_CLASS | size), size, source, NONE)
+        elif op == generic.SWAP:
+            self._swap(target, source)
+        elif op == generic.ASSEMBLY:
+            self.encode_assembly(instruction)
+
+    def _swap(self, one: i64, other: i64) -> None:
+        writer = self._writer
+        if one < VECTOR_BANK:
+            writer.write(x86.XCHG, WORD, one, other)
+        else:
+            writer.write(x86.XORPS, VECTOR_SIZE, one, other)
+            writer.write(x86.XORPS, VECTOR_SIZE, other, one)
+            writer.write(x86.XORPS, VECTOR_SIZE, one, other)
+
+    def _encode_sequence(self, instruction: Instruction, op: i64) -> None:
+        if op == x86.COMPARE_WITH_ZERO:
+            self._compare_with_zero(instruction.size, self._operand(instruction))
+        elif op == x86.CALL or op == x86.TAIL_CALL:
+            linkage.encode_call(self._writer, instruction)
+            if self._tracks_branches and instruction.variant & RETURNS_TWICE:
+                self._writer.bare(x86.ENDBR64)  # where `longjmp` arrives
+        elif instruction.is_frame_code():
+            self._frame.encode(instruction)
+        elif op == x86.LOAD_IMMEDIATE or op == x86.LOAD_ZERO:
+            self._load_immediate(instruction.dst, instruction.imm, instruction.size)
+        elif op == x86.CLEAR:
+            self._writer.write_simple(x86.XOR, 4, instruction.dst, instruction.dst)
+        elif op == x86.SUM_IMMEDIATE:
+            self._add_immediate(instruction)
+        elif op == x86.SUM:
+            self._add(instruction)
+        else:
+            self._encode_uncommon(instruction, op)
+
+    def _encode_uncommon(self, instruction: Instruction, op: i64) -> None:
+        writer, target = self._writer, instruction.dst
+        if op == x86.BOOLEAN:
+            writer.write(x86.SETCC + instruction.condition, 1, 0, target)
+            writer.write(x86.ZERO_EXTEND, 1, target, target)
+        elif op == x86.VECTOR_FILL:
+            writer.write(x86.PCMPEQD if instruction.imm else x86.XORPS, VECTOR_SIZE, target, target)
+        elif op == x86.DIVIDE:
+            writer.write_simple(x86.XOR, 4, RDX, RDX)
+            writer.write(x86.DIV, instruction.size, 0, self._operand(instruction))
+        elif op == x86.DIVIDE_SIGNED:
+            writer.with_register(_EXTEND_ACCUMULATOR, instruction.size, RAX)
+            writer.write(x86.IDIV, instruction.size, 0, self._operand(instruction))
+        elif op == x86.BSWAP:
+            writer.with_register(_BSWAP, instruction.size, target)
+        elif op == x86.VECTOR_CMOV:
+            self._move_vector_if(instruction)
+        elif op == x86.JUMP_TABLE:
+            self._jump_through_table(instruction)
+        elif op == x86.GROW_STACK:
+            self._frame.grow_stack(instruction)
+        elif op == x86.SET_JUMP or op == x86.LONG_JUMP:
+            nonlocal_jumps.encode(writer, instruction)
+        else:
+            linkage.encode_address(writer, instruction)
+
+    def _compare_with_zero(self, size: i64, rm: i64) -> None:
+        if rm == NONE:
+            self._writer.write(with_immediate(x86.CMP), size, 0, NONE, 0)
+        elif size < 4:
+            self._writer.write(x86.TEST, size, rm, rm)
+        else:
+            self._writer.write_simple(x86.TEST, size, rm, rm)
+
+    def _load_immediate(self, target: i64, value: i64, size: i64) -> None:
+        if size == 4 or value >> 32 == 0:
+            size = 4
+        elif fits_signed(value, 32):
+            self._writer.write(x86.STORE_IMMEDIATE, 8, 0, target, value)
+            return
+        self._writer.with_register(_MOVE_IMMEDIATE, size, target)
+        self._writer.number(value, size)
+
+    def _add_immediate(self, instruction: Instruction) -> None:
+        writer, size, target, amount = self._writer, instruction.size, instruction.dst, instruction.imm
+        if not adds_in_place(instruction):
+            writer.at(instruction.a, amount)
+            writer.write_simple(x86.LEA, size, target, NONE)
+        elif amount == 1 or amount == -1:
+            writer.write(i64(x86.INC) if amount == 1 else i64(x86.DEC), size, 0, target)
+        else:
+            writer.write(with_immediate(x86.ADD), size, 0, target, amount)
+
+    def _add(self, instruction: Instruction) -> None:
+        writer, size, target = self._writer, instruction.size, instruction.dst
+        left, right = instruction.a, self._operand(instruction)
+        if not adds_in_place(instruction):
+            if left & 7 == RBP:  # as a base it would need a displacement
+                left, right = right, left
+            writer.at(left, 0, right)
+            writer.write_simple(x86.LEA, size, target, NONE)
+            return
+        if target == right:
+            right = left
+        elif target != left:
+            writer.write_simple(x86.LOAD, size, target, left)
+        writer.write_simple(x86.ADD, size, target, right)
+
+    def _move_vector_if(self, instruction: Instruction) -> None:
+        writer = self._writer
+        writer.byte(branches.SHORT_BRANCH | instruction.condition ^ 1)
+        writer.byte(0)
+        start = len(writer.out)
+        writer.write(x86.MOVAPS, VECTOR_SIZE, instruction.dst, instruction.b)
+        writer.patch(start - 1, len(writer.out) - start)
+
+    def _jump_through_table(self, instruction: Instruction) -> None:
+        writer, target = self._writer, instruction.dst
+        writer.at(instruction.base, 0, instruction.index, 2)
+        writer.write(x86.SIGN_EXTEND_DWORD, 4, target, NONE)
+        writer.write_simple(x86.ADD, 8, target, instruction.base)
+        if self._tracks_branches:
+            writer.byte(linkage.NO_TRACK_PREFIX)
+        writer.write(x86.JUMP_INDIRECT, 8, 0, target)
+
+    def invert(self, branch: Instruction) -> None:
+        branch.condition ^= 1
+
+    def branch_size(self, branch: Instruction | None, distance: i64) -> i64:
+        return branches.branch_size(i64(NONE) if branch is None else branch.condition, distance)
+
+    def write_branch(self, out: BytesWriter, branch: Instruction | None, distance: i64, size: i64) -> None:
+        branches.write_branch(out, i64(NONE) if branch is None else branch.condition, distance, size)
+
+    def write_padding(self, out: BytesWriter, size: i64) -> None:
+        branches.write_padding(out, size)

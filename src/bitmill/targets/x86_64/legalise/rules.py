@@ -1,0 +1,155 @@
+"""What x86-64 does natively, and how LLVM passes unusual types under the System V ABI."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from bitmill.codegen.subtarget import UNKNOWN_PROCESSOR
+from bitmill.errors import unsupported
+from bitmill.ir import attributes, properties, types
+from bitmill.ir import opcodes as op
+from bitmill.ir.properties import has
+from bitmill.ir.triple import Triple
+from bitmill.ir.types import Type
+from bitmill.ir.values import FAST_CONVENTION, Value
+from bitmill.legalise import shapes
+from bitmill.legalise.calls import passing
+from bitmill.legalise.editor import Editor, Rules
+from bitmill.legalise.float.float_formats import is_short
+from bitmill.legalise.numbers import is_power_of_two, next_power_of_two
+from bitmill.legalise.vector import lanes
+from bitmill.support.tables import NONE
+from bitmill.targets.x86_64 import features, sse
+from bitmill.targets.x86_64 import opcodes as x86
+from bitmill.targets.x86_64.legalise import sse_extensions, sse_intrinsics
+from bitmill.targets.x86_64.legalise.sse_unit import SseUnit
+
+# The fields of a `va_list`, and where each kind of register ends in its save area.
+_GENERAL_OFFSET: Final = 0
+_VECTOR_OFFSET: Final = 4
+_OVERFLOW_AREA: Final = 8
+_SAVE_AREA: Final = 16
+_VA_LIST_BYTES: Final = 24
+_GENERAL_END: Final = 48
+_VECTOR_END: Final = 176
+
+_GENERAL_RESULTS: Final = 3
+_X87_RESULTS: Final = 2
+
+
+def _nonlocal_jump(edit: Editor, sets: bool, call: Value) -> i64:
+    if edit.module.flags.get(b"cf-protection-return", 0):
+        raise unsupported("__builtin_setjmp or __builtin_longjmp with a shadow stack (-fcf-protection)")
+    if call.type is not (types.I32 if sets else types.VOID) or edit.type(call.args[0]) is not types.PTR:
+        return NONE
+    return edit.native_effect(x86.SET_JUMP if sets else x86.LONG_JUMP, call.type, call.args[0])
+
+
+@final
+class X86Rules(Rules):
+    """The rules of the SSE2 baseline, and of the extensions that a function asks for."""
+
+    def __init__(self, triple: Triple) -> None:
+        suffix = b"f128" if triple.has_glibc else b"l" if triple.environment == b"android" else b""
+        super().__init__(SseUnit(), _VA_LIST_BYTES, suffix)
+
+    def inline_assembly(self, edit: Editor, call: Value) -> i64:
+        from bitmill.inline_asm.legalise import lower_statement
+        from bitmill.targets.x86_64.assembly import DIALECT
+
+        return lower_statement(edit, call, DIALECT)
+
+    def is_native(self, edit: Editor, value: Value) -> bool:
+        if value.op == op.ATOMIC_RMW:
+            return value.aux <= op.RMW_SUB
+        return value.op == op.POPULATION_COUNT and edit.has_feature(features.POPCNT)
+
+    def has_atomic_pair(self, edit: Editor, access: i64) -> bool:
+        if access == op.CMPXCHG:
+            return edit.has_feature(features.CX16)
+        avoids_vectors = edit.function.attributes.function.flags & attributes.NO_IMPLICIT_FLOAT
+        return edit.has_feature(features.AVX) and not avoids_vectors
+
+    def scalar_operation(self, edit: Editor, value: Value) -> i64:
+        chooses = value.op == op.COPY_SIGN or has(value.op, properties.FLOAT_EXTREME)
+        if chooses and (value.type is types.FLOAT or value.type is types.DOUBLE):
+            return lanes.in_first_lane(edit, value)
+        return sse_extensions.build(edit, value)
+
+    def intrinsic(self, edit: Editor, name: bytes, call: Value) -> i64:
+        if name == b"readcyclecounter":
+            return edit.native_effect(sse.RDTSC, types.I64)
+        if name == b"thread.pointer":
+            return edit.native_effect(x86.LOAD_THREAD_WORD, types.PTR)
+        if name == b"eh.sjlj.setjmp" or name == b"eh.sjlj.longjmp":
+            return _nonlocal_jump(edit, name == b"eh.sjlj.setjmp", call)
+        family, _, member = name.partition(b".")
+        return sse_intrinsics.build(edit, member, call) if family == b"x86" else i64(NONE)
+
+    def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
+        overflow = edit.offset(va_list, _OVERFLOW_AREA)
+        if type is types.X86_FP80:
+            return passing.next_on_stack(edit, overflow, type, edit.constant(types.I1, 0))
+        general = type.kind <= types.POINTER_KIND
+        field = _GENERAL_OFFSET if general else _VECTOR_OFFSET
+        step = max(type.size, shapes.WORD_BYTES) if general else i64(shapes.REGISTER_BYTES)
+        used = edit.load(types.I32, va_list, field)
+        fits = edit.test(op.ULE, used, (_GENERAL_END if general else _VECTOR_END) - step)
+        edit.store(edit.select(fits, edit.immediate(op.ADD, used, step), used), va_list, field)
+        saved = edit.binary(op.ADD, edit.load(types.PTR, va_list, _SAVE_AREA), edit.resize(used, types.I64))
+        return edit.select(fits, saved, passing.next_on_stack(edit, overflow, type, fits))
+
+    def vector_carrier(self, edit: Editor, type: Type, convention: i64) -> Type | None:
+        element = type.element
+        if convention != FAST_CONVENTION and _uses_wider_registers(edit, type):
+            raise unsupported("a vector argument or result that is passed in AVX registers")
+        if type.count == 1:
+            return shapes.vector_type(element, types.V8I16.count) if is_short(element) else None
+        if lanes.in_registers(type) and element is not types.I1:
+            count = shapes.REGISTER_BITS // element.bits
+            if is_power_of_two(type.count):
+                return shapes.vector_type(element, max(count, type.count))
+            widens = next_power_of_two(type.count) == count or (is_short(element) and type.count < count)
+            return shapes.vector_type(element, count) if widens else None
+        # Lanes of an odd width grow until they fill one register.
+        if element.kind == types.INTEGER_KIND and is_power_of_two(type.count):
+            bits = shapes.REGISTER_BITS // type.count
+            if bits >= max(8, element.bits):
+                return shapes.register_type(shapes.integer_type(bits))
+        return None
+
+    def grouped_parts(self, type: Type, parts: list[Type], is_member: bool) -> i64:
+        is_pair = type.kind == types.INTEGER_KIND and type.bits == shapes.I128.bits
+        return len(parts) if is_pair and not is_member else 0
+
+    def result_types(self, parts: list[Type], convention: i64) -> list[Type] | None:
+        carriers: list[Type] = []
+        general = vector = x87 = 0
+        for part in parts:
+            if part.kind <= types.POINTER_KIND:
+                general += 1
+            elif vector < _vector_results(part, convention):
+                vector += 1
+            elif part is types.FLOAT or part is types.DOUBLE or part is types.X86_FP80:
+                part = types.X86_FP80
+                x87 += 1
+            else:
+                return None
+            carriers.append(part)
+        return carriers if general <= _GENERAL_RESULTS and x87 <= _X87_RESULTS else None
+
+
+def _vector_results(part: Type, convention: i64) -> int:
+    """Return how many vector registers, from xmm0, may hold a result of a type."""
+    if part is types.X86_FP80:
+        return 0
+    if shapes.is_vector(part):
+        return 4
+    return 3 if is_short(part) or (convention == FAST_CONVENTION and part is not types.FP128) else 2
+
+
+def _uses_wider_registers(edit: Editor, vector: Type) -> bool:
+    is_wide = (
+        vector.count > types.V16I8.count if vector.element is types.I1 else vector.bits > shapes.REGISTER_BITS
+    )
+    return is_wide and edit.has_feature(features.AVX | UNKNOWN_PROCESSOR)

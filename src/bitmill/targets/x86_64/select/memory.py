@@ -1,0 +1,143 @@
+"""Select loads, stores and prefetches."""
+
+from librt.strings import read_i32_le, read_i64_le
+from mypy_extensions import i64
+
+from bitmill.codegen.select.builder import class_of
+from bitmill.ir import opcodes as op
+from bitmill.ir.types import FLOAT_KIND, VECTOR_KIND, X86_FP80, Type
+from bitmill.ir.values import Value
+from bitmill.mir.registers import VECTOR_CLASS, VECTOR_SIZE, WORD
+from bitmill.support.bits import fits_signed
+from bitmill.support.tables import NONE
+from bitmill.targets.x86_64 import features, sse
+from bitmill.targets.x86_64 import opcodes as x86
+from bitmill.targets.x86_64.forms import into_memory, load_opcode, store_opcode, with_immediate
+from bitmill.targets.x86_64.select import x87
+from bitmill.targets.x86_64.select.builder import X86Builder
+from bitmill.targets.x86_64.select.integer import arithmetic_opcode
+
+
+def select_load(builder: X86Builder, value: Value) -> None:
+    """Select a LOAD. Any plain load is atomic and acquires."""
+    place, result, type = builder.address(value.a), builder.result(value), value.type
+    if type.kind < FLOAT_KIND:
+        builder.unary(x86.LOAD if type.size >= 4 else x86.ZERO_EXTEND, type.size, result, place)
+    elif type.size == 2:
+        bits = builder.unary(x86.ZERO_EXTEND, 2, builder.temporary(4), place)
+        builder.unary(x86.MOVD_TO_VECTOR, 4, result, builder.operand(bits))
+    elif type is X86_FP80:
+        x87.load_extended(builder, result, place)
+    elif (
+        value.flags & op.NON_TEMPORAL
+        and _is_aligned_vector(value, type)
+        and builder.has_feature(features.SSE4_1)
+    ):
+        builder.unary(x86.MOVNTDQA, VECTOR_SIZE, result, place)
+    else:
+        builder.unary(load_opcode(class_of(type)), type.size, result, place)
+
+
+def select_store(builder: X86Builder, value: Value) -> None:
+    """Select a STORE."""
+    stored = builder.values[value.b]
+    size = stored.type.size
+    if value.flags & op.SEQUENTIAL:
+        vreg = builder.register(value.b)
+        builder.binary(x86.XCHG, size, builder.temporary(8), vreg, builder.address(value.a))
+    elif stored.op == op.UNDEFINED and not value.flags & op.VOLATILE:
+        return
+    elif value.flags & op.NON_TEMPORAL and (size == 4 or size == WORD or stored.type.kind == VECTOR_KIND):
+        _store_non_temporal(builder, value, stored.type)
+    elif builder.is_immediate(value.b):
+        builder.effect(x86.STORE_IMMEDIATE, size, NONE, builder.address(value.a), stored.imm)
+    elif stored.type.kind >= FLOAT_KIND:
+        _store_float(builder, value, stored)
+    elif value.flags or not _update_in_place(builder, value, stored):
+        vreg = builder.register(value.b)
+        builder.effect(x86.STORE, size, vreg, builder.address(value.a))
+
+
+def _is_aligned_vector(access: Value, type: Type) -> bool:
+    return type.kind == VECTOR_KIND and access.imm >= VECTOR_SIZE
+
+
+def _store_non_temporal(builder: X86Builder, store: Value, type: Type) -> None:
+    """Only an aligned vector can be streamed from its own register. Anything else goes by words."""
+    vreg, place = builder.register(store.b), builder.address(store.a)
+    if _is_aligned_vector(store, type):
+        builder.effect(x86.MOVNTPS, VECTOR_SIZE, vreg, place)
+        return
+    size, word = min(type.size, WORD), vreg
+    if type.kind >= FLOAT_KIND:
+        word = builder.vector_to_integer(builder.temporary(size), vreg, size)
+    builder.effect(x86.MOVNTI, size, word, place)
+    if type.kind == VECTOR_KIND:
+        place.offset += WORD
+        builder.effect(x86.MOVNTI, WORD, upper_word(builder, builder.temporary(WORD), vreg), place)
+
+
+def upper_word(builder: X86Builder, result: i64, vector: i64) -> i64:
+    """Emit a move of a vector register's upper half to an integer register."""
+    upper = builder.temporary(VECTOR_CLASS | VECTOR_SIZE)
+    builder.binary(sse.PUNPCKHQDQ, VECTOR_SIZE, upper, vector, builder.operand(vector))
+    return builder.vector_to_integer(result, upper, WORD)
+
+
+def _store_float(builder: X86Builder, store: Value, stored: Value) -> None:
+    size = stored.type.size
+    if stored.op == op.BITS and (size == 4 or size == 8):
+        data = stored.constant.data
+        bits = i64(read_i32_le(data, 0)) if size == 4 else read_i64_le(data, 0)
+        if fits_signed(bits, 32):
+            builder.effect(x86.STORE_IMMEDIATE, size, NONE, builder.address(store.a), bits)
+            return
+    if stored.type is X86_FP80:  # only ten bytes may be written
+        x87.push(builder, store.b)
+        builder.effect(x86.FSTP_EXTENDED, size, NONE, builder.address(store.a))
+        return
+    vreg = builder.register(store.b)
+    if size == 2:
+        vreg = builder.vector_to_integer(builder.temporary(4), vreg, 4)
+    builder.effect(store_opcode(builder.class_of(vreg)), size, vreg, builder.address(store.a))
+
+
+def _update_in_place(builder: X86Builder, store: Value, stored: Value) -> bool:
+    """Select `*p = *p op x` as one instruction."""
+    if not builder.is_private(store.b):
+        return False
+    size = stored.type.size
+    if stored.op == op.ADDRESS:
+        if stored.b != NONE or not fits_signed(stored.imm, 32) or not _loads_from(builder, stored.a, store.a):
+            return False
+        builder.effect(with_immediate(x86.ADD), size, NONE, builder.address(store.a), stored.imm)
+        return True
+    opcode = arithmetic_opcode(stored.op)
+    if opcode == NONE:
+        return False
+    if _loads_from(builder, stored.a, store.a):
+        other = stored.b
+    elif stored.op != op.SUB and _loads_from(builder, stored.b, store.a):
+        other = stored.a
+    else:
+        return False
+    if not builder.is_immediate(other):
+        vreg = builder.register(other)
+        builder.effect(into_memory(opcode), size, vreg, builder.address(store.a))
+        return True
+    constant = builder.values[other].imm
+    if opcode == x86.ADD and (constant == 1 or constant == -1):
+        builder.effect(x86.INC if constant == 1 else x86.DEC, size, NONE, builder.address(store.a))
+    else:
+        builder.effect(with_immediate(opcode), size, NONE, builder.address(store.a), constant)
+    return True
+
+
+def _loads_from(builder: X86Builder, id: i64, pointer: i64) -> bool:
+    return builder.is_foldable_load(id) and builder.values[id].a == pointer
+
+
+def select_prefetch(builder: X86Builder, value: Value) -> None:
+    """Select a PREFETCH."""
+    opcodes = (x86.PREFETCHNTA, x86.PREFETCHT2, x86.PREFETCHT1, x86.PREFETCHT0)
+    builder.effect(opcodes[value.imm & 3], 1, NONE, builder.address(value.a))

@@ -1,0 +1,29 @@
+"""The long correctness suites. `python -m tests.suites` runs them; the tests run a seeded sample."""
+
+from collections.abc import Callable
+
+from tests.suites import (
+    chains,
+    csmith,
+    graphs,
+    ir_signatures,
+    loops,
+    operations,
+    programs,
+    signatures,
+    torture,
+)
+from tests.suites.case import Case
+
+SUITES: dict[str, Callable[..., list[Case]]] = {
+    "torture": torture.cases,
+    "csmith": csmith.cases,
+    "signatures": signatures.cases,
+    "ir-signatures": ir_signatures.cases,
+    "graphs": graphs.cases,
+    "operations": operations.cases,
+    "chains": chains.cases,
+    "loops": loops.cases,
+    "programs": programs.cases,
+}
+TAKE_A_CPU = ("chains", "loops")  # as the second argument of `cases`
