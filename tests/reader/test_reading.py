@@ -103,7 +103,7 @@ def test_weights_are_unsigned_and_may_be_marked_as_expected():
         [],
         [],
     ]
-    assert list(functions[0].order) == [0, 4, 3, 1, 2]
+    assert [block.number for block in graph.order] == [0, 4, 3, 1, 2]
 
 
 def test_module_flags_are_read():
