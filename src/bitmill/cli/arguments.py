@@ -26,6 +26,7 @@ class Arguments:
         self.function: str | None = None
         self.output = ""
         self.shared = False
+        self.no_debug = False
         self.jobs = 0
         self.libraries: list[str] = []
         self.sha256: str | None = None
@@ -90,7 +91,7 @@ def output(what: str) -> Parameter:
 
 def switch(name: str, help: str) -> Parameter:
     """Declare an option that takes no value."""
-    return Parameter(f"--{name}", name, "", help)
+    return Parameter(f"--{name}", name.replace("-", "_"), "", help)
 
 
 def check_output(arguments: Arguments) -> None:

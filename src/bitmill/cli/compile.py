@@ -21,11 +21,17 @@ def execute(arguments: Arguments) -> None:
     if arguments.libraries and not arguments.shared:
         raise UsageError("-l needs --shared")
     options = output_options(
-        arguments.shared, arguments.libraries, arguments.shrink_wrap, arguments.verify, arguments.trace
+        arguments.shared,
+        arguments.libraries,
+        arguments.shrink_wrap,
+        arguments.verify,
+        arguments.trace,
+        not arguments.no_debug,
     )
     with compile_source(arguments, options) as image:
         write_output(arguments.output, write_image(image, options, arguments.libraries), arguments.shared)
 
 
 _SHARED = switch("shared", "write a shared library, with no linker")
-COMMAND = Command([SOURCE, output("the object or library"), _SHARED, *COMPILE_OPTIONS], execute)
+_NO_DEBUG = switch("no-debug", "write no DWARF, though the module has debug information")
+COMMAND = Command([SOURCE, output("the object or library"), _SHARED, _NO_DEBUG, *COMPILE_OPTIONS], execute)

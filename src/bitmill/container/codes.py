@@ -168,6 +168,7 @@ DEBUG_VALUE: Final = 61
 DEBUG_DECLARE: Final = 62
 DEBUG_ASSIGN: Final = 63
 DEBUG_SIMPLE_VALUE: Final = 64
+DEBUG_LABEL: Final = 65
 DEBUG_DECLARE_VALUE: Final = 66
 
 # The second operand of CALL.

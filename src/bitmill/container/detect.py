@@ -10,7 +10,7 @@ from bitmill.stream.buffer import Buffer
 _DIAGNOSIS_BYTES: Final = 64
 
 
-def open_container(buffer: Buffer) -> Container | None:
+def open_container(buffer: Buffer, debug: bool = False) -> Container | None:
     """Return the input's container, or nothing if it takes more bytes to tell."""
     start = buffer.slice(0, _DIAGNOSIS_BYTES)
     if start.startswith((MAGIC, WRAPPER_MAGIC)):
@@ -19,7 +19,7 @@ def open_container(buffer: Buffer) -> Container | None:
     from bitmill.container.packed.framing import PACKED_MAGIC
 
     if start.startswith(PACKED_MAGIC):
-        return PackedContainer(buffer)
+        return PackedContainer(buffer, debug)
     if len(start) < _DIAGNOSIS_BYTES and not buffer.closed:
         return None
     from bitmill.container.diagnosis import diagnose

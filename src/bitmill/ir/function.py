@@ -1,6 +1,6 @@
 """The body of one function."""
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64
@@ -9,13 +9,16 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import EMPTY_LIST, AttributeList
 from bitmill.ir.constants import Constant
 from bitmill.ir.graph import Block, Edge, Graph
+from bitmill.ir.metadata import Metadata
 from bitmill.ir.module import FUNCTION, Global, Module
 from bitmill.ir.types import VOID, Type
 from bitmill.ir.values import Value
 from bitmill.support.tables import NO_IDS, NONE, Stack
 
+if TYPE_CHECKING:
+    from bitmill.ir.debug_records import DebugRecords
+
 HIGHEST_GUARD_RANK: Final = 3
-LOCATION_FIELDS: Final = 4  # the line, the column, and the numbers of the scope and of where that is inlined
 
 _NO_SYMBOL: Final = Global(NONE, FUNCTION, VOID)
 
@@ -35,7 +38,11 @@ class Function:
         self.count: i64 = 0
         self.parameters = NO_IDS
         self.graph: Final = Graph()
-        self.locations: Final = Stack()  # in the source
+        self.metadata: Final = Metadata()
+        # These three are set only if the module has compile units.
+        self.subprogram: i64 = NONE  # its node
+        self.records: DebugRecords | None = None
+        self.locations: Final = Stack()  # in the source; see `debug_records`
         self.location: i64 = NONE  # of the values that are being made
         self.features: i64 = 0  # those of its subtarget, once it is being compiled
         self.is_raw = False  # its instructions are as they were written, and it cannot be compiled
@@ -57,7 +64,7 @@ class Function:
         self.parameters = NO_IDS
         self.graph.reset()
         self.locations.clear()
-        self.location = NONE
+        self.location = self.subprogram = NONE
         self.prefix = b""
         self.unsupported = symbol.unsupported or symbol.attributes.function.unsupported
         self.guard_ranks = None

@@ -2,12 +2,14 @@
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.ir.attributes import EMPTY_LIST, AttributeList
 from bitmill.ir.constants import Constant
+from bitmill.ir.metadata import Metadata
 from bitmill.ir.types import Type
-from bitmill.support.tables import NONE
+from bitmill.support.tables import NO_IDS, NONE
 
 VARIABLE: Final = 0
 FUNCTION: Final = 1
@@ -96,6 +98,11 @@ class Module:
         self.flags: dict[bytes, int] = {}  # the module flags; 1 stands for any value but an integer
         self.libraries: list[bytes] = []  # to link with, named as after `-l`
         self.command_lines: list[bytes] = []  # of the front end, to be recorded
+        self.metadata: Final = Metadata()
+        self.named_metadata: dict[bytes, vec[i64]] = {}  # the nodes of each list
+        # Debug information, if the reader was asked for it.
+        self.units = NO_IDS  # the COMPILE_UNITs. Without any, the module has none
+        self.descriptions: dict[int, list[int]] = {}  # by variable or declaration: its `!dbg` nodes
         self.checks_calls = False  # some attribute asks something of a caller
         self.unsupported = (
             ""  # what about it bitmill cannot compile; only a tolerant reader lets that through

@@ -41,6 +41,7 @@ def compile(
     shrink_wrap: str = "separate",
     verify: bool = False,
     trace: str = "",
+    debug: bool = True,
 ) -> bytes:
     """Compile bitcode or a packed file, and return an ELF object.
 
@@ -50,8 +51,9 @@ def compile(
     sha256: the digest that the whole input must have.
     shrink_wrap: "separate", "whole" or "none".
     verify, trace: check each pass's work; print pass times or dumps.
+    debug: write DWARF, if the module has debug information.
     """
-    options = output_options(shared, libraries, shrink_wrap, verify, trace)
+    options = output_options(shared, libraries, shrink_wrap, verify, trace, debug)
     with compiling(source, options, jobs, sha256) as (_, image):
         return b"".join(write_image(image, options, libraries))
 
@@ -78,7 +80,7 @@ class compiling:
         self._source, self._trusted_only = source, to_run and sha256 is None
         self._watcher, self._warn = watcher, warn
         self._sink = ImageSink(options.output)
-        self._compilation = Compilation(BodyStore(sha256), self._sink, options, jobs)
+        self._compilation = Compilation(BodyStore(sha256, options.debug), self._sink, options, jobs)
 
     def __enter__(self) -> tuple[Module, Image]:
         module = self._compilation.store.module
@@ -174,14 +176,14 @@ def _read(store: BodyStore, source: Source, limit: int) -> None:
 
 
 def output_options(
-    shared: bool, libraries: "Sequence[str]", shrink_wrap: str, verify: bool, trace: str
+    shared: bool, libraries: "Sequence[str]", shrink_wrap: str, verify: bool, trace: str, debug: bool = False
 ) -> Options:
     """Return the options for an object or a shared library."""
     if isinstance(libraries, str):
         raise TypeError("libraries must be a list of names")
     if libraries and not shared:
         raise ValueError("only a shared library is linked with other libraries")
-    return Options(SHARED_LIBRARY if shared else OBJECT, shrink_wrap, verify, trace)
+    return Options(SHARED_LIBRARY if shared else OBJECT, shrink_wrap, verify, trace, debug)
 
 
 def write_image(image: Image, options: Options, libraries: "Sequence[str]") -> list[bytes]:
@@ -213,11 +215,12 @@ class Compiler:
         shrink_wrap: str = "separate",
         verify: bool = False,
         trace: str = "",
+        debug: bool = True,
     ) -> None:
         self._is_open = False
         self._libraries = libraries
-        options = output_options(shared, libraries, shrink_wrap, verify, trace)
-        self._store, self._sink = BodyStore(sha256), ImageSink(options.output)
+        options = output_options(shared, libraries, shrink_wrap, verify, trace, debug)
+        self._store, self._sink = BodyStore(sha256, debug), ImageSink(options.output)
         self._compilation = Compilation(self._store, self._sink, options, jobs)
         self._is_open = True
 

@@ -39,12 +39,18 @@ class Options:
     """The settings of one compilation."""
 
     def __init__(
-        self, output: i64 = OBJECT, shrink_wrap: str = "separate", verify: bool = False, trace: str = ""
+        self,
+        output: i64 = OBJECT,
+        shrink_wrap: str = "separate",
+        verify: bool = False,
+        trace: str = "",
+        debug: bool = False,
     ) -> None:
         if shrink_wrap not in SHRINK_WRAP_MODES:
             raise ValueError(f"shrink_wrap must be one of {', '.join(SHRINK_WRAP_MODES)}")
         self.output = output
         self.shrink_wrap = shrink_wrap
+        self.debug = debug  # write DWARF, if the module has debug information
         self.verify = verify  # check each pass's work
         self.trace = checked_trace(
             trace

@@ -23,8 +23,8 @@ class BodyStore:
     Damage is not raised but kept. The bodies before it stay usable, so chunking never decides which error comes first.
     """
 
-    def __init__(self, sha256: str | None = None) -> None:
-        self.parser: Final = ModuleParser()
+    def __init__(self, sha256: str | None = None, debug: bool = False) -> None:
+        self.parser: Final = ModuleParser(debug=debug)
         self.module: Final = self.parser.module
         self.damage: Error | None = None
         self.has_tail = False  # the names were supplied ahead of time

@@ -29,7 +29,9 @@ class Attachments:
     def __init__(self, metadata: MetadataTable) -> None:
         self._metadata = metadata
         self._kinds: dict[int, bytes] = {}  # those that are honoured or refused
-        self._non_temporal: i64 = NONE  # that kind
+        self._non_temporal: i64 = NONE  # that kind, and so on
+        self._debug: i64 = 0
+        self.assignment: i64 = NONE
 
     def read_kinds(self, records: Records) -> None:
         """Read the block whose records are [kind, name...]."""
@@ -40,12 +42,18 @@ class Attachments:
                 self._kinds[records.at(0)] = name
             elif name == b"nontemporal":
                 self._non_temporal = records.at(0)
+            elif name == b"dbg":
+                self._debug = records.at(0)
+            elif name == b"DIAssignID":
+                self.assignment = records.at(0)
 
     def attach_to_globals(self, module: Module) -> None:
         """Apply the module's records [value, (kind, node)...], which are for variables and declarations."""
         for record in self._metadata.global_attachments:
             for position in range(1, len(record) - 1, 2):
-                if record[position] in self._kinds:
+                if record[position] == self._debug:
+                    module.descriptions.setdefault(record[0], []).append(record[position + 1])
+                elif record[position] in self._kinds:
                     require(0 <= record[0] < len(module.globals), "metadata is attached to no global")
                     self._attach(module, record[0], self._kinds[record[position]], record[position + 1])
 
@@ -65,7 +73,10 @@ class Attachments:
         """Apply the record [(kind, node)...] in a function's own body."""
         for position in range(0, records.count, 2):
             kind = self._kinds.get(records.operands[position])
-            if kind == b"func_sanitize":
+            if records.operands[position] == self._debug:
+                if function.records is not None:
+                    function.subprogram = records.operands[position + 1]
+            elif kind == b"func_sanitize":
                 self._add_signature(function, self._metadata.constants_in(records.operands[position + 1]))
             elif kind is not None:
                 refusal = requests.GLOBAL_METADATA.refusal(kind)

@@ -27,9 +27,9 @@ def next_event(parser: ModuleParser, source: Source) -> i64:
     return event
 
 
-def read_module(data: bytes, tolerant: bool = False) -> tuple[Module, list[Function]]:
+def read_module(data: bytes, tolerant: bool = False, debug: bool = False) -> tuple[Module, list[Function]]:
     """Return a whole module and all its functions."""
-    parser, source = ModuleParser(tolerant), open_source(data)
+    parser, source = ModuleParser(tolerant, debug), open_source(data)
     functions = []
     while (event := next_event(parser, source)) != END:
         if event == BODY:

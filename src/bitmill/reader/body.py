@@ -1,6 +1,6 @@
 """Decode one function body from the module's header and the body's own records."""
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from mypy_extensions import i64
 
@@ -9,7 +9,7 @@ from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir import properties, types
-from bitmill.ir.function import LOCATION_FIELDS, Function
+from bitmill.ir.function import Function
 from bitmill.ir.graph import Block, Graph
 from bitmill.ir.module import Global
 from bitmill.ir.properties import has
@@ -20,6 +20,9 @@ from bitmill.reader.operands import Operands
 from bitmill.reader.rules import require
 from bitmill.reader.validation import Validator
 from bitmill.support.tables import NONE, Stack
+
+if TYPE_CHECKING:
+    from bitmill.reader.debug import DebugReader
 
 _TOO_FEW_BLOCKS: Final = "a function has fewer blocks than it declares"
 
@@ -38,6 +41,7 @@ class BodyDecoder:
         self._count: i64 = 0  # of instructions
         self._latest: i64 = NONE  # the id of the last of them
         self._previous: i64 = NONE  # the same, unless that ended its block
+        self._debug: Final = _debug_reader(self._operands) if len(header.module.units) else None
 
     def decode(self, symbol: Global, records: Records, function: Function) -> None:
         """Make a function the one whose block `records` has just entered."""
@@ -47,7 +51,9 @@ class BodyDecoder:
         self._instructions.clear()
         self._validator.blocks_with_phis.clear()
         self._count, self._latest, self._previous = 0, NONE, NONE
-        self._header.metadata.begin_function()
+        self._header.metadata.begin_function(function.metadata)
+        if self._debug is not None:
+            self._debug.begin(function)
         self._header.constants.block_addresses.clear()
         try:
             operands.begin(function, records)
@@ -58,6 +64,8 @@ class BodyDecoder:
         require(operands.placeholders == 0, "an operand names a value that is never defined")
         self._check_block_addresses(symbol.index, operands.block_count)
         self._validator.run()
+        if self._debug is not None:
+            self._debug.finish()
 
     def _read_records(self, operands: Operands, records: Records) -> None:
         while (code := records.next()) != END_BLOCK:
@@ -67,13 +75,13 @@ class BodyDecoder:
             elif codes.is_instruction(code):
                 require(operands.block < operands.block_count, "an instruction is in no block")
                 self._place(operands, _read_instruction(operands, code))
-            elif code == codes.LOCATION or code == codes.SAME_LOCATION:
-                self._locate(records, code == codes.LOCATION)
             elif code == codes.DECLARE_BLOCKS:
                 require(operands.block_count == 0, "a function declares its blocks twice")
                 operands.block_count = operands.take()
             elif code == codes.OPERAND_BUNDLE:
                 calls.read_bundle(operands)
+            elif self._debug is not None:
+                self._debug.read(records, code, self._latest)
 
     def _read_block(self, records: Records) -> None:
         if records.block == codes.CONSTANTS_BLOCK:
@@ -112,15 +120,6 @@ class BodyDecoder:
         if operands.block == operands.block_count:
             _link_blocks(operands.function.graph, operands.successors)
 
-    def _locate(self, records: Records, is_new: bool) -> None:
-        """[line, column, scope, inlined at, ...] follows its instruction."""
-        function = self._operands.function
-        if is_new:
-            for field in range(i64(LOCATION_FIELDS)):
-                function.locations.push(records.at(field))
-        if self._latest != NONE and function.locations.size:
-            function.values[self._latest].location = function.locations.size - LOCATION_FIELDS
-
     def _instruction(self, position: i64) -> Value:
         """Return an instruction by its position in the function. Few functions need the table of them."""
         require(0 <= position < self._count, "metadata is attached to no instruction")
@@ -137,14 +136,17 @@ class BodyDecoder:
         """Attachments are [instruction, (kind, node)...]; those of the function itself lead, and lack the first."""
         function, metadata = self._operands.function, self._header.metadata
         require(self._operands.block == self._operands.block_count, _TOO_FEW_BLOCKS)
-        has_choices = function.graph.edge_count > 1
         while (code := records.next_record()) != END_BLOCK:
             if code != codes.METADATA_ATTACHMENT:
                 continue
             if records.count & 1 == 0:
                 self._header.attachments.attach_to_function(function, records)
                 continue
-            if not (metadata.has_markers or (has_choices and metadata.has_weights)):
+            if (debug := function.records) is not None:
+                self._note_assignment(debug.stores, records)
+            if not (metadata.has_markers or (function.graph.edge_count > 1 and metadata.has_weights)):
+                if debug is not None:
+                    continue
                 records.leave()
                 return
             value = self._instruction(records.at(0))
@@ -152,6 +154,11 @@ class BodyDecoder:
                 self._header.attachments.attach_to_access(value, records)
             elif has(value.op, properties.TERMINATOR):
                 self._attach_weights(function.graph.blocks[value.block], records)
+
+    def _note_assignment(self, stores: Stack, records: Records) -> None:
+        for index in range(1, records.count, 2):
+            if records.operands[index] == self._header.attachments.assignment:
+                stores.push_pair(self._instruction(records.at(0)).id, records.operands[index + 1])
 
     def _attach_weights(self, block: Block, records: Records) -> None:
         for index in range(2, records.count, 2):
@@ -168,6 +175,12 @@ class BodyDecoder:
             local = header.take_block_addresses()
             last = max(local.get(function, NONE), header.last_addressed.get(function, NONE))
             require(last < block_count, "a block address names no block that can be jumped to")
+
+
+def _debug_reader(operands: Operands) -> "DebugReader":
+    from bitmill.reader.debug import DebugReader
+
+    return DebugReader(operands)
 
 
 def _link_blocks(graph: Graph, successors: Stack) -> None:

@@ -11,6 +11,7 @@ from bitmill.errors import InvalidInputError
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.constants import Constant
+from bitmill.ir.metadata import Constants
 from bitmill.ir.types import Type
 from bitmill.reader import expressions, literals
 from bitmill.reader.flat_data import MOST_DEPTH, RUN, FlatData
@@ -38,7 +39,7 @@ _SEQUENCES: Final[i64] = 1 << codes.CONSTANT_STRING | 1 << codes.CONSTANT_C_STRI
 
 
 @final
-class ConstantTable:
+class ConstantTable(Constants):
     """A constant is built as it is read, unless a part comes later. Then it waits for the end of the block."""
 
     def __init__(self, table: TypeTable) -> None:

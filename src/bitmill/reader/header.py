@@ -29,13 +29,13 @@ _VERSION: Final = 2  # relative operands and a string table: LLVM 5 and later
 class Header:
     """The module, and its types, attributes, constants and metadata by number."""
 
-    def __init__(self, flattens: bool = False) -> None:
+    def __init__(self, flattens: bool = False, debug: bool = False) -> None:
         self._flattens = flattens  # an initialiser of plain numbers may be given as its bytes
         self.module = Module()
         self.types = TypeTable()
         self.attributes = AttributeTable()
         self.constants = ConstantTable(self.types)
-        self.metadata = MetadataTable(self.constants)
+        self.metadata = MetadataTable(self.module, self.constants, debug)
         self.attachments = Attachments(self.metadata)
         self.symbols = SymbolReader(self.module, self.types, self.attributes, self.constants)
         self.bundle_refusals: list[str] = []  # by tag; empty for a bundle that is harmless

@@ -7,6 +7,7 @@ that holds the type which the use expects.
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.container import codes, limits
@@ -147,14 +148,14 @@ class Operands:
 
     def take_value(self) -> Value:
         """Take a relative value, which is followed by its type if it is not yet defined."""
-        number = self._take_number()
+        number = self.take_number()
         return self._use(
             self._known(number) if number < self._next else self._awaited(number, self.take_type())
         )
 
     def take_value_of(self, type: Type) -> Value:
         """Take a relative value whose type is already settled."""
-        return self._use(self._typed(self._take_number(), type))
+        return self._use(self._typed(self.take_number(), type))
 
     def take_absolute(self, type: Type) -> Value:
         """Take a value by its own number."""
@@ -167,11 +168,11 @@ class Operands:
 
     def take_constant(self) -> Constant:
         """Take a relative constant without giving it a value."""
-        return self.header.constants.at(self._take_number())
+        return self.header.constants.at(self.take_number())
 
     def peek_constant(self) -> Constant:
         """Return the constant that the next operand names, or one of type VOID if it names none."""
-        number = self._take_number()
+        number = self.take_number()
         self.index -= 1
         return self.header.constants.find(number)
 
@@ -185,7 +186,10 @@ class Operands:
 
     def take_metadata(self) -> Value:
         """Take a metadata argument. A string, or a node that wraps one, keeps its text as `data`."""
-        text = self.header.metadata.text(self._take_number())
+        node = self.take_number()
+        if (debug := self.function.records) is not None:
+            debug.arguments.push(node)
+        text = self.header.metadata.text(node)
         if text:
             string = Constant(op.METADATA, types.METADATA_TYPE, 0)
             string.data = text
@@ -194,7 +198,16 @@ class Operands:
             self._metadata = self.function.enter(_METADATA).id
         return self.function.values[self._metadata]
 
-    def _take_number(self) -> i64:
+    def id_of(self, number: i64) -> i64:
+        """Return the id that a value number has, or NONE."""
+        return self._ids[number] if number < self._next else i64(NONE)
+
+    def own_ids(self) -> vec[i64]:
+        """Return the ids of the function's own value numbers."""
+        return self._ids[self.header.value_count : self._next]
+
+    def take_number(self) -> i64:
+        """Take a relative number."""
         return (self._next - (self.take() & codes.VALUE_NUMBER_MASK)) & codes.VALUE_NUMBER_MASK
 
     def _typed(self, number: i64, type: Type) -> Value:

@@ -36,16 +36,18 @@ class ModuleParser:
     """Parses bitcode or a packed file in whole units, so it can stop wherever the bytes run out.
 
     Unless it is `tolerant`, it refuses whatever is marked `unsupported`. A tolerant one gives raw functions.
+    With `debug` it keeps debug information.
     """
 
-    def __init__(self, tolerant: bool = False) -> None:
+    def __init__(self, tolerant: bool = False, debug: bool = False) -> None:
         self.buffer = Buffer()
-        self._header = Header(not tolerant)
+        self._header = Header(not tolerant, debug)
         self.module = self._header.module
         self.needed: i64 = 0  # after NEED_BYTES: the size that the buffer must reach
         self.body = unit.NO_BODY  # after BODY
         self.named = False
         self._tolerant = tolerant
+        self._debug = debug
         self._container: Container | None = None
         self._decoder: BodyDecoder | None = None
         self._held: i64 = NONE  # a unit that had to wait for HEADER and NAMED
@@ -72,7 +74,7 @@ class ModuleParser:
     def step(self) -> i64:
         """Consume units up to the next event, and return it."""
         if self._container is None:
-            self._container = open_container(self.buffer)
+            self._container = open_container(self.buffer, self._debug)
         if self._container is None:
             self.needed = self.buffer.size + 1
             return NEED_BYTES

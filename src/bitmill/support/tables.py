@@ -94,6 +94,16 @@ class Stack:
             self.push(first)
             self.push(second)
 
+    def push_all(self, table: vec[i64], start: i64, end: i64) -> None:
+        """Add a range of a table at the end."""
+        distance = self.size - start
+        self.size = distance + end
+        if self.size > len(self.items):
+            self.items = grown(self.items, self.size)
+        items = self.items
+        for index in range(start, end):
+            items[distance + index] = table[index]
+
     def pop(self) -> i64:
         """Remove and return the last item."""
         self.size -= 1

@@ -1,7 +1,8 @@
 """Feed the records of a packed file to the reader, without rebuilding a bitstream.
 
 That takes a core which has all that this bitmill acts on. A file whose core is of an earlier revision may hold some
-of it in its extras, so it is unpacked once it has arrived, and read as bitcode.
+of it in its extras, so it is unpacked once it has arrived, and read as bitcode. So is one whose debug
+information is wanted, since that is among the extras too.
 """
 
 from typing import Final, final
@@ -16,7 +17,7 @@ from bitmill.container.packed.context_model import ContextModel
 from bitmill.container.packed.entries import EntryStream, open_chunk, open_stream
 from bitmill.container.packed.framing import BlockReader, Section
 from bitmill.container.packed.predictor import Tables, new_tables
-from bitmill.container.packed.primitives import damaged
+from bitmill.container.packed.primitives import Input, damaged
 from bitmill.container.records import (
     END_BLOCK,
     OMITTED_METADATA,
@@ -34,14 +35,16 @@ from bitmill.support.tables import NONE
 _AGAIN: Final = -1
 _BITCODE_BYTES_PER_SYMBOL: Final = 2
 _NUMBER_BYTES: Final = 4
+_DEBUG_FLAG: Final = b"Debug Info Version"
 
 
 @final
 class PackedContainer(Container):
     """A body's `data` is its chunk, after four bytes that give the index of the chunk's first body."""
 
-    def __init__(self, buffer: Buffer) -> None:
+    def __init__(self, buffer: Buffer, debug: bool = False) -> None:
         super().__init__(buffer)
+        self._debug: Final = debug
         self._blocks = BlockReader()
         self._stage: i64 = 0  # the type of the latest block
         self._model = ContextModel(Numbering())
@@ -160,7 +163,8 @@ class PackedContainer(Container):
     def _take_header(self, content: bytes) -> None:
         section = Section(content)
         header = open_stream(section, new_tables(section.parameter), self._model)
-        if header.next() == OMITTED_METADATA and header.optional(1) >= framing.CORE_REVISION:
+        is_current = header.next() == OMITTED_METADATA and header.optional(1) >= framing.CORE_REVISION
+        if is_current and not (self._debug and _omits_debug_information(section, header)):
             self.records = self._header = header
         else:
             self._to_unpack.append((framing.HEADER, content))
@@ -187,3 +191,15 @@ class PackedContainer(Container):
 
         self.successor = BitcodeContainer(whole_buffer(unpack_blocks(self._to_unpack)))
         return unit.REPLACED
+
+
+def _omits_debug_information(section: Section, header: EntryStream) -> bool:
+    """A stripped module keeps the flag that announces it, but its core lacks no metadata."""
+    assert isinstance(header.channel, Input)
+    if _DEBUG_FLAG not in header.channel.data:
+        return False
+    stream = open_stream(section, new_tables(section.parameter), ContextModel(Numbering()))
+    while stream.capacity() > 0:
+        if stream.next() == OMITTED_METADATA and stream.current == codes.METADATA_BLOCK:
+            return True
+    return False
