@@ -6,7 +6,9 @@ from tests.suites import (
     chains,
     csmith,
     graphs,
+    intrinsics,
     ir_signatures,
+    libraries,
     loops,
     operations,
     programs,
@@ -25,5 +27,7 @@ SUITES: dict[str, Callable[..., list[Case]]] = {
     "chains": chains.cases,
     "loops": loops.cases,
     "programs": programs.cases,
+    "intrinsics": intrinsics.cases,
+    "libraries": libraries.cases,
 }
 TAKE_A_CPU = ("chains", "loops")  # as the second argument of `cases`

@@ -5,12 +5,12 @@ at `FULL_SCALE` it runs for most of a second.
 """
 
 import sys
-import tarfile
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.packages import fetch
 from tests.support.targets import Target
 from tests.support.tools import cached, call, digest, llvm
 
@@ -130,31 +130,6 @@ class ZigProgram(Program):
             call(sys.executable, "-m", "ziglang", *words, *emit, self.source, cwd=output.parent)
 
         return cached(f"programs/{self.name}-{digest(words, self.source)}.bc", make)
-
-
-def fetch(package: str) -> Path:
-    """Return the unpacked source distribution NAME==VERSION."""
-
-    def unpack(folder: Path) -> None:
-        name = package.partition("==")[0]
-        call(
-            sys.executable,
-            "-m",
-            "pip",
-            "download",
-            "--no-deps",
-            "--no-binary",
-            name,
-            package,
-            cwd=folder.parent,
-        )
-        (archive,) = folder.parent.glob("*.tar.gz")
-        with tarfile.open(archive) as content:
-            content.extractall(folder.parent / "content", filter="data")
-        (top,) = (folder.parent / "content").iterdir()
-        top.rename(folder)
-
-    return cached(f"packages/{package.replace('==', '-')}", unpack)
 
 
 def merge(name: str, modules: Sequence[Path]) -> Path:
