@@ -67,6 +67,9 @@ class Target(Names):
     def make_statement_selector(self) -> StatementSelector:
         """Return what selects its inline assembly. Only a module that has some asks for it."""
 
+    def leave_wide_code(self, machine: MachineFunction) -> None:
+        """Add what calls and returns need in an allocated function that has registers of more than 128 bits."""
+
     def make_flag_rules(self) -> FlagRules:
         """Return its part in optimising the use of the flags."""
         return FlagRules()

@@ -29,10 +29,11 @@ STACK_PROTECT_REQUIRED: Final = 1 << 19
 NO_JUMP_TABLES: Final = 1 << 20
 NO_CF_CHECK: Final = 1 << 21
 NO_IMPLICIT_FLOAT: Final = 1 << 22
+STRICT_FP: Final = 1 << 23
 # Set by legalisation on each part of an argument that the ABI places as one unit, such as the
 # halves of an i128 or the members of an array.
-GROUPED: Final = 1 << 23
-GROUP_END: Final = 1 << 24
+GROUPED: Final = 1 << 24
+GROUP_END: Final = 1 << 25
 
 
 @final

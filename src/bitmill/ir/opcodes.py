@@ -139,7 +139,7 @@ UNSUPPORTED: Final = 103  # readable but never compiled, such as `callbr`. aux: 
 #     (see `members`)
 #   an integer of odd width: the next round width. aux: ZERO_EXTENDED, or else the upper bits are junk
 #   an integer of several whole words: the words, lowest first
-#   a vector: its 128-bit registers, or its lanes if no register holds such elements (see `lanes`)
+#   a vector: its registers, or its lanes if no register holds such elements (see `lanes`)
 PARTS: Final = 104
 
 # Unsigned operations on a and b that are only ever offered to a vector unit; see `narrowing`.

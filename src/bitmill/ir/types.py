@@ -2,6 +2,9 @@
 
 The scalar types and the 128-bit vectors named here are singletons, and the reader interns the rest, so
 within a module `is` compares types. Every pointer is `PTR`: typed pointers lose their pointee on reading.
+
+The 256-bit vectors named here are the types of registers that only some subtargets have, so the reader never gives
+them. A module's own `<8 x i32>` is another type, which is not legal; see `legalise.vector.lanes`.
 """
 
 from typing import Final, final
@@ -38,7 +41,7 @@ class Type:
         self.packed = False
         self.variadic = False
         self.sized = kind != VOID_KIND and kind < FUNCTION_KIND  # it can be in memory
-        self.legal = False  # a register holds it on every target
+        self.legal = False  # one register holds it
         self.unsupported = ""  # what in it bitmill cannot compile, such as "a scalable vector"
 
     @property
@@ -58,9 +61,9 @@ def _legal(kind: i64, bits: i64, size: i64, name: bytes = b"") -> Type:
     return scalar
 
 
-def _legal_vector(element: Type) -> Type:
-    vector = _legal(VECTOR_KIND, 128, 16)
-    vector.count = 128 // element.bits
+def _legal_vector(element: Type, bits: i64 = 128) -> Type:
+    vector = _legal(VECTOR_KIND, bits, bits // 8)
+    vector.count = bits // element.bits
     vector.members = [element]
     return vector
 
@@ -88,3 +91,9 @@ V4I32: Final = _legal_vector(I32)
 V2I64: Final = _legal_vector(I64)
 V4F32: Final = _legal_vector(FLOAT)
 V2F64: Final = _legal_vector(DOUBLE)
+V32I8: Final = _legal_vector(I8, 256)
+V16I16: Final = _legal_vector(I16, 256)
+V8I32: Final = _legal_vector(I32, 256)
+V4I64: Final = _legal_vector(I64, 256)
+V8F32: Final = _legal_vector(FLOAT, 256)
+V4F64: Final = _legal_vector(DOUBLE, 256)

@@ -22,7 +22,7 @@ def lower(edit: Editor, value: Value) -> i64:
     if source.legal and type.legal:
         return _between_registers(edit, value)
     if _is_packed(source) and _is_packed(type):
-        register = lanes.usual_register(type)
+        register = lanes.register_for(edit, type)
         return edit.bundle(type, [edit.cast(op.BITCAST, part, register) for part in edit.parts(value.a)])
     if shapes.is_vector(source) and source.count == 1:
         return edit.cast(op.BITCAST, lanes.get(edit, value.a, 0), type)
@@ -81,7 +81,8 @@ def _to_integer(edit: Editor, id: i64) -> i64:
         return masks.to_integer(edit, id)
     if shapes.is_vector(type) and not _is_packed(type):
         return concatenate(edit, [edit.bits_of(lane) for lane in lanes.split(edit, id)], integer)
-    registers = [edit.cast(op.BITCAST, part, types.V2I64) for part in edit.parts(id)]
+    held = lanes.narrow_registers(edit, id) if shapes.is_vector(type) else [id]
+    registers = [edit.cast(op.BITCAST, part, types.V2I64) for part in held]
     count = (type.bits + shapes.WORD_BITS - 1) // shapes.WORD_BITS
     words = [lanes.get(edit, registers[index // 2], index % 2) for index in range(count)]
     return widths.narrow(edit, edit.bundle(shapes.integer_type(count * shapes.WORD_BITS), words), integer)
@@ -113,4 +114,4 @@ def _from_integer(edit: Editor, integer: i64, type: Type) -> i64:
     words = [edit.resize(word, types.I64) for word in edit.parts(widths.widen(edit, integer))]
     register = lanes.usual_register(type) if shapes.is_vector(type) else type
     pairs = [lanes.fill_register(edit, types.V2I64, words[n : n + 2]) for n in range(0, len(words), 2)]
-    return edit.bundle(type, [edit.cast(op.BITCAST, pair, register) for pair in pairs])
+    return lanes.from_narrow(edit, type, [edit.cast(op.BITCAST, pair, register) for pair in pairs])

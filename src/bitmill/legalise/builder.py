@@ -33,6 +33,10 @@ def _hash(value: Value, block: i64) -> i64:
     return _mixed(_mixed(key, value.aux), value.imm)
 
 
+def _is_same_vector(type: Type, register: Type) -> bool:
+    return type.count == register.count and shapes.is_vector(type) and type.element is register.element
+
+
 class Builder(Cursor):
     """The operations that expansions are written in. Every id that one returns is final."""
 
@@ -74,6 +78,10 @@ class Builder(Cursor):
         memo = self._memo or VectorMemo()
         self._memo = memo
         return memo
+
+    def has_vector_code(self) -> bool:
+        """Whether any of the target's instructions on vectors has been placed."""
+        return self._memo is not None and len(self._memo.computed) > 0
 
     def origin(self, id: i64, code: i64) -> Value | None:
         """Return the operation that a value came from, if it has that opcode."""
@@ -123,6 +131,10 @@ class Builder(Cursor):
     def avoids_vectors(self) -> bool:
         """Whether vector registers are only for the floats and vectors that the function itself has."""
         return self.function.attributes.function.flags & attributes.NO_IMPLICIT_FLOAT != 0
+
+    def is_strict(self) -> bool:
+        """Whether the function may look at the floating-point exception flags, or change the rounding mode."""
+        return self.function.attributes.function.flags & attributes.STRICT_FP != 0
 
     # Placing instructions
 
@@ -176,7 +188,7 @@ class Builder(Cursor):
 
     def bundle(self, type: Type, parts: list[i64]) -> i64:
         """Return the value that has these parts."""
-        if type.legal:
+        if type.legal or (len(parts) == 1 and _is_same_vector(type, self.type(parts[0]))):
             return parts[0]
         whole = self.new(op.PARTS, type)
         whole.args = table_of(parts)

@@ -44,8 +44,11 @@ def from_pattern(edit: Editor, type: Type, pattern: int) -> i64:
         return widths.narrow(edit, from_pattern(edit, pieces[0], pattern), type, True)
     by_lane = shapes.is_vector(type)
     piece = type.element if by_lane else types.I64
-    if pattern == 0 and by_lane and lanes.in_registers(type):
-        return edit.bundle(type, [from_pattern(edit, register, 0) for register in pieces])
+    if by_lane and lanes.in_registers(type):
+        if pattern == 0:
+            return edit.bundle(type, [from_pattern(edit, register, 0) for register in pieces])
+        if type.bits == len(pieces) * pieces[0].bits:
+            piece, by_lane = pieces[0], False
     values = [
         from_pattern(edit, piece, numbers.field(pattern, index * piece.bits, piece.bits))
         for index in range(type.bits // piece.bits)

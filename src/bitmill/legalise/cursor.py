@@ -67,6 +67,10 @@ class Cursor:
             self.function.has_must_tail = True
         return self.keep(call)
 
+    def is_current(self, value: Value) -> bool:
+        """Whether an instruction is in this block, with no effect since."""
+        return value.block == self.block.number and value.epoch == self._epoch
+
     def insert_last(self, block: Block, value: Value) -> None:
         """Put a pure instruction before the terminator of a finished block."""
         value.epoch = self.function.terminator(block).epoch

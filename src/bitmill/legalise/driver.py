@@ -15,6 +15,7 @@ from bitmill.legalise.calls import invokes, passing
 from bitmill.legalise.dispatch import Dispatcher
 from bitmill.legalise.editor import Rules
 from bitmill.legalise.memory import accesses, merging
+from bitmill.legalise.vector import dead_code
 from bitmill.support.tables import NONE, Stack
 
 
@@ -55,6 +56,8 @@ class Legaliser:
             self._walk(function, block)
         for index in range(self._phis.size):
             self._complete_phi(function, function.values[self._phis[index]])
+        if edit.has_vector_code():
+            dead_code.sweep(function)
         if edit.lifetimes_mislead:
             accesses.drop_lifetimes(edit)
         function.location = NONE

@@ -22,7 +22,23 @@ class Editor(Builder):
 
 
 class VectorUnit:
-    """One target's operations on 128-bit registers. A mask has lanes of all ones or all zeros."""
+    """One target's operations on vector registers. A mask has lanes of all ones or all zeros."""
+
+    def has_wide_registers(self, edit: Editor) -> bool:
+        """Whether the function has 256-bit registers. Only then are the next three called."""
+        return False
+
+    def half(self, edit: Editor, register: i64, upper: bool) -> i64:
+        """Take the lower or the upper 128 bits of a wide register."""
+        raise NotImplementedError
+
+    def concatenate(self, edit: Editor, lower: i64, upper: i64) -> i64:
+        """Make a wide register of two halves."""
+        raise NotImplementedError
+
+    def shuffle_wide(self, edit: Editor, sources: list[i64], shuffle_mask: list[i64]) -> i64:
+        """Fill a wide register from some of either width, or return NONE to have each half filled by itself."""
+        raise NotImplementedError
 
     def operation(self, edit: Editor, value: Value) -> i64:
         """Build a lane-wise operation whose operands have its type, or return NONE to have it expanded."""
@@ -40,6 +56,10 @@ class VectorUnit:
         """Double the width of the lower or the upper half of the lanes."""
         raise NotImplementedError
 
+    def extend_at_once(self, edit: Editor, vector: i64, register: Type, signed: bool) -> list[i64]:
+        """Extend a whole vector into registers of a type, or return nothing to have 128-bit ones doubled in steps."""
+        return []
+
     def truncate(self, edit: Editor, registers: list[i64], type: Type, is_mask: bool) -> list[i64]:
         """Pack integer lanes into registers of a type with narrower ones."""
         raise NotImplementedError
@@ -48,12 +68,16 @@ class VectorUnit:
         """Like `truncate`, but clamp signed lanes to the narrower range. Return nothing to decline."""
         raise NotImplementedError
 
+    def converts_halves(self, edit: Editor) -> bool:
+        """Whether `convert` also takes HALF lanes to and from FLOAT."""
+        return False
+
     def convert(self, edit: Editor, value: Value) -> i64:
         """Build a cast of a whole vector between I32, I64, FLOAT and DOUBLE lanes, or return NONE."""
         raise NotImplementedError
 
     def shuffle(self, edit: Editor, a: i64, b: i64, shuffle_mask: list[i64]) -> i64:
-        """Pick lanes from `a` and then `b`, which is NONE if unused. Return NONE to move them one by one."""
+        """Pick lanes from `a` and then `b`, which is NONE if unused. They are not wide. Return NONE to decline."""
         raise NotImplementedError
 
     def mask_bits(self, edit: Editor, mask: i64) -> i64:

@@ -28,7 +28,7 @@ def part_types(edit: Editor, type: Type) -> list[Type]:
         shapes.check_parts(type.count)
         if not lanes.in_registers(type):
             return [type.element] * type.count
-        register = lanes.usual_register(type)
+        register = lanes.register_for(edit, type)
         return [register] * lanes.register_count(type, register)
     if type.kind != types.INTEGER_KIND:
         raise unsupported(f"a value of type {printable(type.name)}")
@@ -53,7 +53,7 @@ def flatten(edit: Editor, id: i64) -> list[i64]:
     if type.legal:
         return [id]
     if lanes.is_mask(type):
-        return masks.registers(edit, id, lanes.usual_register(type))
+        return masks.registers(edit, id, lanes.register_for(edit, type))
     return [legal for part in edit.parts(id) for legal in flatten(edit, part)]
 
 

@@ -14,7 +14,7 @@ from bitmill.legalise.numbers import next_power_of_two
 
 WORD_BITS: Final = 64
 WORD_BYTES: Final = 8
-REGISTER_BITS: Final = 128
+REGISTER_BITS: Final = 128  # of the narrowest vector register
 REGISTER_BYTES: Final = 16
 MAX_PARTS: Final = 4096  # the scalars of an aggregate value, the lanes of a vector, the words of an integer
 
@@ -22,6 +22,10 @@ _INTEGERS: Final = {type.bits: type for type in (types.I1, types.I8, types.I16, 
 _REGISTERS: Final = {
     type.element: type
     for type in (types.V16I8, types.V8I16, types.V4I32, types.V2I64, types.V4F32, types.V2F64)
+}
+_WIDE_REGISTERS: Final = {
+    type.element: type
+    for type in (types.V32I8, types.V16I16, types.V8I32, types.V4I64, types.V8F32, types.V4F64)
 }
 
 
@@ -82,18 +86,28 @@ def vector_type(element: Type, count: i64) -> Type:
 
 
 def register_type(element: Type) -> Type:
-    """Return the legal vector of an element; that of integers if the element has none of its own."""
+    """Return the 128-bit vector of an element; that of integers if the element has none of its own."""
     return _REGISTERS.get(element) or _REGISTERS[integer_type(element.bits)]
+
+
+def wide_register_type(element: Type) -> Type:
+    """Like `register_type`, for a subtarget that has 256-bit registers."""
+    return _WIDE_REGISTERS[register_type(element).element]
+
+
+def recast(register: Type, element: Type) -> Type:
+    """Return the legal vector that is as wide as another, and has other lanes."""
+    return register_type(element) if register.bits == REGISTER_BITS else wide_register_type(element)
 
 
 def doubled_register(register: Type) -> Type:
     """Return the legal vector whose integer lanes are twice as wide."""
-    return _REGISTERS[_INTEGERS[2 * register.element.bits]]
+    return recast(register, _INTEGERS[2 * register.element.bits])
 
 
 def halved_register(register: Type) -> Type:
     """Return the legal vector whose integer lanes are half as wide."""
-    return _REGISTERS[_INTEGERS[register.element.bits // 2]]
+    return recast(register, _INTEGERS[register.element.bits // 2])
 
 
 def shaped_like(type: Type, scalar: Type) -> Type:
@@ -103,7 +117,8 @@ def shaped_like(type: Type, scalar: Type) -> Type:
 
 def as_integers(type: Type) -> Type:
     """Return the type of the same shape and size whose lanes are integers."""
-    return shaped_like(type, integer_type(type.scalar.bits))
+    lane = integer_type(type.scalar.bits)
+    return recast(type, lane) if type.legal and is_vector(type) else shaped_like(type, lane)
 
 
 def check_parts(count: i64) -> None:

@@ -77,8 +77,15 @@ def _instruction(function: MachineFunction, names: Names, instruction: Instructi
     op = instruction.op
     name = _GENERIC_NAMES[op] if op & opcodes.GENERIC else names.opcode_name(op)
     words = [f"{name}.{instruction.size}" if instruction.size else name]
-    registers = (instruction.dst, instruction.a, instruction.b, instruction.base, instruction.index)
-    for label, register in zip(("dst", "a", "b", "base", "index"), registers, strict=True):
+    registers = (
+        instruction.dst,
+        instruction.a,
+        instruction.b,
+        instruction.c,
+        instruction.base,
+        instruction.index,
+    )
+    for label, register in zip(("dst", "a", "b", "c", "base", "index"), registers, strict=True):
         if register != NONE:
             words.append(f"{label}={names.register_name(register)}")
     numbers = {"shift": instruction.shift, "offset": instruction.offset, "imm": instruction.imm}

@@ -125,6 +125,7 @@ class MachineFunction:
         self.guard_slot: i64 = NONE  # holds the stack protector's canary
         self.result_registers: i64 = 0
         self.named_registers: i64 = 0  # that inline assembly has operands in, or overwrites
+        self.register_classes: i64 = 0  # the union of those of its virtual registers
         self.makes_calls = False
         self.returns_twice = False  # it calls something like `setjmp`
         self.moves_stack = False  # it allocates dynamically
@@ -139,7 +140,7 @@ class MachineFunction:
         self.operands.size = self.phis.size = self.silent.size = self.duplicates.size = self.elisions.size = 0
         self.statements.clear()
         self.outgoing_size = self.locals_size = self.stack_alignment = 0
-        self.result_registers = self.named_registers = 0
+        self.result_registers = self.named_registers = self.register_classes = 0
         self.guard_slot = NONE
         self.makes_calls = self.returns_twice = self.moves_stack = self.frame_pointer = False
         for number in range(graph.block_count):
@@ -205,7 +206,7 @@ class MachineFunction:
     def duplicate(self, original: Instruction, anchor: Instruction) -> Instruction:
         """Insert a second instance of an allocated instruction."""
         copy = self.insert_copy(original, anchor)
-        copy.dst, copy.a, copy.b = original.dst, original.a, original.b
+        copy.dst, copy.a, copy.b, copy.c = original.dst, original.a, original.b, original.c
         copy.base, copy.index, copy.shift = original.base, original.index, original.shift
         copy.first, copy.end, copy.kind = original.first, original.end, original.kind
         copy.clobbers, copy.components, copy.location = (
@@ -229,6 +230,7 @@ class MachineFunction:
             self.vregs = append(self.vregs, VirtualRegister(number))
         vreg = self.vregs[number]
         vreg.reset(register_class)
+        self.register_classes |= register_class
         return vreg
 
     def new_slot(self, kind: i64, size: i64, align: i64) -> i64:

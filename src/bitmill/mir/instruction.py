@@ -1,7 +1,7 @@
 """One machine instruction.
 
 An instruction names registers twice. Its *operands*, packed integers in the function's pool, name virtual
-registers and their constraints; generic passes read only these. Its *fields* (`dst`, `a`, `b`, `base`, `index`)
+registers and their constraints; generic passes read only these. Its *fields* (`dst`, `a`, `b`, `c`, `base`, `index`)
 name physical registers; the allocator fills in the field that an operand's role names, and encoders read only
 these.
 """
@@ -11,7 +11,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from bitmill.mir.opcodes import BOUNDARY
-from bitmill.mir.operands import BASE, DST, INDEX, A, B
+from bitmill.mir.operands import BASE, DST, INDEX, A, B, C
 from bitmill.support.tables import NONE
 
 # An instruction's kind: how the passes must treat it.
@@ -47,6 +47,7 @@ class Instruction:
         self.dst: i64 = NONE
         self.a: i64 = NONE
         self.b: i64 = NONE
+        self.c: i64 = NONE
         self.base: i64 = NONE
         self.index: i64 = NONE
         self.slot: i64 = NONE
@@ -62,7 +63,7 @@ class Instruction:
         self.size = size
         self.first = self.end = self.kind = self.variant = self.condition = self.imm = 0
         self.shift = self.offset = self.clobbers = self.components = 0
-        self.dst = self.a = self.b = self.base = self.index = self.slot = self.symbol = NONE
+        self.dst = self.a = self.b = self.c = self.base = self.index = self.slot = self.symbol = NONE
         self.location = location
 
     def insert_before(self, anchor: "Instruction") -> None:
@@ -100,6 +101,8 @@ class Instruction:
             self.base = register
         elif role == INDEX:
             self.index = register
+        elif role == C:
+            self.c = register
 
     def take_address(self, other: "Instruction") -> None:
         """Refer to the same slot or symbol as another instruction."""
@@ -113,7 +116,7 @@ class Instruction:
 
     def mentions(self, register: i64) -> bool:
         """Whether a field other than `dst` names a register."""
-        return self.a == register or self.b == register or self.base == register or self.index == register
+        return register in (self.a, self.b, self.c, self.base, self.index)
 
     def does_the_same_as(self, other: "Instruction") -> bool:
         """Whether two allocated instructions encode alike."""
@@ -123,5 +126,5 @@ class Instruction:
             and (self.base == other.base and self.slot == other.slot and self.symbol == other.symbol)
             and (self.index == other.index and self.shift == other.shift and self.kind == other.kind)
             and (self.variant == other.variant and self.condition == other.condition)
-            and self.components == other.components
+            and (self.components == other.components and self.c == other.c)
         )

@@ -11,6 +11,7 @@ A: Final = 2
 B: Final = 3
 BASE: Final = 4
 INDEX: Final = 5
+C: Final = 6
 ROLE: Final = 7
 
 # Constraints. An instruction's uses precede its definitions.

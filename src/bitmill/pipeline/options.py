@@ -11,7 +11,13 @@ LEGAL_PASSES: Final = (
     *("legalise", "branches", "switches", "computed-jumps", "returns", "invokes", "stack-checks"),
     *("loops", "call-checks", "frequencies", "addresses", "hoist"),
 )
-SSA_PASSES: Final = ("select", "allocate", "slots", "shrink-wrap")  # their machine code still has its phis
+SSA_PASSES: Final = (
+    "select",
+    "allocate",
+    "slots",
+    "vzeroupper",
+    "shrink-wrap",
+)  # their machine code still has its phis
 MACHINE_PASSES: Final = (
     *SSA_PASSES,
     "simplify",

@@ -23,6 +23,7 @@ from bitmill.ir.module import Module
 from bitmill.legalise.driver import Legaliser
 from bitmill.legalise.memory import stack_protector
 from bitmill.mir.function import MachineFunction
+from bitmill.mir.registers import WIDE_VECTOR_SIZE, WIDTH
 from bitmill.pipeline.options import SHRINK_WRAP_MODES, Options
 from bitmill.pipeline.trace import Tracer
 from bitmill.targets.choice import choose_target
@@ -136,6 +137,9 @@ class FunctionCompiler:
         tracer.after("allocate", function)
         self._slots.run()
         tracer.after("slots", function)
+        if self._machine.register_classes & WIDTH >= WIDE_VECTOR_SIZE:
+            self.target.leave_wide_code(self._machine)
+            tracer.after("vzeroupper", function)
         frame = self.target.frame(function, self._machine, subtarget)
         self._shrink_wrapper.run(frame)
         tracer.after("shrink-wrap", function)

@@ -69,6 +69,7 @@ _FLAGS: Final = {
     b"cold": ir.COLD,
     b"optnone": ir.OPTIMIZE_NONE,
     b"inalloca": ir.UNSUPPORTED_PASSING,
+    b"strictfp": ir.STRICT_FP,
     b"swiftself": ir.UNSUPPORTED_PASSING,
     b"swifterror": ir.UNSUPPORTED_PASSING,
     b"nocf_check": ir.NO_CF_CHECK,

@@ -56,6 +56,7 @@ class Calls:
 
     def _place(self, call: Value) -> Placement:
         self._convention.check(call.aux)
+        self._placement.is_variadic = call.flags & op.VARIADIC != 0
         self._placement.place_arguments(self._convention, self._builder.values, call.args, call.attributes)
         return self._placement
 

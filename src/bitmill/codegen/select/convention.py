@@ -77,6 +77,9 @@ class Placement:
         self.vectors: i64 = 0
         self.stack_size: i64 = 0
         self.stack_alignment: i64 = 0
+        self.is_variadic = (
+            False  # then no argument goes in a vector register that is wider than the narrowest
+        )
 
     def place_arguments(
         self, convention: Convention, values: vec[Value], arguments: vec[i64], attributes: AttributeList
@@ -126,7 +129,10 @@ class Placement:
             self.places.push(convention.integer_arguments[self.integers])
             self.integers += 1
         elif (
-            is_vector and self.vectors < len(convention.vector_arguments) and type is not convention.unbanked
+            is_vector
+            and self.vectors < len(convention.vector_arguments)
+            and type is not convention.unbanked
+            and not (self.is_variadic and type.size > VECTOR_SIZE)
         ):
             self.places.push(convention.vector_arguments[self.vectors])
             self.vectors += 1

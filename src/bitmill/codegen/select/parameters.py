@@ -53,6 +53,7 @@ class Receiver:
         """Before any block is selected, let parameters on the stack be read from there on demand."""
         builder, lowering, function = self._builder, self._lowering, self._builder.function
         self._convention.check(function.symbol.convention)
+        lowering.parameters.is_variadic = function.symbol.type.variadic
         lowering.parameters.place_arguments(
             self._convention, builder.values, function.parameters, function.attributes
         )

@@ -32,6 +32,9 @@ def load(edit: Editor, type: Type, address: i64, flags: i64, alignment: i64) -> 
         return _load_integer(edit, type, address, flags)
     if not _has_whole_bytes(type):
         return edit.cast(op.BITCAST, edit.load(shapes.integer_type(type.bits), address, 0, flags), type)
+    is_ragged = lanes.in_registers(type) and lanes.is_wide(pieces[0]) and type.count % pieces[0].count != 0
+    if is_ragged:
+        pieces = [lanes.usual_register(type)] * lanes.register_count(type, lanes.usual_register(type))
     step = shapes.stored_bytes(pieces[0])
     loaded: list[i64] = []
     for index in range(len(pieces)):
@@ -42,7 +45,7 @@ def load(edit: Editor, type: Type, address: i64, flags: i64, alignment: i64) -> 
         else:
             start = _load_register_start(edit, edit.offset(address, offset), size, flags)
             loaded.append(edit.cast(op.BITCAST, start, pieces[0]))
-    return edit.bundle(type, loaded)
+    return lanes.from_narrow(edit, type, loaded) if is_ragged else edit.bundle(type, loaded)
 
 
 def store(edit: Editor, id: i64, address: i64, flags: i64, alignment: i64) -> None:
@@ -59,6 +62,8 @@ def store(edit: Editor, id: i64, address: i64, flags: i64, alignment: i64) -> No
     elif not _has_whole_bytes(type):
         edit.store(edit.cast(op.BITCAST, id, shapes.integer_type(type.bits)), address, 0, flags)
     else:
+        if lanes.in_registers(type) and type.count % edit.type(pieces[0]).count:
+            pieces = lanes.narrow_registers(edit, id)
         step = shapes.stored_bytes(edit.type(pieces[0]))
         for index in range(len(pieces)):
             size = shapes.stored_bytes(type) - index * step

@@ -72,12 +72,13 @@ def _width_before(edit: Editor, scalar: i64, extension: i64) -> i64:
 
 
 def note_extension(edit: Editor, id: i64, source: i64, signed: bool) -> i64:
-    """Note that a register holds lanes of another, twice as wide."""
+    """Note that a register holds lanes of another, extended."""
     facts = of(edit, source)
     bits = edit.type(source).element.bits
     negative = signed and facts.unsigned_bits == bits
-    unsigned_bits = 2 * bits if negative else facts.unsigned_bits
-    return note(edit, id, unsigned_bits, facts.signed_bits if signed else 2 * bits, facts.alike)
+    width = edit.type(id).element.bits
+    unsigned_bits = width if negative else facts.unsigned_bits
+    return note(edit, id, unsigned_bits, facts.signed_bits if signed else width, facts.alike)
 
 
 def note_operation(edit: Editor, id: i64, value: Value) -> i64:

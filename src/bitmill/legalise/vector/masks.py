@@ -3,7 +3,7 @@
 from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import I8, I16, Type
+from bitmill.ir.types import Type
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.integer import widths
@@ -22,8 +22,14 @@ def resize_registers(edit: Editor, vector: i64, register: Type, signed: bool) ->
         resized = [edit.resize(lane, register.element, signed) for lane in lanes.split(edit, vector)]
         return edit.parts(lanes.join(edit, shapes.vector_type(register.element, type.count), resized))
     is_mask = lanes.is_mask(type)
-    if held.count < register.count:
+    if held.element.bits > register.element.bits:
         return edit.rules.vectors.truncate(edit, current, register, is_mask)
+    extended = edit.rules.vectors.extend_at_once(edit, vector, register, signed)
+    if extended:
+        sources = [current[n * register.count // held.count] for n in range(len(extended))]
+        return [
+            lane_facts.note_extension(edit, extended[n], sources[n], signed) for n in range(len(extended))
+        ]
     while held is not register:
         held = shapes.doubled_register(held)
         halves = range(lanes.register_count(type, held))
@@ -47,7 +53,7 @@ def common_register(edit: Editor, first: i64, second: i64) -> Type:
     other = lanes.register_of(edit, second)
     if lanes.is_constant(edit, first):
         return other
-    return one if one.count >= other.count or lanes.is_constant(edit, second) else other
+    return one if one.element.bits <= other.element.bits or lanes.is_constant(edit, second) else other
 
 
 def to_integer(edit: Editor, mask: i64) -> i64:
@@ -57,7 +63,7 @@ def to_integer(edit: Editor, mask: i64) -> i64:
     container = widths.arithmetic_type(integer)
     held = edit.parts(mask)
     if len(held) > 1:
-        held = registers(edit, mask, lanes.usual_register(type))
+        held = registers(edit, mask, lanes.register_for(edit, type))
     step = edit.type(held[0]).count
     whole = edit.constant(container, 0)
     for index in range(len(held)):
@@ -69,16 +75,18 @@ def to_integer(edit: Editor, mask: i64) -> i64:
 
 def from_integer(edit: Editor, integer: i64, type: Type) -> i64:
     """Return the mask that has a lane for each bit of an integer: copy it to each, and test one bit there."""
-    register = lanes.usual_register(type)
+    register = lanes.register_for(edit, type)
     lane = register.element
     weights = lanes.fill_register(
         edit, register, [edit.constant(lane, bit(n % 8)) for n in range(register.count)]
     )
     held: list[i64] = []
     for start in range(0, type.count, register.count):
-        piece = edit.resize(edit.immediate(op.LSHR, integer, start), I16 if lane is I8 else lane)
+        piece = edit.resize(
+            edit.immediate(op.LSHR, integer, start), shapes.integer_type(max(register.count, lane.bits))
+        )
         source = lanes.fill_register(edit, shapes.register_type(edit.type(piece)), [piece])
         shuffle_mask: list[i64] = [n // 8 for n in range(register.count)]
-        copies = edit.shuffle(edit.cast(op.BITCAST, source, register), shuffle_mask)
+        copies = edit.shuffle(edit.cast(op.BITCAST, source, shapes.register_type(lane)), shuffle_mask)
         held.append(edit.rules.vectors.compare(edit, op.EQ, edit.binary(op.AND, copies, weights), weights))
     return edit.bundle(type, held)

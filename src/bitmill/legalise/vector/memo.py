@@ -32,3 +32,10 @@ class VectorMemo:
         self.constants: dict[tuple[Type, int], int] = {}  # by type and bits
         self.patterns: dict[int, int] = {}  # the bits of those
         self.computed: dict[int, Value] = {}  # by a hash of the block and the operation
+        self.halves: dict[int, tuple[int, int]] = {}  # that a wide register was put together from
+        self.wholes: dict[
+            int, tuple[int, bool]
+        ] = {}  # the register that a half was taken from, and if the upper
+        self.reloads: dict[
+            tuple[int, int, int], int
+        ] = {}  # by the load, and the offset and size of the piece

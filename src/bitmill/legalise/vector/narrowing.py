@@ -59,7 +59,7 @@ def _narrow(edit: Editor, id: i64, type: Type, signed: bool) -> i64:
 def _if_native(edit: Editor, code: i64, type: Type, a: i64, b: i64) -> i64:
     if a == NONE or b == NONE or not lanes.in_registers(type) or lanes.is_mask(type):
         return NONE
-    register = lanes.usual_register(type)
+    register = lanes.register_for(edit, type)
     pairs = zip(edit.parts(a), edit.parts(b), strict=True)
     results = [
         edit.rules.vectors.operation(edit, edit.new(code, register, left, right)) for left, right in pairs
@@ -98,5 +98,7 @@ def _clamp(edit: Editor, value: Value) -> i64:
     top = ones(value.type.element.bits - int(signed))
     if high != top or low != (-top - 1 if signed else 0):
         return NONE
-    packed = edit.rules.vectors.saturate(edit, edit.parts(source), lanes.usual_register(value.type), signed)
+    packed = edit.rules.vectors.saturate(
+        edit, edit.parts(source), lanes.register_for(edit, value.type), signed
+    )
     return edit.bundle(value.type, packed) if packed else i64(NONE)

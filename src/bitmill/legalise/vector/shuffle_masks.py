@@ -16,6 +16,11 @@ def match(mask: list[i64], pattern: list[i64], one_source: bool = False) -> bool
     return all(mask[lane] == NONE or mask[lane] == pattern[lane] % limit for lane in range(len(mask)))
 
 
+def is_blend(mask: list[i64]) -> bool:
+    """Whether every lane keeps its place."""
+    return all(mask[lane] == NONE or mask[lane] % len(mask) == lane for lane in range(len(mask)))
+
+
 def exchanged(mask: list[i64]) -> list[i64]:
     """Return the mask that gives the same result when the registers trade places."""
     return [i64(NONE) if selected == NONE else selected ^ len(mask) for selected in mask]
@@ -42,9 +47,9 @@ def widened(mask: list[i64]) -> list[i64] | None:
     return wide
 
 
-def byte_indices(mask: list[i64]) -> int:
+def byte_indices(mask: list[i64], width: i64 = REGISTER_BYTES) -> int:
     """Return the register of byte numbers for a table look-up. Lanes that do not matter come out zero."""
-    size = REGISTER_BYTES // len(mask)
+    size = width // len(mask)
     indices = [
         i64(_OUT_OF_RANGE) if selected == NONE else selected * size + byte
         for selected in mask
@@ -56,6 +61,29 @@ def byte_indices(mask: list[i64]) -> int:
 def distinct(mask: list[i64]) -> list[i64]:
     """Return the lanes that are picked, each once, in order of appearance."""
     return [selected for selected in dict.fromkeys(mask) if selected != NONE]
+
+
+def sources_used(sources: list[i64], mask: list[i64], count: i64) -> list[i64]:
+    """Return the registers, of so many lanes each, that a mask picks from."""
+    return distinct([i64(NONE) if selected == NONE else sources[selected // count] for selected in mask])
+
+
+def renumbered(sources: list[i64], kept: list[i64], mask: list[i64], count: i64) -> list[i64]:
+    """Return the mask that picks the same from another list of registers. Lanes of any that it lacks are NONE."""
+    origins = [i64(NONE) if selected == NONE else sources[selected // count] for selected in mask]
+    return [
+        kept.index(origins[lane]) * count + mask[lane] % count if origins[lane] in kept else i64(NONE)
+        for lane in range(len(mask))
+    ]
+
+
+def narrowed(mask: list[i64], factor: i64 = 2) -> list[i64]:
+    """Return the same shuffle on lanes that are each split into several."""
+    return [
+        i64(NONE) if selected == NONE else factor * selected + part
+        for selected in mask
+        for part in range(factor)
+    ]
 
 
 def distance(mask: list[i64]) -> i64:

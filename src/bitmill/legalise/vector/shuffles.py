@@ -8,7 +8,7 @@ from bitmill.ir.values import Value
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.numbers import is_power_of_two
-from bitmill.legalise.vector import lane_facts, lanes, masks
+from bitmill.legalise.vector import lane_facts, lanes, masks, shuffle_masks
 from bitmill.support.tables import NONE
 
 
@@ -51,10 +51,10 @@ def shuffle(edit: Editor, value: Value) -> i64:
         register = masks.common_register(edit, value.a, value.b)
         sources = masks.registers(edit, value.a, register) + masks.registers(edit, value.b, register)
     else:
-        register = lanes.usual_register(type)
+        register = lanes.register_for(edit, source)
         sources = edit.parts(value.a) + edit.parts(value.b)
-    count = register.count
-    gap = len(sources) // 2 * count - source.count
+    gap = len(sources) // 2 * register.count - source.count
+    count = lanes.register_for(edit, shapes.vector_type(register.element, type.count)).count
     mask = [selected + gap if selected >= source.count else selected for selected in mask] + [NONE] * (
         -len(mask) % count
     )
@@ -62,7 +62,7 @@ def shuffle(edit: Editor, value: Value) -> i64:
     for start in range(0, len(mask), count):
         wanted = mask[start : start + count]
         repeats = start > 0 and wanted == mask[start - count : start]
-        results.append(results[-1] if repeats else _gather(edit, sources, wanted))
+        results.append(results[-1] if repeats else _fill(edit, sources, wanted))
     return edit.bundle(type, results)
 
 
@@ -84,6 +84,46 @@ def _lane(edit: Editor, first: i64, second: i64, selected: i64) -> i64:
         if selected < type.count
         else lanes.get(edit, second, selected - type.count)
     )
+
+
+def _fill(edit: Editor, sources: list[i64], mask: list[i64]) -> i64:
+    """Fill one register of either width, from sources of either width."""
+    register = edit.type(sources[0])
+    count = shapes.register_type(register.element).count
+    if len(mask) == count:
+        return _from_halves(edit, sources, mask) if lanes.is_wide(register) else _gather(edit, sources, mask)
+    used = [
+        id
+        for id in shuffle_masks.sources_used(sources, mask, register.count)
+        if edit.value(id).op != op.UNDEFINED
+    ]
+    if not all(edit.value(id).is_constant() for id in used):
+        renumbered = shuffle_masks.renumbered(sources, used, mask, register.count)
+        native = edit.rules.vectors.shuffle_wide(edit, used, renumbered)
+        if native != NONE:
+            is_splat = min(renumbered) == max(renumbered)
+            return _note_splat(edit, native, used[0], renumbered[0]) if is_splat else native
+    return lanes.concatenate(edit, _fill(edit, sources, mask[:count]), _fill(edit, sources, mask[count:]))
+
+
+def _note_splat(edit: Editor, id: i64, source: i64, lane: i64) -> i64:
+    if source in edit.memo.halves:
+        count = edit.type(source).count // 2
+        source, lane = lanes.half(edit, source, lane >= count), lane % count
+    return lane_facts.note_splat(edit, id, source, lane)
+
+
+def _from_halves(edit: Editor, sources: list[i64], mask: list[i64]) -> i64:
+    count = len(mask)
+    needed = shuffle_masks.distinct(
+        [i64(NONE) if selected == NONE else selected // count for selected in mask]
+    ) or [0]
+    halves = [lanes.half(edit, sources[number // 2], number % 2 == 1) for number in needed]
+    within = [
+        i64(NONE) if selected == NONE else needed.index(selected // count) * count + selected % count
+        for selected in mask
+    ]
+    return _gather(edit, halves, within)
 
 
 def _gather(edit: Editor, sources: list[i64], mask: list[i64]) -> i64:

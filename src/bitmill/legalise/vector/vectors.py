@@ -23,7 +23,10 @@ from bitmill.support.tables import NONE
 def lower(edit: Editor, value: Value) -> i64:
     """Legalise an operation whose result is a vector with a lane for each lane of its operands."""
     first_new = edit.function.count
-    result = _lower(edit, value)
+    return _with_origin(edit, _lower(edit, value), value, first_new)
+
+
+def _with_origin(edit: Editor, result: i64, value: Value, first_new: i64) -> i64:
     if result >= first_new and not edit.value(result).is_constant():
         edit.memo.origins[result] = value
     return result
@@ -38,8 +41,7 @@ def _lower(edit: Editor, value: Value) -> i64:
     if code == op.SELECT:
         return _select(edit, value)
     if float_formats.is_short(source.element) or float_formats.is_short(type.element):
-        on_bits = float_idioms.works_on_bits(code)
-        return float_idioms.expand(edit, value) if on_bits else scalarise(edit, value, type.count)
+        return _on_short_floats(edit, value, source)
     if code == op.ICMP or code == op.FCMP:
         return _compare(edit, value)
     if (code == op.TRUNC or code == op.ABSOLUTE) and not lanes.is_mask(type):
@@ -68,6 +70,32 @@ def _lower(edit: Editor, value: Value) -> i64:
     return _by_register(edit, value)
 
 
+def _on_short_floats(edit: Editor, value: Value, source: Type) -> i64:
+    """Compute `half` lanes as floats, as scalars are, where rounding to a float on the way changes nothing."""
+    code, type = value.op, value.type
+    if float_idioms.works_on_bits(code):
+        return float_idioms.expand(edit, value)
+    elements = (source.element, type.element)
+    rounds_twice = code == op.FUSED_MULTIPLY_ADD or source.element is types.DOUBLE
+    if (
+        types.BFLOAT in elements
+        or rounds_twice
+        or edit.is_strict()
+        or not edit.rules.vectors.converts_halves(edit)
+    ):
+        return scalarise(edit, value, type.count)
+    if types.FLOAT in elements:
+        return edit.rules.vectors.convert(edit, value)
+    floats = shapes.vector_type(types.FLOAT, type.count)
+    a, b, c = [
+        edit.cast(op.FPEXT, id, floats) if id != NONE and edit.type(id).scalar is types.HALF else id
+        for id in (value.a, value.b, value.c)
+    ]
+    if type.element is not types.HALF:
+        return edit.like(value, type, a, b, c)
+    return edit.cast(op.FPTRUNC, edit.like(value, floats, a, b, c), type)
+
+
 def scalarise(edit: Editor, value: Value, count: i64) -> i64:
     """Do an operation on each of the first `count` lanes."""
     element = value.type.element
@@ -81,11 +109,13 @@ def scalarise(edit: Editor, value: Value, count: i64) -> i64:
         )
         for n in range(count)
     ]
+    if value.type.legal:  # a register, whose other lanes are junk
+        return lanes.fill_register(edit, value.type, results)
     return lanes.join(edit, value.type, results)
 
 
 def _by_register(edit: Editor, value: Value) -> i64:
-    register = lanes.usual_register(value.type)
+    register = lanes.register_for(edit, value.type)
     count = lanes.register_count(value.type, register)
     operands = [[NONE] * count if id == NONE else edit.parts(id) for id in (value.a, value.b, value.c)]
     results: list[i64] = []
@@ -93,9 +123,9 @@ def _by_register(edit: Editor, value: Value) -> i64:
         piece = edit.new(value.op, register, operands[0][index], operands[1][index], operands[2][index])
         piece.imm = value.imm
         piece.flags = value.flags
-        results.append(
-            _on_register(edit, piece, min(register.count, value.type.count - index * register.count))
-        )
+        first_new = edit.function.count
+        result = _on_register(edit, piece, min(register.count, value.type.count - index * register.count))
+        results.append(_with_origin(edit, result, piece, first_new))
     return edit.bundle(value.type, results)
 
 
@@ -116,11 +146,16 @@ def _on_register(edit: Editor, value: Value, live: i64) -> i64:
     if code == op.BYTE_SWAP:
         last = value.type.element.size - 1
         swapped = edit.shuffle(
-            edit.cast(op.BITCAST, value.a, types.V16I8), [n ^ last for n in range(value.type.size)]
+            edit.cast(op.BITCAST, value.a, shapes.recast(value.type, types.I8)),
+            [n ^ last for n in range(value.type.size)],
         )
         return edit.cast(op.BITCAST, swapped, value.type)
     if code == op.MUL_HIGH_SIGNED or code == op.MUL_HIGH_UNSIGNED:
-        return scalarise(edit, value, live) if value.type is types.V2I64 else idioms.high_product(edit, value)
+        return (
+            scalarise(edit, value, live)
+            if value.type.element is types.I64
+            else idioms.high_product(edit, value)
+        )
     counts_bits = has(code, properties.BIT_COUNT)
     return bit_counts.expand(edit, value) if counts_bits else scalarise(edit, value, live)
 
@@ -142,14 +177,14 @@ def _with_constants(edit: Editor, value: Value, live: i64) -> i64:
         and 0 < number < bit(short)
         and lane_facts.fits(edit, value.a, short, False)
     ):
-        halves = edit.cast(op.BITCAST, value.a, types.V8I16)
+        halves = edit.cast(op.BITCAST, value.a, shapes.recast(value.type, types.I16))
         divides = value.op == op.UDIV or value.op == op.SDIV
         result = edit.immediate(op.UDIV if divides else op.UREM, halves, number)
         most = ones(short) // number if divides else number - 1
         return lane_facts.note(
             edit, edit.cast(op.BITCAST, result, value.type), most.bit_length(), short + 1, False
         )
-    pays = value.type is not types.V2I64 or is_power_of_two(abs(number)) or value.flags & op.EXACT
+    pays = value.type.element is not types.I64 or is_power_of_two(abs(number)) or value.flags & op.EXACT
     return division.by_constant(edit, value, number) if number and pays else i64(NONE)
 
 
@@ -193,7 +228,7 @@ def _resize(edit: Editor, value: Value) -> i64:
     if lanes.is_mask(value.type):
         return edit.test(op.EQ, edit.immediate(op.AND, value.a, 1), 1)
     from_mask = lanes.is_mask(edit.type(value.a))
-    register = lanes.usual_register(value.type)
+    register = lanes.register_for(edit, value.type)
     result = edit.bundle(
         value.type, masks.resize_registers(edit, value.a, register, from_mask or value.op == op.SEXT)
     )

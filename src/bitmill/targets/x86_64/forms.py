@@ -7,6 +7,7 @@ from mypy_extensions import i64
 from bitmill.mir.instruction import Instruction
 from bitmill.mir.registers import VECTOR_CLASS, VECTOR_SIZE, WIDTH
 from bitmill.support.tables import NONE
+from bitmill.targets.x86_64 import features
 from bitmill.targets.x86_64 import opcodes as x86
 
 OPCODE_BYTE: Final = 0xFF
@@ -37,14 +38,19 @@ def load_opcode(register_class: i64) -> i64:
     """Return the instruction that loads a whole value of a class."""
     if not register_class & VECTOR_CLASS:
         return x86.LOAD
-    return x86.LOAD_UNALIGNED if register_class & WIDTH == VECTOR_SIZE else x86.LOAD_SCALAR
+    return x86.LOAD_UNALIGNED if register_class & WIDTH >= VECTOR_SIZE else x86.LOAD_SCALAR
 
 
 def store_opcode(register_class: i64) -> i64:
     """Return the instruction that stores a whole value of a class."""
     if not register_class & VECTOR_CLASS:
         return x86.STORE
-    return x86.STORE_UNALIGNED if register_class & WIDTH == VECTOR_SIZE else x86.STORE_SCALAR
+    return x86.STORE_UNALIGNED if register_class & WIDTH >= VECTOR_SIZE else x86.STORE_SCALAR
+
+
+def vex_bits(available: i64) -> i64:
+    """Return the bits that give an opcode a VEX prefix, in a function with some features."""
+    return i64(x86.VEX | x86.SSE) if available & features.AVX else i64(x86.VEX)
 
 
 def adds_in_place(sum: Instruction) -> bool:

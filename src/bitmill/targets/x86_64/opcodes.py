@@ -3,6 +3,9 @@
 The ModRM byte takes its `reg` field from the opcode's digit, else from `dst`, else from `a`. Its `r/m`
 field is `b`, else the memory operand, else `dst`. An instruction that both reads and writes a register
 has it in `a` and in `dst`, tied.
+
+Under a VEX prefix nothing need be tied, since the prefix names one more register: `dst` beside a digit, `c` if `a` is
+in `reg`, and else `a`. In that last case `c` is a fourth operand, which goes in the immediate.
 """
 
 from typing import Final
@@ -40,8 +43,10 @@ HAS_SHORT_FORM: Final = 1 << 22  # opcode | 2 takes a sign-extended byte
 CONDITIONAL: Final = 1 << 23  # the condition is added to the opcode
 REVERSED: Final = 1 << 24  # `reg` is `a`, even beside a `dst`
 LOCK: Final = 1 << 25
-VEX: Final = 1 << 26  # `a` goes in the VEX prefix
+VEX: Final = 1 << 26  # it always has that prefix
 CLEARS_FIRST: Final = 1 << 27  # it would wait for the old contents of `dst`, so that is zeroed first
+SSE: Final = 1 << 28  # it has a VEX prefix in functions that may use AVX
+VEX_L: Final = 1 << 29  # it is on 256 bits, as it also is if its size is 32
 
 TESTS_RESULT: Final = 1 << FIRST_TARGET_PROPERTY  # it sets the zero and sign flags from `dst`
 SEQUENCE: Final = TESTS_RESULT << 1  # the encoder writes it by hand; the low byte is only a number
@@ -118,39 +123,40 @@ PREFETCHT0: Final = 0x18 | MAP_0F | D1
 PREFETCHT1: Final = 0x18 | MAP_0F | D2
 PREFETCHT2: Final = 0x18 | MAP_0F | D3
 MOVNTI: Final = 0xC3 | MAP_0F | WIDE
-MOVNTPS: Final = 0x2B | MAP_0F
-MOVNTDQA: Final = 0x2A | MAP_0F38 | P66
+MOVNTPS: Final = 0x2B | MAP_0F | SSE
+MOVNTDQA: Final = 0x2A | MAP_0F38 | P66 | SSE
 
 # Control.
 CALL_INDIRECT: Final = 0xFF | D2 | WRITES_FLAGS
 JUMP_INDIRECT: Final = 0xFF | D4
 
 # Scalar floating point, and whole vector registers.
-LOAD_SCALAR: Final = 0x10 | MAP_0F | SCALAR
-STORE_SCALAR: Final = 0x11 | MAP_0F | SCALAR
-LOAD_UNALIGNED: Final = 0x10 | MAP_0F
-STORE_UNALIGNED: Final = 0x11 | MAP_0F
-MOVAPS: Final = 0x28 | MAP_0F
-STORE_ALIGNED: Final = 0x29 | MAP_0F
-MOVD_TO_VECTOR: Final = 0x6E | MAP_0F | P66 | WIDE
-MOVD_FROM_VECTOR: Final = 0x7E | MAP_0F | P66 | WIDE | REVERSED
-SQRT_SCALAR: Final = 0x51 | MAP_0F | SCALAR | CLEARS_FIRST
-ADD_SCALAR: Final = 0x58 | MAP_0F | SCALAR
-MUL_SCALAR: Final = 0x59 | MAP_0F | SCALAR
-CONVERT_SCALAR: Final = 0x5A | MAP_0F | SCALAR | CLEARS_FIRST  # the size is the source's
-SUB_SCALAR: Final = 0x5C | MAP_0F | SCALAR
-MIN_SCALAR: Final = 0x5D | MAP_0F | SCALAR
-DIV_SCALAR: Final = 0x5E | MAP_0F | SCALAR
-MAX_SCALAR: Final = 0x5F | MAP_0F | SCALAR
-UCOMISS: Final = 0x2E | MAP_0F | _COMPARISON
+_SSE: Final = MAP_0F | SSE
+LOAD_SCALAR: Final = 0x10 | _SSE | SCALAR
+STORE_SCALAR: Final = 0x11 | _SSE | SCALAR
+LOAD_UNALIGNED: Final = 0x10 | _SSE
+STORE_UNALIGNED: Final = 0x11 | _SSE
+MOVAPS: Final = 0x28 | _SSE
+STORE_ALIGNED: Final = 0x29 | _SSE
+MOVD_TO_VECTOR: Final = 0x6E | _SSE | P66 | WIDE
+MOVD_FROM_VECTOR: Final = 0x7E | _SSE | P66 | WIDE | REVERSED
+SQRT_SCALAR: Final = 0x51 | _SSE | SCALAR | CLEARS_FIRST
+ADD_SCALAR: Final = 0x58 | _SSE | SCALAR
+MUL_SCALAR: Final = 0x59 | _SSE | SCALAR
+CONVERT_SCALAR: Final = 0x5A | _SSE | SCALAR | CLEARS_FIRST  # the size is the source's
+SUB_SCALAR: Final = 0x5C | _SSE | SCALAR
+MIN_SCALAR: Final = 0x5D | _SSE | SCALAR
+DIV_SCALAR: Final = 0x5E | _SSE | SCALAR
+MAX_SCALAR: Final = 0x5F | _SSE | SCALAR
+UCOMISS: Final = 0x2E | _SSE | _COMPARISON
 UCOMISD: Final = UCOMISS | P66
-CVTSI2SS: Final = 0x2A | MAP_0F | PF3 | WIDE | CLEARS_FIRST
-CVTSI2SD: Final = 0x2A | MAP_0F | PF2 | WIDE | CLEARS_FIRST
-TRUNCATE_SCALAR: Final = 0x2C | MAP_0F | SCALAR  # with REX_W for a 64-bit result
-ANDPS: Final = 0x54 | MAP_0F
-XORPS: Final = 0x57 | MAP_0F
-PCMPEQD: Final = 0x76 | MAP_0F | P66
-PINSRW: Final = 0xC4 | MAP_0F | P66 | IMM8
+CVTSI2SS: Final = 0x2A | _SSE | PF3 | WIDE | CLEARS_FIRST
+CVTSI2SD: Final = 0x2A | _SSE | PF2 | WIDE | CLEARS_FIRST
+TRUNCATE_SCALAR: Final = 0x2C | _SSE | SCALAR  # with REX_W for a 64-bit result
+ANDPS: Final = 0x54 | _SSE
+XORPS: Final = 0x57 | _SSE
+PCMPEQD: Final = 0x76 | _SSE | P66
+PINSRW: Final = 0xC4 | _SSE | P66 | IMM8
 
 # The x87 unit's memory forms.
 FLD_FLOAT: Final = 0xD9 | D0
@@ -210,6 +216,7 @@ INT3: Final = BARE | 0xCC
 UD2: Final = BARE | 0x0F0B
 MFENCE: Final = BARE | 0x0FAEF0
 ENDBR64: Final = BARE | 0xF30F1EFA
+VZEROUPPER: Final = BARE | 0xC5F877
 REP_MOVSB: Final = BARE | 0xF3A4
 FADDP: Final = BARE | 0xDEC1
 FMULP: Final = BARE | 0xDEC9

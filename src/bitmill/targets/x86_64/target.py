@@ -28,6 +28,7 @@ from bitmill.targets.x86_64.registers import INTEGER_NAMES, RBP, REGISTERS, RSP,
 from bitmill.targets.x86_64.requests import TARGET_FEATURES
 from bitmill.targets.x86_64.select.builder import X86Builder
 from bitmill.targets.x86_64.select.lowering import X86Lowering
+from bitmill.targets.x86_64.upper_halves import clear_upper_halves
 
 
 @final
@@ -50,6 +51,9 @@ class X86Target(Target):
 
         return AssemblySelector(DIALECT)
 
+    def leave_wide_code(self, machine: MachineFunction) -> None:
+        clear_upper_halves(machine)
+
     def make_flag_rules(self) -> FlagRules:
         return X86FlagRules()
 
@@ -63,6 +67,7 @@ class X86Target(Target):
         return INTEGER_NAMES[register] if register < XMM0 else f"xmm{register - XMM0}"
 
     def opcode_name(self, opcode: i64) -> str:
+        opcode &= ~opcodes.VEX_L if not opcode & opcodes.BARE else -1
         for name, entry in [*vars(opcodes).items(), *vars(sse).items()]:
             if (
                 name.isupper()

@@ -19,7 +19,7 @@ from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.encode import branches, linkage, nonlocal_jumps
 from bitmill.targets.x86_64.encode.frame_code import FrameCoder
 from bitmill.targets.x86_64.encode.writer import ELABORATE, Writer
-from bitmill.targets.x86_64.forms import adds_in_place, load_opcode, store_opcode, with_immediate
+from bitmill.targets.x86_64.forms import adds_in_place, load_opcode, store_opcode, vex_bits, with_immediate
 from bitmill.targets.x86_64.frame import X86Frame
 from bitmill.targets.x86_64.registers import DWARF_COLUMNS, RAX, RBP, RDX
 
@@ -46,6 +46,7 @@ class X86Encoder(Encoder):
 
     def start(self, source: Function, frame: Frame) -> None:
         self._frame.start(cast(X86Frame, frame))
+        self._writer.vex = vex_bits(source.features)
         self._tracks_entry = not source.attributes.function.flags & attribute.NO_CF_CHECK
 
     def encode_block(
@@ -87,6 +88,9 @@ class X86Encoder(Encoder):
         if not op & ELABORATE and instruction.size >= 4:
             self._writer.write_simple(op, instruction.size, reg, rm)
             return
+        if op & self._writer.vex:
+            self._encode_with_vex(instruction, op, rm)
+            return
         if op & _PECULIAR:
             if op & x86.CONDITIONAL:
                 op += instruction.condition
@@ -94,7 +98,30 @@ class X86Encoder(Encoder):
                 reg = instruction.a
             elif reg != rm:
                 self._writer.write(x86.XORPS, VECTOR_SIZE, reg, reg)
-        self._writer.write(op, instruction.size, reg, rm, instruction.imm, instruction.a)
+        self._writer.write(op, instruction.size, reg, rm, instruction.imm)
+
+    def _encode_with_vex(self, instruction: Instruction, op: i64, rm: i64) -> None:
+        reg, extra, imm = instruction.dst, instruction.a, instruction.imm
+        if op & x86.HAS_DIGIT:
+            extra = reg
+        elif op & x86.REVERSED or reg == NONE:
+            reg, extra = instruction.a, instruction.c
+        elif op & x86.CLEARS_FIRST:
+            extra = rm if rm >= VECTOR_BANK else reg
+            if rm < VECTOR_BANK:
+                self._combine_vectors(x86.XORPS, VECTOR_SIZE, reg, reg)
+        elif instruction.c != NONE:
+            imm = instruction.c << 4
+        self._writer.write(op, instruction.size, reg, rm, imm, max(extra, 0))
+
+    def _combine_vectors(self, op: i64, size: i64, target: i64, source: i64) -> None:
+        self._writer.write(op, size, target, source, 0, target)
+
+    def _move_vector(self, size: i64, target: i64, source: i64) -> None:
+        if self._writer.vex & x86.SSE and source & ~target & 8:  # the short prefix extends only `reg`
+            self._writer.write(x86.STORE_ALIGNED, size, source, target)
+        else:
+            self._writer.write(x86.MOVAPS, size, target, source)
 
     def _encode_generic(self, instruction: Instruction, op: i64) -> None:
         size, target, source = instruction.size, instruction.dst, instruction.a
@@ -102,7 +129,7 @@ class X86Encoder(Encoder):
             if target < VECTOR_BANK:
                 self._writer.write_simple(x86.LOAD, size, target, source)
             else:
-                self._writer.write(x86.MOVAPS, VECTOR_SIZE, target, source)
+                self._move_vector(size, target, source)
         elif op == generic.RELOAD:
             self._frame.point_at_slot(instruction)
             if target < VECTOR_BANK:
@@ -116,18 +143,17 @@ class X86Encoder(Encoder):
             else:
                 self._writer.write(store_opcode(VECTOR_CLASS | size), size, source, NONE)
         elif op == generic.SWAP:
-            self._swap(target, source)
+            self._swap(size, target, source)
         elif op == generic.ASSEMBLY:
             self.encode_assembly(instruction)
 
-    def _swap(self, one: i64, other: i64) -> None:
-        writer = self._writer
+    def _swap(self, size: i64, one: i64, other: i64) -> None:
         if one < VECTOR_BANK:
-            writer.write(x86.XCHG, WORD, one, other)
+            self._writer.write(x86.XCHG, WORD, one, other)
         else:
-            writer.write(x86.XORPS, VECTOR_SIZE, one, other)
-            writer.write(x86.XORPS, VECTOR_SIZE, other, one)
-            writer.write(x86.XORPS, VECTOR_SIZE, one, other)
+            self._combine_vectors(x86.XORPS, size, one, other)
+            self._combine_vectors(x86.XORPS, size, other, one)
+            self._combine_vectors(x86.XORPS, size, one, other)
 
     def _encode_sequence(self, instruction: Instruction, op: i64) -> None:
         if op == x86.COMPARE_WITH_ZERO:
@@ -155,7 +181,8 @@ class X86Encoder(Encoder):
             writer.write(x86.SETCC + instruction.condition, 1, 0, target)
             writer.write(x86.ZERO_EXTEND, 1, target, target)
         elif op == x86.VECTOR_FILL:
-            writer.write(x86.PCMPEQD if instruction.imm else x86.XORPS, VECTOR_SIZE, target, target)
+            size = instruction.size if instruction.imm else i64(VECTOR_SIZE)  # which clears the rest too
+            self._combine_vectors(x86.PCMPEQD if instruction.imm else x86.XORPS, size, target, target)
         elif op == x86.DIVIDE:
             writer.write_simple(x86.XOR, 4, RDX, RDX)
             writer.write(x86.DIV, instruction.size, 0, self._operand(instruction))
@@ -222,7 +249,7 @@ class X86Encoder(Encoder):
         writer.byte(branches.SHORT_BRANCH | instruction.condition ^ 1)
         writer.byte(0)
         start = len(writer.out)
-        writer.write(x86.MOVAPS, VECTOR_SIZE, instruction.dst, instruction.b)
+        self._move_vector(instruction.size, instruction.dst, instruction.b)
         writer.patch(start - 1, len(writer.out) - start)
 
     def _jump_through_table(self, instruction: Instruction) -> None:

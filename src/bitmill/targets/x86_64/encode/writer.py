@@ -9,6 +9,7 @@ from librt.strings import write_i32_le, write_i64_le
 from mypy_extensions import i64, mypyc_attr, u8
 
 from bitmill.codegen.emit.buffer import CodeBuffer
+from bitmill.mir.registers import WIDE_VECTOR_SIZE
 from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
@@ -23,6 +24,7 @@ FIELD_SIZE: Final = 4
 
 _LOCK_PREFIX: Final = 0xF0
 _VEX_PREFIX: Final = 0xC4
+_SHORT_VEX_PREFIX: Final = 0xC5  # implies the map 0F, and that REX has only its R bit
 _PREFIXES: Final = b"\x00\x66\xf3\xf2"
 _SECOND_ESCAPES: Final = b"\x00\x00\x38\x3a"
 _DISPLACEMENT_8: Final = 0x40  # the `mod` field
@@ -46,6 +48,7 @@ class Writer:
 
     def __init__(self, code: CodeBuffer) -> None:
         self.out: Final = code.out
+        self.vex: i64 = x86.VEX  # an opcode with any of these bits takes that prefix
         self._code: Final = code
         # The memory operand: ModRM without its `reg` field, SIB and displacement; and its bits of REX.
         self._address: i64 = 0
@@ -193,10 +196,9 @@ class Writer:
         prefix, map = opcode >> x86.PREFIX_SHIFT & 3, opcode >> x86.MAP_SHIFT & 3
         if opcode & x86.SCALAR:
             prefix = (i64(x86.PF3) if size == 4 else i64(x86.PF2)) >> x86.PREFIX_SHIFT
-        if opcode & x86.VEX:
-            self.byte(_VEX_PREFIX)
-            self.byte((~rex & 7) << 5 | map)
-            self.byte((rex & WIDE_BIT) << 4 | (~extra & 15) << 3 | prefix)
+        if opcode & self.vex:
+            is_wide = size == WIDE_VECTOR_SIZE or opcode & x86.VEX_L != 0
+            self._write_vex(map, rex, (~extra & 15) << 3 | (i64(4) if is_wide else i64(0)) | prefix)
             return
         if opcode & x86.LOCK:
             self.byte(_LOCK_PREFIX)
@@ -208,3 +210,11 @@ class Writer:
             self.byte(ESCAPE)
             if map > 1:
                 self.byte(_SECOND_ESCAPES[map])
+
+    def _write_vex(self, map: i64, rex: i64, last: i64) -> None:
+        """`last` is the final byte, but for its top bit."""
+        if map == 1 and not rex & (WIDE_BIT | 3):
+            self.number(((~rex & 4) << 5 | last) << _BYTE_BITS | _SHORT_VEX_PREFIX, 2)
+        else:
+            fields = ((rex & WIDE_BIT) << 4 | last) << _BYTE_BITS | (~rex & 7) << 5 | map
+            self.number(fields << _BYTE_BITS | _VEX_PREFIX, 3)

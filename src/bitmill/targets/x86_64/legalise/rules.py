@@ -21,7 +21,7 @@ from bitmill.legalise.vector import lanes
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64.legalise import sse_extensions, sse_intrinsics
+from bitmill.targets.x86_64.legalise import sse_floats, sse_intrinsics
 from bitmill.targets.x86_64.legalise.sse_unit import SseUnit
 
 # The fields of a `va_list`, and where each kind of register ends in its save area.
@@ -74,7 +74,7 @@ class X86Rules(Rules):
         chooses = value.op == op.COPY_SIGN or has(value.op, properties.FLOAT_EXTREME)
         if chooses and (value.type is types.FLOAT or value.type is types.DOUBLE):
             return lanes.in_first_lane(edit, value)
-        return sse_extensions.build(edit, value)
+        return sse_floats.build(edit, value)
 
     def intrinsic(self, edit: Editor, name: bytes, call: Value) -> i64:
         if name == b"readcyclecounter":
@@ -101,21 +101,23 @@ class X86Rules(Rules):
 
     def vector_carrier(self, edit: Editor, type: Type, convention: i64) -> Type | None:
         element = type.element
-        if convention != FAST_CONVENTION and _uses_wider_registers(edit, type):
-            raise unsupported("a vector argument or result that is passed in AVX registers")
+        if convention != FAST_CONVENTION and _has_unknown_passing(edit, type):
+            raise unsupported("a vector argument or result that is passed in AVX-512 registers")
+        widest = 2 * shapes.REGISTER_BITS if edit.has_feature(features.AVX) else shapes.REGISTER_BITS
         if type.count == 1:
             return shapes.vector_type(element, types.V8I16.count) if is_short(element) else None
         if lanes.in_registers(type) and element is not types.I1:
             count = shapes.REGISTER_BITS // element.bits
             if is_power_of_two(type.count):
                 return shapes.vector_type(element, max(count, type.count))
-            widens = next_power_of_two(type.count) == count or (is_short(element) and type.count < count)
-            return shapes.vector_type(element, count) if widens else None
+            padded = next_power_of_two(type.count)
+            widens = (padded >= count or is_short(element)) and padded * element.bits <= widest
+            return shapes.vector_type(element, max(count, padded)) if widens else None
         # Lanes of an odd width grow until they fill one register.
         if element.kind == types.INTEGER_KIND and is_power_of_two(type.count):
-            bits = shapes.REGISTER_BITS // type.count
-            if bits >= max(8, element.bits):
-                return shapes.register_type(shapes.integer_type(bits))
+            for size in (shapes.REGISTER_BITS, widest):
+                if max(8, element.bits) <= size // type.count <= shapes.WORD_BITS:
+                    return shapes.vector_type(shapes.integer_type(size // type.count), type.count)
         return None
 
     def grouped_parts(self, type: Type, parts: list[Type], is_member: bool) -> i64:
@@ -148,8 +150,8 @@ def _vector_results(part: Type, convention: i64) -> int:
     return 3 if is_short(part) or (convention == FAST_CONVENTION and part is not types.FP128) else 2
 
 
-def _uses_wider_registers(edit: Editor, vector: Type) -> bool:
-    is_wide = (
-        vector.count > types.V16I8.count if vector.element is types.I1 else vector.bits > shapes.REGISTER_BITS
-    )
-    return is_wide and edit.has_feature(features.AVX | UNKNOWN_PROCESSOR)
+def _has_unknown_passing(edit: Editor, vector: Type) -> bool:
+    bits = vector.count * max(vector.element.bits, 8)
+    if edit.has_feature(UNKNOWN_PROCESSOR) and not edit.has_feature(features.AVX):
+        return bits > shapes.REGISTER_BITS
+    return bits > 2 * shapes.REGISTER_BITS and edit.has_feature(features.AVX512F | UNKNOWN_PROCESSOR)

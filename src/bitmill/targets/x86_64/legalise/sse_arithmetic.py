@@ -1,4 +1,4 @@
-"""Lane-wise arithmetic in SSE2, which has an instruction for only some operations at each width."""
+"""Lane-wise arithmetic, which has an instruction for only some operations at each width."""
 
 from typing import Final
 
@@ -7,99 +7,121 @@ from mypy_extensions import i64
 from bitmill.ir import opcodes as op
 from bitmill.ir import properties
 from bitmill.ir.properties import has
-from bitmill.ir.types import FLOAT, I8, I16, I32, I64, V2F64, V2I64, V4F32, V4I32, V8I16, V16I8, Type
+from bitmill.ir.types import (
+    DOUBLE,
+    FLOAT,
+    FLOAT_KIND,
+    I8,
+    I16,
+    I32,
+    I64,
+    V8I16,
+    Type,
+)
 from bitmill.ir.values import Value
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.float import float_formats
-from bitmill.legalise.numbers import bit, is_power_of_two, log2, ones
+from bitmill.legalise.numbers import log2, ones
 from bitmill.legalise.vector import lane_facts, lanes
 from bitmill.support.tables import NONE
-from bitmill.targets.x86_64 import sse
-from bitmill.targets.x86_64.legalise import sse_extensions
+from bitmill.targets.x86_64 import features, sse
+from bitmill.targets.x86_64.legalise import sse_floats, sse_products, sse_shifts
+from bitmill.targets.x86_64.legalise.instructions import as_lanes, in_halves, instruction, repeated_constant
 
-_DIRECT: Final = {
-    op.ADD: {V16I8: sse.PADDB, V8I16: sse.PADDW, V4I32: sse.PADDD, V2I64: sse.PADDQ},
-    op.SUB: {V16I8: sse.PSUBB, V8I16: sse.PSUBW, V4I32: sse.PSUBD, V2I64: sse.PSUBQ},
-    op.MUL: {V8I16: sse.PMULLW},
-    op.MUL_HIGH_SIGNED: {V8I16: sse.PMULHW},
-    op.MUL_HIGH_UNSIGNED: {V8I16: sse.PMULHUW},
-    op.FADD: {V4F32: sse.ADDPS, V2F64: sse.ADDPD},
-    op.FSUB: {V4F32: sse.SUBPS, V2F64: sse.SUBPD},
-    op.FMUL: {V4F32: sse.MULPS, V2F64: sse.MULPD},
-    op.FDIV: {V4F32: sse.DIVPS, V2F64: sse.DIVPD},
-    op.SQRT: {V4F32: sse.SQRTPS, V2F64: sse.SQRTPD},
-    op.ROUNDED_AVERAGE: {V16I8: sse.PAVGB, V8I16: sse.PAVGW},
-    op.SIGNED_MINIMUM: {V8I16: sse.PMINSW},
-    op.SIGNED_MAXIMUM: {V8I16: sse.PMAXSW},
-    op.UNSIGNED_MINIMUM: {V16I8: sse.PMINUB},
-    op.UNSIGNED_MAXIMUM: {V16I8: sse.PMAXUB},
-    op.SIGNED_SATURATING_ADD: {V16I8: sse.PADDSB, V8I16: sse.PADDSW},
-    op.SIGNED_SATURATING_SUB: {V16I8: sse.PSUBSB, V8I16: sse.PSUBSW},
-    op.UNSIGNED_SATURATING_ADD: {V16I8: sse.PADDUSB, V8I16: sse.PADDUSW},
-    op.UNSIGNED_SATURATING_SUB: {V16I8: sse.PSUBUSB, V8I16: sse.PSUBUSW},
+_BASELINE: Final = {
+    op.ADD: {I8: sse.PADDB, I16: sse.PADDW, I32: sse.PADDD, I64: sse.PADDQ},
+    op.SUB: {I8: sse.PSUBB, I16: sse.PSUBW, I32: sse.PSUBD, I64: sse.PSUBQ},
+    op.MUL: {I16: sse.PMULLW},
+    op.MUL_HIGH_SIGNED: {I16: sse.PMULHW},
+    op.MUL_HIGH_UNSIGNED: {I16: sse.PMULHUW},
+    op.FADD: {FLOAT: sse.ADDPS, DOUBLE: sse.ADDPD},
+    op.FSUB: {FLOAT: sse.SUBPS, DOUBLE: sse.SUBPD},
+    op.FMUL: {FLOAT: sse.MULPS, DOUBLE: sse.MULPD},
+    op.FDIV: {FLOAT: sse.DIVPS, DOUBLE: sse.DIVPD},
+    op.SQRT: {FLOAT: sse.SQRTPS, DOUBLE: sse.SQRTPD},
+    op.ROUNDED_AVERAGE: {I8: sse.PAVGB, I16: sse.PAVGW},
+    op.SIGNED_MINIMUM: {I16: sse.PMINSW},
+    op.SIGNED_MAXIMUM: {I16: sse.PMAXSW},
+    op.UNSIGNED_MINIMUM: {I8: sse.PMINUB},
+    op.UNSIGNED_MAXIMUM: {I8: sse.PMAXUB},
+    op.SIGNED_SATURATING_ADD: {I8: sse.PADDSB, I16: sse.PADDSW},
+    op.SIGNED_SATURATING_SUB: {I8: sse.PSUBSB, I16: sse.PSUBSW},
+    op.UNSIGNED_SATURATING_ADD: {I8: sse.PADDUSB, I16: sse.PADDUSW},
+    op.UNSIGNED_SATURATING_SUB: {I8: sse.PSUBUSB, I16: sse.PSUBUSW},
 }
-# By an immediate, and by the low word of a register.
-SHIFTS: Final = {
-    op.SHL: {
-        V8I16: (sse.PSLLW_BY, sse.PSLLW),
-        V4I32: (sse.PSLLD_BY, sse.PSLLD),
-        V2I64: (sse.PSLLQ_BY, sse.PSLLQ),
-    },
-    op.LSHR: {
-        V8I16: (sse.PSRLW_BY, sse.PSRLW),
-        V4I32: (sse.PSRLD_BY, sse.PSRLD),
-        V2I64: (sse.PSRLQ_BY, sse.PSRLQ),
-    },
-    op.ASHR: {V8I16: (sse.PSRAW_BY, sse.PSRAW), V4I32: (sse.PSRAD_BY, sse.PSRAD)},
+_SSSE3: Final = {op.ABSOLUTE: {I8: sse.PABSB, I16: sse.PABSW, I32: sse.PABSD}}
+_SSE4_1: Final = {
+    op.SIGNED_MINIMUM: {I8: sse.PMINSB, I32: sse.PMINSD},
+    op.SIGNED_MAXIMUM: {I8: sse.PMAXSB, I32: sse.PMAXSD},
+    op.UNSIGNED_MINIMUM: {I16: sse.PMINUW, I32: sse.PMINUD},
+    op.UNSIGNED_MAXIMUM: {I16: sse.PMAXUW, I32: sse.PMAXUD},
 }
+_NIBBLE: Final = 4
+# Tables with a byte for each value of a nibble.
+_ONES_IN_NIBBLE: Final = bytes([0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4])
+_REVERSED_NIBBLE: Final = bytes([0, 8, 4, 12, 2, 10, 6, 14, 1, 9, 5, 13, 3, 11, 7, 15])
+_ZEROS_ABOVE_NIBBLE: Final = bytes([8, 3, 2, 2, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0])
+
+
+def direct_opcode(edit: Editor, code: i64, element: Type) -> i64:
+    """Return the one instruction that does an operation, or NONE."""
+    if code in _BASELINE and element in _BASELINE[code]:
+        return _BASELINE[code][element]
+    if code in _SSE4_1 and edit.has_feature(features.SSE4_1):
+        return _SSE4_1[code].get(element, NONE)
+    return _SSSE3[code].get(element, NONE) if code in _SSSE3 and edit.has_feature(features.SSSE3) else NONE
 
 
 def build(edit: Editor, value: Value) -> i64:
     """Build an operation on one register, or return NONE."""
-    code = value.op
-    type = value.type
-    a = value.a
-    b = value.b
-    if code in _DIRECT and type in _DIRECT[code]:
-        return edit.native(_DIRECT[code][type], type, a, b)
-    extended = i64(NONE) if code == op.MUL else sse_extensions.build(edit, value)
-    if extended != NONE:
-        return extended
+    code, type, a, b = value.op, value.type, value.a, value.b
+    opcode = direct_opcode(edit, code, type.element)
+    if opcode != NONE:
+        return instruction(edit, opcode, type, a, b)
+    if type.element.kind == FLOAT_KIND:
+        return sse_floats.build(edit, value)
     if has(code, properties.BITWISE):
         return _bitwise(edit, code, a, b)
     if has(code, properties.SHIFT):
-        return _shift(edit, code, a, b)
+        return sse_shifts.shift(edit, code, a, b)
+    if code == op.FUNNEL_LEFT or code == op.FUNNEL_RIGHT:
+        return sse_shifts.rotate_bytes(edit, value)
     if code == op.MUL:
-        return _multiply(edit, a, b)
-    if (code == op.MUL_HIGH_UNSIGNED or code == op.MUL_HIGH_SIGNED) and type is V4I32:
-        return _multiply_high(edit, a, b, code == op.MUL_HIGH_SIGNED)
+        return sse_products.multiply(edit, a, b)
+    if code == op.MUL_HIGH_UNSIGNED or code == op.MUL_HIGH_SIGNED:
+        return sse_products.multiply_high(edit, a, b, code == op.MUL_HIGH_SIGNED)
     if has(code, properties.INTEGER_EXTREME):
         return _extreme(edit, code, a, b)
+    return _on_bits(edit, code, a) if has(code, properties.BIT_COUNT) else _from_others(edit, code, a, b)
+
+
+def _from_others(edit: Editor, code: i64, a: i64, b: i64) -> i64:
+    element = edit.type(a).element
     if code == op.AVERAGE:
         return edit.binary(
             op.ADD, edit.binary(op.AND, a, b), edit.immediate(op.LSHR, edit.binary(op.XOR, a, b), 1)
         )
-    if code == op.DISTANCE and type.element.bits <= I16.bits:
+    if code == op.DISTANCE and element.bits <= I16.bits:
         excess = edit.binary(op.UNSIGNED_SATURATING_SUB, a, b)
         return edit.binary(op.OR, excess, edit.binary(op.UNSIGNED_SATURATING_SUB, b, a))
-    if code == op.ABSOLUTE and type.element.bits <= I16.bits:
-        return edit.binary(op.SIGNED_MAXIMUM if type is V8I16 else op.UNSIGNED_MINIMUM, edit.negate(a), a)
-    if code == op.POPULATION_COUNT and type is V2I64:
-        counts = edit.unary(code, edit.cast(op.BITCAST, a, V16I8))
-        return edit.native(sse.PSADBW, type, counts, edit.constant(type, 0))
-    if code == op.BYTE_SWAP:
-        last = type.element.bits // I16.bits - 1
-        halves = edit.shuffle(edit.cast(op.BITCAST, a, V8I16), [lane ^ last for lane in range(V8I16.count)])
-        swapped = edit.binary(op.OR, edit.immediate(op.SHL, halves, 8), edit.immediate(op.LSHR, halves, 8))
-        return edit.cast(op.BITCAST, swapped, type)
+    if code == op.ABSOLUTE and element.bits <= I16.bits:
+        return edit.binary(op.SIGNED_MAXIMUM if element is I16 else op.UNSIGNED_MINIMUM, edit.negate(a), a)
+    if element is I32 and edit.has_feature(features.SSE4_1):
+        if code == op.UNSIGNED_SATURATING_SUB:
+            return edit.binary(op.SUB, edit.binary(op.UNSIGNED_MAXIMUM, a, b), b)
+        if code == op.UNSIGNED_SATURATING_ADD:
+            return edit.binary(op.ADD, edit.binary(op.UNSIGNED_MINIMUM, a, edit.invert(b)), b)
+    if code == op.ABSOLUTE and edit.has_feature(features.SSE4_1):
+        return edit.select(edit.test(op.SLT, a, 0), edit.negate(a), a)
     return NONE
 
 
 def inverse_of(edit: Editor, id: i64) -> i64:
     """Return the register whose bits a value flips, or NONE."""
     value = edit.value(id)
-    return value.a if edit.is_native(id, sse.PXOR) and lanes.uniform(edit, value.b) == -1 else i64(NONE)
+    flips = edit.is_native(id, sse.PXOR) or edit.is_native(id, sse.XORPS)
+    return value.a if flips and lanes.uniform(edit, value.b) == -1 else i64(NONE)
 
 
 def _bitwise(edit: Editor, code: i64, a: i64, b: i64) -> i64:
@@ -107,10 +129,12 @@ def _bitwise(edit: Editor, code: i64, a: i64, b: i64) -> i64:
     if code == op.AND:
         for inverted, other in ((inverse_of(edit, a), b), (inverse_of(edit, b), a)):
             if inverted != NONE:
-                return edit.native(sse.PANDN, type, inverted, other)
+                return instruction(edit, sse.PANDN, type, inverted, other)
     elif code == op.XOR and inverse_of(edit, a) != NONE and lanes.uniform(edit, b) == -1:
         return inverse_of(edit, a)
-    return edit.native(sse.PAND if code == op.AND else sse.POR if code == op.OR else sse.PXOR, type, a, b)
+    return instruction(
+        edit, sse.PAND if code == op.AND else sse.POR if code == op.OR else sse.PXOR, type, a, b
+    )
 
 
 def _extreme(edit: Editor, code: i64, a: i64, b: i64) -> i64:
@@ -120,153 +144,80 @@ def _extreme(edit: Editor, code: i64, a: i64, b: i64) -> i64:
     # The upper parts of short numbers are all alike, so they are ordered as their 16-bit parts are.
     width = I16.bits if signed else I16.bits - 1
     if (
-        type is not V16I8
+        type.element is not I8
         and lane_facts.fits(edit, a, width, signed)
         and lane_facts.fits(edit, b, width, signed)
     ):
-        return edit.native(sse.PMINSW if least else sse.PMAXSW, type, a, b)
-    if type is not V8I16:
+        return instruction(edit, sse.PMINSW if least else sse.PMAXSW, type, a, b)
+    if type.element is not I16:
         return NONE
     excess = edit.binary(op.UNSIGNED_SATURATING_SUB, a, b)
     return edit.binary(op.SUB, a, excess) if least else edit.binary(op.ADD, excess, b)
 
 
-def _multiply(edit: Editor, a: i64, b: i64) -> i64:
+def _on_bits(edit: Editor, code: i64, a: i64) -> i64:
     type = edit.type(a)
-    if type is V4I32:
-        for short, other in ((a, b), (b, a)):
-            if lane_facts.fits(edit, short, I16.bits - 1, False) and lane_facts.fits(
-                edit, other, I16.bits, True
-            ):
-                return edit.native(sse.PMADDWD, type, a, b)
-    factor = lanes.uniform(edit, b) or 0
-    for step, code in ((1, op.ADD), (-1, op.SUB)):
-        if factor and is_power_of_two(factor - step):
-            return edit.binary(code, edit.immediate(op.SHL, a, log2(factor - step)), a)
-    extended = sse_extensions.build(edit, edit.new(op.MUL, type, a, b))
-    if extended != NONE:
-        return extended
-    if type is V16I8:
-        return _multiply_bytes(edit, edit.cast(op.BITCAST, a, V8I16), edit.cast(op.BITCAST, b, V8I16))
-    if type is V2I64:
-        return _multiply_words(edit, a, b)
-    if lane_facts.fits(edit, a, I16.bits, True) and lane_facts.fits(edit, b, I16.bits, True):
-        return edit.native(sse.PMADDWD, type, _lower_halves(edit, a, True), _lower_halves(edit, b, False))
-    return _halves_of_products(edit, a, b, 0)
-
-
-def _lower_halves(edit: Editor, id: i64, clears: bool) -> i64:
-    """Return 32-bit lanes with the same lower halves, sparing their extension. `clears` makes the rest zero."""
-    shift = edit.value(id)
-    if edit.is_native(id, sse.PSRAD_BY) and shift.imm == I16.bits:
-        copies = edit.value(shift.a)
-        if (
-            edit.is_native(shift.a, sse.PUNPCKLWD) or edit.is_native(shift.a, sse.PUNPCKHWD)
-        ) and copies.a == copies.b:
-            return edit.native(copies.aux, V4I32, copies.a, edit.constant(V4I32, 0)) if clears else shift.a
-    return edit.immediate(op.AND, id, ones(I16.bits)) if clears else id
-
-
-def _multiply_bytes(edit: Editor, a: i64, b: i64) -> i64:
-    even = edit.immediate(op.AND, edit.binary(op.MUL, a, b), ones(I8.bits))
-    odd = edit.binary(op.MUL, edit.immediate(op.LSHR, a, I8.bits), edit.immediate(op.AND, b, ~ones(I8.bits)))
-    return edit.cast(op.BITCAST, edit.binary(op.OR, even, odd), V16I8)
-
-
-def _multiply_words(edit: Editor, a: i64, b: i64) -> i64:
-    cross = edit.constant(V2I64, 0)
-    for one, other in ((a, b), (b, a)):
-        if not lane_facts.fits(edit, one, I32.bits, False):
-            upper = edit.immediate(op.LSHR, one, I32.bits)
-            cross = edit.binary(op.ADD, cross, edit.native(sse.PMULUDQ, V2I64, upper, other))
-    return edit.binary(op.ADD, edit.native(sse.PMULUDQ, V2I64, a, b), edit.immediate(op.SHL, cross, I32.bits))
-
-
-def _halves_of_products(edit: Editor, a: i64, b: i64, half: i64) -> i64:
-    """Multiply 32-bit lanes into 64 bits, two at a time, and keep the lower or the upper half of each."""
-    odd = [one if lane_facts.of(edit, one).alike else edit.shuffle(one, [1, NONE, 3, NONE]) for one in (a, b)]
-    products = [edit.native(sse.PMULUDQ, V4I32, a, b), edit.native(sse.PMULUDQ, V4I32, odd[0], odd[1])]
-    kept = [edit.shuffle(product, [half, half + 2, NONE, NONE]) for product in products]
-    return edit.native(sse.PUNPCKLDQ, V4I32, kept[0], kept[1])
-
-
-def _multiply_high(edit: Editor, a: i64, b: i64, signed: bool) -> i64:
-    high = _halves_of_products(edit, a, b, 1)
-    if signed:
-        for one, other in ((a, b), (b, a)):
-            high = edit.binary(
-                op.SUB, high, edit.binary(op.AND, edit.immediate(op.ASHR, one, I32.bits - 1), other)
-            )
-    return high
-
-
-def _shift(edit: Editor, code: i64, a: i64, amounts: i64) -> i64:
-    type = edit.type(a)
-    bits = type.element.bits
-    amount = lanes.uniform(edit, amounts)
-    if code == op.ASHR and type not in SHIFTS[code]:
-        return _shift_in_sign(edit, a, amounts)
-    if amount is not None:
-        if code == op.SHL and amount == 1:
-            return edit.binary(op.ADD, a, a)
-        if type is not V16I8:
-            return edit.native(SHIFTS[code][type][0], type, a, NONE, amount)
-        kept = ones(I8.bits) << amount if code == op.SHL else ones(I8.bits) >> amount
-        return edit.immediate(op.AND, edit.native(SHIFTS[code][V8I16][0], type, a, NONE, amount), kept)
-    if type is not V16I8 and lane_facts.of(edit, amounts).alike:
-        count = edit.immediate(op.LSHR, edit.cast(op.BITCAST, amounts, V2I64), I64.bits - bits)
-        return edit.native(SHIFTS[code][type][1], type, a, count)
-    if code == op.SHL and type is not V2I64 and (type is V4I32 or lanes.is_constant(edit, amounts)):
-        return edit.binary(op.MUL, a, _powers_of_two(edit, amounts))
-    return (
-        _shift_in_steps(edit, code, a, amounts) if bits <= I16.bits else _shift_each(edit, code, a, amounts)
-    )
-
-
-def _shift_in_sign(edit: Editor, a: i64, amounts: i64) -> i64:
-    """Shift bytes or words arithmetically: shift in zeros, then extend from where the sign has got to."""
-    type = edit.type(a)
-    top = type.element.bits - 1
-    if lanes.uniform(edit, amounts) == top:
-        if type is V16I8:
-            return edit.native(sse.PCMPGTB, type, edit.constant(type, 0), a)
-        signs = edit.immediate(
-            op.ASHR, edit.shuffle(edit.cast(op.BITCAST, a, V4I32), [1, 1, 3, 3]), I32.bits - 1
+    if code == op.POPULATION_COUNT and type.element is I64:
+        return instruction(
+            edit, sse.PSADBW, type, edit.unary(code, as_lanes(edit, a, I8)), edit.constant(type, 0)
         )
-        return edit.cast(op.BITCAST, signs, type)
-    sign = edit.binary(op.LSHR, edit.constant(type, bit(top)), amounts)
-    return edit.binary(op.SUB, edit.binary(op.XOR, edit.binary(op.LSHR, a, amounts), sign), sign)
+    if code == op.LEADING_ZEROS and type.element is I32:
+        return _leading_zeros_by_exponent(edit, a)
+    if edit.has_feature(features.SSSE3):
+        return _by_nibbles(edit, code, a)
+    if code != op.BYTE_SWAP:
+        return NONE
+    last = type.element.bits // I16.bits - 1
+    halves = in_halves(edit, as_lanes(edit, a, I16), [lane ^ last for lane in range(V8I16.count)])
+    swapped = edit.binary(op.OR, edit.immediate(op.SHL, halves, 8), edit.immediate(op.LSHR, halves, 8))
+    return edit.cast(op.BITCAST, swapped, type)
 
 
-def _powers_of_two(edit: Editor, exponents: i64) -> i64:
-    type = edit.type(exponents)
-    if lanes.is_constant(edit, exponents):
-        return edit.binary(op.SHL, edit.constant(type, 1), exponents)
-    fields = edit.immediate(op.SHL, exponents, float_formats.fraction_bits(FLOAT))
-    return edit.native(
-        sse.CVTTPS2DQ, type, edit.immediate(op.ADD, fields, float_formats.power_of_two(FLOAT, 0))
+def _look_up(edit: Editor, table: bytes, register: i64, upper: bool) -> i64:
+    """Replace each byte by a table's entry for one of its nibbles."""
+    octets = as_lanes(edit, register, I8)
+    nibbles = (
+        edit.immediate(op.LSHR, octets, _NIBBLE) if upper else edit.immediate(op.AND, octets, ones(_NIBBLE))
+    )
+    type = edit.type(octets)
+    return instruction(
+        edit, sse.PSHUFB, type, repeated_constant(edit, type, int.from_bytes(table, "little")), nibbles
     )
 
 
-def _shift_in_steps(edit: Editor, code: i64, a: i64, amounts: i64) -> i64:
-    """Shift by one, two, four and eight in the lanes whose amount has that bit."""
-    for step in range(log2(edit.type(a).element.bits)):
-        wanted = edit.test(op.EQ, edit.immediate(op.AND, amounts, bit(step)), 0)
-        a = edit.select(wanted, a, edit.immediate(code, a, bit(step)))
-    return a
+def _by_nibbles(edit: Editor, code: i64, a: i64) -> i64:
+    type = edit.type(a)
+    if code == op.POPULATION_COUNT:
+        counts = edit.binary(
+            op.ADD, _look_up(edit, _ONES_IN_NIBBLE, a, False), _look_up(edit, _ONES_IN_NIBBLE, a, True)
+        )
+        for adds_pairs in [sse.PMADDUBSW, sse.PMADDWD][: log2(type.element.size)]:
+            narrow = edit.type(counts)
+            counts = instruction(
+                edit, adds_pairs, shapes.doubled_register(narrow), counts, edit.constant(narrow, 1)
+            )
+        return counts
+    if code == op.BIT_REVERSE:
+        swapped = a if type.element is I8 else edit.unary(op.BYTE_SWAP, a)
+        raised = _look_up(edit, bytes([entry << _NIBBLE for entry in _REVERSED_NIBBLE]), swapped, False)
+        return as_lanes(
+            edit, edit.binary(op.OR, raised, _look_up(edit, _REVERSED_NIBBLE, swapped, True)), type.element
+        )
+    if code == op.LEADING_ZEROS and type.element is I8:
+        below = _look_up(
+            edit, bytes([min(entry + _NIBBLE, I8.bits) for entry in _ZEROS_ABOVE_NIBBLE]), a, False
+        )
+        return edit.binary(op.UNSIGNED_MINIMUM, below, _look_up(edit, _ZEROS_ABOVE_NIBBLE, a, True))
+    return NONE
 
 
-def _shift_each(edit: Editor, code: i64, a: i64, amounts: i64) -> i64:
-    """Shift the whole register by each lane's amount, and keep that lane."""
-    type: Type = edit.type(a)
-    opcode = SHIFTS[code][type][1]
-    if type is V2I64:
-        counts = [amounts, edit.shuffle(amounts, [1, NONE])]
-    else:
-        pairs = edit.parts(edit.resize(amounts, shapes.vector_type(I64, type.count)))
-        counts = [edit.shuffle(pairs[lane // 2], [lane % 2, NONE]) for lane in range(type.count)]
-    shifted = [edit.native(opcode, type, a, count) for count in counts]
-    if type is V2I64:
-        return edit.shuffle(shifted[0], [0, 3], shifted[1])
-    lower = edit.shuffle(shifted[0], [0, 1, 4, 5], shifted[1])
-    return edit.shuffle(lower, [0, 3, 4, 7], edit.shuffle(shifted[2], [2, 3, 6, 7], shifted[3]))
+def _leading_zeros_by_exponent(edit: Editor, a: i64) -> i64:
+    """Convert the top 24 bits, or if those are zero the rest, to a float: that is exact, so it raises nothing."""
+    type, rest = edit.type(a), I32.bits - 1 - float_formats.fraction_bits(FLOAT)
+    exponents: list[i64] = []
+    for bits in (edit.immediate(op.LSHR, a, rest), edit.immediate(op.AND, a, ones(rest))):
+        number = edit.native(sse.CVTDQ2PS, type, bits)
+        exponents.append(edit.immediate(op.LSHR, number, float_formats.fraction_bits(FLOAT)))
+    highest = instruction(edit, sse.PMAXSW, type, edit.immediate(op.ADD, exponents[0], rest), exponents[1])
+    zeros = edit.binary(op.SUB, edit.constant(type, float_formats.bias(FLOAT) + I32.bits - 1), highest)
+    return instruction(edit, sse.PMINSW, type, zeros, edit.constant(type, I32.bits))

@@ -140,7 +140,7 @@ def build(edit: Editor, name: bytes, call: Value) -> i64:
         count = call.args[1]
         if shift != member:
             count = lanes.fill_register(edit, V2I64, [edit.resize(count, I64)])
-        register = lanes.usual_register(call.type)
+        register = lanes.register_for(edit, call.type)
         return edit.bundle(
             call.type, [edit.native(_SHIFTS[shift], register, one, count) for one in edit.parts(call.args[0])]
         )
@@ -165,7 +165,7 @@ def _operation(edit: Editor, name: bytes, call: Value) -> i64:
         return NONE
     firsts = edit.parts(call.args[0])
     seconds: list[i64] = edit.parts(call.args[1]) if registers > 1 else [NONE] * len(firsts)
-    type = lanes.usual_register(call.type) if shapes.is_vector(call.type) else call.type
+    type = lanes.register_for(edit, call.type) if shapes.is_vector(call.type) else call.type
     return edit.bundle(
         call.type, [edit.native(opcode, type, firsts[n], seconds[n], immediate) for n in range(len(firsts))]
     )

@@ -1,62 +1,44 @@
-"""Move lanes about in SSE2, which can permute only 32-bit lanes freely.
+"""Move lanes about within 128 bits. On wide registers, each half is shuffled in the same way.
 
-The number of mask gives the lane width. A shuffle is first restated on the widest lanes that will do. Failing a
-single instruction, 16-bit lanes are permuted within halves, bytes as 16-bit lanes, and two sources one by one.
+The length of a mask gives the lane width. A shuffle is first restated on the widest lanes that will do. SSE2 can permute
+only 32-bit lanes freely: failing a single instruction, 16-bit lanes are permuted within halves, bytes as 16-bit lanes,
+and two sources one by one.
 """
+
+from typing import Final
 
 from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import I8, I16, V2I64, V4I32, V8I16, V16I8, Type
+from bitmill.ir.types import (
+    FLOAT_KIND,
+    I8,
+    I16,
+    I32,
+    V2F64,
+    V2I64,
+    V8I16,
+    V16I8,
+    Type,
+)
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.numbers import ones
-from bitmill.legalise.vector import lane_facts, lanes
+from bitmill.legalise.vector import lanes
 from bitmill.legalise.vector import shuffle_masks as patterns
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse
+from bitmill.targets.x86_64.legalise import sse_packs
+from bitmill.targets.x86_64.legalise.instructions import as_lanes, instruction, repeated_constant
 from bitmill.targets.x86_64.sse import QUAD
+
+# By the lanes in 128 bits.
+BROADCASTS: Final = {16: sse.VPBROADCASTB, 8: sse.VPBROADCASTW, 4: sse.VPBROADCASTD, 2: sse.VPBROADCASTQ}
 
 
 def unpack(edit: Editor, a: i64, b: i64, upper: bool, type: Type) -> i64:
-    """Interleave the lower or the upper lanes of two registers."""
+    """Interleave the lower or the upper lanes of two 128-bit registers."""
     return edit.native(sse.unpack(edit.type(a).count, upper), type, a, b)
-
-
-def pack(edit: Editor, registers: list[i64], type: Type, is_mask: bool) -> list[i64]:
-    """Truncate lanes. The packing instructions saturate, so the lanes are first made to fit."""
-    if edit.type(registers[0]) is V2I64:
-        registers = [
-            edit.shuffle(edit.cast(op.BITCAST, a, V4I32), [0, 2, 4, 6], edit.cast(op.BITCAST, b, V4I32))
-            for a, b in lanes.pairs(registers)
-        ]
-    if type is V4I32:
-        return registers
-    bits = type.element.bits
-    signed = is_mask or all(lane_facts.fits(edit, one, bits, True) for one in registers)
-    if not signed:
-        registers = [_fit(edit, one, bits) for one in registers]
-    return saturate(edit, registers, type, signed)
-
-
-def saturate(edit: Editor, registers: list[i64], type: Type, signed: bool) -> list[i64]:
-    """Pack signed lanes of 16 or 32 bits. Only bytes can be clamped to the unsigned range."""
-    if edit.type(registers[0]) is V4I32:
-        registers = [edit.native(sse.PACKSSDW, V8I16, a, b) for a, b in lanes.pairs(registers)]
-    if type is V16I8:
-        registers = [
-            edit.native(sse.PACKSSWB if signed else sse.PACKUSWB, type, a, b)
-            for a, b in lanes.pairs(registers)
-        ]
-    return registers
-
-
-def _fit(edit: Editor, register: i64, bits: i64) -> i64:
-    if lane_facts.fits(edit, register, bits, bits == I16.bits):
-        return register
-    if bits == I8.bits:
-        return edit.immediate(op.AND, register, ones(bits))
-    return edit.immediate(op.ASHR, edit.immediate(op.SHL, register, bits), bits)
 
 
 def build(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
@@ -68,60 +50,141 @@ def build(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
         return build(edit, b, NONE, patterns.from_source(mask, 1))
     if patterns.match(mask, patterns.consecutive(count, 0)):
         return a
+    for source, zeros, order in ((a, b, mask), (b, a, patterns.exchanged(mask))):
+        if b != NONE and lanes.pattern_of(edit, zeros) == 0:
+            shifted = _with_zeros(edit, source, order)
+            if shifted != NONE:
+                return shifted
     wider = patterns.widened(mask) if count > V2I64.count else None
     if wider is not None:
         return build(edit, a, b, wider)
-    if b == NONE and count <= QUAD:
-        return _permute_quad(edit, sse.PSHUFD, a, mask if count == QUAD else _narrowed(mask))
-    single = _one_instruction(edit, a, b, mask)
+    return _permute(edit, a, mask) if b == NONE else _merge(edit, a, b, mask)
+
+
+def _permute(edit: Editor, a: i64, mask: list[i64]) -> i64:
+    count, type = len(mask), edit.type(a)
+    if max(mask) == 0 and not lanes.is_wide(type):
+        if count == V2F64.count and type.element.kind == FLOAT_KIND and edit.has_feature(features.SSE3):
+            return edit.native(sse.MOVDDUP, type, a)
+        if edit.has_feature(features.AVX2):
+            return instruction(edit, BROADCASTS[count], type, a)
+    if count <= QUAD:
+        return _permute_quad(edit, sse.PSHUFD, a, mask if count == QUAD else patterns.narrowed(mask))
+    single = _unpack(edit, a, NONE, mask)
     if single != NONE:
         return single
-    if count <= QUAD:
-        return _merge_wide_lanes(edit, a, b, mask)
+    distance = patterns.distance(mask)
+    if all(mask[lane] in (NONE, lane + distance) for lane in range(count)):
+        return _shift_bytes(edit, a, distance * shapes.REGISTER_BYTES // count)
+    if edit.has_feature(features.SSSE3) and not _changes_one_quad(mask):
+        return _look_up(edit, a, mask)
     for parity in range(2):
-        if patterns.match(mask, patterns.alternate(count, parity), b == NONE):
-            return _deinterleave(edit, [a] if b == NONE else [a, b], count, parity)
-    if b != NONE:
-        return _merge(edit, a, b, mask)
-    if edit.has_feature(features.SSSE3):
-        return edit.native(sse.PSHUFB, V16I8, a, edit.from_pattern(V16I8, patterns.byte_indices(mask)))
+        if patterns.match(mask, patterns.alternate(count, parity), True):
+            return _deinterleave(edit, a, a, count, parity)
     return _permute_halfwords(edit, a, mask) if count == V8I16.count else _permute_bytes(edit, a, mask)
 
 
-def _narrowed(mask: list[i64]) -> list[i64]:
-    return [i64(NONE) if selected == NONE else 2 * selected + half for selected in mask for half in range(2)]
+def _changes_one_quad(mask: list[i64]) -> bool:
+    """Whether 16-bit lanes move only among the lower four, or only among the upper."""
+    quads = [
+        [lane // QUAD, mask[lane] // QUAD] for lane in range(len(mask)) if mask[lane] not in (NONE, lane)
+    ]
+    return len(mask) == V8I16.count and all(quad == [quads[0][0]] * 2 for quad in quads)
+
+
+def _look_up(edit: Editor, a: i64, mask: list[i64]) -> i64:
+    """Lanes that do not matter come out zero."""
+    type = edit.type(a)
+    return instruction(edit, sse.PSHUFB, type, a, repeated_constant(edit, type, patterns.byte_indices(mask)))
+
+
+def _shift_bytes(edit: Editor, a: i64, down: i64) -> i64:
+    return instruction(edit, sse.PSRLDQ_BY if down > 0 else sse.PSLLDQ_BY, edit.type(a), a, NONE, abs(down))
+
+
+def _with_zeros(edit: Editor, a: i64, mask: list[i64]) -> i64:
+    """Take lanes from one register and zeros from the second in one instruction, or return NONE."""
+    count, own = len(mask), patterns.from_source(mask, 0)
+    distance = patterns.distance(own)
+    shifted = [lane + distance if 0 <= lane + distance < count else i64(NONE) for lane in range(count)]
+    if all(mask[lane] == NONE or own[lane] == shifted[lane] for lane in range(count)):
+        return _shift_bytes(edit, a, distance * shapes.REGISTER_BYTES // count)
+    is_unpack = (
+        _unpack_opcode([selected if selected < count else i64(NONE) for selected in mask], False) != NONE
+    )
+    return (
+        _look_up(edit, a, own)
+        if count > QUAD and edit.has_feature(features.SSSE3) and not is_unpack
+        else i64(NONE)
+    )
 
 
 def _permute_quad(edit: Editor, opcode: i64, a: i64, mask: list[i64]) -> i64:
     selector = sse.selector(mask)
     return (
-        a if selector == sse.selector([NONE] * QUAD) else edit.native(opcode, edit.type(a), a, NONE, selector)
+        a
+        if selector == sse.selector([NONE] * QUAD)
+        else instruction(edit, opcode, edit.type(a), a, NONE, selector)
     )
 
 
-def _one_instruction(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
-    count = len(mask)
-    type = edit.type(a)
+def _unpack_opcode(mask: list[i64], one_source: bool) -> i64:
     for half in range(2):
-        opcode = sse.unpack(count, half == 1)
-        if patterns.match(mask, patterns.interleaved(count, half), b == NONE):
-            return edit.native(opcode, type, a, a if b == NONE else b)
-        if b != NONE and patterns.match(patterns.exchanged(mask), patterns.interleaved(count, half)):
-            return edit.native(opcode, type, b, a)
-    distance = patterns.distance(mask)
-    if b == NONE and all(mask[lane] in (NONE, lane + distance) for lane in range(count)):
-        opcode = sse.PSRLDQ_BY if distance > 0 else sse.PSLLDQ_BY
-        return edit.native(opcode, type, a, NONE, abs(distance) * shapes.REGISTER_BYTES // count)
+        if patterns.match(mask, patterns.interleaved(len(mask), half), one_source):
+            return sse.unpack(len(mask), half == 1)
+    return NONE
+
+
+def _unpack(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
+    opcode = _unpack_opcode(mask, b == NONE)
+    return i64(NONE) if opcode == NONE else instruction(edit, opcode, edit.type(a), a, a if b == NONE else b)
+
+
+def _merge(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
+    count = len(mask)
+    if patterns.is_blend(mask) and (count > QUAD or edit.has_feature(features.SSE4_1)):
+        return _blend_halves(edit, a, b, mask)
+    for first, second, order in ((a, b, mask), (b, a, patterns.exchanged(mask))):
+        single = _one_instruction(edit, first, second, order)
+        if single != NONE:
+            return single
+    if count <= QUAD:
+        return _merge_wide_lanes(edit, a, b, mask)
+    for parity in range(2):
+        if patterns.match(mask, patterns.alternate(count, parity)):
+            return _deinterleave(edit, a, b, count, parity)
+    return _merge_one_by_one(edit, a, b, mask)
+
+
+def _one_instruction(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
+    count, type, distance = len(mask), edit.type(a), patterns.distance(mask)
+    single = _unpack(edit, a, b, mask)
+    if single != NONE:
+        return single
+    if (
+        count > V2I64.count
+        and 0 < distance < count
+        and patterns.match(mask, patterns.consecutive(count, distance))
+    ):
+        down = distance * shapes.REGISTER_BYTES // count
+        if edit.has_feature(features.SSSE3) and (not lanes.is_wide(type) or edit.has_feature(features.AVX2)):
+            return edit.native(sse.PALIGNR, type, b, a, down)
+        if count > QUAD:
+            upper = _shift_bytes(edit, b, down - shapes.REGISTER_BYTES)
+            return instruction(edit, sse.POR, type, _shift_bytes(edit, a, down), upper)
+    moved = [lane for lane in range(count) if mask[lane] not in (NONE, lane)]
+    if count == QUAD and len(moved) == 1 and mask[moved[0]] >= QUAD and not lanes.is_wide(type):
+        if edit.has_feature(features.SSE4_1):
+            return edit.native(sse.INSERTPS, type, a, b, mask[moved[0]] % QUAD << 6 | moved[0] << 4)
+        if moved[0] == 0 and mask[0] == QUAD:
+            return edit.native(sse.MOVSS_LANE, type, a, b)
     return NONE
 
 
 def _merge_wide_lanes(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
     """SHUFPS fills the lower half from one register and the upper from another. A mixed half is gathered first."""
     type = edit.type(a)
-    mask = mask if len(mask) == QUAD else _narrowed(mask)
-    for first, second, order in ((a, b, mask), (b, a, patterns.exchanged(mask))):
-        if patterns.match(order, [QUAD, 1, 2, 3]):
-            return edit.native(sse.MOVSS_LANE, type, first, second)
+    mask = mask if len(mask) == QUAD else patterns.narrowed(mask)
     sources: list[i64] = []
     final: list[i64] = []
     for low, high in ((mask[0], mask[1]), (mask[2], mask[3])):
@@ -135,33 +198,50 @@ def _merge_wide_lanes(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
     return edit.native(sse.SHUFPS, type, sources[0], sources[1], sse.selector(final))
 
 
-def _deinterleave(edit: Editor, registers: list[i64], count: i64, parity: i64) -> i64:
-    type = V16I8 if count == V16I8.count else V8I16
-    pairs = [edit.cast(op.BITCAST, one, shapes.doubled_register(type)) for one in registers]
-    shifted = [edit.immediate(op.ASHR, one, parity * type.element.bits) for one in pairs]
-    return pack(edit, shifted, type, False)[0]
+def _deinterleave(edit: Editor, a: i64, b: i64, count: i64, parity: i64) -> i64:
+    element = I8 if count == V16I8.count else I16
+    pairs = [as_lanes(edit, one, shapes.integer_type(2 * element.bits)) for one in (a, b)]
+    shifted = [edit.immediate(op.ASHR, one, parity * element.bits) for one in pairs]
+    registers, signed = sse_packs.fitted(edit, shifted, element)
+    return sse_packs.within_halves(edit, registers[0], registers[1], signed)
 
 
-def _merge(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
-    count = len(mask)
-    for first, second, order in ((a, b, mask), (b, a, patterns.exchanged(mask))):
-        distance = patterns.distance(order)
-        if 0 < distance < count and patterns.match(order, patterns.consecutive(count, distance)):
-            lower = build(edit, first, NONE, patterns.from_source(order, 0))
-            upper = build(edit, second, NONE, patterns.from_source(order, 1))
-            if edit.is_native(lower, sse.PSRLDQ_BY) and edit.is_native(upper, sse.PSLLDQ_BY):
-                return edit.native(sse.POR, edit.type(a), lower, upper)
-    first = build(edit, a, NONE, patterns.from_source(mask, 0))
-    return _blend(edit, first, build(edit, b, NONE, patterns.from_source(mask, 1)), mask)
+def _merge_one_by_one(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
+    firsts, seconds = patterns.from_source(mask, 0), patterns.from_source(mask, 1)
+    in_place = patterns.consecutive(len(mask), 0)
+    if edit.has_feature(features.SSSE3) and not (
+        patterns.match(firsts, in_place) or patterns.match(seconds, in_place)
+    ):
+        return instruction(edit, sse.POR, edit.type(a), _look_up(edit, a, firsts), _look_up(edit, b, seconds))
+    return _blend_halves(edit, build(edit, a, NONE, firsts), build(edit, b, NONE, seconds), mask)
 
 
-def _blend(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
-    """Take each lane in place from the register that it comes from."""
-    bits: int = shapes.REGISTER_BITS // len(mask)
-    pattern = sum([ones(bits) << lane * bits for lane in range(len(mask)) if mask[lane] < len(mask)])
-    kept = edit.native(sse.PAND, V16I8, a, edit.from_pattern(V16I8, pattern))
-    taken = edit.native(sse.PAND, V16I8, b, edit.from_pattern(V16I8, pattern ^ ones(shapes.REGISTER_BITS)))
-    return edit.native(sse.POR, V16I8, kept, taken)
+def _blend_halves(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
+    choices = [i64(NONE) if selected == NONE else selected // len(mask) for selected in mask]
+    return blend(edit, a, b, choices * 2 if lanes.is_wide(edit.type(a)) else choices)
+
+
+def blend(edit: Editor, a: i64, b: i64, choices: list[i64]) -> i64:
+    """Keep each lane in its place. For each of a whole register, 0 chooses `a` and 1 chooses `b`."""
+    type, count = edit.type(a), len(choices)
+    bits: int = type.bits // count
+    if edit.has_feature(features.SSE4_1):
+        if bits >= I32.bits:
+            opcode = sse.VPBLENDD if edit.has_feature(features.AVX2) else sse.BLENDPS
+            return instruction(edit, opcode, type, a, b, _chosen_bits(choices, bits // I32.bits))
+        if bits == I16.bits and choices[: V8I16.count] == choices[-V8I16.count :]:
+            return instruction(edit, sse.PBLENDW, type, a, b, _chosen_bits(choices[: V8I16.count], 1))
+    pattern = _chosen_bits(choices, bits)
+    if edit.has_feature(features.AVX2):
+        return edit.native(sse.VPBLENDVB, type, a, b, 0, edit.from_pattern(type, pattern))
+    kept = instruction(edit, sse.PAND, type, a, edit.from_pattern(type, pattern ^ ones(type.bits)))
+    return instruction(
+        edit, sse.POR, type, kept, instruction(edit, sse.PAND, type, b, edit.from_pattern(type, pattern))
+    )
+
+
+def _chosen_bits(choices: list[i64], width: int) -> int:
+    return sum([ones(width) << lane * width for lane in range(len(choices)) if choices[lane] == 1])
 
 
 def _permute_halfwords(edit: Editor, a: i64, mask: list[i64]) -> i64:
@@ -176,7 +256,9 @@ def _permute_halfwords(edit: Editor, a: i64, mask: list[i64]) -> i64:
     if max(len(needs[0]), len(needs[1])) > 2:
         # Lanes that come from their own half need its two pairs, and the rest need the other two.
         crossing = [mask[lane] != NONE and mask[lane] // QUAD != lane // QUAD for lane in range(len(mask))]
-        return _merge(edit, a, a, [mask[lane] + len(mask) * int(crossing[lane]) for lane in range(len(mask))])
+        return _merge_one_by_one(
+            edit, a, a, [mask[lane] + len(mask) * int(crossing[lane]) for lane in range(len(mask))]
+        )
     pairs: list[i64] = []
     for half in range(2):
         own: list[i64] = [2 * half, 2 * half + 1]

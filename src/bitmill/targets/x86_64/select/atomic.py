@@ -58,7 +58,11 @@ def select_atomic_pair(builder: X86Builder, pair: Value) -> None:
         lower = builder.unary(x86.MOVD_TO_VECTOR, WORD, builder.temporary(_VECTOR), builder.operand(words[0]))
         upper = builder.unary(x86.MOVD_TO_VECTOR, WORD, builder.temporary(_VECTOR), builder.operand(words[1]))
         both = builder.binary(
-            sse.PUNPCKLQDQ, VECTOR_SIZE, builder.temporary(_VECTOR), lower, builder.operand(upper)
+            sse.PUNPCKLQDQ & sse.ENCODING,
+            VECTOR_SIZE,
+            builder.temporary(_VECTOR),
+            lower,
+            builder.operand(upper),
         )
         builder.effect(x86.STORE_ALIGNED, VECTOR_SIZE, both, place)
         select_fence(builder, pair)

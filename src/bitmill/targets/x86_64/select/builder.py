@@ -15,16 +15,17 @@ from bitmill.ir.values import Value
 from bitmill.mir.function import MachineFunction
 from bitmill.mir.instruction import Instruction
 from bitmill.mir.operands import COMMUTES, DST, FOLDS, HINTED, TIED, A, B
-from bitmill.mir.registers import VECTOR_SIZE, WIDTH, WORD
+from bitmill.mir.registers import WIDE_VECTOR_SIZE, WIDTH, WORD
 from bitmill.mir.virtual import SCRATCH_SLOT
 from bitmill.support.bits import exponent_of, fits_signed
 from bitmill.support.tables import NONE
+from bitmill.targets.x86_64 import features
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64.forms import by_immediate, load_opcode, with_immediate
+from bitmill.targets.x86_64.forms import by_immediate, load_opcode, vex_bits, with_immediate
 
 _OFFSET_BITS: Final = 30  # so that a frame offset or a second displacement can still be added
-_ZEROS: Final = bytes(VECTOR_SIZE)
-_ONES: Final = b"\xff" * VECTOR_SIZE
+_ZEROS: Final = bytes(WIDE_VECTOR_SIZE)
+_ONES: Final = b"\xff" * WIDE_VECTOR_SIZE
 _LONGEST_CHAIN: Final = 6  # of address computations that fold into one operand
 
 
@@ -37,10 +38,12 @@ class X86Builder(Builder):
     ) -> None:
         super().__init__(module, output, machine, attachments)
         self.clears_upper_half = True
+        self.vex: i64 = x86.VEX  # an opcode with any of these bits has that prefix
         self._scratch: i64 = NONE
 
     def start(self, function: Function) -> None:
         super().start(function)
+        self.vex = vex_bits(function.features)
         self._scratch = NONE
 
     def symbol_address(self, symbol: i64, offset: i64) -> i64:
@@ -61,7 +64,8 @@ class X86Builder(Builder):
     def vector_constant(self, data: bytes, register_class: i64) -> i64:
         width = register_class & WIDTH
         data = data.ljust(width, b"\0")
-        if data == _ZEROS[:width] or data == _ONES[:width]:
+        fills_ones = width < WIDE_VECTOR_SIZE or self.has_feature(features.AVX2)
+        if data == _ZEROS[:width] or (data == _ONES[:width] and fills_ones):
             remat = self.machine.new_instruction(x86.VECTOR_FILL, width)
             remat.imm = -1 if data[0] else 0
             return self.rematerialised(register_class, remat)
@@ -92,10 +96,10 @@ class X86Builder(Builder):
         return value.op == op.INTEGER and fits_signed(value.imm, 32)
 
     def source(self, id: i64, size: i64) -> Operand:
-        """Return a value as an `r/m` operand of `size` bytes: the memory, if it is a load that may fold."""
+        """Return a value as an `r/m` operand of up to 8 bytes: the memory, if it is a load that may fold."""
         if self.is_foldable_load(id):
             load = self.values[id]
-            if load.type.size == size and (size < 16 or (load.imm >= 16 and load.type.bits == 128)):
+            if load.type.size == size:
                 return self.address(load.a)
         return self.operand(self.register(id))
 
@@ -197,12 +201,12 @@ class X86Builder(Builder):
         commutes: bool = False,
         imm: i64 = 0,
     ) -> i64:
-        """Emit `result = left op right`, for an instruction that overwrites its first operand."""
+        """Emit `result = left op right`. Without a VEX prefix, the instruction overwrites its first operand."""
         instruction = self.emit(opcode, size)
         instruction.imm = imm
         self.use(instruction, left, A | COMMUTES if commutes and right.vreg != NONE else A)
         self.attach(instruction, right)
-        self.define(instruction, result, DST | TIED)
+        self.define(instruction, result, DST | HINTED if opcode & self.vex else DST | TIED)
         return result
 
     def modify(self, opcode: i64, size: i64, result: i64, vreg: i64, imm: i64 = 0) -> i64:

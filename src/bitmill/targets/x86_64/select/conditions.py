@@ -21,7 +21,7 @@ from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.forms import into_memory, with_immediate
 from bitmill.targets.x86_64.registers import RAX, RDX
-from bitmill.targets.x86_64.select import x87
+from bitmill.targets.x86_64.select import vector, x87
 from bitmill.targets.x86_64.select.builder import X86Builder
 
 _INTEGER_CONDITIONS: Final = bytes(  # from op.EQ on
@@ -50,6 +50,8 @@ def set_flags(builder: X86Builder, id: i64) -> i64:
         return _compare_floats(builder, value)
     if value.op == op.OVERFLOWS and value.block == builder.block:
         return _test_overflow(builder, value)
+    if value.op == op.TARGET_OPERATION:
+        return vector.compare(builder, value)
     if value.op == op.TRUNC:
         builder.effect(x86.TEST_IMMEDIATE, 1, NONE, builder.source(value.a, 1), 1)
     else:
@@ -195,7 +197,7 @@ def multiply_wide(builder: X86Builder, opcode: i64, size: i64, left: i64, right:
 
 
 def select_boolean(builder: X86Builder, value: Value) -> None:
-    """Select an ICMP, FCMP or OVERFLOWS as a value."""
+    """Select an ICMP, FCMP, OVERFLOWS or test of vectors as a value."""
     condition, result = set_flags(builder, value.id), builder.result(value)
     if condition < x86.EQUAL_AND_ORDERED:
         _boolean(builder, result, condition)

@@ -11,7 +11,7 @@ from bitmill.codegen.select.lowering import Lowering
 from bitmill.errors import unsupported
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import X86_FP80, Type
+from bitmill.ir.types import I1, X86_FP80, Type
 from bitmill.ir.values import Value
 from bitmill.mir.instruction import Instruction
 from bitmill.mir.operands import BASE, DST, EARLY, INDEX, B
@@ -24,6 +24,7 @@ from bitmill.targets.x86_64.select import (
     conditions,
     floats,
     integer,
+    lanes,
     memory,
     products,
     stack,
@@ -71,7 +72,9 @@ class X86Lowering(Lowering):
             self._select_uncommon(builder, value, code)
 
     def _select_uncommon(self, builder: X86Builder, value: Value, code: i64) -> None:
-        if code == op.TARGET_OPERATION:
+        if code == op.TARGET_OPERATION and value.type is I1:
+            conditions.select_boolean(builder, value)
+        elif code == op.TARGET_OPERATION:
             vector.select_operation(builder, value)
         elif code in (
             op.FADD,
@@ -92,9 +95,9 @@ class X86Lowering(Lowering):
         elif code == op.BITCAST:
             floats.select_bitcast(builder, value)
         elif code == op.EXTRACT_ELEMENT:
-            vector.select_extract(builder, value)
+            lanes.select_extract(builder, value)
         elif code == op.INSERT_ELEMENT:
-            vector.select_insert(builder, value)
+            lanes.select_insert(builder, value)
         elif code in (op.UDIV, op.SDIV, op.UREM, op.SREM):
             products.select_divide(builder, value)
         elif code in (op.MUL_HIGH_UNSIGNED, op.MUL_HIGH_SIGNED):

@@ -1,11 +1,14 @@
 """Select loads, stores and prefetches."""
 
+from typing import Final
+
 from librt.strings import read_i32_le, read_i64_le
 from mypy_extensions import i64
 
 from bitmill.codegen.select.builder import class_of
+from bitmill.codegen.select.operand import Operand
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import FLOAT_KIND, VECTOR_KIND, X86_FP80, Type
+from bitmill.ir.types import FLOAT_KIND, V2I64, VECTOR_KIND, X86_FP80, Type
 from bitmill.ir.values import Value
 from bitmill.mir.registers import VECTOR_CLASS, VECTOR_SIZE, WORD
 from bitmill.support.bits import fits_signed
@@ -16,6 +19,9 @@ from bitmill.targets.x86_64.forms import into_memory, load_opcode, store_opcode,
 from bitmill.targets.x86_64.select import x87
 from bitmill.targets.x86_64.select.builder import X86Builder
 from bitmill.targets.x86_64.select.integer import arithmetic_opcode
+from bitmill.targets.x86_64.select.vector import emit_vector
+
+_VECTOR: Final = VECTOR_CLASS | VECTOR_SIZE
 
 
 def select_load(builder: X86Builder, value: Value) -> None:
@@ -31,9 +37,9 @@ def select_load(builder: X86Builder, value: Value) -> None:
     elif (
         value.flags & op.NON_TEMPORAL
         and _is_aligned_vector(value, type)
-        and builder.has_feature(features.SSE4_1)
+        and builder.has_feature(features.SSE4_1 if type.size == VECTOR_SIZE else features.AVX2)
     ):
-        builder.unary(x86.MOVNTDQA, VECTOR_SIZE, result, place)
+        builder.unary(x86.MOVNTDQA, type.size, result, place)
     else:
         builder.unary(load_opcode(class_of(type)), type.size, result, place)
 
@@ -59,14 +65,31 @@ def select_store(builder: X86Builder, value: Value) -> None:
 
 
 def _is_aligned_vector(access: Value, type: Type) -> bool:
-    return type.kind == VECTOR_KIND and access.imm >= VECTOR_SIZE
+    return type.kind == VECTOR_KIND and access.imm >= type.size
 
 
 def _store_non_temporal(builder: X86Builder, store: Value, type: Type) -> None:
-    """Only an aligned vector can be streamed from its own register. Anything else goes by words."""
     vreg, place = builder.register(store.b), builder.address(store.a)
+    if type.size > VECTOR_SIZE and not _is_aligned_vector(store, type):
+        upper = emit_vector(
+            builder,
+            sse.VEXTRACTF128 | x86.VEX_L,
+            VECTOR_SIZE,
+            builder.temporary(_VECTOR),
+            NONE,
+            builder.operand(vreg),
+            1,
+        )
+        _stream(builder, store, V2I64, vreg, place)
+        place.offset += VECTOR_SIZE
+        vreg, type = upper, V2I64
+    _stream(builder, store, type, vreg, place)
+
+
+def _stream(builder: X86Builder, store: Value, type: Type, vreg: i64, place: Operand) -> None:
+    """Only an aligned vector can be streamed from its own register. Anything else goes by words."""
     if _is_aligned_vector(store, type):
-        builder.effect(x86.MOVNTPS, VECTOR_SIZE, vreg, place)
+        builder.effect(x86.MOVNTPS, type.size, vreg, place)
         return
     size, word = min(type.size, WORD), vreg
     if type.kind >= FLOAT_KIND:
@@ -75,12 +98,13 @@ def _store_non_temporal(builder: X86Builder, store: Value, type: Type) -> None:
     if type.kind == VECTOR_KIND:
         place.offset += WORD
         builder.effect(x86.MOVNTI, WORD, upper_word(builder, builder.temporary(WORD), vreg), place)
+        place.offset -= WORD
 
 
 def upper_word(builder: X86Builder, result: i64, vector: i64) -> i64:
     """Emit a move of a vector register's upper half to an integer register."""
-    upper = builder.temporary(VECTOR_CLASS | VECTOR_SIZE)
-    builder.binary(sse.PUNPCKHQDQ, VECTOR_SIZE, upper, vector, builder.operand(vector))
+    upper = builder.temporary(_VECTOR)
+    builder.binary(sse.PUNPCKHQDQ & sse.ENCODING, VECTOR_SIZE, upper, vector, builder.operand(vector))
     return builder.vector_to_integer(result, upper, WORD)
 
 

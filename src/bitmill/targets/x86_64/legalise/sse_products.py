@@ -1,0 +1,108 @@
+"""Multiply the lanes that have no instruction of their own, or that have a quicker one when they are short."""
+
+from mypy_extensions import i64
+
+from bitmill.ir import opcodes as op
+from bitmill.ir.types import I8, I16, I32, I64, V4I32
+from bitmill.legalise.editor import Editor
+from bitmill.legalise.numbers import is_power_of_two, log2, ones
+from bitmill.legalise.vector import lane_facts, lanes
+from bitmill.support.tables import NONE
+from bitmill.targets.x86_64 import features, sse
+from bitmill.targets.x86_64.legalise.instructions import as_lanes, in_halves, instruction
+
+
+def multiply(edit: Editor, a: i64, b: i64) -> i64:
+    """Multiply lanes of 8, 32 or 64 bits."""
+    type = edit.type(a)
+    if type.element is I32:
+        for short, other in ((a, b), (b, a)):
+            if lane_facts.fits(edit, short, I16.bits - 1, False) and lane_facts.fits(
+                edit, other, I16.bits, True
+            ):
+                return instruction(edit, sse.PMADDWD, type, a, b)
+    factor = lanes.uniform(edit, b) or 0
+    for step, code in ((1, op.ADD), (-1, op.SUB)):
+        if factor and is_power_of_two(factor - step):
+            return edit.binary(code, edit.immediate(op.SHL, a, log2(factor - step)), a)
+    if type.element is I8:
+        return _multiply_bytes(edit, as_lanes(edit, a, I16), as_lanes(edit, b, I16))
+    if type.element is I64:
+        return _multiply_words(edit, a, b)
+    if edit.has_feature(features.SSE4_1):
+        return instruction(edit, sse.PMULLD, type, a, b)
+    if _both_fit(edit, a, b, I16.bits, True):
+        return edit.native(sse.PMADDWD, type, _lower_halves(edit, a, True), _lower_halves(edit, b, False))
+    return _halves_of_products(edit, sse.PMULUDQ, a, b, 0)
+
+
+def _both_fit(edit: Editor, a: i64, b: i64, bits: i64, signed: bool) -> bool:
+    return lane_facts.fits(edit, a, bits, signed) and lane_facts.fits(edit, b, bits, signed)
+
+
+def _lower_halves(edit: Editor, id: i64, clears: bool) -> i64:
+    """Return 32-bit lanes with the same lower halves, sparing their extension. `clears` makes the rest zero."""
+    shift = edit.value(id)
+    if edit.is_native(id, sse.PSRAD_BY) and shift.imm == I16.bits:
+        copies = edit.value(shift.a)
+        if (
+            edit.is_native(shift.a, sse.PUNPCKLWD) or edit.is_native(shift.a, sse.PUNPCKHWD)
+        ) and copies.a == copies.b:
+            return edit.native(copies.aux, V4I32, copies.a, edit.constant(V4I32, 0)) if clears else shift.a
+    return edit.immediate(op.AND, id, ones(I16.bits)) if clears else id
+
+
+def _multiply_bytes(edit: Editor, a: i64, b: i64) -> i64:
+    even = edit.immediate(op.AND, edit.binary(op.MUL, a, b), ones(I8.bits))
+    odd = edit.binary(op.MUL, edit.immediate(op.LSHR, a, I8.bits), edit.immediate(op.AND, b, ~ones(I8.bits)))
+    return as_lanes(edit, edit.binary(op.OR, even, odd), I8)
+
+
+def _unextended(edit: Editor, words: i64) -> i64:
+    """Return 64-bit lanes with the same lower halves, sparing a mask or a pair of shifts."""
+    mask, down = edit.origin(words, op.AND), edit.origin(words, op.ASHR)
+    if mask is not None and lanes.uniform(edit, mask.b) == ones(I32.bits):
+        return mask.a
+    up = None if down is None or lanes.uniform(edit, down.b) != I32.bits else edit.origin(down.a, op.SHL)
+    return up.a if up is not None and lanes.uniform(edit, up.b) == I32.bits else words
+
+
+def _multiply_words(edit: Editor, a: i64, b: i64) -> i64:
+    type, low, other_low = edit.type(a), _unextended(edit, a), _unextended(edit, b)
+    if _both_fit(edit, a, b, I32.bits, True) and edit.has_feature(features.SSE4_1):
+        return instruction(edit, sse.PMULDQ, type, low, other_low)
+    cross = edit.constant(type, 0)
+    for one, other in ((a, other_low), (b, low)):
+        if not lane_facts.fits(edit, one, I32.bits, False):
+            upper = edit.immediate(op.LSHR, one, I32.bits)
+            cross = edit.binary(op.ADD, cross, instruction(edit, sse.PMULUDQ, type, upper, other))
+    product = instruction(edit, sse.PMULUDQ, type, low, other_low)
+    return edit.binary(op.ADD, product, edit.immediate(op.SHL, cross, I32.bits))
+
+
+def _halves_of_products(edit: Editor, opcode: i64, a: i64, b: i64, half: i64) -> i64:
+    """Multiply 32-bit lanes into 64 bits, every other one at a time, and keep the lower or the upper half of each."""
+    type = edit.type(a)
+    odd = [
+        one if lane_facts.of(edit, one).alike else in_halves(edit, one, [1, NONE, 3, NONE]) for one in (a, b)
+    ]
+    products = [instruction(edit, opcode, type, a, b), instruction(edit, opcode, type, odd[0], odd[1])]
+    if half and edit.has_feature(features.SSE4_1):
+        return in_halves(edit, in_halves(edit, products[0], [1, NONE, 3, NONE]), [0, 5, 2, 7], products[1])
+    kept = [in_halves(edit, product, [half, half + 2, NONE, NONE]) for product in products]
+    return instruction(edit, sse.PUNPCKLDQ, type, kept[0], kept[1])
+
+
+def multiply_high(edit: Editor, a: i64, b: i64, signed: bool) -> i64:
+    """Return the upper halves of the products of 32-bit lanes, or NONE for any others."""
+    if edit.type(a).element is not I32:
+        return NONE
+    if signed and edit.has_feature(features.SSE4_1):
+        return _halves_of_products(edit, sse.PMULDQ, a, b, 1)
+    high = _halves_of_products(edit, sse.PMULUDQ, a, b, 1)
+    if signed:
+        for one, other in ((a, b), (b, a)):
+            high = edit.binary(
+                op.SUB, high, edit.binary(op.AND, edit.immediate(op.ASHR, one, I32.bits - 1), other)
+            )
+    return high
