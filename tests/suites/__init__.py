@@ -30,4 +30,10 @@ SUITES: dict[str, Callable[..., list[Case]]] = {
     "intrinsics": intrinsics.cases,
     "libraries": libraries.cases,
 }
-TAKE_A_CPU = ("chains", "loops")  # as the second argument of `cases`
+TAKE_A_CPU = (
+    "chains",
+    "loops",
+    "operations",
+    "signatures",
+    "ir-signatures",
+)  # as the second argument of `cases`

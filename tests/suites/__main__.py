@@ -22,7 +22,7 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all)")
     add("-t", "--target", choices=TARGETS, help="one target (default: both)")
-    add("--cpu", metavar="NAME", help=f"one processor of that target, for {' and '.join(TAKE_A_CPU)}")
+    add("--cpu", metavar="NAME", help=f"one processor of that target, for {', '.join(TAKE_A_CPU)}")
     add("-k", "--match", default="*", metavar="GLOB", help="only the cases with such a name")
     add("--sample", type=int, metavar="N", help="only N random cases of each suite and target")
     add("--seed", type=int, default=0, help="chooses the sample")
@@ -35,7 +35,7 @@ def parse() -> argparse.Namespace:
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
     if options.cpu and not (options.target and set(options.suites or SUITES) <= set(TAKE_A_CPU)):
-        parser.error(f"--cpu needs --target, and no suites but {' and '.join(TAKE_A_CPU)}")
+        parser.error(f"--cpu needs --target, and no suites but {', '.join(TAKE_A_CPU)}")
     return options
 
 

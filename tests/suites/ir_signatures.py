@@ -5,9 +5,11 @@ own value, which the side that receives it checks. The caller also checks values
 """
 
 import random
+import re
 from dataclasses import dataclass
 from functools import partial
 
+from tests.suites.batch import usual_cpu
 from tests.suites.case import Case, Subject
 from tests.support.reference import bitcode, llc
 from tests.support.targets import X86_64, Target
@@ -264,20 +266,25 @@ class Generator:
         return struct(members, self.random.random() < 0.1)
 
 
-def cases(target: Target) -> list[Case]:
+def cases(target: Target, cpu: str | None = None) -> list[Case]:
     return [
-        Case(f"{seed:03}-{side}", target, partial(_subject, target, seed, side))
+        Case(
+            f"{seed:03}-{side}",
+            target,
+            partial(_subject, target, seed, side, cpu or usual_cpu(target, seed // 2)),
+        )
         for seed in range(COUNT)
         for side in ("caller", "callee")
     ]
 
 
-def _subject(target: Target, seed: int, side: str) -> Subject:
+def _subject(target: Target, seed: int, side: str, cpu: str) -> Subject:
     generator = Generator(target, seed)
     for _ in range(FUNCTIONS):
         generator.add(generator.random_signature())
     caller, callee = (
-        bitcode(target, text, language="ll") for text in (generator.caller(), generator.callee())
+        bitcode(target, re.sub(r"(?m)^(define .*) \{$", rf'\1 "target-cpu"="{cpu}" {{', text), language="ll")
+        for text in (generator.caller(), generator.callee())
     )
     ours, theirs = (caller, callee) if side == "caller" else (callee, caller)
     return Subject([ours], [llc(theirs)])

@@ -7,6 +7,7 @@ import random
 from dataclasses import dataclass
 from functools import partial
 
+from tests.suites.batch import cpu_flag, usual_cpu
 from tests.suites.case import Case, Subject
 from tests.support.reference import bitcode, llc
 from tests.support.targets import Target
@@ -113,7 +114,7 @@ class Generator:
 
     def _vector(self) -> Type:
         element, size = self.random.choice(list(VECTOR_ELEMENTS.items()))
-        total = self.random.choice([total for total in (4, 8, 16, 16, 16, 32) if total >= size])
+        total = self.random.choice([total for total in (4, 8, 16, 16, 32, 32, 64) if total >= size])
         scalars = tuple((f"{{}}[{lane}]", element) for lane in range(total // size))
         return self._define(f"{element} __attribute__((vector_size({total})))", scalars)
 
@@ -166,17 +167,21 @@ def _checks(values: list[tuple[str, str]]) -> str:
     return "".join(f"CHECK({place}, {value});\n" for place, value in values)
 
 
-def cases(target: Target) -> list[Case]:
+def cases(target: Target, cpu: str | None = None) -> list[Case]:
     return [
-        Case(f"{seed:03}-{side}", target, partial(_subject, target, seed, side))
+        Case(
+            f"{seed:03}-{side}",
+            target,
+            partial(_subject, target, seed, side, cpu or usual_cpu(target, seed // 2)),
+        )
         for seed in range(COUNT)
         for side in ("caller", "callee")
     ]
 
 
-def _subject(target: Target, seed: int, side: str) -> Subject:
+def _subject(target: Target, seed: int, side: str, cpu: str) -> Subject:
     generator = Generator(seed)
-    flags = "-w", "-Wno-psabi", LEVELS[seed % len(LEVELS)]
+    flags = "-w", "-Wno-psabi", cpu_flag(target, cpu), LEVELS[seed % len(LEVELS)]
     caller, callee = (bitcode(target, text, *flags) for text in (generator.caller(), generator.callee()))
     ours, theirs = (caller, callee) if side == "caller" else (callee, caller)
     return Subject([ours], [llc(theirs)])

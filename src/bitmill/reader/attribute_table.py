@@ -64,12 +64,12 @@ _FLAGS: Final = {
     b"sspreq": ir.STACK_PROTECT_REQUIRED,
     b"sspstrong": ir.STACK_PROTECT_STRONG,
     b"sret": ir.STRUCT_RETURN,
-    b"strictfp": ir.NO_BUILTIN,  # an inline `sqrt` would be dropped if unused, and its exceptions with it
+    # An inline `sqrt` would be dropped if unused, and its exceptions with it.
+    b"strictfp": ir.STRICT_FP | ir.NO_BUILTIN,
     b"zeroext": ir.ZERO_EXTEND,
     b"cold": ir.COLD,
     b"optnone": ir.OPTIMIZE_NONE,
     b"inalloca": ir.UNSUPPORTED_PASSING,
-    b"strictfp": ir.STRICT_FP,
     b"swiftself": ir.UNSUPPORTED_PASSING,
     b"swifterror": ir.UNSUPPORTED_PASSING,
     b"nocf_check": ir.NO_CF_CHECK,

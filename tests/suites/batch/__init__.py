@@ -61,6 +61,11 @@ _HERE = Path(__file__).parent
 _HEADER = digest(_HERE / "batch.h")  # in the command, so that a change to the header rebuilds the drivers
 
 
+def usual_cpu(target: Target, number: int) -> str:
+    """Return the processor that a numbered case is for."""
+    return CPUS[target.name][number % len(CPUS[target.name])]
+
+
 def cpu_flag(target: Target, cpu: str) -> str:
     """Return the option that makes clang compile for a processor."""
     return f"-march={cpu}" if target.name == "x86_64" else f"-mcpu={cpu}"
@@ -83,7 +88,7 @@ class BatchSuite:
         ]
 
     def _batch(self, number: int, target: Target, cpu: str | None) -> Batch:
-        cpus = {TARGETS[name]: usual[number % len(usual)] for name, usual in CPUS.items()}
+        cpus = {each: usual_cpu(each, number) for each in TARGETS.values()}
         cpus[target] = cpu or cpus[target]
         modules = {each: self.module(number, each, name) for each, name in cpus.items()}
         return Batch(modules, self.driver, self.names(number))

@@ -66,10 +66,20 @@ def _draw(operation: Operation, random: Random, constant: list[int] | None) -> O
     return [[column[n] for column in columns[: shape.count]] for n, shape in enumerate(operation.operands)]
 
 
+def _attributes(operation: Operation) -> str:
+    named = {"target-cpu": operation.cpu, "target-features": operation.features}
+    return "".join(f'"{name}"="{value}" ' for name, value in named.items() if value)
+
+
+def _callee(number: int, operation: Operation) -> str:
+    return operation.callee.replace("CALLEE", f"callee{number}").replace(
+        " {\n", f" {_attributes(operation)}{{\n", 1
+    )
+
+
 def _function(number: int, trial: Trial) -> str:
     operation = trial.operation
-    features = f'"target-features"="{operation.features}" ' if operation.features else ""
-    lines = [f"define void @case{number}(ptr %in, ptr %out) {features}{{", "start:"]
+    lines = [f"define void @case{number}(ptr %in, ptr %out) {_attributes(operation)}{{", "start:"]
     for position, (shape, name) in enumerate(zip(operation.operands, "abc", strict=False)):
         lines.append(f"%in.{name} = getelementptr i8, ptr %in, i64 {position * OPERAND_BYTES}")
         lines.append(f"%{name}.stored = load {shape.stored}, ptr %in.{name}, align 1")
@@ -94,7 +104,7 @@ def modules(batch: list[Trial]) -> tuple[str, str]:
     """Return the text of the cases, and of the functions that they call."""
     table = ", ".join(f"ptr @case{number}" for number in range(len(batch)))
     callers = [_function(number, trial) for number, trial in enumerate(batch)]
-    callees = [trial.operation.callee.replace("CALLEE", f"callee{n}") for n, trial in enumerate(batch)]
+    callees = [_callee(n, trial.operation) for n, trial in enumerate(batch)]
     return "\n".join([f"@cases = constant [{len(batch)} x ptr] [{table}]", *callers]), "\n".join(callees)
 
 

@@ -22,6 +22,7 @@ class Operation:
     amount: int | None = None  # the operand that must be less than the width
     callee: str = ""  # the definition of `@CALLEE`, which the other compiler builds
     features: str = ""  # beyond the target's baseline
+    cpu: str = ""  # if not the baseline
 
 
 WIDTHS = (1, 2, 7, 8, 13, 16, 24, 32, 33, 48, 56, 63, 64, 65, 96, 127, 128, 129, 192, 256, 300)

@@ -13,8 +13,8 @@ from librt.strings import BytesWriter
 
 from bitmill.mir import opcodes as generic
 from bitmill.mir.function import HALTS
+from bitmill.targets.x86_64 import features, sse
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64 import sse
 from bitmill.targets.x86_64.forms import adds_in_place, by_immediate, into_memory, with_immediate
 from tests.support.machine_code import HandBuilt, add_block, append_code, instruction
 from tests.support.targets import X86_64
@@ -27,13 +27,13 @@ NAMES = {
     2: ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"] + [f"r{n}w" for n in range(8, 16)],
     1: ["al", "cl", "dl", "bl", "spl", "bpl", "sil", "dil"] + [f"r{n}b" for n in range(8, 16)],
 }
-POINTERS = {1: "byte", 2: "word", 4: "dword", 8: "qword", 10: "tbyte", 16: "xmmword"}
+POINTERS = {1: "byte", 2: "word", 4: "dword", 8: "qword", 10: "tbyte", 16: "xmmword", 32: "ymmword"}
 CONDITIONS = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"]
 OFFSETS = (0, 1, -1, 127, 128, -128, -129, 2**31 - 1, -(2**31))
 READERS = re.compile(r"adc|sbb|(cmov|set|j)(n?[ospe]|[abgl]e?)")
 WRITERS = re.compile(
     r"x?add|x?or|adc|sbb|andn?|sub|cmp(xchg.*)?|test|inc|dec|neg|i?mul|i?div|ro[lr]|sh[lr]|sar|bzhi|bt|bs[fr]"
-    r"|(tz|lz|pop)cnt|ucomis[sd]|fucomip|call"
+    r"|(tz|lz|pop)cnt|v?ucomis[sd]|v?ptest|fucomip|call"
 )
 SAMPLES = 48  # of each form and size; they go through every register in each position
 ALL, WIDE, FULL = (1, 2, 4, 8), (2, 4, 8), (4, 8)
@@ -141,6 +141,7 @@ BARE = {
     **{name: name + " st(1), st" for name in ("FADDP", "FMULP", "FSUBP", "FDIVP")},
     "REP_MOVSB": "rep movsb",
     "FUCOMIP": "fucomip st, st(1)",
+    "VZEROUPPER": "vzeroupper",
     "FDUP": "fld st(0)",
     "FPOP": "fstp st(0)",
 }
@@ -190,16 +191,69 @@ def names_between(module, first, last):
 VECTOR = names_between(sse, "PADDB", "CRC32")[:-1]
 
 
-def vector_form(name):
+ONE_SOURCE = re.compile(
+    r"PSHUF(D|[LH]W)|.*SQRTP.|RCPPS|V?CVT(?!SD2SS).*|PABS.|PHMINPOSUW|AES(IMC|KEY.*)|ROUNDP.|PMOV.X..|MOVDDUP"
+    r"|VP?BROADCAST.*|VPERM(Q|PD|ILP._BY)"
+)
+ONLY_NARROW = re.compile(
+    r"(MIN|MAX|CMP|ROUND|VFMADD231)S[SD]|CVT.*2S[IS]|MOVS._LANE|P(EXTR|INSR).|INSERTPS|PHMINPOSUW|AES.*|DPPD|PCLMULQDQ"
+)
+ONLY_WIDE = re.compile(r"VPERM(PS|D|Q|PD|2F128)|VBROADCASTSD|V(INSERT|EXTRACT)F128")
+
+
+def vector_operands(name, opcode, has_vex):
+    """Return the operands of a vector opcode, where {v...} is a register of the instruction's width."""
+    if name.endswith("_BY") and opcode & x86.HAS_DIGIT:
+        return "{vdst}, {vb}" if has_vex else "{xdst}"
+    if re.fullmatch("PEXTRW|P?MOVMSK.*|CVT.*2SI", name):
+        return "{dst4}, {vb}"
+    word = "8" if opcode & x86.REX_W else "4"
+    if opcode & x86.REVERSED:
+        return ("{xdst}" if name.startswith("V") else f"{{dst{word}}}") + ", {va}"
+    if opcode & generic.COMPARES:
+        return "{va}, {vb}"
+    is_short = opcode & sse.READS and name != "MOVDDUP" or name == "VINSERTF128"
+    last = f"{{b{word}}}" if name.startswith("PINSR") else "{xb}" if is_short else "{vb}"
+    first = "{xdst}" if re.fullmatch("CVTT?PD2..", name) else "{vdst}"
+    middle = ", {va}, " if has_vex and not ONE_SOURCE.fullmatch(name) else ", "
+    return (
+        first
+        + middle
+        + last
+        + (", {vc}" if opcode & sse.FOURTH else ", xmm0" if opcode & sse.IN_XMM0 else "")
+    )
+
+
+def vector_forms(name, has_avx):
     """The vector opcodes are named as the manuals name them."""
     opcode, word = getattr(sse, name), name.removesuffix("_BY").removesuffix("_LANE")
-    if name.endswith("_BY"):
-        text = "{xdst}"
-    elif re.fullmatch("PEXTRW|P?MOVMSK.*|CVT.*2SI", name):
-        text = "{dst4}, {xb}"
-    else:
-        text = "{xdst}, {xa}, {xb}" if name.startswith("V") else "{xdst}, {xb}"
-    return opcode & sse.ENCODING, (16,), f"{word} {text}" + (", {byte}" if opcode & x86.IMM8 else "")
+    if not opcode & (x86.VEX | x86.SSE) if has_avx else opcode & x86.VEX:
+        return
+    text = f"{'v' * (has_avx and opcode & x86.SSE != 0)}{word} {vector_operands(name, opcode, has_avx)}"
+    text += ", {byte}" if opcode & x86.IMM8 and not opcode & sse.FOURTH else ""
+    if not ONLY_WIDE.fullmatch(name):
+        yield opcode & sse.ENCODING, (16,), text.replace("{v", "{x")
+    if has_avx and not ONLY_NARROW.fullmatch(name):
+        yield opcode & sse.ENCODING | x86.VEX_L, (16,), text.replace("{v", "{y")
+
+
+WITH_AVX = [
+    (x86.LOAD_UNALIGNED, (32,), "vmovups {ydst}, {m}"),
+    (x86.STORE_UNALIGNED, (32,), "vmovups {m}, {ya}"),
+    (x86.MOVNTPS, (32,), "vmovntps {m}, {ya}"),
+    (x86.MOVNTDQA, (32,), "vmovntdqa {ydst}, {m}"),
+    (x86.LOAD_SCALAR, FULL, "vmovs{s} {xdst}, {m}"),
+    (x86.STORE_SCALAR, FULL, "vmovs{s} {m}, {xa}"),
+    (x86.MOVD_TO_VECTOR, FULL, "vmov{d} {xdst}, {b}"),
+    (x86.MOVD_FROM_VECTOR, FULL, "vmov{d} {dst}, {xa}"),
+    (x86.SUB_SCALAR, FULL, "vsubs{s} {xdst}, {xa}, {xrm}"),
+    (x86.SQRT_SCALAR, FULL, "vsqrts{s} {xdst}, {xb}, {xb}"),
+    (x86.CVTSI2SD, FULL, "vxorps {xdst}, {xdst}, {xdst}; vcvtsi2sd {xdst}, {xdst}, {rm}"),
+    (x86.UCOMISD, (8,), "vucomisd {xa}, {xrm}"),
+    (x86.PINSRW, (2,), "vpinsrw {xdst}, {xa}, {m}, {byte}"),
+    (generic.MOVE, (16,), "vmovaps {xdst}, {xa}"),
+    (generic.MOVE, (32,), "vmovaps {ydst}, {ya}"),
+]
 
 
 def memory(chance, number, size):
@@ -221,7 +275,7 @@ def sample(chance, number, opcode, size, text):
         "a": (number * 3 + number // 16) % 16,
         "b": (number * 7 + number // 16) % 16,
     }
-    registers |= {"base": registers["a"], "index": registers["b"] | 1}
+    registers |= {"c": (number * 5 + 1) % 16, "base": registers["a"], "index": registers["b"] | 1}
     limit = 1 << (8 * min(size, 4) - 1)
     imm = chance.choice(
         [value for value in (1, -1, 127, -128, 128, -129, limit - 1, -limit) if -limit <= value < limit]
@@ -249,17 +303,20 @@ def sample(chance, number, opcode, size, text):
             return spelling
         field = {"rm": "b", "dm": "dst"}.get(kind, kind)
         fields[field] = registers[field] + (XMM if is_vector else 0)
-        return f"xmm{registers[field]}" if is_vector else NAMES[int(width or size)][registers[field]]
+        return (
+            f"{is_vector}mm{registers[field]}" if is_vector else NAMES[int(width or size)][registers[field]]
+        )
 
-    spelling = re.sub(r"\{(x?)([a-z]+)(\d?)\}", operand, text.lower())
+    spelling = re.sub(r"\{([xy]?)([a-z]+)(\d?)\}", operand, text.lower())
     return instruction(opcode, size, **fields), spelling
 
 
-def encode(instructions):
+def encode(instructions, has_avx=False):
     """Return the bytes of each instruction, encoded as if it were alone."""
     subject = HandBuilt(X86_64)
     block = add_block(subject.function, [], HALTS)
     encoder = subject.encoder
+    subject.source.features = features.AVX if has_avx else 0
     encoder.start(subject.source, subject.frame())
     ends = [0]
     for item in instructions:
@@ -311,20 +368,21 @@ def flag_properties(text):
     return reads * generic.READS_FLAGS | writes * generic.WRITES_FLAGS
 
 
-def check_cases(cases, folder):
+def check_cases(cases, folder, has_avx=False):
     for item, text in cases:
         stated = item.op & (generic.READS_FLAGS | generic.WRITES_FLAGS)
         is_sum = item.op in (x86.SUM, x86.SUM_IMMEDIATE)
         assert flag_properties(text) == (stated if not is_sum or adds_in_place(item) else 0), text
-    check(encode([case[0] for case in cases]), [case[1] for case in cases], folder)
+    check(encode([case[0] for case in cases], has_avx), [case[1] for case in cases], folder)
 
 
-@pytest.mark.parametrize("family", ["plain", "derived", "vector"])
+@pytest.mark.parametrize("family", ["plain", "derived", "vector", "avx"])
 def test_opcodes_over_registers_sizes_addresses_and_immediates(family, tmp_path):
     forms = {
         "plain": [(getattr(x86, name), *form) for name, form in FORMS.items()],
         "derived": DERIVED.values(),
-        "vector": [vector_form(name) for name in VECTOR],
+        "vector": [form for name in VECTOR for form in vector_forms(name, False)],
+        "avx": [*WITH_AVX, *(form for name in VECTOR for form in vector_forms(name, True))],
     }[family]
     chance = random.Random(1)
     check_cases(
@@ -334,6 +392,7 @@ def test_opcodes_over_registers_sizes_addresses_and_immediates(family, tmp_path)
             for size, number in product(sizes, range(SAMPLES))
         ],
         tmp_path,
+        family == "avx",
     )
 
 

@@ -153,7 +153,7 @@ BASELINE = {
     ),
     "u8x16 @(u8x16 a, u8x16 b) { return __builtin_elementwise_add_sat(a, b); }": "paddusb x, x",
     "i16x8 @(i32x8 *p) { return CONVERT(MIN(MAX(*p, (i32x8)-32768), (i32x8)32767), i16x8); }": (
-        "movups x, [r]; movups x, [r+16]; packssdw x, x"
+        "movups x, [r]; packssdw x, [r+16]"
     ),
     "unsigned char @(u8x16 a) { return __builtin_reduce_add(a); }": (
         "xorps x, x; psadbw x, x; pshufd x, x, 238; paddq x, x; movq r, x; movzx r, r"
