@@ -3,8 +3,6 @@
 import pytest
 
 import bitmill
-from tests.support.reference import bitcode
-from tests.support.targets import X86_64
 
 
 @pytest.mark.parametrize(
@@ -25,9 +23,3 @@ def test_the_construct_and_the_function_are_named(host_build, body, complaint):
     module = host_build.bitcode(f"define void @culprit(ptr %p) {{\n{body}\nret void\n}}", language="ll")
     with pytest.raises(bitmill.UnsupportedError, match=f"culprit.*{complaint}"):
         bitmill.compile(module)
-
-
-def test_vectors_that_avx_would_pass_in_wider_registers():
-    source = "typedef int wide __attribute__((vector_size(32))); wide twice(wide x) { return x + x; }"
-    with pytest.raises(bitmill.UnsupportedError, match="AVX registers"):
-        bitmill.compile(bitcode(X86_64, source, "-mavx"))

@@ -16,6 +16,7 @@ _REWRITES = (
     (r"^xor (\w+), \1$", r"mov \1, 0"),
     (_GENERAL, "r"),
     (r"\bxmm\d+\b", "x"),
+    (r"\bymm\d+\b", "y"),
     (r"0x[0-9a-f]+", lambda number: str(int(number[0], 16))),
     (r" ([+-]) ", r"\1"),
     (r"\[rip[^]]*\]", "[rip]"),
@@ -27,13 +28,13 @@ _REWRITES = (
     (r"^j(?!mp)\w+ \d+$", "jcc"),
     (r"^(jmp|call) \d+$", r"\1"),
 )
-_INCIDENTAL = re.compile(r"mov r, r|movaps x, x|ret|jmp|nop.*|int3")
+_INCIDENTAL = re.compile(r"mov r, r|v?movaps [xy], [xy]|ret|jmp|nop.*|int3")
 
 
 def selected(listing: list[str]) -> list[str]:
     """Return the instructions of `Build.instructions` that are no copy, jump, return or padding.
 
-    A general register reads `r`, and a vector register `x`.
+    A general register reads `r`, and a vector register `x` or `y`.
     """
     for pattern, replacement in _REWRITES:
         listing = [re.sub(pattern, replacement, line) for line in listing]

@@ -373,7 +373,9 @@ def check_cases(cases, folder, has_avx=False):
         stated = item.op & (generic.READS_FLAGS | generic.WRITES_FLAGS)
         is_sum = item.op in (x86.SUM, x86.SUM_IMMEDIATE)
         assert flag_properties(text) == (stated if not is_sum or adds_in_place(item) else 0), text
-    check(encode([case[0] for case in cases], has_avx), [case[1] for case in cases], folder)
+    # LLVM would exchange the operands of these, to shorten the prefix.
+    texts = [re.sub(r"^(?=v\w+ \w+, \w+, .mm(8|9|1.))", "{vex3} ", text) for _, text in cases]
+    check(encode([case[0] for case in cases], has_avx), texts, folder)
 
 
 @pytest.mark.parametrize("family", ["plain", "derived", "vector", "avx"])

@@ -170,12 +170,12 @@ EXTENDED = {
     "word @(word a) { return __builtin_popcountl(a); }": "popcnt r, r",
     "word @(word a) { return a ? __builtin_clzl(a) : 64; }": "lzcnt r, r",
     "word @(word a) { return a ? __builtin_ctzl(a) : 64; }": "tzcnt r, r",
-    "double @(double a) { return __builtin_floor(a); }": "roundsd x, x, 9",
+    "double @(double a) { return __builtin_floor(a); }": "vroundsd x, x, x, 9",
     "double @(double a, double b, double c) { return a * b + c; }": "vfmadd231sd x, x, x",
-    "i32x4 @(i32x4 a, i32x4 b) { return a * b; }": "pmulld x, x",
-    "i32x4 @(i32x4 a, i32x4 b) { return MIN(a, b); }": "pminsd x, x",
-    "i32x4 @(i32x4 a) { return __builtin_elementwise_abs(a); }": "pabsd x, x",
-    "u8x16 @(u8x16 a) { return a.sfedcba9876543210; }": "pshufb x, [rip]",
+    "i32x4 @(i32x4 a, i32x4 b) { return a * b; }": "vpmulld x, x, x",
+    "i32x4 @(i32x4 a, i32x4 b) { return MIN(a, b); }": "vpminsd x, x, x",
+    "i32x4 @(i32x4 a) { return __builtin_elementwise_abs(a); }": "vpabsd x, x",
+    "u8x16 @(u8x16 a) { return a.sfedcba9876543210; }": "vpshufb x, x, [rip]",
 }
 # Shapes that clang would rewrite. Each computes %r from %a, %b and %c.
 IN_IR = {
