@@ -29,8 +29,13 @@ class VerificationError(AssertionError):
     """Verify mode caught a pass breaking its guarantee: a bug in bitmill, never in the input."""
 
 
+# For the constructs that the reader notes long before they are refused.
+_ADVICE = {"a scalable vector": "to have loops vectorised without SVE, add +nosve to -march or -mcpu"}
+
+
 def unsupported(construct: str, advice: str = "") -> UnsupportedError:
     """Return the refusal of a construct, which is named as its user knows it."""
+    advice = advice or _ADVICE.get(construct, "")
     return UnsupportedError(f"{construct} is not supported{': ' if advice else ''}{advice}")
 
 

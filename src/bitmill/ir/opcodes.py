@@ -112,7 +112,7 @@ STACK_SAVE: Final = 86
 STACK_RESTORE: Final = 87  # a
 PREFETCH: Final = 88  # a. imm: the locality from 0 to 3, aux: 1 for a write
 TRAP: Final = 89  # imm: 1 if a debugger may continue after it
-TARGET_EFFECT: Final = 90  # as TARGET_OPERATION, but never moved or dropped
+TARGET_EFFECT: Final = 90  # as TARGET_OPERATION, but never moved or dropped. It may have `args` and `results`
 # Accesses two words at a, as one atom. aux: LOAD, STORE or CMPXCHG, flags: the ordering.
 # args: the words expected, then those to write. results: the words read. The lower of two comes first.
 ATOMIC_PAIR: Final = 91

@@ -89,6 +89,8 @@ class Value:
 
     def has_results(self) -> bool:
         """Whether `results` means something."""
+        if self.op == opcodes.TARGET_EFFECT:
+            return True
         return self.op in (opcodes.CALL, opcodes.INVOKE, opcodes.LANDING_PAD, opcodes.ATOMIC_PAIR)
 
     def has_effect(self) -> bool:

@@ -148,8 +148,16 @@ class Builder(Cursor):
     def native_effect(self, opcode: i64, type: Type, a: i64 = NONE) -> i64:
         """Place an instruction of the target that must not be moved or dropped."""
         value = self.new(op.TARGET_EFFECT, type, a)
-        value.aux = opcode
+        value.aux, value.results = opcode, NO_IDS
         return self.keep(value)
+
+    def native_access(self, opcode: i64, imm: i64, a: i64, args: list[i64], results: list[Type]) -> list[i64]:
+        """Like `native_effect`, with any number of further operands and of results. Return the results."""
+        value = self.new(op.TARGET_EFFECT, types.VOID, a)
+        ids = [self.new(op.RESULT, type).id for type in results]
+        value.aux, value.imm, value.args, value.results = opcode, imm, table_of(args), table_of(ids)
+        self.keep(value)
+        return ids
 
     def keep_once(self, value: Value) -> i64:
         """Place a pure instruction on vectors, unless the block has it already.

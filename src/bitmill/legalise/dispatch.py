@@ -50,7 +50,8 @@ class Dispatcher(Editor):
         if has(code, properties.MOVE):
             return self._move(value)
         if shapes.is_vector(value.type):
-            return vectors.lower(self, value)
+            whole = self.rules.vectors.whole(self, value)
+            return vectors.lower(self, value) if whole == NONE else whole
         if has(code, properties.INTEGER_BINARY):
             return integers.binary(self, value)
         if code == op.ICMP:
@@ -62,10 +63,13 @@ class Dispatcher(Editor):
     def _load_or_store(self, value: Value) -> i64:
         if value.flags & op.ATOMIC:
             return atomics.lower(self, value)
-        if not value.type.legal:
-            return accesses.load(self, value.type, value.a, value.flags, value.imm)
-        if value.b == NONE or self.type(value.b).legal:
+        type = value.type if value.b == NONE else self.type(value.b)
+        if type.legal:
             return self.keep(value)
+        if shapes.is_vector(type) and (whole := self.rules.vectors.whole(self, value)) != NONE:
+            return whole
+        if value.b == NONE:
+            return accesses.load(self, type, value.a, value.flags, value.imm)
         accesses.store(self, value.b, value.a, value.flags, value.imm)
         return value.id
 
@@ -115,7 +119,10 @@ class Dispatcher(Editor):
             return members.insert_value(self, value)
         if code == op.EXTRACT_ELEMENT:
             return shuffles.extract(self, value)
-        return shuffles.insert(self, value) if code == op.INSERT_ELEMENT else shuffles.shuffle(self, value)
+        if code == op.INSERT_ELEMENT:
+            return shuffles.insert(self, value)
+        whole = self.rules.vectors.whole(self, value)
+        return shuffles.shuffle(self, value) if whole == NONE else whole
 
     def _effect(self, value: Value) -> i64:
         code = value.op

@@ -88,6 +88,10 @@ class VectorUnit:
         """Combine the lanes of a vector that fits in one register, or return NONE to do it by halves."""
         return NONE
 
+    def whole(self, edit: Editor, value: Value) -> i64:
+        """Build an operation, a shuffle or an illegal access before its vectors are split, or return NONE."""
+        return NONE
+
 
 class Rules:
     """One target's answers. A method that builds code returns the id of its result, or NONE to decline."""

@@ -18,7 +18,7 @@ _UPDATES = "xchg add sub and nand or xor max min umax umin uinc_wrap udec_wrap u
 
 def idioms(target: Target) -> list[Operation]:
     """Return them all."""
-    intrinsics = _sse() if target == X86_64 else _neon()
+    intrinsics = _sse() if target == X86_64 else []
     return [*_promoted(), *_by_constants(), *_atomics(), *_bulk_memory(), *_bytewise(), *intrinsics]
 
 
@@ -218,75 +218,3 @@ def _later_intrinsics() -> Iterator[Operation]:
     yield _intrinsic("x86.avx2.packuswb", Shape("i8", 32), Shape("i16", 16), Shape("i16", 16))
     yield _intrinsic("x86.avx2.psrai.w", Shape("i16", 16), Shape("i16", 16), I32)
     yield _intrinsic("x86.avx2.pmovmskb", I32, Shape("i8", 32))
-
-
-def _neon() -> Iterator[Operation]:
-    def neon(name: str, result: Shape, *operands: Shape, extra: str = "") -> Operation:
-        return _intrinsic(f"aarch64.neon.{name}", result, *operands, extra=extra)
-
-    for bits, total in product((8, 16, 32), (64, 128)):
-        shape = Shape(f"i{bits}", total // bits)
-        wide = shape.of(f"i{2 * bits}")
-        for sign in "su":
-            for name in [
-                "hadd",
-                "rhadd",
-                "hsub",
-                "qadd",
-                "qsub",
-                "shl",
-                "qshl",
-                "rshl",
-                "qrshl",
-                "max",
-                "min",
-                "abd",
-                "maxp",
-                "minp",
-            ]:
-                yield neon(sign + name, shape, shape, shape)
-            yield neon(sign + "addlp", Shape(wide.scalar, shape.lanes // 2), shape)
-            yield from (neon(sign + name, I32, shape) for name in ("addv", "maxv", "minv") if bits == 32)
-            yield neon(sign + "addlv", I64 if bits == 32 else I32, shape)
-            if total == 64:
-                yield neon(sign + "mull", wide, shape, shape)
-                yield neon(sign + "qxtn", shape, wide)
-                yield from (neon(sign + name, shape, wide, extra=", i32 3") for name in ("qshrn", "qrshrn"))
-        yield from (neon(name, shape, shape) for name in ("abs", "sqabs", "sqneg", "cls"))
-        yield from (
-            neon(name, shape, shape, shape) for name in ("addp", "sqdmulh", "sqrdmulh")[: 1 + 2 * (bits > 8)]
-        )
-        yield from (neon(name, shape, shape, shape, extra=", i32 3") for name in ("vsri", "vsli"))
-        if total == 64:
-            yield neon("sqxtun", shape, wide)
-            yield from (neon(name, shape, wide, extra=", i32 5") for name in ("rshrn", "sqshrun", "sqrshrun"))
-        for form in ("2", "3", "4", "1x2"):
-            members = "{" + ", ".join([str(shape)] * int(form[-1])) + "}"
-            load = f"%p = call {members} @llvm.aarch64.neon.ld{form}(ptr %in)"
-            yield Operation(f"{load}\n%r = extractvalue {members} %p, 1", shape, (shape,))
-            vectors = ", ".join(f"{shape} %{name}" for name in "abca"[: int(form[-1])])
-            store = f"call void @llvm.aarch64.neon.st{form}({vectors}, ptr %in)"
-            yield Operation(f"{store}\n%r = load <64 x i8>, ptr %in, align 1", Shape("i8", 64), (shape,) * 3)
-    for shape in (Shape("float", 2), FLOATS, DOUBLES):
-        for name in [
-            "fmax",
-            "fmin",
-            "fmaxnm",
-            "fminnm",
-            "fmaxp",
-            "fminp",
-            "faddp",
-            "fabd",
-            "frecps",
-            "frsqrts",
-        ]:
-            yield neon(name, shape, shape, shape)
-        yield from (neon(name, shape, shape) for name in ("frecpe", "frsqrte"))
-        yield from (neon(name, Shape(shape.scalar), shape) for name in ("faddv", "fmaxv", "fminv"))
-        yield from (
-            neon(f"fcvt{mode}{sign}", shape.of(f"i{shape.bits}"), shape) for mode in "zna" for sign in "su"
-        )
-    for indices in (BYTES, Shape("i8", 8)):
-        yield neon("tbl1", indices, BYTES, indices)
-        yield neon("tbl2", indices, BYTES, BYTES, indices)
-        yield neon("tbx1", indices, indices, BYTES, indices)

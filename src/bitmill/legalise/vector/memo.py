@@ -31,6 +31,8 @@ class VectorMemo:
         self.mask_widths: dict[int, int] = {}  # of an integer that has a bit for each lane of a mask
         self.constants: dict[tuple[Type, int], int] = {}  # by type and bits
         self.patterns: dict[int, int] = {}  # the bits of those
+        # By a wide load and a number of members: the block that loaded those apart, and their registers.
+        self.structures: dict[tuple[int, int], tuple[i64, list[list[i64]]]] = {}
         self.computed: dict[int, Value] = {}  # by a hash of the block and the operation
         self.halves: dict[int, tuple[int, int]] = {}  # that a wide register was put together from
         self.wholes: dict[

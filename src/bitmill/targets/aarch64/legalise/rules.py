@@ -1,6 +1,6 @@
 """What AArch64 does natively, and how LLVM passes unusual types under the AAPCS64."""
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from mypy_extensions import i64
 
@@ -14,8 +14,11 @@ from bitmill.legalise.editor import Editor, Rules
 from bitmill.legalise.float.float_formats import is_short
 from bitmill.legalise.numbers import is_power_of_two, next_power_of_two
 from bitmill.targets.aarch64 import features
-from bitmill.targets.aarch64.legalise import neon_arithmetic, neon_intrinsics, system_intrinsics
+from bitmill.targets.aarch64.legalise import neon_arithmetic
 from bitmill.targets.aarch64.legalise.neon_unit import NeonUnit
+
+if TYPE_CHECKING:
+    from bitmill.targets.aarch64.intrinsics.expansion import Intrinsics
 
 # The fields of a `va_list`. An offset counts up to zero, from the top of its save area.
 _STACK: Final = 0
@@ -34,6 +37,7 @@ class AArch64Rules(Rules):
 
     def __init__(self) -> None:
         super().__init__(NeonUnit(), _VA_LIST_BYTES, b"l")
+        self._intrinsics: Intrinsics | None = None  # until the first is met
 
     def inline_assembly(self, edit: Editor, call: Value) -> i64:
         from bitmill.inline_asm.legalise import lower_statement
@@ -53,12 +57,12 @@ class AArch64Rules(Rules):
         return neon_arithmetic.build_scalar(edit, value)
 
     def intrinsic(self, edit: Editor, name: bytes, call: Value) -> i64:
-        member = name.removeprefix(b"aarch64.neon.")
-        return (
-            system_intrinsics.build(edit, name, call)
-            if member == name
-            else neon_intrinsics.build(edit, member, call)
-        )
+        intrinsics = self._intrinsics
+        if intrinsics is None:
+            from bitmill.targets.aarch64.intrinsics.expansion import Intrinsics
+
+            intrinsics = self._intrinsics = Intrinsics()
+        return intrinsics.build(edit, name, call)
 
     def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
         general = type.kind <= types.POINTER_KIND

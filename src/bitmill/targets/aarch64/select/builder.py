@@ -53,6 +53,7 @@ class AArch64Builder(Builder):
         self.candidates: Final = Stack()  # the comparisons and pointer steps that `combine` may merge away
         self.later_accesses: Final = Stack()  # the loads and stores that `pairs` may merge with the next
         self.later_epoch: i64 = NONE  # the epoch just before those
+        self.list_end: i64 = 0  # where the latest list of registers ended; see `register_lists`
         self._signed_loads: Final = Stack()  # the loads whose users want them sign-extended
         self._load_opcodes = NO_IDS  # by id: NONE, but for those
         self._recent: Final = filled(0, _RECENT_COUNT)  # rematerialisable virtual registers, by a hash
@@ -61,7 +62,7 @@ class AArch64Builder(Builder):
     def start(self, function: Function) -> None:
         Builder.start(self, function)
         self.loose_bits.clear()
-        self.candidates.size = self.later_accesses.size = 0
+        self.candidates.size = self.later_accesses.size = self.list_end = 0
         while self._signed_loads.size:
             self._load_opcodes[self._signed_loads.pop()] = NONE
         self.fields.reset()

@@ -31,6 +31,7 @@ from bitmill.targets.aarch64.select.branches import branch_on_bit, branch_on_fla
 from bitmill.targets.aarch64.select.builder import ZERO, AArch64Builder
 from bitmill.targets.aarch64.select.choice import select_choice
 from bitmill.targets.aarch64.select.combine import combine
+from bitmill.targets.aarch64.select.effects import select_effect
 from bitmill.targets.aarch64.select.flags import select_boolean
 from bitmill.targets.aarch64.select.floats import FLOAT_OPCODES, select_bitcast, select_float
 from bitmill.targets.aarch64.select.integer import (
@@ -82,7 +83,7 @@ class AArch64Lowering(Lowering):
             select_subtract(builder, value)
         elif code in (op.ICMP, op.FCMP, op.OVERFLOWS):
             select_boolean(builder, value)
-        elif code in (op.TARGET_OPERATION, op.TARGET_EFFECT, op.EXTRACT_ELEMENT, op.INSERT_ELEMENT):
+        elif code in (op.TARGET_OPERATION, op.EXTRACT_ELEMENT, op.INSERT_ELEMENT):
             select_vector(builder, value)
         elif code == op.MUL:
             select_multiply(builder, value)
@@ -109,6 +110,8 @@ class AArch64Lowering(Lowering):
             select_compare_exchange(builder, value)
         elif code == op.ATOMIC_PAIR:
             select_atomic_pair(builder, value)
+        elif code == op.TARGET_EFFECT:
+            select_effect(builder, value)
         elif code == op.FENCE:
             select_fence(builder, value)
         elif code == op.PREFETCH:
