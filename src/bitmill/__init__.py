@@ -9,7 +9,7 @@ except ModuleNotFoundError:
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from bitmill.container.convert import pack, unpack
+    from bitmill.pipeline.convert import pack, unpack
     from bitmill.pipeline.driver import Compiler, compile
     from bitmill.runtime.library import Library, load
     from bitmill.view.module import Module, open
@@ -39,8 +39,8 @@ _HOMES = {
     "compile": "pipeline.driver",
     "load": "runtime.library",
     "open": "view.module",
-    "pack": "container.convert",
-    "unpack": "container.convert",
+    "pack": "pipeline.convert",
+    "unpack": "pipeline.convert",
 }
 
 if not TYPE_CHECKING:

@@ -9,6 +9,16 @@ class InvalidInputError(Error):
     """The input is damaged, cut short, past a limit, or not valid LLVM IR."""
 
 
+class Fault(InvalidInputError):
+    """The reader's complaint about a numbered part of the module, for the container to say where that is."""
+
+    def __init__(self, complaint: str, part: int, number: int, where: str = "") -> None:
+        super().__init__(complaint + where)
+        self.complaint = complaint
+        self.part = part
+        self.number = number
+
+
 class UnsupportedError(Error):
     """The input is valid, but uses a construct that bitmill does not compile."""
 
@@ -37,6 +47,11 @@ def unsupported(construct: str, advice: str = "") -> UnsupportedError:
     """Return the refusal of a construct, which is named as its user knows it."""
     advice = advice or _ADVICE.get(construct, "")
     return UnsupportedError(f"{construct} is not supported{': ' if advice else ''}{advice}")
+
+
+def in_function(name: bytes, error: Error) -> Error:
+    """Return an error with the name of the function that it is in."""
+    return type(error)(f"function {printable(name)}: {error}")
 
 
 def printable(name: bytes) -> str:

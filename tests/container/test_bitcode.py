@@ -9,7 +9,7 @@ import pytest
 import bitmill
 from bitmill import InvalidInputError
 from bitmill.reader.blocking import read_module
-from tests.support.modules import FOLDER, SAMPLES, disassemble, ir_text, sample
+from tests.support.modules import SAMPLES, disassemble, ir_text, sample
 from tests.support.tools import call, llvm
 
 
@@ -51,8 +51,6 @@ def test_other_data_after_the_bitcode_is_refused():
 
 IMPOSTORS = {
     "empty": lambda data: b"",
-    "llvm-as": lambda data: (FOLDER / "sample.ll").read_bytes(),
-    "textual": lambda data: disassemble(data).encode(),
     "-emit-llvm.*--dump-section": lambda data: bitmill.compile(data),
     "ar x": lambda data: b"!<arch>\n" + data,
     "gzip -dc": gzip.compress,

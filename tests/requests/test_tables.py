@@ -7,8 +7,8 @@ import pytest
 
 import bitmill
 from bitmill import requests
+from bitmill.container.attribute_codes import KIND_NAMES
 from bitmill.ir.conventions import convention_name
-from bitmill.reader.attribute_table import KIND_NAMES
 from bitmill.requests import HARMLESS, HONOURED, REFUSED
 from tests.support import llvm_facts
 from tests.support.llvm_facts import header

@@ -1,8 +1,8 @@
 """`bitmill explain`."""
 
 from bitmill.cli.arguments import SHRINK_WRAP, SOURCE, Arguments, Command, Parameter, check_output, output
-from bitmill.container.convert import read_whole
 from bitmill.errors import UnsupportedError
+from bitmill.pipeline.convert import read_whole
 from bitmill.stream.sink import write_output
 
 

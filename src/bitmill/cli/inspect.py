@@ -3,7 +3,7 @@
 import json
 
 from bitmill.cli.arguments import SOURCE, Arguments, Command, switch
-from bitmill.container.convert import read_whole
+from bitmill.pipeline.convert import read_whole
 from bitmill.report.summary import summarise, summary_text
 from bitmill.stream.sink import write_output
 from bitmill.stream.source import STANDARD_STREAM

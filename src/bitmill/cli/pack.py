@@ -1,7 +1,7 @@
 """`bitmill pack`."""
 
 from bitmill.cli.arguments import SOURCE, Arguments, Command, check_output, output, switch
-from bitmill.container.convert import pack
+from bitmill.pipeline.convert import pack
 from bitmill.stream.sink import write_output
 
 

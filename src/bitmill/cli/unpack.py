@@ -1,7 +1,7 @@
 """`bitmill unpack`."""
 
 from bitmill.cli.arguments import SOURCE, Arguments, Command, check_output, output
-from bitmill.container.convert import unpack
+from bitmill.pipeline.convert import unpack
 from bitmill.stream.sink import write_output
 
 

@@ -41,6 +41,7 @@ MODULE_ASSEMBLY: Final = 4
 MODULE_SECTION: Final = 5
 MODULE_VARIABLE: Final = 7
 MODULE_FUNCTION: Final = 8
+MODULE_COLLECTOR: Final = 11
 MODULE_COMDAT: Final = 12
 MODULE_NAMES_OFFSET: Final = 13
 MODULE_ALIAS: Final = 14
@@ -177,8 +178,30 @@ CALL_CONVENTION_SHIFT: Final = 1
 CALL_CONVENTION_MASK: Final = 1023
 CALL_MUST_TAIL: Final = 1 << 14
 CALL_EXPLICIT_TYPE: Final = 1 << 15
+CALL_NO_TAIL: Final = 1 << 16
 CALL_HAS_FLAGS: Final = 1 << 17
+INVOKE_EXPLICIT_TYPE: Final = 1 << 13
 
+# The fourth operand of ALLOCA packs these with the two parts of the alignment.
+ALLOCA_LOW_ALIGNMENT_BITS: Final = 5
+ALLOCA_IN_ARGUMENTS: Final = 1 << 5
+ALLOCA_EXPLICIT_TYPE: Final = 1 << 6
+ALLOCA_SWIFT_ERROR: Final = 1 << 7
+ALLOCA_HIGH_ALIGNMENT_SHIFT: Final = 8
+
+TERMINATORS: Final[i64] = (
+    1 << RETURN
+    | 1 << BRANCH
+    | 1 << SWITCH
+    | 1 << INVOKE
+    | 1 << UNREACHABLE
+    | 1 << INDIRECT_BRANCH
+    | 1 << RESUME
+    | 1 << CLEANUP_RETURN
+    | 1 << CATCH_RETURN
+    | 1 << CATCH_SWITCH
+    | 1 << CALL_BRANCH
+)
 VALUE_NUMBER_MASK: Final = 0xFFFFFFFF  # relative operands wrap at 32 bits
 
 
@@ -187,6 +210,11 @@ def is_instruction(code: i64) -> bool:
     if code >= OPERAND_BUNDLE:
         return code != OPERAND_BUNDLE and (code < BLOCK_ADDRESS_USERS or code > DEBUG_DECLARE_VALUE)
     return code != DECLARE_BLOCKS and code != LOCATION and code != SAME_LOCATION
+
+
+def is_terminator(code: i64) -> bool:
+    """Whether an instruction is a terminator."""
+    return code <= CALL_BRANCH and TERMINATORS >> code & 1 != 0
 
 
 def defines_metadata(code: i64) -> bool:

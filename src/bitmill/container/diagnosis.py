@@ -1,4 +1,4 @@
-"""Say what an input is, when it is neither bitcode nor a packed file, and what to do with it."""
+"""Say what an input is, when it is in none of the containers, and what to do with it."""
 
 from typing import Final
 
@@ -23,17 +23,6 @@ _SIGNATURES: Final = (
     (b"PK\x03\x04", "a zip archive: extract the bitcode first"),
 )
 _MARKUP: Final = (b"<!doctype", b"<html", b"<head", b"<body", b"<?xml", b"<h1", b"<title", b"<!--")
-_ASSEMBLY_LINES: Final = (
-    b"; ModuleID",
-    b"source_filename",
-    b"target triple",
-    b"target datalayout",
-    b"define ",
-    b"declare ",
-    b"@",
-    b"%",
-    b";",
-)
 
 
 def diagnose(start: bytes) -> InvalidInputError:
@@ -52,6 +41,4 @@ def _describe(start: bytes) -> str:
         return "an HTML or XML page, perhaps a server's error message: check where it came from"
     if text.startswith(b"version https://git-lfs"):
         return "a Git LFS pointer: fetch the file itself with `git lfs pull`"
-    if text.startswith(_ASSEMBLY_LINES) and b"\0" not in text:
-        return "textual LLVM IR: turn it into bitcode with llvm-as, or give clang -c in place of -S"
-    return f"not LLVM bitcode or a packed module: it starts with the bytes {start[:4].hex(' ')}"
+    return f"not LLVM bitcode, textual IR or a packed module: it starts with the bytes {start[:4].hex(' ')}"

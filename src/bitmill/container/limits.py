@@ -11,6 +11,7 @@ INTEGER_BITS: Final = 1 << 16
 VECTOR_BITS: Final = 1 << 16
 TYPE_BYTES: Final = 1 << 56
 NESTING: Final = 1024  # of a type or a constant
+TEXT_NESTING: Final = 128  # of types, constants and metadata as they are written
 CONSTANT_PARTS: Final = 1 << 26  # of one constant, counting a shared part each time it appears
 PARAMETERS: Final = 1 << 16
 ATTRIBUTE_POSITIONS: Final = 1 << 24  # in all the attribute lists together

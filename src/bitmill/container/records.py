@@ -1,4 +1,4 @@
-"""What both containers give the reader: blocks of records, in units that arrive whole."""
+"""What every container gives the reader: blocks of records, in units that arrive whole."""
 
 from typing import Final, final
 
@@ -25,8 +25,19 @@ MODULE_END: Final = 5
 INPUT_END: Final = 6
 REPLACED: Final = 7  # before any other unit: the module is in `successor`
 
+# What an `errors.Fault` is in, and so what its number is.
+IN_TYPE: Final = 0
+IN_ATTRIBUTES: Final = 1  # a group
+IN_GLOBAL: Final = 2
+IN_PROPERTY: Final = 3  # the code of a record of the module block
+IN_INSTRUCTION: Final = 4  # its position in the function
 
-class CutShortError(InvalidInputError):
+
+class PlacedError(InvalidInputError):
+    """The message says where in the input the cause is."""
+
+
+class CutShortError(PlacedError):
     """The input ended in the middle of a unit."""
 
 
@@ -173,6 +184,14 @@ class Container:
     def open_body(self, body: Body) -> Records:
         """Return a cursor at the first record of a body."""
         raise NotImplementedError
+
+    def placed(self, error: InvalidInputError) -> str:
+        """Return the message of an error in the latest unit, with where that is."""
+        return f"{error}, near byte {self.offset:,}"
+
+    def placed_in_body(self, body: Body, error: InvalidInputError) -> str:
+        """Do the same for an error in a body."""
+        return str(error)
 
     def supply_tail(self, tail: bytes) -> None:
         """Take the names from a copy of the input from `tail_offset` on."""

@@ -6,7 +6,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.emit.compiled import CompiledFunction
 from bitmill.container.records import Body
-from bitmill.errors import Error, printable
+from bitmill.errors import Error, in_function
 from bitmill.ir.function import Function
 from bitmill.pipeline.options import Options
 from bitmill.pipeline.passes import FunctionCompiler
@@ -52,8 +52,7 @@ class BodyCompiler:
         try:
             return self._parser.decode(body, self._function)
         except Error as error:
-            name = printable(self._parser.module.globals[body.symbol].name)
-            raise type(error)(f"function {name}: {error}") from None
+            raise in_function(self._parser.module.globals[body.symbol].name, error) from None
 
     def report(self) -> None:
         """Print the timings that the options asked for."""

@@ -6,6 +6,7 @@ This module is not compiled: between two batches of functions, Python handles si
 import os
 
 from bitmill.codegen.binding import OBJECT, SHARED_LIBRARY
+from bitmill.container.detect import chosen_input
 from bitmill.elf.image import Image
 from bitmill.elf.relocatable import write_object
 from bitmill.errors import InvalidInputError, UnsupportedError, printable, printable_path
@@ -32,8 +33,9 @@ _WATCH_MILLISECONDS = 100
 
 
 def compile(
-    source: Input,
+    source: "Input | None" = None,
     *,
+    text: object = None,
     jobs: int = 1,
     shared: bool = False,
     libraries: "Sequence[str]" = (),
@@ -43,9 +45,10 @@ def compile(
     trace: str = "",
     debug: bool = True,
 ) -> bytes:
-    """Compile bitcode or a packed file, and return an ELF object.
+    """Compile bitcode, textual IR or a packed file, and return an ELF object.
 
     source: a path, `-`, an http(s) URL, bytes or a binary file object.
+    text: in place of a source, a string of IR or any object whose `str` is one.
     jobs: how many processes compile. 1 forks none, and 0 forks as many as pay, up to the usable cores.
     shared: return a shared library, linked with the runtime libraries and with `libraries`.
     sha256: the digest that the whole input must have.
@@ -54,7 +57,7 @@ def compile(
     debug: write DWARF, if the module has debug information.
     """
     options = output_options(shared, libraries, shrink_wrap, verify, trace, debug)
-    with compiling(source, options, jobs, sha256) as (_, image):
+    with compiling(chosen_input(source, text), options, jobs, sha256) as (_, image):
         return b"".join(write_image(image, options, libraries))
 
 

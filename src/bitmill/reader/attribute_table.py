@@ -6,45 +6,17 @@ from librt.vecs import append, extend, vec
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill import requests
+from bitmill.container import attribute_codes as form
 from bitmill.container import codes, limits
-from bitmill.container.records import END_BLOCK, Records, characters
-from bitmill.errors import InvalidInputError, unsupported
+from bitmill.container.attribute_codes import KIND_NAMES
+from bitmill.container.records import END_BLOCK, IN_ATTRIBUTES, Records, characters
+from bitmill.errors import Fault, InvalidInputError, unsupported
 from bitmill.ir import attributes as ir
 from bitmill.ir.attributes import EMPTY_LIST, NO_ATTRIBUTES, AttributeList, Attributes
 from bitmill.reader.type_table import TypeTable
 from bitmill.support.tables import NO_IDS, NONE, filled
 
-# How an attribute is encoded.
-_FLAG: Final = 0
-_NUMBER: Final = 1
-_KEY: Final = 3
-_KEY_AND_VALUE: Final = 4
-_ABSENT_TYPE: Final = 5
-_TYPE: Final = 6
-_RANGE: Final = 7
-_RANGE_LIST: Final = 8
-
-_FUNCTION_POSITION: Final = 0xFFFFFFFF
-_RESULT_POSITION: Final = 0
 _LARGEST_ALIGNMENT: Final = 1 << 32
-
-# The attributes that are not strings, by their number in bitcode.
-KIND_NAMES: Final = (
-    b"none align alwaysinline byval inlinehint inreg minsize naked nest noalias nobuiltin nocapture "
-    b"noduplicate noimplicitfloat noinline nonlazybind noredzone noreturn nounwind optsize readnone "
-    b"readonly returned returns_twice signext alignstack ssp sspreq sspstrong sret sanitize_address "
-    b"sanitize_thread sanitize_memory uwtable zeroext builtin cold optnone inalloca nonnull jumptable "
-    b"dereferenceable dereferenceable_or_null convergent safestack argmemonly swiftself swifterror "
-    b"norecurse inaccessiblememonly inaccessiblemem_or_argmemonly allocsize writeonly speculatable "
-    b"strictfp sanitize_hwaddress nocf_check optforfuzzing shadowcallstack speculative_load_hardening "
-    b"immarg willreturn nofree nosync sanitize_memtag preallocated nomerge null_pointer_is_valid noundef "
-    b"byref mustprogress nocallback hot noprofile vscale_range swiftasync nosanitize_coverage elementtype "
-    b"disable_sanitizer_instrumentation nosanitize_bounds allocalign allocptr allockind presplitcoroutine "
-    b"fn_ret_thunk_extern skipprofile memory nofpclass optdebug writable coro_only_destroy_when_complete "
-    b"dead_on_unwind range sanitize_numerical_stability initializes hybrid_patchable sanitize_realtime "
-    b"sanitize_realtime_blocking coro_elide_safe noext nodivergencesource sanitize_type captures "
-    b"dead_on_return sanitize_alloc_token nocreateundeforpoison "
-).split()
 _FLAGS: Final = {
     b"byval": ir.BY_VALUE,
     b"inreg": ir.IN_REGISTER,
@@ -100,10 +72,10 @@ class _GroupDecoder:
         attributes = NO_ATTRIBUTES
         while self._index < end:
             encoding = self._take()
-            if encoding == _KEY or encoding == _KEY_AND_VALUE:
+            if encoding == form.KEY or encoding == form.KEY_AND_VALUE:
                 key = self._string()
                 attributes = _own(attributes)
-                _add_string(attributes, key, self._string() if encoding == _KEY_AND_VALUE else b"")
+                _add_string(attributes, key, self._string() if encoding == form.KEY_AND_VALUE else b"")
                 continue
             kind = self._take()
             if flags := self._flags_of(kind):
@@ -111,18 +83,18 @@ class _GroupDecoder:
                 attributes.flags |= flags & ~_REFUSED
                 if flags & _REFUSED and not attributes.unsupported:
                     attributes.unsupported = requests.ATTRIBUTES.refusal(KIND_NAMES[kind])
-            if encoding == _NUMBER:
+            if encoding == form.NUMBER:
                 number = self._take()
                 if kind == _ALIGN or kind == _ALIGN_STACK:
                     attributes = _own(attributes)
                     _set_alignment(attributes, kind, number)
-            elif encoding == _TYPE:
+            elif encoding == form.TYPE:
                 attributes = _own(attributes)
                 attributes.type = self._types.at(self._take())
-            elif encoding == _RANGE or encoding == _RANGE_LIST:
-                count = self._take() if encoding == _RANGE_LIST else i64(1)
+            elif encoding == form.RANGE or encoding == form.RANGE_LIST:
+                count = self._take() if encoding == form.RANGE_LIST else i64(1)
                 self._skip_ranges(count, self._take())
-            elif encoding != _FLAG and encoding != _ABSENT_TYPE:
+            elif encoding != form.FLAG and encoding != form.ABSENT_TYPE:
                 raise unsupported(f"attribute encoding {encoding}, from a newer LLVM,")
         if attributes.flags & ir.BY_VALUE != 0 and not attributes.type.sized:
             raise InvalidInputError("a byval attribute has no sized type (before LLVM 12 none was stated)")
@@ -243,7 +215,10 @@ class AttributeTable:
             if fields[start] < 2:
                 raise _cut_short()
             end = start + 1 + fields[start]
-            attributes = decoder.decode(start + 3, end)
+            try:
+                attributes = decoder.decode(start + 3, end)
+            except InvalidInputError as error:
+                raise Fault(str(error), IN_ATTRIBUTES, fields[start + 1]) from None
             groups[fields[start + 1]] = _Group(fields[start + 2], attributes)
             if attributes.strings and not for_callers.isdisjoint(attributes.strings):
                 self.concern_callers = True
@@ -263,15 +238,15 @@ def _with_record(fields: vec[i64], records: Records) -> vec[i64]:
 
 def _with_group(target: AttributeList, group: _Group) -> AttributeList:
     position = group.position
-    if position != _FUNCTION_POSITION and (position < 0 or position > limits.PARAMETERS):
+    if position != form.FUNCTION_POSITION and (position < 0 or position > limits.PARAMETERS):
         raise limits.exceeded("the number of parameters", limits.PARAMETERS)
     if group.attributes is NO_ATTRIBUTES:
         return target
     if target is EMPTY_LIST:
         target = AttributeList(NO_ATTRIBUTES, NO_ATTRIBUTES, [])
-    if position == _FUNCTION_POSITION:
+    if position == form.FUNCTION_POSITION:
         target.function = _merged(target.function, group.attributes)
-    elif position == _RESULT_POSITION:
+    elif position == form.RESULT_POSITION:
         target.result = _merged(target.result, group.attributes)
     else:
         while len(target.params) < position:

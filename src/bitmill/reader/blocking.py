@@ -4,6 +4,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from bitmill.errors import Error, in_function
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.reader.parser import BODY, END, HEADER, NEED_BYTES, ModuleParser
@@ -35,3 +36,14 @@ def read_module(data: bytes, tolerant: bool = False, debug: bool = False) -> tup
         if event == BODY:
             functions.append(parser.decode(parser.body, Function()))
     return parser.module, functions
+
+
+def check_module(data: bytes) -> None:
+    """Raise if a module is not valid, whatever its target."""
+    parser, source, function = ModuleParser(tolerant=True), open_source(data), Function()
+    while (event := next_event(parser, source)) != END:
+        if event == BODY:
+            try:
+                parser.decode(parser.body, function)
+            except Error as error:
+                raise in_function(parser.module.globals[parser.body.symbol].name, error) from None

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Final, final
 from mypy_extensions import i64
 
 from bitmill.container import codes
-from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
-from bitmill.errors import InvalidInputError, unsupported
+from bitmill.container.records import END_BLOCK, IN_INSTRUCTION, SUB_BLOCK, Records
+from bitmill.errors import Fault, InvalidInputError, unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir import properties, types
 from bitmill.ir.function import Function
@@ -59,7 +59,7 @@ class BodyDecoder:
             operands.begin(function, records)
             self._read_records(operands, records)
         except InvalidInputError as error:
-            raise InvalidInputError(f"{error}, at instruction {self._count}") from None
+            raise Fault(str(error), IN_INSTRUCTION, self._count, f", at instruction {self._count}") from None
         require(0 < operands.block == operands.block_count, _TOO_FEW_BLOCKS)
         require(operands.placeholders == 0, "an operand names a value that is never defined")
         self._check_block_addresses(symbol.index, operands.block_count)

@@ -4,7 +4,9 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.errors import InvalidInputError, printable
+from bitmill.container import codes
+from bitmill.container.records import IN_PROPERTY
+from bitmill.errors import Fault, printable
 
 # An empty string means the target's own layout. Both of our targets agree on these entries.
 _ASSUMED: Final = b"e-i64:64-i128:128"
@@ -24,7 +26,8 @@ class DataLayout:
             for entry in (text or _ASSUMED).split(b"-"):
                 self._apply(entry[:1], entry[1:].split(b":"))
         except (ValueError, IndexError):
-            raise InvalidInputError(f"the data layout '{printable(text[:200])}' is malformed") from None
+            complaint = f"the data layout '{printable(text[:200])}' is malformed"
+            raise Fault(complaint, IN_PROPERTY, codes.MODULE_DATA_LAYOUT) from None
         if any(self._integers[bits] != bits // 8 for bits in _NATURAL_WIDTHS):
             self.native = False
         if self._vectors.get(128, 16) != 16:

@@ -4,6 +4,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from bitmill.container import codes
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.types import Type
@@ -20,13 +21,6 @@ _ACQUIRE_RELEASE: Final = 5
 _SEQUENTIAL: Final = 6
 _SINGLE_THREAD_SCOPE: Final = 0
 
-# The last operand of an alloca packs these with the two parts of the alignment.
-_LOW_ALIGNMENT_BITS: Final = 5
-_IN_ARGUMENTS: Final = 1 << 5
-_EXPLICIT_TYPE: Final = 1 << 6
-_SWIFT_ERROR: Final = 1 << 7
-_HIGH_ALIGNMENT_SHIFT: Final = 8
-
 _FURTHER_FLOAT_OPERATIONS: Final = 19  # fmaximum, and from there on
 _LAST_OPERATION: Final = 20
 
@@ -37,15 +31,17 @@ def read_alloca(operands: Operands) -> Value:
     count_type = operands.take_type()
     count = operands.take_absolute(count_type).id
     packed = operands.take()
-    is_sound = subject.sized and count_type.kind == types.INTEGER_KIND and packed & _EXPLICIT_TYPE != 0
+    is_sound = (
+        subject.sized and count_type.kind == types.INTEGER_KIND and packed & codes.ALLOCA_EXPLICIT_TYPE != 0
+    )
     require(is_sound, "an alloca is malformed")
     alloca = operands.function.new(op.ALLOCA, operands.types.pointer(operands.take_optional()), count)
     alloca.subject = subject
-    high = (packed >> _HIGH_ALIGNMENT_SHIFT) & 7
-    exponent = packed & ((1 << _LOW_ALIGNMENT_BITS) - 1) | high << _LOW_ALIGNMENT_BITS
+    high = (packed >> codes.ALLOCA_HIGH_ALIGNMENT_SHIFT) & 7
+    exponent = packed & ((1 << codes.ALLOCA_LOW_ALIGNMENT_BITS) - 1) | high << codes.ALLOCA_LOW_ALIGNMENT_BITS
     alloca.imm = rules.alignment(exponent) or subject.align
     operands.mark_unsupported(subject.unsupported)
-    if packed & (_IN_ARGUMENTS | _SWIFT_ERROR) != 0:
+    if packed & (codes.ALLOCA_IN_ARGUMENTS | codes.ALLOCA_SWIFT_ERROR) != 0:
         operands.mark_unsupported("an inalloca or swifterror alloca")
     return alloca
 

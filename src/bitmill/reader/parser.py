@@ -33,7 +33,7 @@ END: Final = 4  # the whole input has been read and found sound
 
 @final
 class ModuleParser:
-    """Parses bitcode or a packed file in whole units, so it can stop wherever the bytes run out.
+    """Parses any container in whole units, so it can stop wherever the bytes run out.
 
     Unless it is `tolerant`, it refuses whatever is marked `unsupported`. A tolerant one gives raw functions.
     With `debug` it keeps debug information.
@@ -81,9 +81,8 @@ class ModuleParser:
         try:
             kind = self._step(self._container)
         except InvalidInputError as error:
-            if isinstance(error, unit.CutShortError):
-                raise
-            raise InvalidInputError(f"{error}, near byte {self._container.offset:,}") from None
+            is_placed = isinstance(error, unit.PlacedError)
+            raise InvalidInputError(str(error) if is_placed else self._container.placed(error)) from None
         if kind == NAMED:
             self._name()
         return kind
@@ -93,7 +92,10 @@ class ModuleParser:
         assert self._container is not None
         assert self._decoder is not None
         symbol = self.module.globals[body.symbol]
-        self._decoder.decode(symbol, self._container.open_body(body), function)
+        try:
+            self._decoder.decode(symbol, self._container.open_body(body), function)
+        except InvalidInputError as error:
+            raise InvalidInputError(self._container.placed_in_body(body, error)) from None
         if function.unsupported and not self._tolerant:
             raise unsupported(function.unsupported)
         return function

@@ -9,8 +9,8 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from bitmill.container import codes
-from bitmill.container.records import Records
-from bitmill.errors import InvalidInputError
+from bitmill.container.records import IN_GLOBAL, Records
+from bitmill.errors import Fault, InvalidInputError
 from bitmill.ir import module as ir
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
@@ -185,7 +185,10 @@ class SymbolReader:
         for symbol in self._globals:
             operand = self._kept[_KEPT_FIELDS * symbol.index + _OPERAND]
             if operand != NONE:
-                _attach(symbol, self._constants.initializer(operand))
+                try:
+                    _attach(symbol, self._constants.initializer(operand))
+                except InvalidInputError as error:
+                    raise Fault(str(error), IN_GLOBAL, symbol.index) from None
         self._check_aliases()
 
     def name(self, table: bytes) -> None:
@@ -247,8 +250,10 @@ class SymbolReader:
                 if target is None or target.op != op.SYMBOL:
                     break
                 symbol = self._globals[target.aux]
-                require(symbol.defined, "an alias names a global that is not defined")
-                require(walks.get(symbol.index, NONE) != start.index, "an alias names itself")
+                if not symbol.defined:
+                    raise Fault("an alias names a global that is not defined", IN_GLOBAL, start.index)
+                if walks.get(symbol.index, NONE) == start.index:
+                    raise Fault("an alias names itself", IN_GLOBAL, symbol.index)
 
 
 def _optional_value(records: Records, field: i64) -> i64:

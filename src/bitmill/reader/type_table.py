@@ -10,8 +10,8 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.container import codes, limits
-from bitmill.container.records import END_BLOCK, Records
-from bitmill.errors import InvalidInputError, printable
+from bitmill.container.records import END_BLOCK, IN_TYPE, Records
+from bitmill.errors import Fault, InvalidInputError, printable
 from bitmill.ir import types
 from bitmill.ir.types import Type
 from bitmill.reader.layout import DataLayout
@@ -87,8 +87,11 @@ class TypeTable:
         depths, stack = filled(0, count), Stack()
         for number in range(count):
             stack.push(number)
-            while stack.size:
-                self._visit(stack, depths)
+            try:
+                while stack.size:
+                    self._visit(stack, depths)
+            except InvalidInputError as error:
+                raise Fault(str(error), IN_TYPE, stack[stack.size - 1]) from None
         self._records, self._starts, self._names = Stack(), Stack(), []
 
     def _visit(self, stack: Stack, depths: vec[i64]) -> None:

@@ -4,9 +4,11 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.errors import InvalidInputError
+from bitmill.container.records import IN_INSTRUCTION
+from bitmill.errors import Fault
 from bitmill.ir import opcodes as op
 from bitmill.ir.dominators import Dominators
+from bitmill.ir.function import Function
 from bitmill.ir.graph import Block
 from bitmill.ir.values import Value
 from bitmill.reader.operands import Operands
@@ -15,8 +17,21 @@ from bitmill.support.tables import NO_IDS, NONE, Stack, filled, refilled, reserv
 _UNKNOWN: Final = -2
 
 
-def _invalid(complaint: str, block: i64) -> InvalidInputError:
-    return InvalidInputError(f"{complaint}, in block {block}")
+def _invalid(complaint: str, function: Function, instruction: Value) -> Fault:
+    position: i64 = 0
+    for number in range(instruction.block + 1):
+        id = function.graph.blocks[number].first
+        while id != NONE and id != instruction.id:
+            position += 1
+            id = function.values[id].next
+    return Fault(complaint, IN_INSTRUCTION, position, f", in block {instruction.block}")
+
+
+def _first_user(function: Function, used: i64, block: Block) -> Value:
+    user = function.after_phis(block)
+    while user.next != NONE and used not in (user.a, user.b, user.c) and used not in list(user.args):
+        user = function.values[user.next]
+    return user
 
 
 @final
@@ -37,7 +52,9 @@ class Validator:
         function, far_uses = self._operands.function, self._operands.far_uses
         graph = function.graph
         if graph.entry.predecessor_count:
-            raise InvalidInputError("the entry block has a predecessor")
+            assert graph.entry.first_in is not None
+            jump = function.terminator(graph.entry.first_in.source)
+            raise _invalid("the entry block has a predecessor", function, jump)
         self._dominators.find(graph)
         self._ports = reserved(self._ports, graph.block_count)
         if function.symbol.personality is not None:
@@ -52,7 +69,8 @@ class Validator:
             if (value.block == block or not self._is_available(value, block)) and graph.blocks[
                 block
             ].rank != NONE:
-                raise _invalid("a value is used where its definition does not dominate", block)
+                user = _first_user(function, value.id, graph.blocks[block])
+                raise _invalid("a value is used where its definition does not dominate", function, user)
 
     def _is_available(self, value: Value, block: i64) -> bool:
         defining = self._normal_block(value.block) if value.op == op.INVOKE else value.block
@@ -90,7 +108,7 @@ class Validator:
         function, inputs, unmatched = self._operands.function, self._operands.phi_inputs, self._unmatched
         first, count = phi.imm, phi.aux
         if count != block.predecessor_count:
-            raise _invalid("a phi does not have one input for each predecessor", block.number)
+            raise _invalid("a phi does not have one input for each predecessor", function, phi)
         edge = block.first_in
         while edge is not None:
             unmatched[edge.port] += 1
@@ -100,9 +118,9 @@ class Validator:
             id, source = inputs[index], inputs[index + 1]
             port = self._ports[source]
             if port >= block.port_count or self._sources[port] != source or unmatched[port] == 0:
-                raise _invalid("a phi does not have one input for each predecessor", block.number)
+                raise _invalid("a phi does not have one input for each predecessor", function, phi)
             if by_port[port] != NONE and by_port[port] != id:
-                raise _invalid("a phi has two different inputs from one predecessor", block.number)
+                raise _invalid("a phi has two different inputs from one predecessor", function, phi)
             unmatched[port] -= 1
             by_port[port] = id
             value = function.values[id]
@@ -111,7 +129,9 @@ class Validator:
                 and not self._crosses(value, source, block)
                 and function.graph.blocks[source].rank != NONE
             ):
-                raise _invalid("a phi has an input whose definition does not dominate its edge", block.number)
+                raise _invalid(
+                    "a phi has an input whose definition does not dominate its edge", function, phi
+                )
         phi.imm = phi.aux = 0
         phi.args = by_port
         if self._operands.is_raw:
@@ -130,13 +150,15 @@ class Validator:
         function = self._operands.function
         is_pad = function.after_phis(block).op == op.LANDING_PAD
         if is_pad and block.number == 0:
-            raise InvalidInputError("the entry block is a landing pad")
+            raise _invalid("the entry block is a landing pad", function, function.after_phis(block))
         edge = block.first_in
         while edge is not None:
             source = edge.source
             unwinds = function.terminator(source).op == op.INVOKE and source.last_edge.target is block
             if unwinds != is_pad or (unwinds and source.first_edge.target is block):
                 raise _invalid(
-                    "landing pads must be the blocks that invokes unwind to, and no others", block.number
+                    "landing pads must be the blocks that invokes unwind to, and no others",
+                    function,
+                    function.terminator(source),
                 )
             edge = edge.next_in

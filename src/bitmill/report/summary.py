@@ -6,6 +6,7 @@ from typing import TypedDict
 from bitmill.container import codes
 from bitmill.container.bitcode.sizes import bytes_by_block
 from bitmill.container.bitcode.top_level import whole_blocks
+from bitmill.container.detect import RECOGNISABLE_BYTES
 from bitmill.container.packed import framing
 from bitmill.container.packed.framing import PACKED_MAGIC
 from bitmill.container.packed.unpacking import read_blocks
@@ -15,6 +16,7 @@ from bitmill.ir.module import VARIABLE
 from bitmill.reader.blocking import next_event
 from bitmill.reader.parser import BODY, END, ModuleParser
 from bitmill.stream.opening import open_source
+from bitmill.stream.source import is_text
 
 _LARGEST_SHOWN = 10
 _BITCODE_KINDS = {
@@ -78,18 +80,26 @@ def summarise(data: bytes) -> Summary:
             size = sum(len(function.instructions(block)) for block in graph.blocks[: graph.block_count])
             measures.append((size, graph.block_count, parser.body.symbol))
     module = parser.module
-    is_packed = data.startswith(PACKED_MAGIC)
+    form = (
+        "packed"
+        if data.startswith(PACKED_MAGIC)
+        else "text"
+        if is_text(data[:RECOGNISABLE_BYTES])
+        else "bitcode"
+    )
     return {
-        "format": "packed" if is_packed else "bitcode",
+        "format": form,
         "bytes": len(data),
         "producer": printable(module.producer),
         "triple": printable(module.triple),
         "source": printable(module.source_name),
-        "streams": is_packed or whole_blocks(data)[0].id == codes.STRING_TABLE_BLOCK,
+        "streams": whole_blocks(data)[0].id == codes.STRING_TABLE_BLOCK
+        if form == "bitcode"
+        else form == "packed",
         "functions": len(measures),
         "variables": sum(symbol.defined and symbol.kind == VARIABLE for symbol in module.globals),
         "instructions": sum(measure[0] for measure in measures),
-        "bytes_by_kind": _bytes_by_kind(data, is_packed),
+        "bytes_by_kind": _bytes_by_kind(data, form),
         "largest_functions": [
             {
                 "name": printable(module.globals[symbol].name),
@@ -106,21 +116,24 @@ def summarise(data: bytes) -> Summary:
     }
 
 
-def _bytes_by_kind(data: bytes, is_packed: bool) -> dict[str, int]:
+def _bytes_by_kind(data: bytes, form: str) -> dict[str, int]:
     sizes: Counter[str] = Counter()
-    if is_packed:
+    if form == "text":
+        sizes["text"] = len(data)
+    elif form == "packed":
         for type, content in read_blocks(data):
             sizes[_PACKED_KINDS[type]] += len(content)
     else:
         for block, size in bytes_by_block(data).items():
             sizes[_BITCODE_KINDS.get(block, _OTHER)] += size
     sizes[_OTHER] += len(data) - sizes.total()
-    return dict(sizes.most_common())
+    return dict((+sizes).most_common())
 
 
 def summary_text(summary: Summary) -> str:
     """Lay a summary out for a terminal."""
-    streams = "yes" if summary["streams"] else "only from a file or a server with ranges (see `bitmill pack`)"
+    when = "no" if summary["format"] == "text" else "only from a file or a server with ranges"
+    streams = "yes" if summary["streams"] else f"{when} (see `bitmill pack`)"
     lines = [
         f"format     {summary['format']}, {summary['bytes']:,} bytes",
         f"producer   {summary['producer']}",

@@ -6,7 +6,7 @@ from typing import BinaryIO, final
 
 from bitmill.errors import TransferError, printable_path
 from bitmill.stream.buffer import check_input_size
-from bitmill.stream.source import MAX_TAIL_BYTES, STANDARD_STREAM, Input, Source, read_error
+from bitmill.stream.source import MAX_TAIL_BYTES, STANDARD_STREAM, Input, Source, is_text, read_error
 from bitmill.support.tables import NONE
 
 
@@ -22,13 +22,21 @@ def open_source(source: Input, trusted_only: bool = False) -> Source:
         from bitmill.stream.http import HttpSource
 
         return HttpSource(source, trusted_only)
+    if isinstance(source, str) and _is_plainly_ir(source):
+        raise TransferError("a string is taken as a path, but this one is textual IR: pass it as text=")
     if isinstance(source, (str, os.PathLike)):
         return _open_path(source)
     if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
+        advice = "" if isinstance(source, io.TextIOBase) else ": pass textual IR as text="
         raise TypeError(
-            f"the source must be a path, a URL, bytes or a binary file, not {type(source).__name__}"
+            f"the source must be a path, a URL, bytes or a binary file, not {type(source).__name__}{advice}"
         )
     return FileSource(source, owned=False)
+
+
+def _is_plainly_ir(source: str) -> bool:
+    is_long = "\n" in source or ("@" in source and " " in source)
+    return is_long and is_text(source.encode("utf-8", "replace")) and not os.path.exists(source)
 
 
 def _open_path(path: str | os.PathLike[str]) -> Source:

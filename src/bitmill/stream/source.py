@@ -11,6 +11,10 @@ from bitmill.support.tables import NONE
 Input: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO"
 STANDARD_STREAM: Final = "-"
 MAX_TAIL_BYTES: Final = 1 << 28  # a longer tail is not fetched ahead
+UTF8_MARK: Final = b"\xef\xbb\xbf"
+UTF16_MARKS: Final = (b"\xff\xfe", b"\xfe\xff")
+_TEXT_STARTS: Final = b"; /* @ % ! $ ^ define declare target source_filename module attributes"
+_OTHER_STARTS: Final = (b"!<", b"%PDF", b"%!")
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -42,6 +46,18 @@ class Source:
 
     def close(self) -> None:
         """Release whatever the source opened itself."""
+
+
+def is_text(start: bytes) -> bool:
+    """Whether the first bytes of an input are those of textual IR, or only the space before it."""
+    if start.startswith(UTF16_MARKS):
+        return start[2:4].strip(b"\0") != b"<"
+    words = start.removeprefix(UTF8_MARK).lstrip()
+    if start.startswith(UTF8_MARK) or not words:
+        return len(start) > 0 and not words.startswith(b"<")
+    is_cut = start[:1].isspace() and any(word.startswith(words) for word in _TEXT_STARTS.split())
+    is_known = words.startswith(tuple(_TEXT_STARTS.split())) and not words.startswith(_OTHER_STARTS)
+    return (is_known or is_cut) and b"\0" not in words
 
 
 def read_error(error: OSError) -> TransferError:

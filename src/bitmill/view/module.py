@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Self
 
+from bitmill.container.detect import chosen_input
 from bitmill.errors import printable
 from bitmill.stream.opening import open_source
 from bitmill.stream.source import Input
@@ -12,12 +13,13 @@ from bitmill.view.types import decode_name
 from bitmill.view.values import Context, Function, Global
 
 
-def open(source: Input) -> "Module":
-    """Read the header and the names of bitcode or a packed file, for any target. Bodies are read on demand.
+def open(source: "Input | None" = None, *, text: object = None) -> "Module":
+    """Read the header and the names of a module, for any target. Bodies are read on demand.
 
     source: a path, `-`, an http(s) URL, bytes or a binary file object.
+    text: textual IR, in place of a source.
     """
-    loader = Loader(open_source(source))
+    loader = Loader(open_source(chosen_input(source, text)))
     loader.read_names()
     return Module(loader)
 

@@ -11,7 +11,7 @@ from mypy_extensions import i64
 
 from bitmill.container import codes
 from bitmill.container.packed.predictor import LIVE_MASK, NAMED, Predictor, mix, unzigzag, zigzag
-from bitmill.container.rewrite.numbering import Numbering, ends_block
+from bitmill.container.rewrite.numbering import Numbering
 from bitmill.support.tables import NONE, filled, grown
 
 _MASK: Final[i64] = codes.VALUE_NUMBER_MASK
@@ -118,7 +118,7 @@ class ContextModel:
             self._add_value(
                 mix(descriptor, self.next - self._results) if code == codes.ALLOCA else descriptor
             )
-        if ends_block(code):
+        if codes.is_terminator(code):
             if self.block == len(self._ends):
                 self._ends = grown(self._ends, self.block)
             self._ends[self.block] = self.next

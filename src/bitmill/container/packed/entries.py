@@ -14,7 +14,7 @@ from bitmill.container.packed.predictor import Predictor, Tables, mix
 from bitmill.container.packed.primitives import Channel, Input, damaged
 from bitmill.container.packed.schemas import Schema
 from bitmill.container.records import END_BLOCK, OMITTED_METADATA, SUB_BLOCK, Records
-from bitmill.container.rewrite.numbering import Numbering, ends_block
+from bitmill.container.rewrite.numbering import Numbering
 from bitmill.support.tables import NONE
 
 # The entries that only the packed format has, besides OMITTED_METADATA.
@@ -230,7 +230,9 @@ class EntryStream(Records):
         field = mix(mix(2, self.current), self._codes & 0xFF)
         hint: i64 = 0
         if self.current == codes.FUNCTION_BLOCK and self.is_core:
-            hint = model.unused() | (model.entries() << 3 if ends_block(self._codes & 0xFF) else i64(0))
+            hint = model.unused() | (
+                model.entries() << 3 if codes.is_terminator(self._codes & 0xFF) else i64(0)
+            )
         elif self.current == codes.ATTACHMENT_BLOCK and self.fields.attached < model.instruction_count:
             hint = model.instructions[model.next_access(self.fields.attached)] & 0xFF
         short = mix(self._latest, hint)

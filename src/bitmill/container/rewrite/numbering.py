@@ -24,19 +24,6 @@ _FLOAT_BYTES: Final = {
     codes.TYPE_X86_FP80: 10,
     codes.TYPE_FP128: 16,
 }
-_TERMINATORS: Final[i64] = (
-    1 << codes.RETURN
-    | 1 << codes.BRANCH
-    | 1 << codes.SWITCH
-    | 1 << codes.INVOKE
-    | 1 << codes.UNREACHABLE
-    | 1 << codes.INDIRECT_BRANCH
-    | 1 << codes.RESUME
-    | 1 << codes.CLEANUP_RETURN
-    | 1 << codes.CATCH_RETURN
-    | 1 << codes.CATCH_SWITCH
-    | 1 << codes.CALL_BRANCH
-)
 _EFFECTS: Final[i64] = 1 << codes.STORE | 1 << codes.ATOMIC_STORE | 1 << codes.FENCE
 
 
@@ -96,7 +83,7 @@ class Numbering:
         return (
             code > codes.CALL_BRANCH
             or code == codes.CATCH_SWITCH
-            or (_TERMINATORS | _EFFECTS) >> code & 1 == 0
+            or (codes.TERMINATORS | _EFFECTS) >> code & 1 == 0
         )
 
     def _kind(self, type: i64) -> i64:
@@ -124,11 +111,6 @@ class Numbering:
 def is_global(code: i64) -> bool:
     """Whether a record of the module block defines a value."""
     return code in (codes.MODULE_VARIABLE, codes.MODULE_FUNCTION, codes.MODULE_ALIAS, codes.MODULE_IFUNC)
-
-
-def ends_block(code: i64) -> bool:
-    """Whether an instruction is a terminator."""
-    return code <= codes.CALL_BRANCH and _TERMINATORS >> code & 1 != 0
 
 
 def signature_position(code: i64, records: Records) -> i64:

@@ -41,15 +41,16 @@ class Writer:
     def write(self, entries: RecordList, start: i64, end: i64) -> None:
         """Append a range of entries."""
         for entry in range(start, end):
-            self._entry(entries.load(entry, self._records), entries.abbreviation(entry), self._records)
+            self.entry(entries.load(entry, self._records), entries.abbreviation(entry), self._records)
 
-    def _entry(self, code: i64, abbreviation: i64, records: Records) -> None:
+    def entry(self, code: i64, abbreviation: i64, records: Records) -> None:
+        """Append one entry, whose operands a cursor holds."""
         if code == SUB_BLOCK:
-            self._enter(records.at(0), records.at(1))
+            self.enter(records.at(0), records.at(1))
         elif self._scope.depth == 0:
             raise _misfit()
         elif code == END_BLOCK:
-            self._leave()
+            self.leave()
         elif code == DEFINITION:
             self._define(records)
         elif abbreviation == form.UNABBREVIATED_ID:
@@ -78,7 +79,8 @@ class Writer:
     def _align(self) -> None:
         self._fixed(0, -(8 * len(self.output) + self._pending_bits) & (form.WORD_BITS - 1))
 
-    def _enter(self, block: i64, width: i64) -> None:
+    def enter(self, block: i64, width: i64) -> None:
+        """Start a block whose abbreviation ids have a width."""
         self._fixed(form.ENTER_ID, self._scope.width)
         self._vbr(block, form.BLOCK_ID_VBR)
         self._vbr(width, form.ID_WIDTH_VBR)
@@ -86,7 +88,8 @@ class Writer:
         self._fixed(0, form.WORD_BITS)
         self._scope = self._scope.enter(self._block_info, block, width, len(self.output))
 
-    def _leave(self) -> None:
+    def leave(self) -> None:
+        """End the innermost block."""
         self._fixed(form.END_ID, self._scope.width)
         self._align()
         words = (len(self.output) - self._scope.end) >> 2
