@@ -28,6 +28,7 @@ INTERPRETED = (
     "runtime/library.py",
     "runtime/signatures.py",
     "stream/http*.py",
+    "targets/x86_64/intrinsics/rows/*.py",
     "view/loader.py",
     "view/module.py",
 )

@@ -88,11 +88,11 @@ def batch(target: Target, header: Header, prototypes: Sequence[Prototype]) -> Ba
     folder = cached(name, partial(_compile, target, header, calls))
     kept = [calls[number] for number in json.loads((folder / "kept.json").read_text())]
     missing = {one.name for one in prototypes} - {one.name for one, _ in kept}
-    assert not missing, f"clang accepts no call of {sorted(missing)}: see {folder / 'rejected.txt'}"
+    faults = [f"clang accepts no call of {name}: see {folder / 'rejected.txt'}" for name in sorted(missing)]
     probes = [
         Probe(f"{one.name}({', '.join(arguments)})", one.floats, one.tolerance) for one, arguments in kept
     ]
-    return Batch(folder / "probes.bc", probes)
+    return Batch(folder / "probes.bc", probes, faults)
 
 
 def _source(header: Header, calls: list[tuple[Prototype, list[str]]], kept: Sequence[int]) -> str:

@@ -9,7 +9,7 @@ import struct
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import isnan
+from math import isclose
 from pathlib import Path
 
 import bitmill
@@ -34,22 +34,17 @@ class Probe:
     floats: int = 0  # if any NaN may stand for another: the size of the result's lanes
     tolerance: float = 0  # relative, for such lanes
 
-    def agree(self, ours: bytes, theirs: bytes) -> bool:
-        if ours == theirs or not self.floats or ours[-CHECKSUM:] != theirs[-CHECKSUM:]:
-            return ours == theirs
-        return all(
-            repr(a) == repr(b)
-            or (isnan(a) and isnan(b))
-            or abs(a - b) < self.tolerance * max(abs(b), self._tiny)
-            for a, b in zip(self._lanes(ours), self._lanes(theirs), strict=True)
-        )
+    def canonical(self, record: bytes) -> object:
+        """Return what a record has in common with all that stand for it."""
+        return (repr(self._lanes(record)), record[-CHECKSUM:]) if self.floats else record
 
-    @property
-    def _tiny(self) -> float:
-        """The smallest normal number."""
-        return self._lanes(
-            (1 << inputs.FLOAT_FORMATS[self.floats][1]).to_bytes(self.floats + CHECKSUM, "little")
-        )[0]
+    def agree(self, ours: bytes, theirs: bytes) -> bool:
+        if ours == theirs or self.canonical(ours) == self.canonical(theirs):
+            return True
+        if not self.tolerance:
+            return False
+        pairs = zip(self._lanes(ours), self._lanes(theirs), strict=True)
+        return all(repr(a) == repr(b) or isclose(a, b, rel_tol=self.tolerance) for a, b in pairs)
 
     def _lanes(self, record: bytes) -> tuple[float, ...]:
         count = (len(record) - CHECKSUM) // self.floats
@@ -62,6 +57,7 @@ class Batch:
 
     module: Path
     probes: Sequence[Probe]
+    faults: Sequence[str] = ()  # found in making it
 
 
 def run(target: Target, code: bytes) -> list[Results]:
@@ -116,7 +112,7 @@ def judge(target: Target, batch: Batch, shrink_wrap: str, llvm_only: bool) -> tu
         return Verdict.FAILED, f"{error!r}\n{batch.module}"
     results = zip(batch.probes, run(target, code), run(target, wanted), strict=True)
     reports = [difference(probe, ours, theirs) for probe, ours, theirs in results if theirs != signal.SIGILL]
-    faults = [report for report in reports if report]
+    faults = [report for report in [*batch.faults, *reports] if report]
     if faults:
         return Verdict.FAILED, "\n".join([*faults[:MOST_REPORTS], f"{len(faults)} in {batch.module}"])
     unrun = len(batch.probes) - len(reports)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 
 from tests.suites.case import Case
-from tests.suites.intrinsics import generator
+from tests.suites.intrinsics import generator, x86_rows
 from tests.suites.intrinsics.generator import Header, Prototype
 from tests.support.targets import X86_64, Target
 from tests.support.tools import LLVM_VERSION, cached, call
@@ -43,7 +43,7 @@ UNREPEATABLE = (
 
 FUNCTION = re.compile(r"^static\s([^;{}#]*?)\b(_\w+)\s*\(([^()]*)\)\s*\{", re.MULTILINE)
 MACRO = re.compile(r"^#define (_[a-z]\w+)\(([^()]*)\) (.*)$", re.MULTILINE)
-VALUE_TYPE = r"__m(?:128|256|512)\w*|__mmask\d+|[\w ]+\*|(?:unsigned )?long(?: long)?"
+VALUE_TYPE = r"__m(?:128|256|512)\w*|__mmask\d+|__v\d+\w+|[\w ]+\*|(?:unsigned )?long(?: long)?"
 
 ANY_BYTE = (0, 1, 2, 3, 5, 7, 12, 15, 17, 31, 0x4E, 0x96, 0xCA, 0xFF)
 ROUNDINGS = (4, 8, 9, 10, 11)
@@ -51,7 +51,7 @@ ARITHMETIC = r"_(h?add|h?sub|addsub|mul|div|fn?m\w+|dp|dpbf16|rcp14|rsqrt14)(_ro
 
 
 def cases(target: Target) -> list[Case]:
-    found = []
+    found = x86_rows.cases()
     for clang in (LLVM_VERSION, 19, 14):
         for name, group in prototypes(clang).items():
             found += generator.cases(
@@ -158,6 +158,8 @@ def _macro(name: str, types: _Types, features: str) -> Prototype:
         parameters[1] = parameters[3] = "int"
     if re.search(r"cvt_round(i|si|u)32|_insert_epi", name):
         parameters[1] = "long long"
+    if name == "_mm_insert_ps":
+        parameters[:2] = "__m128", "__m128"
     if name == "_cvtss_sh":
         parameters[0] = "float"
     more = {
@@ -200,6 +202,10 @@ def _with_quirks(one: Prototype) -> Prototype:
         return replace(
             one, prepare=f"for (int n = 0; n < sizeof {vector} / sizeof {vector}[0]; n++) {exact};"
         )
+    if re.search(r"mask.*_fn?m.*_s[sd]$", name):
+        # If llc 22 can fold a load into one of these, it may exchange the addend and a factor.
+        vectors = [f"a{n}" for n, type in enumerate(one.parameters) if "__m128" in type or "__v" in type]
+        one = replace(one, prepare=" ".join(f"{vector} += {vector};" for vector in vectors))
     if arithmetic := re.search(ARITHMETIC, name):
         tolerance = 2**-14 if arithmetic[1].endswith("14") else 0
         return replace(one, floats=4 if arithmetic[3] == "s" else 8, tolerance=tolerance)

@@ -11,7 +11,6 @@ from mypy_extensions import i64
 from bitmill.mir.opcodes import COMPARES, WRITES_FLAGS
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64.opcodes import BARE
 
 # Hints, which are no part of an encoding.
 COMMUTES: Final = 1 << 40
@@ -20,6 +19,7 @@ FOURTH: Final = 1 << 42  # `c` is a source that the immediate names
 IN_XMM0: Final = 1 << 43  # `c` is a source that must be in that register
 INTEGER: Final = 1 << 44  # on 256 bits it needs AVX2
 FUSED: Final = 1 << 49  # a multiply-add of the form 231, which selection may change
+PLACED: Final = 1 << 50  # of a TARGET_EFFECT: see `intrinsics/placed.py`
 ENCODING: Final = COMMUTES - 1
 # How much of `r/m` is read, if not all: so many bytes, or such a share of the result's size.
 READS_SHIFT: Final = 45
@@ -292,18 +292,6 @@ VFMADD231SD: Final = VFMADD231SS | x86.REX_W
 CRC32: Final = 0xF1 | x86.MAP_0F38 | x86.PF2 | x86.SIZED
 PDEP: Final = 0xF5 | x86.MAP_0F38 | x86.PF2 | x86.VEX | x86.WIDE
 PEXT: Final = 0xF5 | x86.MAP_0F38 | x86.PF3 | x86.VEX | x86.WIDE
-
-# On the control and status word in memory.
-LDMXCSR: Final = 0xAE | x86.MAP_0F | x86.D2
-STMXCSR: Final = 0xAE | x86.MAP_0F | x86.D3
-
-# Without operands: each is a TARGET_EFFECT's `aux`.
-SFENCE: Final = BARE | 0x0FAEF8
-LFENCE: Final = BARE | 0x0FAEE8
-MFENCE: Final = x86.MFENCE
-PAUSE: Final = BARE | 0xF390
-RDTSC: Final = BARE | 0x0F31  # into edx and eax
-XGETBV: Final = BARE | 0x0F01D0  # the same, of the control register ecx
 
 # The same register as `a`, read as one of another width: its lower half, or one whose upper half is junk.
 RESIZED: Final = x86.MOVAPS | NO_MEMORY

@@ -19,9 +19,9 @@ from bitmill.legalise.float.float_formats import is_short
 from bitmill.legalise.numbers import is_power_of_two, next_power_of_two
 from bitmill.legalise.vector import lanes
 from bitmill.support.tables import NONE
-from bitmill.targets.x86_64 import features, sse
+from bitmill.targets.x86_64 import features
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64.legalise import sse_floats, sse_intrinsics
+from bitmill.targets.x86_64.legalise import sse_floats
 from bitmill.targets.x86_64.legalise.sse_unit import SseUnit
 
 # The fields of a `va_list`, and where each kind of register ends in its save area.
@@ -77,14 +77,15 @@ class X86Rules(Rules):
         return sse_floats.build(edit, value)
 
     def intrinsic(self, edit: Editor, name: bytes, call: Value) -> i64:
-        if name == b"readcyclecounter":
-            return edit.native_effect(sse.RDTSC, types.I64)
         if name == b"thread.pointer":
             return edit.native_effect(x86.LOAD_THREAD_WORD, types.PTR)
         if name == b"eh.sjlj.setjmp" or name == b"eh.sjlj.longjmp":
             return _nonlocal_jump(edit, name == b"eh.sjlj.setjmp", call)
-        family, _, member = name.partition(b".")
-        return sse_intrinsics.build(edit, member, call) if family == b"x86" else i64(NONE)
+        if name.startswith(b"x86.") or name == b"readcyclecounter":
+            from bitmill.targets.x86_64.intrinsics.driver import build
+
+            return build(edit, edit.module.globals[edit.value(call.a).aux].name, call)
+        return NONE
 
     def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
         overflow = edit.offset(va_list, _OVERFLOW_AREA)

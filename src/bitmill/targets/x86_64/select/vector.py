@@ -5,7 +5,7 @@ from mypy_extensions import i64
 from bitmill.codegen.select.operand import Operand
 from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import FLOAT_KIND, I32, I64, VECTOR_KIND, Type
+from bitmill.ir.types import FLOAT_KIND, I64, VECTOR_KIND, Type
 from bitmill.ir.values import Value
 from bitmill.mir.instruction import CONSTRAINED
 from bitmill.mir.operands import COMMUTES, DST, FOLDS, HINTED, NO_ROLE, TIED, A, C, fixed
@@ -14,8 +14,7 @@ from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64.forms import by_immediate
-from bitmill.targets.x86_64.registers import RAX, RCX, RDX, XMM0
+from bitmill.targets.x86_64.registers import XMM0
 from bitmill.targets.x86_64.select.builder import X86Builder
 from bitmill.targets.x86_64.select.stack import select_nonlocal_jump
 
@@ -24,22 +23,12 @@ def select_effect(builder: X86Builder, value: Value) -> None:
     """Select a TARGET_EFFECT."""
     if value.aux == x86.SET_JUMP or value.aux == x86.LONG_JUMP:
         select_nonlocal_jump(builder, value)
-    elif value.aux == sse.LDMXCSR or value.aux == sse.STMXCSR:
-        builder.effect(value.aux, 4, NONE, builder.address(value.a))
     elif value.aux == x86.LOAD_THREAD_WORD:
         builder.define(builder.emit(value.aux, 8), builder.result(value), DST)
-    elif value.aux == sse.RDTSC or value.aux == sse.XGETBV:
-        which = i64(NONE) if value.a == NONE else builder.register(value.a)
-        lower, upper = builder.temporary(8), builder.temporary(8)
-        instruction = builder.emit(value.aux, 0)
-        instruction.kind = CONSTRAINED
-        instruction.clobbers = bit(RAX) | bit(RDX)
-        if which != NONE:
-            builder.use(instruction, which, fixed(RCX))
-        builder.define(instruction, lower, fixed(RAX))
-        builder.define(instruction, upper, fixed(RDX))
-        shifted = builder.modify(by_immediate(x86.SHL, I32.bits), 8, builder.temporary(8), upper, I32.bits)
-        builder.binary(x86.OR, 8, builder.result(value), lower, builder.operand(shifted), True)
+    elif value.aux & sse.PLACED:
+        from bitmill.targets.x86_64.intrinsics.select import select_placed
+
+        select_placed(builder, value)
     else:
         builder.emit(value.aux, 0)
 

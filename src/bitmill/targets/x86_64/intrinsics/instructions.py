@@ -1,0 +1,148 @@
+"""The instructions that only intrinsics use, encoded as in `opcodes` and with the hints of `sse`."""
+
+from typing import Final
+
+from bitmill.mir.opcodes import COMPARES, WRITES_FLAGS
+from bitmill.targets.x86_64 import opcodes as x86
+from bitmill.targets.x86_64.opcodes import (
+    BARE,
+    IMM8,
+    MAP_0F,
+    MAP_0F3A,
+    MAP_0F38,
+    P66,
+    PF2,
+    PF3,
+    REX_W,
+    SSE,
+    VEX,
+    WIDE,
+)
+from bitmill.targets.x86_64.sse import COMMUTES, IN_XMM0, INTEGER, NO_MEMORY, READS_4, READS_8
+
+_COMPARISON: Final = WRITES_FLAGS | COMPARES
+_LATER: Final = MAP_0F38 | P66
+_LATER_WITH_IMMEDIATE: Final = MAP_0F3A | P66 | IMM8
+
+# SSE to SSE4.2.
+RSQRTSS: Final = 0x52 | MAP_0F | PF3 | SSE
+RCPSS: Final = 0x53 | MAP_0F | PF3 | SSE
+UCOMISS: Final = x86.UCOMISS | READS_4
+UCOMISD: Final = x86.UCOMISD | READS_8
+COMISS: Final = 0x2F | MAP_0F | SSE | _COMPARISON | READS_4
+COMISD: Final = 0x2F | MAP_0F | P66 | SSE | _COMPARISON | READS_8
+MASKMOVDQU: Final = 0xF7 | MAP_0F | P66 | SSE
+HSUBPS: Final = 0x7D | MAP_0F | PF2 | SSE
+HSUBPD: Final = 0x7D | MAP_0F | P66 | SSE
+PCMPESTRM: Final = 0x60 | _LATER_WITH_IMMEDIATE | SSE | WRITES_FLAGS
+PCMPESTRI: Final = 0x61 | _LATER_WITH_IMMEDIATE | SSE | WRITES_FLAGS
+PCMPISTRM: Final = 0x62 | _LATER_WITH_IMMEDIATE | SSE | WRITES_FLAGS
+PCMPISTRI: Final = 0x63 | _LATER_WITH_IMMEDIATE | SSE | WRITES_FLAGS
+EXTRQ: Final = 0x79 | MAP_0F | P66 | NO_MEMORY
+INSERTQ: Final = 0x79 | MAP_0F | PF2 | NO_MEMORY
+
+# AVX and its extensions.
+VPERMILPD: Final = 0x0D | _LATER | VEX
+VTESTPS: Final = 0x0E | _LATER | VEX | _COMPARISON
+VTESTPD: Final = 0x0F | _LATER | VEX | _COMPARISON
+VPDPBUSD: Final = 0x50 | _LATER | VEX | INTEGER
+VPDPBUSDS: Final = 0x51 | _LATER | VEX | INTEGER
+VPDPWSSD: Final = 0x52 | _LATER | VEX | INTEGER | COMMUTES
+VPDPWSSDS: Final = 0x53 | _LATER | VEX | INTEGER | COMMUTES
+VFMADDSUB231PS: Final = 0xB6 | _LATER | VEX | COMMUTES
+VFMADDSUB231PD: Final = VFMADDSUB231PS | REX_W
+VZEROALL: Final = BARE | 0xC5FC77
+
+# Hashes and finite fields.
+SHA1NEXTE: Final = 0xC8 | MAP_0F38
+SHA1MSG1: Final = 0xC9 | MAP_0F38
+SHA1MSG2: Final = 0xCA | MAP_0F38
+SHA256RNDS2: Final = 0xCB | MAP_0F38 | IN_XMM0
+SHA256MSG1: Final = 0xCC | MAP_0F38
+SHA256MSG2: Final = 0xCD | MAP_0F38
+SHA1RNDS4: Final = 0xCC | MAP_0F3A | IMM8
+GF2P8MULB: Final = 0xCF | _LATER | SSE | COMMUTES
+GF2P8AFFINEQB: Final = 0xCE | _LATER_WITH_IMMEDIATE
+GF2P8AFFINEINVQB: Final = 0xCF | _LATER_WITH_IMMEDIATE
+VGF2P8AFFINEQB: Final = GF2P8AFFINEQB | VEX | REX_W
+VGF2P8AFFINEINVQB: Final = GF2P8AFFINEINVQB | VEX | REX_W
+
+# On general registers.
+BEXTR: Final = 0xF7 | MAP_0F38 | VEX | WIDE | WRITES_FLAGS
+BTS: Final = 0xAB | MAP_0F | WIDE | WRITES_FLAGS
+BTR: Final = 0xB3 | MAP_0F | WIDE | WRITES_FLAGS
+BTC: Final = 0xBB | MAP_0F | WIDE | WRITES_FLAGS
+MOVDIRI: Final = 0xF9 | MAP_0F38 | WIDE
+MOVDIR64B: Final = 0xF8 | _LATER
+CLDEMOTE: Final = 0x1C | MAP_0F | x86.D0
+RDSSP: Final = 0x1E | MAP_0F | PF3 | x86.D1 | WIDE
+XBEGIN: Final = (
+    0xC7 | x86.D7 | x86.IMM | WRITES_FLAGS
+)  # its ModRM byte reads as eax, and its target is what follows
+
+# The state of the processor.
+_GROUP_15: Final = 0xAE | MAP_0F
+FXSAVE: Final = _GROUP_15 | x86.D0
+FXRSTOR: Final = _GROUP_15 | x86.D1
+LDMXCSR: Final = _GROUP_15 | x86.D2
+STMXCSR: Final = _GROUP_15 | x86.D3
+XSAVE: Final = _GROUP_15 | x86.D4
+XRSTOR: Final = _GROUP_15 | x86.D5
+XSAVEOPT: Final = _GROUP_15 | x86.D6
+CLFLUSH: Final = _GROUP_15 | x86.D7
+CLWB: Final = _GROUP_15 | P66 | x86.D6
+CLFLUSHOPT: Final = _GROUP_15 | P66 | x86.D7
+RDFSBASE: Final = _GROUP_15 | PF3 | x86.D0 | WIDE
+RDGSBASE: Final = _GROUP_15 | PF3 | x86.D1 | WIDE
+WRFSBASE: Final = _GROUP_15 | PF3 | x86.D2 | WIDE
+WRGSBASE: Final = _GROUP_15 | PF3 | x86.D3 | WIDE
+PTWRITE: Final = _GROUP_15 | PF3 | x86.D4 | WIDE
+INCSSP: Final = _GROUP_15 | PF3 | x86.D5 | WIDE
+UMONITOR: Final = _GROUP_15 | PF3 | x86.D6
+TPAUSE: Final = _GROUP_15 | P66 | x86.D6 | WRITES_FLAGS
+UMWAIT: Final = _GROUP_15 | PF2 | x86.D6 | WRITES_FLAGS
+_GROUP_9: Final = 0xC7 | MAP_0F
+XRSTORS: Final = _GROUP_9 | x86.D3
+XSAVEC: Final = _GROUP_9 | x86.D4
+XSAVES: Final = _GROUP_9 | x86.D5
+RDRAND: Final = _GROUP_9 | x86.D6 | WIDE | WRITES_FLAGS
+RDSEED: Final = _GROUP_9 | x86.D7 | WIDE | WRITES_FLAGS
+RDPID: Final = _GROUP_9 | PF3 | x86.D7
+FXSAVE64: Final = FXSAVE | REX_W
+FXRSTOR64: Final = FXRSTOR | REX_W
+XSAVE64: Final = XSAVE | REX_W
+XRSTOR64: Final = XRSTOR | REX_W
+XSAVEOPT64: Final = XSAVEOPT | REX_W
+XRSTORS64: Final = XRSTORS | REX_W
+XSAVEC64: Final = XSAVEC | REX_W
+XSAVES64: Final = XSAVES | REX_W
+
+# With implicit operands, or none. The last two end in their immediate.
+SFENCE: Final = BARE | 0x0FAEF8
+LFENCE: Final = BARE | 0x0FAEE8
+PAUSE: Final = BARE | 0xF390
+EMMS: Final = BARE | 0x0F77
+WBINVD: Final = BARE | 0x0F09
+WBNOINVD: Final = BARE | 0xF30F09
+RDTSC: Final = BARE | 0x0F31
+RDPMC: Final = BARE | 0x0F33
+MONITOR: Final = BARE | 0x0F01C8
+MWAIT: Final = BARE | 0x0F01C9
+XGETBV: Final = BARE | 0x0F01D0
+XSETBV: Final = BARE | 0x0F01D1
+XEND: Final = BARE | 0x0F01D5
+XTEST: Final = BARE | 0x0F01D6 | WRITES_FLAGS
+SERIALIZE: Final = BARE | 0x0F01E8
+XSUSLDTRK: Final = BARE | 0xF20F01E8
+XRESLDTRK: Final = BARE | 0xF20F01E9
+RDPKRU: Final = BARE | 0x0F01EE
+WRPKRU: Final = BARE | 0x0F01EF
+RDTSCP: Final = BARE | 0x0F01F9
+MONITORX: Final = BARE | 0x0F01FA
+MWAITX: Final = BARE | 0x0F01FB
+CLZERO: Final = BARE | 0x0F01FC
+RDPRU: Final = BARE | 0x0F01FD | WRITES_FLAGS
+PUSHFQ: Final = BARE | 0x9C58  # then pop rax
+POPFQ: Final = BARE | 0x509D | WRITES_FLAGS  # after push rax
+XABORT: Final = BARE | 0xC6F800
+INT: Final = BARE | 0xCD00
