@@ -202,10 +202,13 @@ def _with_quirks(one: Prototype) -> Prototype:
         return replace(
             one, prepare=f"for (int n = 0; n < sizeof {vector} / sizeof {vector}[0]; n++) {exact};"
         )
-    if re.search(r"mask.*_fn?m.*_s[sd]$", name):
-        # If llc 22 can fold a load into one of these, it may exchange the addend and a factor.
-        vectors = [f"a{n}" for n, type in enumerate(one.parameters) if "__m128" in type or "__v" in type]
-        one = replace(one, prepare=" ".join(f"{vector} += {vector};" for vector in vectors))
+    if re.search(r"mask.*(_s[sd]|_s[sd]_mask)$", name):
+        # Operands are kept from being plain loads. clang 14 would load a mask as an `i1`, which is undefined, and
+        # llc 22 may exchange the addend and a factor of a multiply-add.
+        steps = {"__mmask8": "a{0} ^= slots[9];", "__m128": "a{0} += a{0};", "__m128d": "a{0} += a{0};"}
+        one = replace(
+            one, prepare=" ".join(steps.get(type, "").format(n) for n, type in enumerate(one.parameters))
+        )
     if arithmetic := re.search(ARITHMETIC, name):
         tolerance = 2**-14 if arithmetic[1].endswith("14") else 0
         return replace(one, floats=4 if arithmetic[3] == "s" else 8, tolerance=tolerance)
