@@ -26,7 +26,7 @@ def best_times(
 
     `cores` limits them all, or each by name.
     """
-    clock = _children_cpu_time if options.cpu_time else time.perf_counter
+    clock = children_cpu_time if options.cpu_time else time.perf_counter
     times: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(options.runs):
         for name, command in commands.items():
@@ -67,7 +67,8 @@ def _format(column: str, value: float) -> str:
     return f"{value:,.0f}" if isinstance(value, int) or value >= 100 else f"{value:.1f}"
 
 
-def _children_cpu_time() -> float:
+def children_cpu_time() -> float:
+    """Return the seconds that finished child processes have run."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 

@@ -31,6 +31,7 @@ class Arguments:
         self.libraries: list[str] = []
         self.sha256: str | None = None
         self.shrink_wrap = SHRINK_WRAP_MODES[0]
+        self.cpu = ""
         self.verify = False
         self.trace = ""
         self.strip = False
@@ -137,6 +138,12 @@ COMPILE_OPTIONS: Final = [
     Parameter("-j", "jobs", "N", "processes that compile (default: the usable cores)", convert=_jobs),
     Parameter("-l", "libraries", "LIB", "link with a shared library: z, libz.so.1 or a path"),
     Parameter("--sha256", "sha256", "HEX", "refuse input that has another SHA-256", convert=_sha256),
+    Parameter(
+        "--cpu",
+        "cpu",
+        "NAME",
+        "the processor of functions that name none (default: native to run, else the baseline)",
+    ),
     SHRINK_WRAP,
     switch("verify", "check each pass's work"),
     Parameter(

@@ -27,6 +27,7 @@ def execute(arguments: Arguments) -> None:
         arguments.verify,
         arguments.trace,
         not arguments.no_debug,
+        arguments.cpu,
     )
     with compile_source(arguments, options) as image:
         write_output(arguments.output, write_image(image, options, arguments.libraries), arguments.shared)

@@ -10,7 +10,9 @@ from bitmill.runtime.program import become, link_program, require_host
 
 def execute(arguments: Arguments) -> None:
     """Compile, and replace this process with the program."""
-    options = Options(EXECUTABLE, arguments.shrink_wrap, arguments.verify, arguments.trace)
+    options = Options(
+        EXECUTABLE, arguments.shrink_wrap, arguments.verify, arguments.trace, cpu=arguments.cpu or "native"
+    )
     with compile_source(arguments, options, to_run=True) as image:
         require_host(image)
         program = link_program(image, arguments.libraries)

@@ -97,6 +97,10 @@ class FeatureTable:
                 features &= ~self._with_dependants(self.bits.get(change.removeprefix(b"-"), 0))
         return features
 
+    def has_processor(self, name: bytes) -> bool:
+        """Whether LLVM knows a processor by a name."""
+        return not self._of_processor(name) & UNKNOWN_PROCESSOR
+
     def _of_processor(self, name: bytes) -> i64:
         for features, names in self._processors:
             if name in names and name in names.split():

@@ -1,5 +1,6 @@
 """What the generic passes know of a machine."""
 
+import os
 from abc import abstractmethod
 from typing import Final
 
@@ -11,15 +12,19 @@ from bitmill.codegen.emit.encoder import Encoder
 from bitmill.codegen.frame.hooks import Frame
 from bitmill.codegen.select.driver import StatementSelector
 from bitmill.codegen.select.lowering import Lowering
-from bitmill.codegen.subtarget import Subtarget
+from bitmill.codegen.subtarget import FeatureTable, Subtarget
+from bitmill.errors import UnsupportedError, printable, unsupported
 from bitmill.ir.attributes import Attributes
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
+from bitmill.ir.triple import Triple
 from bitmill.legalise.editor import Rules
 from bitmill.mir.dump import Names
 from bitmill.mir.function import MachineFunction
 from bitmill.mir.registers import RegisterFile
 from bitmill.support.bits import bit
+
+_NATIVE: Final = b"native"
 
 
 class Target(Names):
@@ -29,27 +34,65 @@ class Target(Names):
     """
 
     def __init__(
-        self, module: Module, output: i64, rules: Rules, stack_pointer: i64, frame_pointer: i64
+        self,
+        module: Module,
+        output: i64,
+        rules: Rules,
+        features: FeatureTable,
+        stack_pointer: i64,
+        frame_pointer: i64,
     ) -> None:
         self.module: Final = module
         self.output: Final = output
         self.rules: Final = rules
+        self.features: Final = features
         self.stack_pointer: Final = stack_pointer
         self.frame_pointer: Final = frame_pointer
         self.splits_addresses = False  # no access takes both an index and an offset
+        self._default_processor = b""
         self._subtargets: Final[dict[Attributes, Subtarget]] = {}
         self._processors: Final[dict[tuple[bytes, bytes], tuple[i64, RegisterFile]]] = {}
+
+    def choose_processor(self, name: str) -> None:
+        """Name the processor of the functions that name none. An empty name is the baseline."""
+        self._default_processor = os.fsencode(name)
+        if self._default_processor not in (b"", _NATIVE) and not self.features.has_processor(
+            self._default_processor
+        ):
+            architecture = printable(Triple(self.module.triple).architecture)
+            advice = f"use native, or a name from `clang --target={architecture} --print-supported-cpus`"
+            raise unsupported(
+                f"the processor '{printable(self._default_processor)}' for {architecture}", advice
+            )
+
+    def _host_changes(self) -> list[bytes]:
+        architecture, host = printable(Triple(self.module.triple).architecture), os.uname().machine
+        if architecture != host:
+            raise UnsupportedError(
+                f"the module is for {architecture}, and cannot run on this {host} machine's processor"
+            )
+        return [b"+" + name for name in self.host_features()]
+
+    @abstractmethod
+    def host_features(self) -> list[bytes]:
+        """Return LLVM's names for the features of this machine, which is of the target's architecture."""
 
     def subtarget(self, attributes: Attributes) -> Subtarget:
         """Return the subtarget of the functions with these attributes, or refuse them."""
         subtarget = self._subtargets.get(attributes)
         if subtarget is None:
             names = (
-                attributes.strings.get(b"target-cpu", b""),
+                attributes.strings.get(b"target-cpu") or self._default_processor,
                 attributes.strings.get(b"target-features", b""),
             )
             if names not in self._processors:
-                self._processors[names] = self.resolve_processor(names[0], names[1])
+                processor, changes = names
+                if processor == self._default_processor == _NATIVE:
+                    processor, changes = (
+                        b"",
+                        b",".join([*self._host_changes(), *changes.split(b",")]).rstrip(b","),
+                    )
+                self._processors[names] = self.resolve_processor(processor, changes)
             features, registers = self._processors[names]
             subtarget = Subtarget(attributes, features, registers, bit(self.frame_pointer))
             self._subtargets[attributes] = subtarget

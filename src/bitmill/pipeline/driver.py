@@ -44,6 +44,7 @@ def compile(
     verify: bool = False,
     trace: str = "",
     debug: bool = True,
+    cpu: str = "",
 ) -> bytes:
     """Compile bitcode, textual IR or a packed file, and return an ELF object.
 
@@ -52,11 +53,12 @@ def compile(
     jobs: how many processes compile. 1 forks none, and 0 forks as many as pay, up to the usable cores.
     shared: return a shared library, linked with the runtime libraries and with `libraries`.
     sha256: the digest that the whole input must have.
+    cpu: the processor of functions that name none: "native", "x86-64-v3" and so on. By default, the baseline.
     shrink_wrap: "separate", "whole" or "none".
     verify, trace: check each pass's work; print pass times or dumps.
     debug: write DWARF, if the module has debug information.
     """
-    options = output_options(shared, libraries, shrink_wrap, verify, trace, debug)
+    options = output_options(shared, libraries, shrink_wrap, verify, trace, debug, cpu)
     with compiling(chosen_input(source, text), options, jobs, sha256) as (_, image):
         return b"".join(write_image(image, options, libraries))
 
@@ -179,14 +181,20 @@ def _read(store: BodyStore, source: Source, limit: int) -> None:
 
 
 def output_options(
-    shared: bool, libraries: "Sequence[str]", shrink_wrap: str, verify: bool, trace: str, debug: bool = False
+    shared: bool,
+    libraries: "Sequence[str]",
+    shrink_wrap: str,
+    verify: bool,
+    trace: str,
+    debug: bool = False,
+    cpu: str = "",
 ) -> Options:
     """Return the options for an object or a shared library."""
     if isinstance(libraries, str):
         raise TypeError("libraries must be a list of names")
     if libraries and not shared:
         raise ValueError("only a shared library is linked with other libraries")
-    return Options(SHARED_LIBRARY if shared else OBJECT, shrink_wrap, verify, trace, debug)
+    return Options(SHARED_LIBRARY if shared else OBJECT, shrink_wrap, verify, trace, debug, cpu)
 
 
 def write_image(image: Image, options: Options, libraries: "Sequence[str]") -> list[bytes]:
@@ -219,10 +227,11 @@ class Compiler:
         verify: bool = False,
         trace: str = "",
         debug: bool = True,
+        cpu: str = "",
     ) -> None:
         self._is_open = False
         self._libraries = libraries
-        options = output_options(shared, libraries, shrink_wrap, verify, trace, debug)
+        options = output_options(shared, libraries, shrink_wrap, verify, trace, debug, cpu)
         self._store, self._sink = BodyStore(sha256, debug), ImageSink(options.output)
         self._compilation = Compilation(self._store, self._sink, options, jobs)
         self._is_open = True

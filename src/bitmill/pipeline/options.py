@@ -51,11 +51,13 @@ class Options:
         verify: bool = False,
         trace: str = "",
         debug: bool = False,
+        cpu: str = "",
     ) -> None:
         if shrink_wrap not in SHRINK_WRAP_MODES:
             raise ValueError(f"shrink_wrap must be one of {', '.join(SHRINK_WRAP_MODES)}")
         self.output = output
         self.shrink_wrap = shrink_wrap
+        self.cpu = cpu  # of the functions that name none; if empty, the baseline
         self.debug = debug  # write DWARF, if the module has debug information
         self.verify = verify  # check each pass's work
         self.trace = checked_trace(

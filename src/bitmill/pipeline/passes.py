@@ -47,6 +47,7 @@ class FunctionCompiler:
 
     def __init__(self, module: Module, options: Options) -> None:
         target, machine, attachments = choose_target(module, options.output), MachineFunction(), Attachments()
+        target.choose_processor(options.cpu)
         self.target: Final = target
         self._machine: Final = machine
         self._attachments: Final = attachments

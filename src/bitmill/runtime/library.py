@@ -142,12 +142,13 @@ def load(
     shrink_wrap: str = "separate",
     verify: bool = False,
     trace: str = "",
+    cpu: str = "native",
 ) -> Library:
     """Compile a module, open it in this process and run its constructors. The options are those of `compile`.
 
     This runs native code with all the process's rights. Plain HTTP beyond loopback needs `sha256`.
     """
-    options = output_options(True, libraries, shrink_wrap, verify, trace)
+    options = output_options(True, libraries, shrink_wrap, verify, trace, cpu=cpu)
     with compiling(source, options, jobs, sha256, to_run=True) as (module, image):
         return Library(module, image, [os.fspath(name) for name in libraries])
 

@@ -91,4 +91,27 @@ def _vector_of_addresses(edit: Editor, value: Value) -> i64:
         single.args = vec[i64]([lanes.get_or_scalar(edit, index, lane) for index in value.args])
         single.subject = value.subject
         addresses.append(edit.make(single))
-    return lanes.join(edit, value.type, addresses)
+    result = lanes.join(edit, value.type, addresses)
+    if not shapes.is_vector(edit.type(value.a)):
+        _note_indices(edit, value, result)
+    return result
+
+
+def _note_indices(edit: Editor, value: Value, result: i64) -> None:
+    """Remember, for a gather, a vector of addresses that differ in just one index."""
+    type = value.subject
+    assert type is not None
+    scalars: list[i64] = []
+    varying: list[tuple[i64, i64]] = []
+    for index in value.args:
+        varies = shapes.is_vector(edit.type(index)) and lanes.uniform(edit, index) is None
+        scalar = edit.constant(types.I64, 0) if varies else lanes.get_or_scalar(edit, index, 0)
+        if scalars:
+            type = type.members[edit.value(scalar).imm] if type.kind == types.STRUCT_KIND else type.element
+        scalars.append(scalar)
+        if varies:
+            varying.append((index, type.size))
+    if len(varying) == 1 and varying[0][1]:
+        base = edit.new(op.GEP, types.PTR, value.a)
+        base.args, base.subject = vec[i64](scalars), value.subject
+        edit.memo.indexed[result] = (edit.make(base), varying[0][0], varying[0][1])

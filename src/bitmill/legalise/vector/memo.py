@@ -41,3 +41,6 @@ class VectorMemo:
         self.reloads: dict[
             tuple[int, int, int], int
         ] = {}  # by the load, and the offset and size of the piece
+        self.indexed: dict[
+            int, tuple[int, int, int]
+        ] = {}  # addresses, as a base, signed indices and a stride

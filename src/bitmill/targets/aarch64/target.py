@@ -33,10 +33,15 @@ class AArch64Target(Target):
     """The AArch64 target."""
 
     def __init__(self, module: Module, output: i64, triple: Triple) -> None:
-        super().__init__(module, output, AArch64Rules(), SP, FP)
+        super().__init__(module, output, AArch64Rules(), FEATURES, SP, FP)
         self.splits_addresses = True
         self._platform_changes: Final = [b"+reserve-x18"] if triple.environment == b"android" else []
         self._protections: Final[dict[Subtarget, Protection]] = {}
+
+    def host_features(self) -> list[bytes]:
+        from bitmill.targets.aarch64.host import host_features
+
+        return host_features()
 
     def resolve_processor(self, processor: bytes, changes: bytes) -> tuple[i64, RegisterFile]:
         registers = registers_for(accepted_changes(changes, TARGET_FEATURES) + self._platform_changes)

@@ -20,6 +20,7 @@ IN_XMM0: Final = 1 << 43  # `c` is a source that must be in that register
 INTEGER: Final = 1 << 44  # on 256 bits it needs AVX2
 FUSED: Final = 1 << 49  # a multiply-add of the form 231, which selection may change
 PLACED: Final = 1 << 50  # of a TARGET_EFFECT: see `intrinsics/placed.py`
+MASKED: Final = 1 << 59  # it accesses the lanes at the address `a` whose signs are set in the mask `b`
 ENCODING: Final = COMMUTES - 1
 # How much of `r/m` is read, if not all: so many bytes, or such a share of the result's size.
 READS_SHIFT: Final = 45
@@ -292,6 +293,16 @@ VFMADD231SD: Final = VFMADD231SS | x86.REX_W
 CRC32: Final = 0xF1 | x86.MAP_0F38 | x86.PF2 | x86.SIZED
 PDEP: Final = 0xF5 | x86.MAP_0F38 | x86.PF2 | x86.VEX | x86.WIDE
 PEXT: Final = 0xF5 | x86.MAP_0F38 | x86.PF3 | x86.VEX | x86.WIDE
+
+# On some lanes of memory. A store writes `c`. A gather's `args` are its indices and the lanes that it does not load.
+VMASKMOVPS_LOAD: Final = 0x2C | _AVX | MASKED
+VMASKMOVPD_LOAD: Final = 0x2D | _AVX | MASKED
+VMASKMOVPS_STORE: Final = 0x2E | _AVX | MASKED
+VMASKMOVPD_STORE: Final = 0x2F | _AVX | MASKED
+VGATHERDPS: Final = 0x92 | _AVX | INTEGER | MASKED
+VGATHERDPD: Final = VGATHERDPS | x86.REX_W
+VGATHERQPS: Final = 0x93 | _AVX | INTEGER | MASKED
+VGATHERQPD: Final = VGATHERQPS | x86.REX_W
 
 # The same register as `a`, read as one of another width: its lower half, or one whose upper half is junk.
 RESIZED: Final = x86.MOVAPS | NO_MEMORY

@@ -36,7 +36,12 @@ class X86Target(Target):
     """The x86-64 target."""
 
     def __init__(self, module: Module, output: i64, triple: Triple) -> None:
-        super().__init__(module, output, X86Rules(triple), RSP, RBP)
+        super().__init__(module, output, X86Rules(triple), FEATURES, RSP, RBP)
+
+    def host_features(self) -> list[bytes]:
+        from bitmill.targets.x86_64.host import host_features
+
+        return host_features()
 
     def resolve_processor(self, processor: bytes, changes: bytes) -> tuple[i64, RegisterFile]:
         accepted_changes(changes, TARGET_FEATURES)

@@ -14,6 +14,7 @@ from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse
 from bitmill.targets.x86_64.legalise import (
     avx_shuffles,
+    masked,
     sse_arithmetic,
     sse_comparisons,
     sse_conversions,
@@ -97,3 +98,11 @@ class SseUnit(VectorUnit):
         if type.legal:
             sums = edit.binary(op.ADD, sums, edit.shuffle(sums, [1, NONE]))
         return edit.resize(lanes.get(edit, sums, 0), I8)
+
+    def masked_load(self, edit: Editor, base: i64, mask: i64, others: i64) -> i64:
+        if shapes.is_vector(edit.type(base)):
+            return masked.gather_vector(edit, base, mask, others)
+        return masked.load_vector(edit, base, mask, others)
+
+    def masked_store(self, edit: Editor, address: i64, mask: i64, vector: i64) -> bool:
+        return masked.store_vector(edit, address, mask, vector)

@@ -17,6 +17,7 @@ from bitmill.mir.instruction import Instruction
 from bitmill.mir.operands import BASE, DST, EARLY, INDEX, B
 from bitmill.mir.registers import VECTOR_CLASS, WIDTH
 from bitmill.targets.x86_64 import opcodes as x86
+from bitmill.targets.x86_64 import sse
 from bitmill.targets.x86_64.forms import load_opcode
 from bitmill.targets.x86_64.registers import SYSTEM_V
 from bitmill.targets.x86_64.select import (
@@ -25,6 +26,7 @@ from bitmill.targets.x86_64.select import (
     floats,
     integer,
     lanes,
+    masked,
     memory,
     products,
     stack,
@@ -74,6 +76,8 @@ class X86Lowering(Lowering):
     def _select_uncommon(self, builder: X86Builder, value: Value, code: i64) -> None:
         if code == op.TARGET_OPERATION and value.type is I1:
             conditions.select_boolean(builder, value)
+        elif code == op.TARGET_OPERATION and value.aux & sse.MASKED:
+            masked.select_load(builder, value)
         elif code == op.TARGET_OPERATION:
             vector.select_operation(builder, value)
         elif code in (
@@ -122,6 +126,10 @@ class X86Lowering(Lowering):
             atomic.select_fence(builder, value)
         elif code == op.PREFETCH:
             memory.select_prefetch(builder, value)
+        elif code == op.TARGET_EFFECT and (value.aux == x86.SET_JUMP or value.aux == x86.LONG_JUMP):
+            stack.select_nonlocal_jump(builder, value)
+        elif code == op.TARGET_EFFECT and value.aux & sse.MASKED:
+            masked.select_store(builder, value)
         elif code == op.TARGET_EFFECT:
             vector.select_effect(builder, value)
         elif code == op.VA_START:

@@ -16,16 +16,11 @@ from bitmill.targets.x86_64 import features, sse
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.registers import XMM0
 from bitmill.targets.x86_64.select.builder import X86Builder
-from bitmill.targets.x86_64.select.stack import select_nonlocal_jump
 
 
 def select_effect(builder: X86Builder, value: Value) -> None:
     """Select a TARGET_EFFECT."""
-    if value.aux == x86.SET_JUMP or value.aux == x86.LONG_JUMP:
-        select_nonlocal_jump(builder, value)
-    elif value.aux == x86.LOAD_THREAD_WORD:
-        builder.define(builder.emit(value.aux, 8), builder.result(value), DST)
-    elif value.aux & sse.PLACED:
+    if value.aux & sse.PLACED:
         from bitmill.targets.x86_64.intrinsics.select import select_placed
 
         select_placed(builder, value)
