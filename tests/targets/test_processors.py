@@ -9,6 +9,7 @@ import bitmill
 from bitmill.targets.aarch64 import host as aarch64_host
 from bitmill.targets.aarch64.features import FEATURES as AARCH64_FEATURES
 from bitmill.targets.x86_64 import host as x86_host
+from bitmill.targets.x86_64.features import FEATURES as X86_FEATURES
 from tests.support.reference import bitcode
 from tests.support.targets import HOST, TARGETS, X86_64
 from tests.support.tools import call, llvm
@@ -58,7 +59,7 @@ def test_native_is_refused_for_the_other_target():
 
 
 def test_native_has_what_clang_finds():
-    host, table = (x86_host, x86_host.FEATURES) if HOST == X86_64 else (aarch64_host, AARCH64_FEATURES)
+    host, table = (x86_host, X86_FEATURES) if HOST == X86_64 else (aarch64_host, AARCH64_FEATURES)
     flag = "-march=native" if HOST == X86_64 else "-mcpu=native"
     text = call(llvm("clang"), flag, "-S", "-emit-llvm", "-xc", "-", "-o", "-", stdin=b"void f(void) {}")
     theirs = table.resolve(*re.search(rb'"target-cpu"="(.*?)" "target-features"="(.*?)"', text).groups())
