@@ -64,7 +64,9 @@ def test_native_has_what_clang_finds():
     text = call(llvm("clang"), flag, "-S", "-emit-llvm", "-xc", "-", "-o", "-", stdin=b"void f(void) {}")
     theirs = table.resolve(*re.search(rb'"target-cpu"="(.*?)" "target-features"="(.*?)"', text).groups())
     ours = table.resolve(b"", b",".join(b"+" + name for name in host.host_features()))
-    assert ours == theirs if HOST == X86_64 else ours & table.bits[b"crc"] == theirs & table.bits[b"crc"]
+    # The kernel hides random numbers where they are faulty, and clang guesses much of an AArch64 from its model.
+    compared = ~(table.bits[b"rdrnd"] | table.bits[b"rdseed"]) if HOST == X86_64 else table.bits[b"crc"]
+    assert ours & compared == theirs & compared
 
 
 def test_features_that_need_hidden_registers_are_not_used():
