@@ -24,3 +24,11 @@ def build(target, tmp_path):
 def host_build(tmp_path):
     """Builds for this machine only."""
     return Build(HOST, tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Keeps the tests out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BITMILL_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

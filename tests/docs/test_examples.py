@@ -51,7 +51,7 @@ def test_shell_examples(run, block):
     assert run("sh", "-ec", block) == promised(block)
 
 
-@pytest.mark.parametrize("block", blocks("python", README, PYTHON))
+@pytest.mark.parametrize("block", blocks("python", README, PYTHON, ROOT / "docs" / "loading.md"))
 def test_python_examples(run, block):
     assert run(sys.executable, "-c", block) == promised(block)
 
@@ -66,3 +66,13 @@ def test_the_committed_bitcode_is_that_of_the_source(build):
     committed = ROOT / "examples" / f"primes-{build.target.name}.bc"
     expected = build.run(build.native(ROOT / "examples" / "primes.c")).output
     assert build.run(build.bitmill(committed)).output == expected == "78498 primes below 1000000\n"
+
+
+def test_the_formula_language(run):
+    lines = ["fib(n) = n < 2 ? n : fib(n - 1) + fib(n - 2)", "show(fib(20)) / -pow(2, 1 + 1)", "1 +", "no(1)"]
+    assert run(sys.executable, "examples/formula.py", *lines) == [
+        "showing 6765.0",
+        "-1691.25",
+        "error: expected a value, not end of line",
+        "error: undefined symbols: no",
+    ]

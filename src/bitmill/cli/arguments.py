@@ -26,6 +26,7 @@ class Arguments:
         self.function: str | None = None
         self.output = ""
         self.shared = False
+        self.debug = False
         self.no_debug = False
         self.jobs = 0
         self.libraries: list[str] = []

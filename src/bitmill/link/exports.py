@@ -32,6 +32,9 @@ _VD_NDX: Final = 4
 _VD_AUX: Final = 12
 _VD_NEXT: Final = 16
 
+_MOST_REMEMBERED: Final = 64
+_remembered: Final[dict[tuple[str, int], "Library"]] = {}
+
 
 @final
 class Export:
@@ -62,15 +65,32 @@ class Library:
 
     def __init__(self, name: bytes, tables: dict[int, bytes]) -> None:
         self.name = name  # as the loader will be asked for it
+        self.path = ""
+        self.identity: tuple[
+            int, ...
+        ] = ()  # of its file: the device and inode, then what changes with a write
+        self.tables = tables
         self.imports: set[bytes] = set()
         self._sections = tables[elf.SHT_NULL]
         self._symbols = tables[elf.SHT_DYNSYM]
         self._versions = tables.get(elf.SHT_GNU_VERSYM, b"")
         self._version_names = _read_version_names(tables)
         self._indices: dict[bytes, int] = {}  # by name for a default version, else by `name@version`
-        self._index_symbols(tables[elf.SHT_STRTAB])
 
-    def _index_symbols(self, strings: bytes) -> None:
+    def renamed(self, name: bytes) -> "Library":
+        """Return the same library, for which the loader will be asked by another name."""
+        other = Library(name, self.tables)
+        other.path, other.identity, other.imports, other._indices = (
+            self.path,
+            self.identity,
+            self.imports,
+            self._indices,
+        )
+        return other
+
+    def index_symbols(self) -> None:
+        """Read the names, before any is asked for."""
+        strings = self.tables[elf.SHT_STRTAB]
         # GCC keeps some of its support routines, such as `__cpu_model`, under old versions only.
         takes_old_versions = self.name == GCC_LIBRARY.encode()
         for index in range(i64(len(self._symbols) // elf.SYMBOL_SIZE)):
@@ -135,13 +155,31 @@ class Library:
         return self._version_names.get(self._version_number(index) & ~elf.VERSYM_HIDDEN, b"")
 
 
-def read_library(file: int, machine: i64, name: bytes, file_name: bytes) -> Library | None:
-    """Return None unless the file is a shared library for this machine.
+def read_library(path: str, status: os.stat_result, machine: i64) -> Library | None:
+    """Return None unless the file is a shared library for this machine. Its name is its own, or else its file's.
 
-    The loader will be asked for `name`, or else for the library's own name, or else for `file_name`.
+    A process that links again and again reads a file again only if it has changed.
     """
-    tables = _read_tables(file, machine)
-    return Library(name or _own_name(tables) or file_name, tables) if elf.SHT_DYNSYM in tables else None
+    identity = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    library = _remembered.get((path, machine))
+    if library is not None and library.identity == identity:
+        return library
+    with open(path, "rb", buffering=0) as file:
+        tables = _read_tables(file.fileno(), machine)
+    if elf.SHT_DYNSYM not in tables:
+        return None
+    library = Library(_own_name(tables) or os.fsencode(os.path.basename(path)), tables)
+    library.path, library.identity = path, identity
+    library.index_symbols()
+    if len(_remembered) >= _MOST_REMEMBERED:
+        _remembered.clear()
+    _remembered[path, machine] = library
+    return library
+
+
+def unread_library(name: bytes) -> Library:
+    """Return a library that the loader will be asked for, and in which the link finds nothing."""
+    return Library(name, {elf.SHT_NULL: b"", elf.SHT_DYNSYM: b"", elf.SHT_STRTAB: b""})
 
 
 def _read_tables(file: int, machine: i64) -> dict[int, bytes]:

@@ -67,14 +67,15 @@ class Layout:
     def sort(self) -> list[Section]:
         """Order the sections. Those of one name stay together, where the most demanding of them belongs."""
         ranks: dict[bytes, int] = {}
-        for section in self.image.sections:
+        loaded = [section for section in self.image.sections if is_loaded(section)]
+        for section in loaded:
             name = section.kind.name
             if (name + b".").startswith(_OBSOLETE):
                 raise unsupported(f"linking section {printable(name)}", "it needs the system's linker")
             rank = _rank(section.kind)
             ranks[name] = rank if ranks.get(name, rank) == rank else _common_rank(name, rank, ranks[name])
         self._ranked = [[] for _ in range(ZEROS + 1)]
-        for section in sorted(self.image.sections, key=_order):
+        for section in sorted(loaded, key=_order):
             self._ranked[ranks[section.kind.name]].append(section)
         return self.between(READ_ONLY, ZEROS)
 
@@ -82,6 +83,10 @@ class Layout:
         """Return the size of the file header and the program headers, which the first section follows."""
         count: i64 = _MOST_OTHER_HEADERS + len(self._notes())
         return elf.FILE_HEADER_SIZE + count * elf.PROGRAM_HEADER_SIZE
+
+    def read_only_size(self) -> i64:
+        """Return the size of the first segment, once it is placed."""
+        return _end(self._ranked[READ_ONLY], 0)
 
     def _notes(self) -> list[list[Section]]:
         """Return the runs of notes that one header can describe: its alignment tells a reader their padding."""
@@ -165,6 +170,11 @@ class Layout:
         for field in (address, address, address, stored, size, alignment):  # offset, virtual and physical
             elf.put64(out, field)
         self._headers.append(out.getvalue())
+
+
+def is_loaded(section: Section) -> bool:
+    """Whether a section is in memory. Code may ask for the bounds of one whose name is an identifier."""
+    return section.kind.flags & elf.SHF_ALLOC != 0 or not section.kind.name.startswith(b".")
 
 
 def _rank(kind: SectionKind) -> int:

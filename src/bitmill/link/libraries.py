@@ -1,6 +1,7 @@
 """Find the shared libraries of a link, and the one among them that defines each symbol."""
 
 import os
+import stat
 from typing import Final, final
 
 from bitmill.elf.machine import Machine
@@ -28,9 +29,14 @@ class Libraries:
         self._spare: list[Library] = []  # each becomes needed if it defines a symbol that is required
         self._unopened = [os.path.basename(loader), *_RUNTIME_LIBRARIES]
         self._scripts: set[tuple[str, bool]] = set()  # those that have been followed, and whether as spares
-        for name in [*requested, C_LIBRARY]:
-            if not self._add_requested(name):
-                raise LinkError(f"cannot find the shared library {printable_path(name)} for {machine.name}")
+        for name in requested:
+            self._require(name)
+        self.requested = list(self.needed)
+        self._require(C_LIBRARY)
+
+    def _require(self, name: str) -> None:
+        if not self._add_requested(name):
+            raise LinkError(f"cannot find the shared library {printable_path(name)} for {self.machine.name}")
 
     def definition(self, symbol: bytes, required: bool) -> Export | None:
         """Return the first definition of a symbol. Only a required symbol makes another library needed."""
@@ -61,7 +67,7 @@ class Libraries:
 
     def _add_named(self, name: str, is_spare: bool) -> bool:
         for folder in self.folders:
-            if self._add_file(os.path.join(folder, name), False, is_spare):
+            if self._add_file(f"{folder}/{name}", False, is_spare):
                 return True
         # `libz.so` may be missing where `libz.so.1` is there.
         return any(self._add_file(path, False, is_spare) for path in self._versioned_paths(name))
@@ -81,20 +87,19 @@ class Libraries:
 
         With `by_path`, the loader is given the path, and need not search.
         """
-        if not os.path.isfile(path):
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            return False
+        if not stat.S_ISREG(status.st_mode):
             return False
         try:
-            with open(path, "rb", buffering=0) as file:
-                name = os.fsencode(path) if by_path else b""
-                library = read_library(
-                    file.fileno(), self.machine.number, name, os.fsencode(os.path.basename(path))
-                )
-                text = file.read(MAX_SCRIPT_BYTES + 1) if library is None else b""
-            script = Script(text) if library is None and is_script(text) else None
+            library = read_library(path, status, self.machine.number)
+            script = _read_script(path) if library is None else None
         except (OSError, IndexError, KeyError, ValueError, OverflowError) as error:
             raise LinkError(f"cannot read the shared library {printable_path(path)}: {error}") from None
         if library is not None:
-            self._add(library, is_spare)
+            self._add(library.renamed(os.fsencode(path)) if by_path else library, is_spare)
         elif script is not None and script.suits(self.machine.name):
             self._follow(script, path, by_path, is_spare)
         else:
@@ -132,6 +137,12 @@ class Libraries:
         return self._add_named(file_name, is_spare) or any(
             os.path.isfile(os.path.join(place, archive)) for place in [folder, *self.folders]
         )
+
+
+def _read_script(path: str) -> Script | None:
+    with open(path, "rb", buffering=0) as file:
+        text = file.read(MAX_SCRIPT_BYTES + 1)
+    return Script(text) if is_script(text) else None
 
 
 def _file_name(option: str) -> str:

@@ -13,7 +13,8 @@ from bitmill.elf.sections import RELOCATION_FIELDS, Section
 from bitmill.errors import LinkError, printable
 from bitmill.link.boundaries import Boundaries
 from bitmill.link.dynamic import TAGS, DynamicTables
-from bitmill.link.layout import FRAME_INDEX, LOADER_PATH, Layout
+from bitmill.link.exports import Library
+from bitmill.link.layout import FRAME_INDEX, LOADER_PATH, Layout, is_loaded
 from bitmill.link.libraries import Libraries
 from bitmill.link.references import OFFSET_TABLE, SETTLED, References
 from bitmill.link.startup import Startup
@@ -30,16 +31,23 @@ class Linker:
     """One link. Once it is made, `missing` holds the symbols that no library defines.
 
     If `interposable`, the library uses another module's definition of what it exports, as ELF's rules say.
-    Otherwise it is bound to its own.
+    Otherwise it is bound to its own. The libraries that are `opened` already come before those that are named.
     """
 
     def __init__(
-        self, image: Image, target: LinkTarget, libraries: list[str], is_executable: bool, interposable: bool
+        self,
+        image: Image,
+        target: LinkTarget,
+        libraries: list[str],
+        is_executable: bool,
+        interposable: bool,
+        opened: list[Library] | None = None,
     ) -> None:
         self.image = image
         self.is_executable = is_executable
         self.target = target
         found = Libraries(image.machine, self.target.loader, libraries + image.libraries)
+        found.needed = (opened or []) + found.needed
         self.frames = FrameWriter(image)
         startup = Startup(image, self.target, self.frames)
         _bind_default_versions(image)
@@ -60,7 +68,8 @@ class Linker:
                 symbol.section = ABSOLUTE  # it is null, since no other module may supply it
         references = References(image, self.target, found, copies if is_executable else None, interposable)
         for section in image.sections:
-            references.redirect(section)
+            if is_loaded(section):
+                references.redirect(section)
         self._end_frames(references.stubs)
         self.tables = DynamicTables(image, references, found)
         self.missing = [symbol.name for symbol in self.tables.missing]
@@ -80,7 +89,8 @@ class Linker:
     def write(self) -> list[bytes]:
         """Return the pieces of the file."""
         file = File(self.image, elf.ET_DYN)
-        for section in self.layout.sort():
+        loaded, others = self.layout.sort(), [each for each in self.image.sections if not is_loaded(each)]
+        for section in loaded + others:
             file.add(section)
         if len(file.sections) >= elf.SHN_LORESERVE:
             raise LinkError(f"the module has more sections than the limit of {elf.SHN_LORESERVE}")
@@ -88,8 +98,10 @@ class Linker:
         file.thread_base = self.layout.thread_start
         file.program_headers = self.layout.program_headers()
         file.entry = 0 if self.entry is None else self.image.address(self.entry)
-        for section in file.sections:
+        for section in loaded:
             self._apply_relocations(section)
+        for section in others:
+            self._apply_static_relocations(section, file)
         self._write_frame_index()
         self.tables.fill(file, self.is_executable)
         for symbol in self.image.symbols:
@@ -117,6 +129,20 @@ class Linker:
                     )
                 value -= thread_pointer
             if kind != SETTLED:
+                self.target.apply(section, fields[index], kind, value)
+
+    def _apply_static_relocations(self, section: Section, file: File) -> None:
+        """Tools read such a section from the file, so it holds addresses as they are before loading."""
+        sizes = {kind: size for size, kind in self.image.machine.absolute.items()}
+        fields = section.relocations
+        for index in range(i64(0), len(fields), RELOCATION_FIELDS):
+            kind, symbol = fields[index + 1], self.image.symbols[fields[index + 2]]
+            value = file.value(symbol) + fields[index + 3]
+            if kind == self.image.machine.pointer or kind in self.target.thread_lookup:
+                section.patch(fields[index], elf.WORD_SIZE, value)
+            elif kind in sizes:
+                section.patch(fields[index], sizes[kind], value)
+            else:
                 self.target.apply(section, fields[index], kind, value)
 
     def _write_frame_index(self) -> None:
@@ -147,6 +173,18 @@ def _bind_default_versions(image: Image) -> None:
             if symbol.section == UNDEFINED:
                 symbol.define(definition.section, definition.value, definition.size, definition.type)
                 symbol.visibility = definition.visibility
+
+
+def imports_of(image: Image) -> list[bytes]:
+    """Return the names that an image declares and does not define."""
+    return [name for name, id in image.names.items() if image.symbols[id].section == UNDEFINED]
+
+
+def bind_address(image: Image, name: bytes, address: i64) -> None:
+    """Give an import a fixed address, so that the loader never looks for it."""
+    symbol = image.symbols[image.names[name]]
+    symbol.define(ABSOLUTE, address, 0, elf.STT_NOTYPE)
+    symbol.binding, symbol.listed = elf.STB_LOCAL, False
 
 
 def refuse_missing(names: list[bytes]) -> None:

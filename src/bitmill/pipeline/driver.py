@@ -81,11 +81,12 @@ class compiling:
         to_run: bool = False,
         watcher: "Watcher | None" = None,
         warn: "Callable[[str], None]" = _warn,
+        store: BodyStore | None = None,
     ) -> None:
         self._source, self._trusted_only = source, to_run and sha256 is None
         self._watcher, self._warn = watcher, warn
         self._sink = ImageSink(options.output)
-        self._compilation = Compilation(BodyStore(sha256, options.debug), self._sink, options, jobs)
+        self._compilation = Compilation(store or BodyStore(sha256, options.debug), self._sink, options, jobs)
 
     def __enter__(self) -> tuple[Module, Image]:
         module = self._compilation.store.module

@@ -30,6 +30,7 @@ class BodyStore:
         self.has_tail = False  # the names were supplied ahead of time
         self.backlog: i64 = 0  # the size of the bodies that it holds
         self.done: i64 = 0  # the number of bodies that have come and gone
+        self.kept: dict[int, Body] | None = None  # if the caller sets it: every body, to be read again
         self._bodies: Final[list[Body]] = []  # by function, up to the latest that has arrived
         self._functions: dict[bytes, int] | None = None  # by name, once somebody asks
         self._checksum = None if sha256 is None else _new_checksum(sha256)
@@ -103,6 +104,8 @@ class BodyStore:
             self._bodies.append(NO_BODY)
         self._bodies.append(body)
         self.backlog += body.size
+        if self.kept is not None:
+            self.kept[body.symbol] = body
         if not is_emitted(self.module.globals[body.symbol]):
             self.drop(body.symbol)
 

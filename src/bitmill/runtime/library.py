@@ -1,175 +1,196 @@
 """Open a compiled module in this process."""
 
+from __future__ import annotations
+
 import ctypes
-import itertools
 import os
-from collections.abc import Iterator, Sequence
-from typing import Any
 
-from bitmill.codegen.binding import is_emitted
-from bitmill.elf.image import Image
-from bitmill.elf.linkage import symbol_name
-from bitmill.errors import LinkError, UnsupportedError, printable
-from bitmill.ir import module as ir
+from bitmill.container.detect import chosen_input
+from bitmill.errors import UnsupportedError, printable
 from bitmill.ir import types
-from bitmill.ir.module import Global, Module
-from bitmill.link.linker import Linker, refuse_missing
 from bitmill.pipeline.driver import compiling, output_options
-from bitmill.runtime.program import memory_file, require_host
-from bitmill.runtime.signatures import signature, variable_type
-from bitmill.stream.source import Input
-from bitmill.targets.choice import link_target_of
+from bitmill.pipeline.store import BodyStore
+from bitmill.runtime.calls import arguments, c_types
+from bitmill.runtime.calls.function import Function
+from bitmill.runtime.dynamic_loader import require_room
+from bitmill.runtime.imports import Imports
+from bitmill.runtime.interface import Interface
+from bitmill.runtime.loader import Unit
+from bitmill.runtime.program import require_host
 
-_serial_numbers = itertools.count(1)
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping, Sequence
+    from typing import Any, Self
 
-
-class Function:
-    """A function of a loaded module. Calls release the GIL."""
-
-    def __init__(self, name: str, address: int, definition: Global) -> None:
-        try:
-            restype, argtypes = signature(definition)
-        except UnsupportedError as error:
-            raise UnsupportedError(f"cannot call {printable(definition.name)}: {error}") from None
-        self.name = name
-        self.address = address
-        self._variadic = definition.type.variadic
-        self._count = len(argtypes)
-        self._as_parameter_ = ctypes.c_void_p(address)
-        self._call = ctypes.CFUNCTYPE(restype)(address)
-        self._call.argtypes = argtypes
-
-    @property
-    def restype(self) -> Any:
-        """The ctypes type of the result. Set it to say what IR cannot, such as `c_char_p` or `c_uint64`."""
-        return self._call.restype
-
-    @restype.setter
-    def restype(self, ctype: Any) -> None:
-        self._call.restype = ctype
-
-    def __call__(self, *arguments: Any) -> Any:
-        if len(arguments) != self._count:
-            arguments = self._with_extras(arguments)
-        try:
-            return self._call(*arguments)
-        except ctypes.ArgumentError as error:
-            raise TypeError(f"{self.name}: {error}") from None
-
-    def _with_extras(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        if len(arguments) < self._count or not self._variadic:
-            raise TypeError(f"{self.name} takes {self._count} arguments, not {len(arguments)}")
-        return (*arguments[: self._count], *map(_promoted, arguments[self._count :]))
-
-    def __repr__(self) -> str:
-        return f"<bitmill function {self.name!r} at {self.address:#x}>"
+    from bitmill.stream.source import Input
 
 
-def _promoted(value: Any) -> Any:
-    """A variadic argument has no declared type: Python's numbers travel as 64 bits."""
-    if isinstance(value, str):
-        raise TypeError("pass bytes, not str")
-    if isinstance(value, (float, ctypes.c_float)):
-        return ctypes.c_double(value if isinstance(value, float) else value.value)
-    if isinstance(value, int) and value.bit_length() > 64:
-        raise TypeError(f"{value} does not fit in 64 bits")
-    return ctypes.c_int64(value) if isinstance(value, int) else value
+class _Uncallable(UnsupportedError, AttributeError):
+    """So that `hasattr` says no."""
 
 
 class Library:
     """A loaded module. `lib.name` and `lib["name"]` give a function, or a variable as a ctypes object.
 
-    Like any shared library that ctypes opens, it stays in the process until that ends.
+    It stays in the process until it is closed.
     """
 
     # Mangled names cannot hide an export.
-    __exports: dict[str, Global]
+    __interface: Interface
+    __unit: Unit
     __functions: dict[str, Function]
-    __handle: ctypes.CDLL
 
-    def __init__(self, module: Module, image: Image, libraries: Sequence[str]) -> None:
-        require_host(image)
-        linker = Linker(
-            image, link_target_of(image), list(libraries), is_executable=False, interposable=False
-        )
-        process = ctypes.CDLL(None)
-        refuse_missing([name for name in linker.missing if not _lookup(process, name)])
-        exports = {os.fsdecode(symbol_name(value)): value for value in module.globals if _is_exported(value)}
-        handle = _open(linker.write())
-        vars(self).update(_Library__exports=exports, _Library__handle=handle, _Library__functions={})
+    def __init__(self, interface: Interface, unit: Unit) -> None:
+        vars(self).update(_Library__interface=interface, _Library__unit=unit, _Library__functions={})
+        for name in interface.given:
+            if name in self and interface.exports[name].type.kind == types.FUNCTION_KIND:
+                self[name]  # a wrong signature is an error now
 
     def __getitem__(self, name: str) -> Any:
         if name in self.__functions:
             return self.__functions[name]
-        definition, address = self.__exports[name], self.address_of(name)
-        if definition.type.kind == types.FUNCTION_KIND:
-            return self.__functions.setdefault(name, Function(name, address, definition))
-        return variable_type(definition.type).from_address(address)
+        interface = self.__interface
+        if name not in interface.exports:
+            return interface.named_type(name)
+        export, address = interface.exports[name], self.address_of(name)
+        if export.type.kind != types.FUNCTION_KIND:
+            from bitmill.runtime.variables import variable
+
+            is_constant = interface.definition(export).constant
+            return variable(interface.variable_type(name, export), address, is_constant, self.__unit)
+        try:
+            signature = interface.signature(name, export)
+        except UnsupportedError as error:
+            raise _Uncallable(f"cannot call {printable(export.name)}: {error}") from None
+        function = Function(name, address, self.__unit, signature, lambda at: interface.writes(export, at))
+        return self.__functions.setdefault(name, function)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_Library__") or name not in self.__exports:
+        if name.startswith("_Library__") or name not in self.__interface.exports:
             raise AttributeError(f"the module exports nothing named {name!r}")
-        return self[name]
+        found = self[name]
+        if name in self.__functions:
+            vars(self)[name] = found
+        return found
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"to change a variable, assign to .{name}.value")
 
     def __contains__(self, name: str) -> bool:
-        return name in self.__exports
+        return name in self.__interface.exports
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.__exports)
+        return iter(self.__interface.exports)
 
     def __dir__(self) -> list[str]:
-        return list(self.__exports)
+        return list(self.__interface.exports)
 
     def __repr__(self) -> str:
-        return f"<bitmill library with {len(self.__exports)} exports>"
+        state = "closed " if self.__unit.is_closed else ""
+        return f"<{state}bitmill library with {len(self.__interface.exports)} exports>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.__unit.close()
+
+    @property
+    def close(self) -> Any:
+        """`close()` runs the destructors and unloads, once no other library uses this one. An export of this name wins."""
+        return self["close"] if "close" in self.__interface.exports else self.__unit.close
 
     def address_of(self, name: str) -> int:
         """Return the address of any export, whatever its type. A thread-local's is the calling thread's."""
-        if name not in self.__exports:
+        if name not in self.__interface.exports:
             raise KeyError(name)
-        return _lookup(self.__handle, os.fsencode(name))
+        self.__unit.require_open(name)
+        return self.__unit.address(os.fsencode(name))
+
+    def __offer(self, imports: Imports) -> None:
+        imports.offer_unit(self.__unit, self.__interface.exports)
 
 
 def load(
-    source: Input,
+    source: Input | None = None,
     *,
+    text: object = None,
+    symbols: Mapping[str, Any] | None = None,
+    libraries: Sequence[str | os.PathLike[str] | Library] = (),
+    signatures: Mapping[str, Any] | None = None,
+    debug: bool = False,
     jobs: int = 1,
-    libraries: Sequence[str] = (),
     sha256: str | None = None,
     shrink_wrap: str = "separate",
     verify: bool = False,
     trace: str = "",
     cpu: str = "native",
 ) -> Library:
-    """Compile a module, open it in this process and run its constructors. The options are those of `compile`.
+    """Compile a module, open it in this process and run its constructors. The other options are those of `compile`.
+
+    symbols: imports by name: addresses, ctypes or cffi objects, loaded functions and Python callables.
+    libraries: shared libraries and earlier `Library` objects, for the other imports.
+    signatures: ctypes types by name, such as a `CFUNCTYPE`, for what the IR does not say.
+    debug: write the module's debug information, for gdb and other tools.
 
     This runs native code with all the process's rights. Plain HTTP beyond loopback needs `sha256`.
     """
-    options = output_options(True, libraries, shrink_wrap, verify, trace, cpu=cpu)
-    with compiling(source, options, jobs, sha256, to_run=True) as (module, image):
-        return Library(module, image, [os.fspath(name) for name in libraries])
-
-
-def _is_exported(value: Global) -> bool:
-    is_local = value.linkage in (ir.INTERNAL, ir.PRIVATE, ir.APPENDING) or value.visibility == ir.HIDDEN
-    return is_emitted(value) and not is_local
-
-
-def _lookup(library: ctypes.CDLL, name: bytes) -> int:
-    dlsym = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p)(("dlsym", ctypes.pythonapi))
-    return dlsym(library._handle, name) or 0
-
-
-def _open(pieces: list[bytes]) -> ctypes.CDLL:
-    """The loader takes a path that it has seen for the library that it got there, so spell each one differently."""
-    spelling = f"{next(_serial_numbers):b}".replace("0", "/").replace("1", "./")
-    descriptor = memory_file(pieces)
+    if isinstance(libraries, (str, Library)):
+        raise TypeError("libraries must be a list")
+    options = output_options(True, (), shrink_wrap, verify, trace, debug, cpu)
+    source = chosen_input(source, text)
+    store, unit = BodyStore(sha256, debug=True), Unit()
+    store.kept = {}
+    require_room()
     try:
-        return ctypes.CDLL(f"/proc/self/fd/{spelling}{descriptor}")
-    except OSError as error:
-        raise LinkError(f"cannot load the module: {printable(os.fsencode(str(error)))}") from None
-    finally:
-        os.close(descriptor)
+        with compiling(source, options, jobs, sha256, to_run=True, store=store) as (_, image):
+            require_host(image)
+            interface, imports = Interface(store, signatures or {}, unit), Imports(image, unit)
+            for name in list(imports.open) if symbols else ():
+                if symbols and (key := os.fsdecode(name)) in symbols:
+                    imports.supply(name, _address(key, symbols[key], interface, unit))
+            for library in libraries:
+                if isinstance(library, Library):
+                    library._Library__offer(imports)
+                else:
+                    imports.offer_file(os.fspath(library))
+            unit.load(image, imports.needed, imports.elsewhere, debug)
+        return Library(interface, unit)
+    except BaseException:
+        unit.close()
+        raise
+
+
+def _address(name: str, value: Any, interface: Interface, unit: Unit) -> int:
+    """Return the address that a value in `symbols` stands for, and keep that valid while the unit is loaded."""
+    declared = interface.declared.get(name)
+    is_variable = declared is not None and declared.type.kind != types.FUNCTION_KIND
+    if hasattr(value, "__wrapper_address__"):  # numba's protocol
+        unit.kept[name] = value
+        return int(value.__wrapper_address__())
+    if callable(value) and not isinstance(value, c_types.DATA) and not arguments.is_cffi(value):
+        from bitmill.runtime.calls.callbacks import callback_address
+
+        if declared is None or is_variable:
+            raise TypeError(f"symbols[{name!r}] is callable, but the module declares no such function")
+        try:
+            return callback_address(value, interface.signature(name, declared), unit)
+        except UnsupportedError as error:
+            raise UnsupportedError(f"{name} cannot be a Python callable: {error}") from None
+    if isinstance(value, Function):
+        unit.use(value.unit)
+    elif (
+        isinstance(value, c_types.DATA) and (view := getattr(value, "_view_", None)) and hasattr(view, "unit")
+    ):
+        unit.use(view.unit)
+        if is_variable:
+            return ctypes.addressof(value)
+    try:
+        memory = arguments.memory(value, None)
+    except TypeError as error:
+        raise TypeError(f"symbols[{name!r}]: {error}") from None
+    if memory.is_read_only and not (declared is not None and declared.constant):
+        raise TypeError(f"symbols[{name!r}] is read-only, but the module does not declare a constant")
+    unit.kept[name] = memory.holder
+    return memory.address

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from bitmill.elf.image import Image
-from bitmill.errors import TransferError, UnsupportedError
+from bitmill.errors import UnsupportedError
 from bitmill.link.linker import Linker, refuse_missing
+from bitmill.runtime.code_files import lasting_file, memory_file
 from bitmill.signals import signal
-from bitmill.stream.sink import write_pieces
-from bitmill.support.memory_files import create_memory_file
 from bitmill.targets.choice import link_target_of
 
 # What Python ignores, and the variable that src/launcher.c sets if it was ignored already.
@@ -35,27 +34,13 @@ def require_host(image: Image) -> None:
         )
 
 
-def memory_file(pieces: Sequence[bytes]) -> int:
-    """Return the descriptor of a file in memory that holds the pieces."""
-    try:
-        descriptor = create_memory_file("bitmill")
-    except OSError as error:
-        raise TransferError(f"cannot make a file in memory: {error.strerror}") from None
-    try:
-        write_pieces(descriptor, pieces, sparse=True)
-    except BaseException:
-        os.close(descriptor)
-        raise
-    return descriptor
-
-
-def become(program: Sequence[bytes], arguments: list[str]) -> NoReturn:
+def become(program: Sequence[bytes], arguments: list[str], is_watched: bool) -> NoReturn:
     """Replace this process with a program, undoing what Python did to its signals and environment."""
-    descriptor = memory_file(program)
+    file: str | int = lasting_file(program, "") if is_watched else memory_file(program)
     with open("/proc/self/environ", "rb") as original:
         entries = [entry.partition(b"=") for entry in original.read().split(b"\0")]
     environment = {name: value for name, _, value in entries if name}
     for number, variable in _IGNORED_BY_PYTHON.items():
         if environment.pop(variable, None) is None:
             signal.signal(number, signal.SIG_DFL)
-    os.execve(descriptor, arguments, environment)
+    os.execve(file, arguments, environment)

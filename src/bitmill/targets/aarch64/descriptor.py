@@ -11,7 +11,7 @@ from bitmill.ir.module import Module
 from bitmill.ir.triple import Triple
 from bitmill.targets.aarch64 import relocations as kinds
 from bitmill.targets.aarch64.target import AArch64Target
-from bitmill.targets.descriptor import Descriptor
+from bitmill.targets.descriptor import Descriptor, RecordConvention
 
 if TYPE_CHECKING:
     from bitmill.inline_asm.dialect import Dialect
@@ -50,3 +50,8 @@ class AArch64Descriptor(Descriptor):
         from bitmill.targets.aarch64.assembly import DIALECT
 
         return DIALECT
+
+    def record_convention(self) -> RecordConvention:
+        from bitmill.targets.aarch64.records import AArch64Records
+
+        return AArch64Records()

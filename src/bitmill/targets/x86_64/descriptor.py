@@ -9,7 +9,7 @@ from bitmill.elf import format as elf
 from bitmill.elf.machine import Machine
 from bitmill.ir.module import Module
 from bitmill.ir.triple import Triple
-from bitmill.targets.descriptor import Descriptor
+from bitmill.targets.descriptor import Descriptor, RecordConvention
 from bitmill.targets.x86_64 import relocations as kinds
 from bitmill.targets.x86_64.target import X86Target
 
@@ -50,3 +50,8 @@ class X86Descriptor(Descriptor):
         from bitmill.targets.x86_64.assembly import DIALECT
 
         return DIALECT
+
+    def record_convention(self) -> RecordConvention:
+        from bitmill.targets.x86_64.records import X86Records
+
+        return X86Records()

@@ -1,0 +1,355 @@
+"""The routines that all wrappers share, as IR: entering and leaving native code, and converting the usual arguments.
+
+A conversion takes only what it can without running Python code. It returns false for the rest, which then goes to
+`Function.__call__`.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from functools import cache
+
+from bitmill.runtime.calls.c_types import FUNCTION
+from bitmill.runtime.loader import Unit, load_generated
+
+# The layout of CPython's objects, and of NumPy's arrays.
+HEADER = object.__basicsize__
+TYPE = HEADER - 8
+CONTENTS = HEADER  # a float's value, and the address of an array's or a ctypes object's memory
+TYPE_BASIC_SIZE, TYPE_VECTORCALL_OFFSET, TYPE_FLAGS = HEADER + 16, HEADER + 40, HEADER + 152
+HAVE_VECTORCALL, _LONG_SUBCLASS = 1 << 11, 1 << 24
+_BYTES_CONTENTS = bytes.__basicsize__ - 1
+_ARRAY_DTYPE, _ARRAY_FLAGS = HEADER + 40, HEADER + 48
+_DTYPE_LETTER, _DTYPE_ORDER = HEADER + 9, HEADER + 10
+_C_CONTIGUOUS, _WRITEABLE = 0x1, 0x400
+VIEW_WORDS, VIEW_OWNER, _VIEW_FORMAT = 10, 8, 40  # of a `Py_buffer`
+_WRITABLE_WITH_FORMAT = 0x5
+
+# The words that follow a ctypes function pointer, in an object that a wrapper is called on.
+ENTRY = FUNCTION.__basicsize__
+WRAPPER, TARGET, STATE, RULES, ENTRY_END = range(ENTRY, ENTRY + 40, 8)
+
+# A pointer parameter's rule is a word with a bit for the letter of each element type that it takes, and this flag.
+FIRST_LETTER, _LETTERS = ord("?"), 60
+TAKES_READ_ONLY = 1 << _LETTERS
+ANY_ELEMENT = TAKES_READ_ONLY - 1
+
+DECLARATIONS = """
+declare i1 @to_integer(ptr, i64, i64, ptr)
+declare i1 @to_real(ptr, ptr)
+declare i1 @to_pointer(ptr, ptr, ptr, ptr)
+declare i1 @enter(ptr, ptr)
+declare void @leave(ptr)
+declare ptr @finish(ptr, ptr)
+declare ptr @decline(ptr, ptr, i64, ptr)
+"""
+CALL = "{ptr, ptr, ptr}"  # what `enter` leaves for `leave`: the state, the thread, and Python's thread state
+
+_CALLS = f"""
+%State = type {{i64, i64}}               ; of a unit: calls under way, is closed
+%Thread = type {{i64, i64, ptr, ptr}}    ; calls under way, Python's id for it, ctypes' errno, errno
+%Call = type {CALL}
+@thread = thread_local global %Thread zeroinitializer
+@failures = external global i64
+@get_errno = global ptr null
+@spare_errno = internal global i32 0
+@errno_key = private constant [20 x i8] c"ctypes.error_object\\00"
+@call_name = private constant [9 x i8] c"__call__\\00"
+@returned_name = private constant [10 x i8] c"_returned\\00"
+
+declare ptr @__errno_location()
+declare ptr @PyThreadState_Get()
+declare i64 @PyThreadState_GetID(ptr)
+declare ptr @PyThreadState_GetDict()
+declare ptr @PyEval_SaveThread()
+declare void @PyEval_RestoreThread(ptr)
+declare ptr @PyDict_GetItemString(ptr, ptr)
+declare ptr @PyCapsule_GetName(ptr)
+declare ptr @PyCapsule_GetPointer(ptr, ptr)
+declare ptr @PyObject_CallNoArgs(ptr)
+declare ptr @PyObject_CallMethod(ptr, ptr, ptr, ...)
+declare ptr @PyObject_GetAttrString(ptr, ptr)
+declare ptr @PyObject_Vectorcall(ptr, ptr, i64, ptr)
+declare ptr @llvm.threadlocal.address.p0(ptr)
+declare void @PyErr_Clear()
+declare void @Py_DecRef(ptr)
+
+; ctypes keeps a thread's errno in a capsule, which its get_errno makes.
+define internal ptr @find_errno() {{
+  %get = load ptr, ptr @get_errno
+  %number = call ptr @PyObject_CallNoArgs(ptr %get)
+  call void @Py_DecRef(ptr %number)
+  call void @PyErr_Clear()
+  %locals = call ptr @PyThreadState_GetDict()
+  %capsule = call ptr @PyDict_GetItemString(ptr %locals, ptr @errno_key)
+  %absent = icmp eq ptr %capsule, null
+  br i1 %absent, label %none, label %found
+found:
+  %name = call ptr @PyCapsule_GetName(ptr %capsule)
+  %cell = call ptr @PyCapsule_GetPointer(ptr %capsule, ptr %name)
+  ret ptr %cell
+none:
+  ret ptr @spare_errno
+}}
+
+; Count the call, release the GIL and set errno, unless the unit is closed.
+define i1 @enter(ptr %self, ptr %call) {{
+  %thread = call ptr @llvm.threadlocal.address.p0(ptr @thread)
+  %id.at = getelementptr %Thread, ptr %thread, i32 0, i32 1
+  %cell.at = getelementptr %Thread, ptr %thread, i32 0, i32 2
+  %errno.at = getelementptr %Thread, ptr %thread, i32 0, i32 3
+  %python = call ptr @PyThreadState_Get()
+  %id = call i64 @PyThreadState_GetID(ptr %python)
+  %known = load i64, ptr %id.at
+  %same = icmp eq i64 %id, %known
+  br i1 %same, label %check, label %learn
+learn:
+  %found = call ptr @find_errno()
+  %location = call ptr @__errno_location()
+  store i64 %id, ptr %id.at
+  store ptr %found, ptr %cell.at
+  store ptr %location, ptr %errno.at
+  br label %check
+check:
+  %state.at = getelementptr i8, ptr %self, i64 {STATE}
+  %state = load ptr, ptr %state.at
+  %closed.at = getelementptr %State, ptr %state, i32 0, i32 1
+  %closed = load i64, ptr %closed.at
+  %open = icmp eq i64 %closed, 0
+  br i1 %open, label %go, label %refuse
+go:
+  call void @count(ptr %state, ptr %thread, i64 1)
+  %saved = call ptr @PyEval_SaveThread()
+  %with.state = insertvalue %Call poison, ptr %state, 0
+  %with.thread = insertvalue %Call %with.state, ptr %thread, 1
+  %whole = insertvalue %Call %with.thread, ptr %saved, 2
+  store %Call %whole, ptr %call
+  %cell = load ptr, ptr %cell.at
+  %errno = load ptr, ptr %errno.at
+  %number = load i32, ptr %cell
+  store i32 %number, ptr %errno
+  ret i1 true
+refuse:
+  ret i1 false
+}}
+
+define void @leave(ptr %call) {{
+  %whole = load %Call, ptr %call
+  %state = extractvalue %Call %whole, 0
+  %thread = extractvalue %Call %whole, 1
+  %saved = extractvalue %Call %whole, 2
+  %fields = load %Thread, ptr %thread
+  %cell = extractvalue %Thread %fields, 2
+  %errno = extractvalue %Thread %fields, 3
+  %number = load i32, ptr %errno
+  store i32 %number, ptr %cell
+  call void @PyEval_RestoreThread(ptr %saved)
+  tail call void @count(ptr %state, ptr %thread, i64 -1)
+  ret void
+}}
+
+define internal void @count(ptr %state, ptr %thread, i64 %step) {{
+  %calls = load i64, ptr %state
+  %calls.now = add i64 %calls, %step
+  store i64 %calls.now, ptr %state
+  %depth = load i64, ptr %thread
+  %depth.now = add i64 %depth, %step
+  store i64 %depth.now, ptr %thread
+  ret void
+}}
+
+; Return a call's result, unless Python has something to raise: a callback has failed, or the unit was closed meanwhile.
+define ptr @finish(ptr %self, ptr %result) {{
+  %state.at = getelementptr i8, ptr %self, i64 {STATE}
+  %state = load ptr, ptr %state.at
+  %closed.at = getelementptr %State, ptr %state, i32 0, i32 1
+  %closed = load i64, ptr %closed.at
+  %failures = load i64, ptr @failures
+  %news = or i64 %closed, %failures
+  %quiet = icmp eq i64 %news, 0
+  %raising = icmp eq ptr %result, null
+  %over = or i1 %quiet, %raising
+  br i1 %over, label %done, label %ask
+ask:
+  %answer = call ptr (ptr, ptr, ptr, ...) @PyObject_CallMethod(ptr %self, ptr @returned_name, ptr null)
+  call void @Py_DecRef(ptr %answer)
+  %raised = icmp eq ptr %answer, null
+  br i1 %raised, label %fail, label %done
+fail:
+  call void @Py_DecRef(ptr %result)
+  ret ptr null
+done:
+  ret ptr %result
+}}
+
+; Leave a call to Python.
+define ptr @decline(ptr %self, ptr %arguments, i64 %count, ptr %keywords) {{
+  %method = call ptr @PyObject_GetAttrString(ptr %self, ptr @call_name)
+  %absent = icmp eq ptr %method, null
+  br i1 %absent, label %fail, label %call
+call:
+  %result = call ptr @PyObject_Vectorcall(ptr %method, ptr %arguments, i64 %count, ptr %keywords)
+  call void @Py_DecRef(ptr %method)
+  ret ptr %result
+fail:
+  ret ptr null
+}}
+"""
+
+_NUMBERS = f"""
+@PyFloat_Type = external global i8
+declare i64 @PyLong_AsLongLongAndOverflow(ptr, ptr)
+
+define i1 @to_integer(ptr %object, i64 %least, i64 %most, ptr %out) {{
+  %overflow.at = alloca i32
+  %type.at = getelementptr i8, ptr %object, i64 {TYPE}
+  %type = load ptr, ptr %type.at
+  %flags.at = getelementptr i8, ptr %type, i64 {TYPE_FLAGS}
+  %flags = load i64, ptr %flags.at
+  %flag = and i64 %flags, {_LONG_SUBCLASS}
+  %other = icmp eq i64 %flag, 0
+  br i1 %other, label %no, label %read
+read:
+  %number = call i64 @PyLong_AsLongLongAndOverflow(ptr %object, ptr %overflow.at)
+  store i64 %number, ptr %out
+  %overflow = load i32, ptr %overflow.at
+  %exact = icmp eq i32 %overflow, 0
+  %above = icmp sge i64 %number, %least
+  %below = icmp sle i64 %number, %most
+  %within = and i1 %above, %below
+  %fits = and i1 %exact, %within
+  ret i1 %fits
+no:
+  ret i1 false
+}}
+
+define i1 @to_real(ptr %object, ptr %out) {{
+  %type.at = getelementptr i8, ptr %object, i64 {TYPE}
+  %type = load ptr, ptr %type.at
+  %is.float = icmp eq ptr %type, @PyFloat_Type
+  br i1 %is.float, label %float, label %other
+float:
+  %value.at = getelementptr i8, ptr %object, i64 {CONTENTS}
+  %value = load double, ptr %value.at
+  store double %value, ptr %out
+  ret i1 true
+other:
+  %is.integer = call i1 @to_integer(ptr %object, i64 {-1 << 63}, i64 {(1 << 63) - 1}, ptr %out)
+  %integer = load i64, ptr %out
+  %converted = sitofp i64 %integer to double
+  store double %converted, ptr %out
+  ret i1 %is.integer
+}}
+"""
+
+_POINTERS = f"""
+@_Py_NoneStruct = external global i8
+@PyBytes_Type = external global i8
+@PyByteArray_Type = external global i8
+@ndarray_type = global ptr null
+@array_type = global ptr null
+declare i32 @PyObject_GetBuffer(ptr, ptr, i32)
+
+define internal i1 @takes_letter(i64 %rule, ptr %letter.at) {{
+  %letter = load i8, ptr %letter.at
+  %wide = zext i8 %letter to i64
+  %index = sub i64 %wide, {FIRST_LETTER}
+  %known = icmp ult i64 %index, {_LETTERS}
+  %shifted = lshr i64 %rule, %index
+  %bit = trunc i64 %shifted to i1
+  %takes = select i1 %known, i1 %bit, i1 false
+  ret i1 %takes
+}}
+
+; The rule is followed by a ctypes type whose instances are taken. A buffer that may be resized is held in the view.
+define i1 @to_pointer(ptr %object, ptr %rule.at, ptr %view, ptr %out) {{
+  %type.at = getelementptr i8, ptr %object, i64 {TYPE}
+  %type = load ptr, ptr %type.at
+  %rule = load i64, ptr %rule.at
+  %read.flag = and i64 %rule, {TAKES_READ_ONLY}
+  %only.reads = icmp ne i64 %read.flag, 0
+  %ndarray = load ptr, ptr @ndarray_type
+  %is.ndarray = icmp eq ptr %type, %ndarray
+  br i1 %is.ndarray, label %numpy, label %try.none
+numpy:
+  %flags.at = getelementptr i8, ptr %object, i64 {_ARRAY_FLAGS}
+  %flags = load i32, ptr %flags.at
+  %needed = select i1 %only.reads, i32 {_C_CONTIGUOUS}, i32 {_C_CONTIGUOUS | _WRITEABLE}
+  %present = and i32 %flags, %needed
+  %usable = icmp eq i32 %present, %needed
+  %dtype.at = getelementptr i8, ptr %object, i64 {_ARRAY_DTYPE}
+  %dtype = load ptr, ptr %dtype.at
+  %order.at = getelementptr i8, ptr %dtype, i64 {_DTYPE_ORDER}
+  %order = load i8, ptr %order.at
+  %native = icmp ne i8 %order, {ord(">")}
+  %letter.at = getelementptr i8, ptr %dtype, i64 {_DTYPE_LETTER}
+  %suits = call i1 @takes_letter(i64 %rule, ptr %letter.at)
+  %plain = and i1 %usable, %native
+  %taken = and i1 %plain, %suits
+  br i1 %taken, label %contents, label %no
+try.none:
+  store ptr null, ptr %out
+  %is.none = icmp eq ptr %object, @_Py_NoneStruct
+  br i1 %is.none, label %yes, label %try.bytes
+try.bytes:
+  %is.bytes = icmp eq ptr %type, @PyBytes_Type
+  br i1 %is.bytes, label %bytes, label %try.ctypes
+bytes:
+  %characters = getelementptr i8, ptr %object, i64 {_BYTES_CONTENTS}
+  store ptr %characters, ptr %out
+  ret i1 %only.reads
+try.ctypes:
+  %ctype.at = getelementptr i64, ptr %rule.at, i64 1
+  %ctype = load ptr, ptr %ctype.at
+  %is.ctype = icmp eq ptr %type, %ctype
+  br i1 %is.ctype, label %contents, label %try.buffer
+contents:
+  %memory.at = getelementptr i8, ptr %object, i64 {CONTENTS}
+  %memory = load ptr, ptr %memory.at
+  store ptr %memory, ptr %out
+  br label %yes
+try.buffer:
+  %array = load ptr, ptr @array_type
+  %is.array = icmp eq ptr %type, %array
+  %is.raw = icmp eq ptr %type, @PyByteArray_Type
+  %is.buffer = or i1 %is.array, %is.raw
+  br i1 %is.buffer, label %buffer, label %address
+buffer:
+  %status = call i32 @PyObject_GetBuffer(ptr %object, ptr %view, i32 {_WRITABLE_WITH_FORMAT})
+  %start = load ptr, ptr %view
+  store ptr %start, ptr %out
+  br i1 %is.raw, label %yes, label %format
+format:
+  %format.at = getelementptr i8, ptr %view, i64 {_VIEW_FORMAT}
+  %letters = load ptr, ptr %format.at
+  %matches = call i1 @takes_letter(i64 %rule, ptr %letters)
+  ret i1 %matches
+address:
+  %is.address = call i1 @to_integer(ptr %object, i64 {-1 << 63}, i64 {(1 << 63) - 1}, ptr %out)
+  ret i1 %is.address
+yes:
+  ret i1 true
+no:
+  ret i1 false
+}}
+"""
+
+
+@cache
+def primitives() -> Unit:
+    """Return the routines, which are compiled when they are first needed."""
+    unit = load_generated(_CALLS + _NUMBERS + _POINTERS)
+    word(unit.address(b"get_errno")).value = id(ctypes.get_errno)
+    return unit
+
+
+def word(address: int) -> ctypes.c_int64:
+    """Return the word at an address."""
+    return ctypes.c_int64.from_address(address)
+
+
+def recognise(kind: type) -> None:
+    """Let wrappers take the instances of NumPy's or the standard library's array type, now that one has been seen."""
+    variable = {("numpy", "ndarray"): b"ndarray_type", ("array", "array"): b"array_type"}
+    if name := variable.get((kind.__module__, kind.__name__)):
+        word(primitives().address(name)).value = id(kind)

@@ -1,0 +1,63 @@
+"""Give linked code a file, from which the system can load it.
+
+That is usually a file in memory, which leaves nothing behind. But debuggers, profilers and sanitisers open code by its
+path, and perf does so after the process has ended. So code that one of them is watching goes into the cache.
+"""
+
+import os
+from collections.abc import Sequence
+from typing import Final
+
+from bitmill.elf.image import Image
+from bitmill.errors import TransferError
+from bitmill.stream.sink import write_pieces
+from bitmill.support.memory_files import create_memory_file
+
+_SANITISER_CALLS: Final = (b"__asan_", b"__hwasan_", b"__msan_", b"__tsan_", b"__ubsan_")
+_PRELOADED_TOOLS: Final = ("vgpreload", "san.so", "san-", "san_")  # valgrind's, and the sanitisers' runtimes
+_NOT_TRACED: Final = b"\nTracerPid:\t0\n"
+_STATUS_BYTES: Final = 512
+
+
+def is_watched(image: Image) -> bool:
+    """Whether a tool will want the names in this code. `perf record` tells its child by a variable."""
+    if os.environ.get("BITMILL_KEEP_CODE") or "PERF_BUILDID_DIR" in os.environ:
+        return True
+    preloaded = os.environ.get("LD_PRELOAD", "")
+    if any(tool in preloaded for tool in _PRELOADED_TOOLS):
+        return True
+    if any(name.startswith(_SANITISER_CALLS) for name in image.names):
+        return True
+    status = os.open("/proc/self/status", os.O_RDONLY)
+    try:
+        return _NOT_TRACED not in os.read(status, _STATUS_BYTES)
+    finally:
+        os.close(status)
+
+
+def lasting_file(pieces: Sequence[bytes], suffix: str) -> str:
+    """Return the path of a new file that holds the pieces and stays while the cache has room."""
+    from bitmill.runtime.cache import cache_in, open_cache
+
+    key = os.urandom(6).hex() + suffix
+    spare = os.path.join(os.environ.get("TMPDIR", "/tmp"), f"bitmill-{os.geteuid()}")
+    for is_spare in (False, True):
+        cache = cache_in(spare) if is_spare else open_cache()
+        if cache and not os.statvfs(cache.folder).f_flag & os.ST_NOEXEC and cache.put(key, pieces):
+            cache.trim(sparing=key)
+            return cache.path(key)
+    raise TransferError("cannot keep the code where tools can read it: set BITMILL_CACHE to a private folder")
+
+
+def memory_file(pieces: Sequence[bytes]) -> int:
+    """Return the descriptor of a file in memory that holds the pieces."""
+    try:
+        descriptor = create_memory_file("bitmill")
+    except OSError as error:
+        raise TransferError(f"cannot make a file in memory: {error.strerror}") from None
+    try:
+        write_pieces(descriptor, pieces, sparse=True)
+    except BaseException:
+        os.close(descriptor)
+        raise
+    return descriptor
