@@ -26,6 +26,7 @@ from bitmill.ir.types import Type
 from bitmill.ir.values import Value
 from bitmill.legalise import numbers, parts, shapes
 from bitmill.legalise.editor import Editor
+from bitmill.legalise.vector import widest
 from bitmill.mir.registers import INTEGER_REGISTERS
 from bitmill.support.tables import NONE
 
@@ -148,7 +149,7 @@ class _Rewriter:
                 code = dialect.any_integer if prefers_integers else dialect.any_vector
             registers = dialect.registers(code)
             is_integer = registers & INTEGER_REGISTERS != 0
-            carrier = _carrier(type, is_integer) if registers else None
+            carrier = _carrier(self.edit, type, is_integer) if registers else None
             if carrier is not None:
                 chosen, operand.carrier = b"p" if given == b"p" else code, carrier
                 if is_integer == prefers_integers:
@@ -279,19 +280,21 @@ class _Rewriter:
         return edit.keep(statement)
 
 
-def _carrier(type: Type, is_integer: bool) -> Type | None:
+def _carrier(edit: Editor, type: Type, is_integer: bool) -> Type | None:
     """Return the legal type as which one register of a bank holds a value."""
     bits = type.size * 8 if shapes.is_aggregate(type) else type.bits
     if (
         bits == 0
         or type is types.X86_FP80
-        or bits > (shapes.WORD_BITS if is_integer else shapes.REGISTER_BITS)
+        or bits > (shapes.WORD_BITS if is_integer else edit.rules.widest_vector(edit))
     ):
         return None
     if is_integer:
         return shapes.integer_type(shapes.round_width(bits))
     if type.legal and type.kind >= types.FLOAT_KIND:
         return type
+    if bits > shapes.REGISTER_BITS:
+        return types.V4I64 if bits <= types.V4I64.bits else types.V8I64
     return (
         types.FLOAT
         if bits <= types.FLOAT.bits
@@ -314,6 +317,13 @@ def _convert(edit: Editor, value: i64, type: Type) -> i64:
         return value
     if source.bits == 0 or type.bits == 0:
         raise unsupported("an aggregate in an inline assembly register")
+    halves = shapes.vector_type(types.I64, types.V8I64.count)
+    if type is types.V8I64:
+        return widest.join(edit, _convert(edit, value, halves))[0]
+    if source is types.V8I64:
+        return _convert(edit, widest.split(edit, halves, [value]), type)
+    if source.bits == type.bits and shapes.is_vector(source) and shapes.is_vector(type):
+        return edit.cast(op.BITCAST, value, type)
     integer = shapes.integer_type(type.bits)
     if source.kind > types.POINTER_KIND:
         value = edit.cast(op.BITCAST, value, shapes.integer_type(source.bits))

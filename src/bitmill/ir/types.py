@@ -97,3 +97,4 @@ V8I32: Final = _legal_vector(I32, 256)
 V4I64: Final = _legal_vector(I64, 256)
 V8F32: Final = _legal_vector(FLOAT, 256)
 V4F64: Final = _legal_vector(DOUBLE, 256)
+V8I64: Final = _legal_vector(I64, 512)  # only passes a vector to or from a call, or a statement of assembly

@@ -10,6 +10,7 @@ from bitmill.ir.module import Module
 from bitmill.ir.types import Type
 from bitmill.ir.values import Value
 from bitmill.legalise.builder import Builder
+from bitmill.legalise.shapes import REGISTER_BITS
 from bitmill.support.tables import NONE
 
 
@@ -29,11 +30,11 @@ class VectorUnit:
         return False
 
     def half(self, edit: Editor, register: i64, upper: bool) -> i64:
-        """Take the lower or the upper 128 bits of a wide register."""
+        """Take the lower or the upper half of a register of more than 128 bits."""
         raise NotImplementedError
 
     def concatenate(self, edit: Editor, lower: i64, upper: i64) -> i64:
-        """Make a wide register of two halves."""
+        """Make a register of two halves."""
         raise NotImplementedError
 
     def shuffle_wide(self, edit: Editor, sources: list[i64], shuffle_mask: list[i64]) -> i64:
@@ -142,6 +143,10 @@ class Rules:
         None means lane by lane, and a vector of one lane means one such for each.
         """
         raise NotImplementedError
+
+    def widest_vector(self, edit: Editor) -> i64:
+        """Return the bits in the widest register that carries an argument, a result or an operand of assembly."""
+        return REGISTER_BITS
 
     def grouped_parts(self, type: Type, parts: list[Type], is_member: bool) -> i64:
         """Return how many first parts of an argument, or of a member of one, the ABI places as one unit."""

@@ -22,6 +22,7 @@ WIDTH: Final = 0x7F
 WORD: Final = 8  # the width of an integer register, and of an address
 VECTOR_SIZE: Final = 16  # that of the narrowest vector register
 WIDE_VECTOR_SIZE: Final = 32
+WIDEST_VECTOR_SIZE: Final = 64
 
 
 def class_in(register: i64, width: i64) -> i64:

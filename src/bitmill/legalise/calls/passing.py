@@ -20,7 +20,7 @@ from bitmill.legalise import parts, shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.integer import widths
 from bitmill.legalise.memory import stack_protector
-from bitmill.legalise.vector import lanes, shuffles
+from bitmill.legalise.vector import lanes, shuffles, widest
 from bitmill.support.tables import NONE, table_of
 
 _EXTENDS: Final = attributes.ZERO_EXTEND | attributes.SIGN_EXTEND
@@ -32,6 +32,10 @@ def _require_data(type: Type) -> None:
         raise InvalidInputError("only an intrinsic may take or return metadata, a token or an opaque type")
 
 
+def _fills_widest(edit: Editor, carrier: Type) -> bool:
+    return carrier.bits >= types.V8I64.bits and edit.rules.widest_vector(edit) == types.V8I64.bits
+
+
 def _passed_types(edit: Editor, type: Type, convention: i64) -> list[Type]:
     if type.legal:
         return [type]
@@ -40,6 +44,8 @@ def _passed_types(edit: Editor, type: Type, convention: i64) -> list[Type]:
     if shapes.is_vector(type):
         carrier = edit.rules.vector_carrier(edit, type, convention)
         if carrier is not None and carrier.count >= type.count:
+            if _fills_widest(edit, carrier):
+                return [types.V8I64] * (carrier.bits // types.V8I64.bits)
             return [types.DOUBLE] if carrier.bits == shapes.WORD_BITS else parts.legal_types(edit, carrier)
         pieces = [carrier or type.element] * type.count
     passed = [part for piece in pieces for part in _passed_types(edit, piece, convention)]
@@ -60,7 +66,9 @@ def _take_apart(edit: Editor, id: i64, flags: i64, convention: i64) -> list[i64]
             carried = shuffles.take(edit, carried, 0, carrier.count)
             if carrier.bits == shapes.WORD_BITS:
                 return [edit.cast(op.BITCAST, carried, types.DOUBLE)]
-            return parts.flatten(edit, carried)
+            return (
+                widest.join(edit, carried) if _fills_widest(edit, carrier) else parts.flatten(edit, carried)
+            )
         pieces = [edit.cast(op.BITCAST, lane, carrier or type.element) for lane in lanes.split(edit, id)]
     elif shapes.is_odd(type) and flags & _EXTENDS:
         pieces = [edit.resize(id, widths.container(type), flags & attributes.SIGN_EXTEND != 0)]
@@ -80,6 +88,8 @@ def _put_together(edit: Editor, type: Type, stack: list[i64], convention: i64) -
         return lanes.join(edit, type, [edit.cast(op.BITCAST, single, type.element) for single in singles])
     if carrier.bits == shapes.WORD_BITS:
         carried = edit.cast(op.BITCAST, stack.pop(), carrier)
+    elif _fills_widest(edit, carrier):
+        carried = widest.split(edit, carrier, [stack.pop() for _ in range(carrier.bits // types.V8I64.bits)])
     else:
         carried = parts.assemble(edit, carrier, [stack.pop() for _ in parts.legal_types(edit, carrier)])
     return edit.resize(shuffles.take(edit, carried, 0, type.count), type)
@@ -259,8 +269,9 @@ def resume(edit: Editor, value: Value) -> i64:
 def next_argument(edit: Editor, value: Value) -> i64:
     """Legalise a VA_ARG."""
     type = value.type
-    if shapes.is_aggregate(type) or type.size > shapes.REGISTER_BYTES:
-        raise unsupported("va_arg of an aggregate, or of more than 16 bytes,")
+    limit = edit.rules.widest_vector(edit) if shapes.is_vector(type) else i64(shapes.REGISTER_BITS)
+    if shapes.is_aggregate(type) or 8 * type.size > limit:
+        raise unsupported("va_arg of an aggregate, or of more than one register holds,")
     return edit.load(type, edit.rules.next_argument(edit, value.a, type))
 
 

@@ -44,3 +44,4 @@ class VectorMemo:
         self.indexed: dict[
             int, tuple[int, int, int]
         ] = {}  # addresses, as a base, signed indices and a stride
+        self.joined: dict[tuple[int, int], int] = {}  # a 512-bit register, by its halves

@@ -17,6 +17,7 @@ _WORDS: Final = (b"ax", b"cx", b"dx", b"bx", b"sp", b"bp", b"si", b"di")
 _SIZES: Final = {b"b": 1, b"w": 2, b"k": 4, b"q": 8, b"V": 8}
 _SUFFIXES: Final = {1: b"b", 2: b"w", 4: b"d", 8: b""}
 _VECTORS: Final = {b"": b"xmm", b"x": b"xmm", b"t": b"ymm", b"g": b"zmm"}
+_WIDE_MODIFIERS: Final = {32: b"t", 64: b"g"}  # by the size of a vector
 _HIGH_BYTES: Final = (b"ah", b"ch", b"dh", b"bh")
 
 _SHORT: Final = BranchField(2, 8, 8, 1, 2)
@@ -36,6 +37,7 @@ def _integer_name(register: i64, size: i64) -> bytes:
 def _register_name(operand: Operand, modifier: bytes) -> bytes:
     register = operand.register
     if register >= x86.XMM0:
+        modifier = modifier or _WIDE_MODIFIERS.get(operand.size, b"")
         return b"%s%d" % (_VECTORS[modifier], register - x86.XMM0) if modifier in _VECTORS else b""
     if modifier == b"h":
         return _HIGH_BYTES[register] if register < len(_HIGH_BYTES) else b""

@@ -294,6 +294,10 @@ CRC32: Final = 0xF1 | x86.MAP_0F38 | x86.PF2 | x86.SIZED
 PDEP: Final = 0xF5 | x86.MAP_0F38 | x86.PF2 | x86.VEX | x86.WIDE
 PEXT: Final = 0xF5 | x86.MAP_0F38 | x86.PF3 | x86.VEX | x86.WIDE
 
+# AVX-512, of which only the passing of whole registers is needed.
+VINSERTF64X4: Final = 0x1A | _AVX_WITH_IMMEDIATE | x86.REX_W | x86.EVEX
+VEXTRACTF64X4: Final = 0x1B | _AVX_WITH_IMMEDIATE | x86.REX_W | x86.EVEX | x86.REVERSED
+
 # On some lanes of memory. A store writes `c`. A gather's `args` are its indices and the lanes that it does not load.
 VMASKMOVPS_LOAD: Final = 0x2C | _AVX | MASKED
 VMASKMOVPD_LOAD: Final = 0x2D | _AVX | MASKED

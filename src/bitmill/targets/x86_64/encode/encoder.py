@@ -12,10 +12,11 @@ from bitmill.ir.function import Function
 from bitmill.mir import opcodes as generic
 from bitmill.mir.function import LEAVES, MachineBlock, MachineFunction
 from bitmill.mir.instruction import RETURNS_TWICE, Instruction
-from bitmill.mir.registers import VECTOR_BANK, VECTOR_CLASS, VECTOR_SIZE, WORD
+from bitmill.mir.registers import VECTOR_BANK, VECTOR_CLASS, VECTOR_SIZE, WIDEST_VECTOR_SIZE, WORD
 from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
+from bitmill.targets.x86_64 import sse
 from bitmill.targets.x86_64.encode import branches, linkage, nonlocal_jumps
 from bitmill.targets.x86_64.encode.frame_code import FrameCoder
 from bitmill.targets.x86_64.encode.writer import ELABORATE, Writer
@@ -151,9 +152,12 @@ class X86Encoder(Encoder):
         if one < VECTOR_BANK:
             self._writer.write(x86.XCHG, WORD, one, other)
         else:
-            self._combine_vectors(x86.XORPS, size, one, other)
-            self._combine_vectors(x86.XORPS, size, other, one)
-            self._combine_vectors(x86.XORPS, size, one, other)
+            xor = (
+                sse.PXOR & sse.ENCODING if size == WIDEST_VECTOR_SIZE else x86.XORPS
+            )  # which would need AVX512DQ
+            self._combine_vectors(xor, size, one, other)
+            self._combine_vectors(xor, size, other, one)
+            self._combine_vectors(xor, size, one, other)
 
     def _encode_sequence(self, instruction: Instruction, op: i64) -> None:
         if op == x86.COMPARE_WITH_ZERO:

@@ -9,7 +9,7 @@ from librt.strings import write_i32_le, write_i64_le
 from mypy_extensions import i64, mypyc_attr, u8
 
 from bitmill.codegen.emit.buffer import CodeBuffer
-from bitmill.mir.registers import WIDE_VECTOR_SIZE
+from bitmill.mir.registers import WIDE_VECTOR_SIZE, WIDEST_VECTOR_SIZE
 from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
@@ -25,6 +25,7 @@ FIELD_SIZE: Final = 4
 _LOCK_PREFIX: Final = 0xF0
 _VEX_PREFIX: Final = 0xC4
 _SHORT_VEX_PREFIX: Final = 0xC5  # implies the map 0F, and that REX has only its R bit
+_EVEX_PREFIX: Final = 0x48_04_10_62  # its four bytes, for 512 bits with no mask and the first 16 registers
 _PREFIXES: Final = b"\x00\x66\xf3\xf2"
 _SECOND_ESCAPES: Final = b"\x00\x00\x38\x3a"
 _DISPLACEMENT_8: Final = 0x40  # the `mod` field
@@ -39,6 +40,10 @@ _PREFIXED: Final = x86.MAP_0F3A | x86.PF2 | x86.SCALAR | x86.LOCK | x86.VEX  # a
 _BYTE_BITS: Final = 8
 
 ELABORATE: Final = _PREFIXED | x86.HAS_DIGIT | x86.REX_W | x86.IMM | x86.IMM8
+
+
+def _has_evex(opcode: i64, size: i64) -> bool:
+    return opcode & x86.EVEX != 0 or size == WIDEST_VECTOR_SIZE
 
 
 @final
@@ -168,6 +173,11 @@ class Writer:
             self.byte(OPERAND_SIZE_PREFIX)
         word = (word | (reg & 7) << 3) << _BYTE_BITS | opcode & 0xFF
         if opcode & _PREFIXED:
+            if _has_evex(opcode, size) and word >> _BYTE_BITS & _DIRECT == _DISPLACEMENT_8:
+                word, length = (
+                    word ^ _DIRECT << _BYTE_BITS,
+                    length + FIELD_SIZE - 1,
+                )  # a single byte would be scaled
             self._write_prefixes(opcode, size, rex, extra)
         elif rex:
             word, length = word << _BYTE_BITS | REX | rex, length + 1
@@ -196,6 +206,12 @@ class Writer:
         prefix, map = opcode >> x86.PREFIX_SHIFT & 3, opcode >> x86.MAP_SHIFT & 3
         if opcode & x86.SCALAR:
             prefix = (i64(x86.PF3) if size == 4 else i64(x86.PF2)) >> x86.PREFIX_SHIFT
+        if _has_evex(opcode, size):
+            fields = (
+                ((rex & WIDE_BIT) << 4 | (~extra & 15) << 3 | prefix) << _BYTE_BITS | (~rex & 7) << 5 | map
+            )
+            self.number(fields << _BYTE_BITS | _EVEX_PREFIX, 4)
+            return
         if opcode & self.vex:
             is_wide = size == WIDE_VECTOR_SIZE or opcode & x86.VEX_L != 0
             self._write_vex(map, rex, (~extra & 15) << 3 | (i64(4) if is_wide else i64(0)) | prefix)

@@ -89,7 +89,7 @@ class X86Rules(Rules):
 
     def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
         overflow = edit.offset(va_list, _OVERFLOW_AREA)
-        if type is types.X86_FP80:
+        if type is types.X86_FP80 or type.size > shapes.REGISTER_BYTES:
             return passing.next_on_stack(edit, overflow, type, edit.constant(types.I1, 0))
         general = type.kind <= types.POINTER_KIND
         field = _GENERAL_OFFSET if general else _VECTOR_OFFSET
@@ -102,9 +102,11 @@ class X86Rules(Rules):
 
     def vector_carrier(self, edit: Editor, type: Type, convention: i64) -> Type | None:
         element = type.element
-        if convention != FAST_CONVENTION and _has_unknown_passing(edit, type):
-            raise unsupported("a vector argument or result that is passed in AVX-512 registers")
-        widest = 2 * shapes.REGISTER_BITS if edit.has_feature(features.AVX) else shapes.REGISTER_BITS
+        widest = self.widest_vector(edit)
+        if convention != FAST_CONVENTION and _has_unknown_passing(edit, type, widest):
+            raise unsupported(
+                "a vector argument or result whose registers depend on how its processor is tuned"
+            )
         if type.count == 1:
             return shapes.vector_type(element, types.V8I16.count) if is_short(element) else None
         if lanes.in_registers(type) and element is not types.I1:
@@ -116,10 +118,17 @@ class X86Rules(Rules):
             return shapes.vector_type(element, max(count, padded)) if widens else None
         # Lanes of an odd width grow until they fill one register.
         if element.kind == types.INTEGER_KIND and is_power_of_two(type.count):
-            for size in (shapes.REGISTER_BITS, widest):
+            for size in (shapes.REGISTER_BITS, min(types.V4I64.bits, widest), widest):
                 if max(8, element.bits) <= size // type.count <= shapes.WORD_BITS:
                     return shapes.vector_type(shapes.integer_type(size // type.count), type.count)
         return None
+
+    def widest_vector(self, edit: Editor) -> i64:
+        if not edit.has_feature(features.AVX):
+            return shapes.REGISTER_BITS
+        return (
+            types.V8I64.bits if edit.has_feature(features.AVX512F) and _uses_zmm(edit) else types.V4I64.bits
+        )
 
     def grouped_parts(self, type: Type, parts: list[Type], is_member: bool) -> i64:
         is_pair = type.kind == types.INTEGER_KIND and type.bits == shapes.I128.bits
@@ -151,8 +160,17 @@ def _vector_results(part: Type, convention: i64) -> int:
     return 3 if is_short(part) or (convention == FAST_CONVENTION and part is not types.FP128) else 2
 
 
-def _has_unknown_passing(edit: Editor, vector: Type) -> bool:
-    bits = vector.count * max(vector.element.bits, 8)
-    if edit.has_feature(UNKNOWN_PROCESSOR) and not edit.has_feature(features.AVX):
-        return bits > shapes.REGISTER_BITS
-    return bits > 2 * shapes.REGISTER_BITS and edit.has_feature(features.AVX512F | UNKNOWN_PROCESSOR)
+def _uses_zmm(edit: Editor) -> bool | None:
+    """Whether LLVM gives a function with AVX-512 the whole of its registers. None if that depends on the tuning."""
+    strings = edit.function.attributes.function.strings
+    needed, preferred = strings.get(b"min-legal-vector-width", b""), strings.get(b"prefer-vector-width", b"")
+    if not needed.isdigit() or int(needed[:9]) > types.V4I64.bits or not edit.has_feature(features.AVX512VL):
+        return True
+    return int(preferred[:9]) >= types.V8I64.bits if preferred.isdigit() else None
+
+
+def _has_unknown_passing(edit: Editor, vector: Type, widest: i64) -> bool:
+    if edit.has_feature(features.AVX512F):
+        is_large_mask = vector.element is types.I1 and vector.count > types.V32I8.count
+        return is_large_mask or (vector.bits > widest and _uses_zmm(edit) is None)
+    return edit.has_feature(UNKNOWN_PROCESSOR) and vector.count * max(vector.element.bits, 8) > widest

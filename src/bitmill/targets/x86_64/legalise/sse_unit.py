@@ -5,7 +5,7 @@ from typing import final
 from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import I8, I16, I64, V2I64, V8I16, V16I8, Type
+from bitmill.ir.types import I8, I16, I64, V2I64, V4I64, V8I16, V8I64, V16I8, Type
 from bitmill.ir.values import Value
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor, VectorUnit
@@ -31,6 +31,10 @@ class SseUnit(VectorUnit):
         return edit.has_feature(features.AVX)
 
     def half(self, edit: Editor, register: i64, upper: bool) -> i64:
+        if edit.type(register) is V8I64:
+            return edit.native(
+                sse.VEXTRACTF64X4 if upper else sse.RESIZED, V4I64, register, NONE, 1 if upper else 0
+            )
         type = shapes.register_type(edit.type(register).element)
         return (
             edit.native(sse.VEXTRACTF128, type, register, NONE, 1)
@@ -39,6 +43,8 @@ class SseUnit(VectorUnit):
         )
 
     def concatenate(self, edit: Editor, lower: i64, upper: i64) -> i64:
+        if lanes.is_wide(edit.type(lower)):
+            return edit.native(sse.VINSERTF64X4, V8I64, lower, upper, 1)
         type = shapes.wide_register_type(edit.type(lower).element)
         if edit.value(upper).op == op.UNDEFINED:
             return edit.native(sse.RESIZED, type, lower)
