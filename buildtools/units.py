@@ -4,6 +4,7 @@ A unit declares only what it mentions, and each module numbers its own literals 
 changes only when its code does, and a module's literals are made only if it is imported.
 """
 
+import ast
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -38,6 +39,7 @@ def translation_units(modules: dict[str, Module]) -> dict[str, str]:
         generator = GroupGenerator({name: module.ir}, paths, GROUP, group_of, names, OPTIONS)
         folder = ".".join(Path(module.path).parent.parts[1:])
         folders[folder] += _module_text(name, module, generator)
+        _narrow_fields(module, generator)
         declarations |= generator.context.declarations
         declarations[f"bitmill_{exported_name(name)}"] = HeaderDeclaration(
             f"Module bitmill_{exported_name(name)};"
@@ -77,6 +79,21 @@ def _module_text(name: str, module: Module, generator: GroupGenerator) -> str:
     """
     text = tables + "".join(map(_definition, variables)) + code + descriptor
     return re.sub(rf"\b({'|'.join(_LITERAL_TABLES)})\b", rf"\1_{symbol}", text)
+
+
+def _narrow_fields(module: Module, generator: GroupGenerator) -> None:
+    """Give 32 bits to each field that is declared `Narrow`."""
+    for definition in ast.parse(Path(module.path).read_text()).body:
+        narrow = {
+            f"int64_t _{node.target.attr};": f"int32_t _{node.target.attr};"
+            for node in ast.walk(definition)
+            if isinstance(node, ast.AnnAssign) and "Narrow" in ast.unparse(node.annotation)
+        }
+        if narrow:
+            (record,) = [found for found in module.ir.classes if found.name == definition.name]
+            assert record.is_final_class and len(record.mro) == 1, f"{record.name} must stand alone"
+            lines = generator.context.declarations[record.struct_name(generator.names)].decl
+            lines[:] = [narrow.get(line, line) for line in lines]
 
 
 def _loader_text(modules: dict[str, Module], declarations: Declarations) -> str:

@@ -16,7 +16,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from bitmill.ir.graph import Graph
 from bitmill.support.bits import SET_SIZE, bit, lowest
-from bitmill.support.tables import NO_IDS, NONE, Links, Stack, refilled
+from bitmill.support.tables import NO_IDS, NONE, Links, Narrow, Stack, refilled
 
 # The budget, in pairs of a word and a block that it reaches.
 _FREE_VISITS: Final = 1 << 16
@@ -34,10 +34,10 @@ class Word:
     """One word of a block's sets."""
 
     def __init__(self) -> None:
-        self.index: i64 = 0
+        self.index: Narrow = 0
         self.at_start: i64 = 0
         self.at_end: i64 = 0
-        self.next: i64 = NONE  # the block's next word
+        self.next: Narrow = NONE  # the block's next word
 
 
 @final

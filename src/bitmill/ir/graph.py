@@ -12,7 +12,7 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bitmill.support.tables import NO_IDS, NONE, Links, Stack, refilled
+from bitmill.support.tables import NO_IDS, NONE, Links, Narrow, Stack, refilled
 
 UNKNOWN_WEIGHT: Final = 0.0
 
@@ -39,20 +39,22 @@ class Block:
     """A basic block."""
 
     def __init__(self, number: i64) -> None:
-        self.number: Final = number
-        self.first: i64 = NONE  # its instructions: phis first, one terminator last
-        self.last: i64 = NONE
+        self.number: Final[Narrow] = number
+        self.rank: Narrow = (
+            NONE  # its place in `Graph.order`, or that of the block it was split from; else NONE
+        )
+        self.first: Narrow = NONE  # its instructions: phis first, one terminator last
+        self.last: Narrow = NONE
         self.first_out: Edge | None = None  # in the order of the terminator's successors
         self.last_out: Edge | None = None
         self.first_in: Edge | None = None
-        self.successor_count: i64 = 0  # these two count edges
-        self.predecessor_count: i64 = 0
-        self.port_count: i64 = 0
-        self.rank: i64 = NONE  # its place in `Graph.order`, or that of the block it was split from; else NONE
-        self.dominator: i64 = NONE  # the immediate one as read, and still a dominator after any edit
+        self.successor_count: Narrow = 0  # these two count edges
+        self.predecessor_count: Narrow = 0
+        self.port_count: Narrow = 0
+        self.dominator: Narrow = NONE  # the immediate one as read, and still a dominator after any edit
         self.loop: Loop | None = None  # the innermost
         self.frequency = 0.0  # executions for each call of the function
-        self.calls: i64 = 0  # how many it makes
+        self.calls: Narrow = 0  # how many it makes
         self.is_cold = False  # it is expected never to run
         self.is_profiled = False  # the weights of its edges are known, not guessed
 
@@ -110,10 +112,10 @@ class Edge:
     """One way from a block to another. There may be several between the same two."""
 
     def __init__(self, number: i64, block: Block) -> None:
-        self.number: Final = number
+        self.number: Final[Narrow] = number
+        self.port: Narrow = NONE  # which input of the target's phis it supplies
         self.source = block
         self.target = block
-        self.port: i64 = NONE  # which input of the target's phis it supplies
         self.weight = (
             UNKNOWN_WEIGHT  # relative to the source's other edges. From a profile, one more than its count
         )

@@ -9,7 +9,7 @@ from bitmill.ir.attributes import EMPTY_LIST, AttributeList
 from bitmill.ir.constants import NO_CONSTANT, Constant
 from bitmill.ir.properties import has
 from bitmill.ir.types import Type
-from bitmill.support.tables import NO_IDS, NONE
+from bitmill.support.tables import NO_IDS, NONE, Narrow
 
 # Calling conventions, numbered as in bitcode.
 C_CONVENTION: Final = 0
@@ -24,28 +24,28 @@ class Value:
     """A value whose operands are ids in its function's `values`."""
 
     def __init__(self, op: i64, type: Type, a: i64 = NONE, b: i64 = NONE, c: i64 = NONE) -> None:
-        self.op = op
+        self.op: Narrow = op
+        self.id: Narrow = NONE
         self.type = type
-        self.id: i64 = NONE
-        self.a = a
-        self.b = b
-        self.c = c
+        self.a: Narrow = a
+        self.b: Narrow = b
+        self.c: Narrow = c
+        self.flags: Narrow = 0
         self.imm: i64 = 0
         self.aux: i64 = 0
-        self.flags: i64 = 0
         # Of a legal function.
-        self.uses: i64 = 0  # never fewer than there are
-        self.address_uses: i64 = 0  # those as the address of a load or store
-        self.phi_uses: i64 = 0
-        self.epoch: i64 = NONE  # equal for instructions with no effect between them
+        self.uses: Narrow = 0  # never fewer than there are
+        self.address_uses: Narrow = 0  # those as the address of a load or store
+        self.phi_uses: Narrow = 0
+        self.epoch: Narrow = NONE  # equal for instructions with no effect between them
         # Of an instruction.
-        self.block: i64 = NONE
-        self.next: i64 = NONE
-        self.previous: i64 = NONE
-        self.location: i64 = NONE  # in `Function.locations`
+        self.block: Narrow = NONE
+        self.next: Narrow = NONE
+        self.previous: Narrow = NONE
+        self.location: Narrow = NONE  # in `Function.locations`
         # What it has become.
-        self.replacement: i64 = NONE  # the value that stands for it, once the legaliser has seen it
-        self.vreg: i64 = NONE  # once selection has asked for it
+        self.replacement: Narrow = NONE  # the value that stands for it, once the legaliser has seen it
+        self.vreg: Narrow = NONE  # once selection has asked for it
         self.is_wanted = False  # and some instruction must define that
         self.args = NO_IDS
         # These mean something only for the opcodes that say so. A recycled value keeps what it had.

@@ -16,7 +16,7 @@ from bitmill.mir.operands import DEFINES, FOLDED, VREG_SHIFT, register_of
 from bitmill.mir.registers import RegisterFile
 from bitmill.mir.virtual import Slot, VirtualRegister
 from bitmill.support.bits import bit
-from bitmill.support.tables import NO_IDS, NONE, Stack
+from bitmill.support.tables import NO_IDS, NONE, Narrow, Stack
 
 # How a block ends.
 JUMPS: Final = 0  # with no instruction: the encoder adds the jump, if it needs one
@@ -48,14 +48,14 @@ class MachineBlock:
     def __init__(self) -> None:
         self.boundary: Final = Instruction(NONE)  # before the first instruction, and after the last
         self.terminator = self.boundary  # stays the boundary if no instruction ends the block
-        self.exit: i64 = JUMPS
+        self.exit: Narrow = JUMPS
         # In `MachineFunction.phis`: the block's phis, and then a row of their inputs for each port.
-        self.first_phi: i64 = 0
-        self.phi_count: i64 = 0
+        self.first_phi: Narrow = 0
+        self.phi_count: Narrow = 0
         self.table = NO_IDS  # a jump table, as positions among the edges
-        self.table_offset: i64 = 0  # among the function's constants
+        self.table_offset: Narrow = 0  # among the function's constants
         self.labels = NO_IDS  # of a computed jump: the IR block whose address each edge stands for
-        self.action: i64 = 0  # of an invoke, in the exception table
+        self.action: Narrow = 0  # of an invoke, in the exception table
         self.pins_frame = False  # it reads or moves the stack pointer
         self.needs_frame = False
         # After allocation.

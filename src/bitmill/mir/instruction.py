@@ -12,7 +12,7 @@ from mypy_extensions import i64
 
 from bitmill.mir.opcodes import BOUNDARY
 from bitmill.mir.operands import BASE, DST, INDEX, A, B, C
-from bitmill.support.tables import NONE
+from bitmill.support.tables import NONE, Narrow
 
 # An instruction's kind: how the passes must treat it.
 PLAIN: Final = 0
@@ -32,30 +32,30 @@ class Instruction:
 
     def __init__(self, number: i64) -> None:
         self.op: i64 = BOUNDARY
-        self.size: i64 = 0  # of the operation, in bytes
-        self.first: i64 = 0  # its operands are `operands[first:end]` of the function
-        self.end: i64 = 0
-        self.kind: i64 = PLAIN
-        self.variant: i64 = 0  # which form of the opcode it is, where that has several
-        self.condition: i64 = 0  # that it tests in the flags
-        self.imm: i64 = 0  # its constant operand
-        # A memory operand is (base or slot or symbol) + (index << shift) + offset.
-        self.shift: i64 = 0
-        self.offset: i64 = 0
-        self.clobbers: i64 = 0  # the registers that it overwrites, apart from its results
-        self.components: i64 = 0  # those of the prologue that it finishes setting up or tearing down
-        self.dst: i64 = NONE
-        self.a: i64 = NONE
-        self.b: i64 = NONE
-        self.c: i64 = NONE
-        self.base: i64 = NONE
-        self.index: i64 = NONE
-        self.slot: i64 = NONE
-        self.symbol: i64 = NONE  # a relocation's target
-        self.location: i64 = NONE  # in the source
-        self.number: Final = number  # in the function's pool
         self.next: Instruction = self
         self.previous: Instruction = self
+        self.first: Narrow = 0  # its operands are `operands[first:end]` of the function
+        self.end: Narrow = 0
+        self.kind: Narrow = PLAIN
+        self.number: Final[Narrow] = number  # in the function's pool
+        self.slot: Narrow = NONE
+        self.dst: Narrow = NONE
+        self.a: Narrow = NONE
+        self.b: Narrow = NONE
+        self.c: Narrow = NONE
+        # A memory operand is (base or slot or symbol) + (index << shift) + offset.
+        self.base: Narrow = NONE
+        self.index: Narrow = NONE
+        self.shift: Narrow = 0
+        self.size: Narrow = 0  # of the operation, in bytes
+        self.condition: Narrow = 0  # that it tests in the flags
+        self.location: Narrow = NONE  # in the source
+        self.offset: i64 = 0
+        self.symbol: i64 = NONE  # a relocation's target
+        self.variant: i64 = 0  # which form of the opcode it is, where that has several
+        self.imm: i64 = 0  # its constant operand
+        self.clobbers: i64 = 0  # the registers that it overwrites, apart from its results
+        self.components: i64 = 0  # those of the prologue that it finishes setting up or tearing down
 
     def reset(self, op: i64, size: i64, location: i64) -> None:
         """Make it a new instruction, which is in no block."""

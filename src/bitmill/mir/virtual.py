@@ -5,7 +5,7 @@ from typing import Final, final
 from mypy_extensions import i64, mypyc_attr
 
 from bitmill.mir.instruction import Instruction
-from bitmill.support.tables import NONE
+from bitmill.support.tables import NONE, Narrow
 
 STACK_ALIGNMENT: Final = 16
 LARGEST_FRAME: Final = (1 << 31) - (1 << 20)
@@ -27,26 +27,26 @@ class VirtualRegister:
     """
 
     def __init__(self, number: i64) -> None:
-        self.number: Final = number
-        self.register_class: i64 = 0
+        self.number: Final[Narrow] = number
+        self.register_class: Narrow = 0
         self.remat: Instruction | None = None
         self.remat_loads = False  # `remat` only reads memory, so a use that FOLDS can do that itself
         # The rest is the allocator's.
         self.live_bit: i64 = 0  # its bit in word `live_word` of the live sets; none if it stays in one block
-        self.live_word: i64 = 0
+        self.live_word: Narrow = 0
         self.reads = 0.0  # how often it would be reloaded if only calls and joins evicted it
-        self.register: i64 = NONE  # where the walk has it
-        self.rank: i64 = NONE  # of its defining block
-        self.definition: i64 = NONE  # the number of the instruction, unless it is a phi
-        self.used_in: i64 = NONE  # the rank of the block in which a scan last saw a use
-        self.run: i64 = NONE  # the same for a run of code without calls
-        self.calls_after: i64 = NONE  # how many calls the backward scan had passed at its last use
-        self.hint: i64 = NONE  # a register that its last use demands
-        self.heir: i64 = NONE  # the virtual register that will inherit its register
-        self.congruence: i64 = NONE  # its congruence class, if it has needed one
-        self.candidate: i64 = NONE  # for a register at the latest join
-        self.seen_on: i64 = NONE  # the latest edge at which it was found in a register
-        self.seen_in: i64 = NONE  # and that register
+        self.register: Narrow = NONE  # where the walk has it
+        self.rank: Narrow = NONE  # of its defining block
+        self.definition: Narrow = NONE  # the number of the instruction, unless it is a phi
+        self.used_in: Narrow = NONE  # the rank of the block in which a scan last saw a use
+        self.run: Narrow = NONE  # the same for a run of code without calls
+        self.calls_after: Narrow = NONE  # how many calls the backward scan had passed at its last use
+        self.hint: Narrow = NONE  # a register that its last use demands
+        self.heir: Narrow = NONE  # the virtual register that will inherit its register
+        self.congruence: Narrow = NONE  # its congruence class, if it has needed one
+        self.candidate: Narrow = NONE  # for a register at the latest join
+        self.seen_on: Narrow = NONE  # the latest edge at which it was found in a register
+        self.seen_in: Narrow = NONE  # and that register
 
     def reset(self, register_class: i64) -> None:
         """Make it a new virtual register."""

@@ -4,10 +4,13 @@ A pass keeps its tables from one function to the next, so that compiling allocat
 is usually longer than the part in use.
 """
 
-from typing import Final, final
+from typing import Final, TypeAlias, final
 
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
+
+Narrow: TypeAlias = "i64"
+"""The type of a field that holds an id, a count or anything else within 32 bits, which is all that the build gives it."""
 
 NONE: Final = -1
 """The absent id. Never index with it: that silently reads the last element."""

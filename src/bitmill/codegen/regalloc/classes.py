@@ -12,7 +12,7 @@ from mypy_extensions import i64, mypyc_attr
 from bitmill.mir.function import MachineFunction
 from bitmill.mir.registers import WIDTH
 from bitmill.mir.virtual import SPILL_SLOT, VirtualRegister
-from bitmill.support.tables import NONE, Links
+from bitmill.support.tables import NONE, Links, Narrow
 
 SITE_COST: Final = 0.01
 """What an instruction costs merely by existing, as a frequency."""
@@ -24,32 +24,32 @@ class CongruenceClass:
     """A class. Each starts with one member, and one that has joined another only leads there."""
 
     def __init__(self, number: i64) -> None:
-        self.number: Final = number
-        self.founder: i64 = NONE  # its first member
-        self.register_class: i64 = 0  # of its widest
-        self.web: i64 = NONE  # leads to the class that stands for all those that phis connect it with
-        self.leader: i64 = NONE  # leads to the class that it has joined, or to itself
-        self.next_member: i64 = NONE  # a list of the classes that have joined one, which starts at that
-        self.conflicts: i64 = NONE  # a list of the classes of its web that it overlaps
-        self.conflict_count: i64 = 0
+        self.number: Final[Narrow] = number
+        self.founder: Narrow = NONE  # its first member
+        self.register_class: Narrow = 0  # of its widest
+        self.web: Narrow = NONE  # leads to the class that stands for all those that phis connect it with
+        self.leader: Narrow = NONE  # leads to the class that it has joined, or to itself
+        self.next_member: Narrow = NONE  # a list of the classes that have joined one, which starts at that
+        self.conflicts: Narrow = NONE  # a list of the classes of its web that it overlaps
+        self.conflict_count: Narrow = 0
         self.is_alone = False  # its conflicts are not known, so it joins no other
         # As frequencies: the reloads if only calls and joins evicted it, its definitions, and its calls.
         self.reads = 0.0
         self.writes = 0.0
         self.crossed = 0.0
-        self.definition_count: i64 = 0
-        self.crossings: i64 = NONE  # a list of the calls that it is live across
+        self.definition_count: Narrow = 0
+        self.crossings: Narrow = NONE  # a list of the calls that it is live across
         self.gain = 0.0  # the loads and stores that a callee-saved register would spare it
         # The registers that it prefers, best first.
-        self.callee_saved: i64 = NONE  # in which it crosses calls
-        self.assigned: i64 = NONE  # where other paths have it
-        self.hint: i64 = NONE
-        self.heir: i64 = NONE
-        self.phi: i64 = NONE  # its member among the phis of the latest loop header
-        self.slot: i64 = NONE
+        self.callee_saved: Narrow = NONE  # in which it crosses calls
+        self.assigned: Narrow = NONE  # where other paths have it
+        self.hint: Narrow = NONE
+        self.heir: Narrow = NONE
+        self.phi: Narrow = NONE  # its member among the phis of the latest loop header
+        self.slot: Narrow = NONE
         self.eviction_cost = 0.0
-        self.evictions: i64 = NONE  # a list of the stores that evict it
-        self.copies: i64 = NONE  # a list of the edges that copy a phi's argument into a register for it
+        self.evictions: Narrow = NONE  # a list of the stores that evict it
+        self.copies: Narrow = NONE  # a list of the edges that copy a phi's argument into a register for it
 
 
 @final

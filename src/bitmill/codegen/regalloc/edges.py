@@ -40,7 +40,7 @@ class EdgeResolver:
         """Write the code of all edges."""
         function = self._function
         self._positions = reserved(self._positions, function.vreg_count)
-        self._first_new_block = function.graph.block_count
+        self._first_new_block, self._stamp = function.graph.block_count, NONE
         for block in function.graph.order:
             code = function.code(block)
             if is_join(block, code):

@@ -68,6 +68,7 @@ class Joiner:
 
     def reset(self) -> None:
         """Start on another function."""
+        self._earlier = self._count = 0
         self.demanded = refilled(self.demanded, 0, self._function.graph.loop_count)
 
     def enter(self, block: Block, code: MachineBlock) -> None:

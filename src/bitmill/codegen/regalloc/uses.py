@@ -21,7 +21,7 @@ from bitmill.mir.operands import DEFINES, FIXED, register_of, vreg_of
 from bitmill.mir.registers import VECTOR_CLASS
 from bitmill.mir.virtual import VirtualRegister
 from bitmill.support.bits import bit, count, lowest
-from bitmill.support.tables import NONE, Stack
+from bitmill.support.tables import NONE, Narrow, Stack
 
 _MOST_CROSSINGS: Final = 64  # recorded for one call. The others are simply spilled round it
 _UNUSED: Final = -2  # the `used_in` of a dead phi
@@ -45,12 +45,12 @@ class BlockInfo:
     """What the allocator knows of one block."""
 
     def __init__(self) -> None:
-        self.integer_pressure: i64 = 0  # the most values that are live at once
-        self.vector_pressure: i64 = 0
-        self.live_integers: i64 = 0  # on entry, its phis included
-        self.live_vectors: i64 = 0
+        self.integer_pressure: Narrow = 0  # the most values that are live at once
+        self.vector_pressure: Narrow = 0
+        self.live_integers: Narrow = 0  # on entry, its phis included
+        self.live_vectors: Narrow = 0
         self.demanded: i64 = 0  # the registers that instructions other than calls demand
-        self.call_count: i64 = 0
+        self.call_count: Narrow = 0
         self.paid: i64 = 0  # the callee-saved registers that are worth using in it
         self.entry: Final = Snapshot()  # only if paths join in it
         self.exit: Final = Snapshot()
