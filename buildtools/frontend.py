@@ -1,8 +1,8 @@
 """Run mypyc as far as its IR, leaving out what compiled code would set up and never use.
 
 Compiled code binds calls, classes and constants early, so it looks up few of the names that a module imports. Only
-those few are imported: `typing`, for one, is never loaded. Private functions get no entry point for interpreted
-callers.
+those few are imported: `typing`, for one, is never loaded. Private functions and fields get no entry point for
+interpreted callers, and no class can be pickled.
 """
 
 import gc
@@ -30,7 +30,7 @@ from mypyc.build import get_mypy_config
 from mypyc.codegen.emitmodule import compile_modules_to_ir, parse_and_typecheck
 from mypyc.errors import Errors
 from mypyc.ir.module_ir import ModuleIR
-from mypyc.ir.ops import LoadLiteral, LoadStatic, Op
+from mypyc.ir.ops import CallC, Integer, LoadLiteral, LoadStatic, Op
 from mypyc.irbuild.mapper import Mapper
 from mypyc.options import CompilerOptions
 
@@ -50,6 +50,7 @@ class Module:
     path: str
     requires: list[str] = field(default_factory=list)  # compiled modules to initialise first
     imports: list[Import] = field(default_factory=list)
+    hidden: set[str] = field(default_factory=set)  # the names that its classes keep from interpreted code
 
 
 def analyse(paths: list[Path], cache: Path) -> dict[str, Module]:
@@ -80,7 +81,9 @@ def analyse(paths: list[Path], cache: Path) -> dict[str, Module]:
             if used := tuple(alias for alias in aliases if alias in looked_up[name]):
                 originals = tuple(aliases[alias] for alias in used)
                 module.imports.append((_quickest_origin(statement.id, originals), originals, used))
-    _hide_private_functions(irs)
+    for module in irs.values():
+        _forget_field_names(module)
+    _hide_private_names(modules)
     return modules
 
 
@@ -155,11 +158,31 @@ def _literals(module: ModuleIR) -> set[object]:
     return {op.value for op in _ops(module) if isinstance(op, LoadLiteral)}
 
 
-def _hide_private_functions(irs: dict[str, ModuleIR]) -> None:
-    mentioned = set().union(*map(_literals, irs.values()))
-    for module in irs.values():
-        for function in module.functions:
-            declaration, name = function.decl, function.name
-            is_private = name.startswith("_") and not name.startswith("__") and name not in mentioned
-            if is_private and not (declaration.is_prop_getter or declaration.is_prop_setter):
+def _forget_field_names(module: ModuleIR) -> None:
+    """Empty each class's `__mypyc_attrs__`, which only pickling reads."""
+    names: set[object] = set()
+    for op in _ops(module):
+        match op.sources():
+            case [_, LoadLiteral(value="__mypyc_attrs__"), CallC(function_name="PyTuple_Pack") as pack]:
+                names.update(pack.args)
+                pack.args = [Integer(0, pack.args[0].type)]
+    for function in module.functions if names else []:
+        for block in function.blocks:
+            block.ops = [op for op in block.ops if op not in names]
+
+
+def _hide_private_names(modules: dict[str, Module]) -> None:
+    mentioned = set().union(*(_literals(module.ir) for module in modules.values()))
+
+    def is_private(name: str) -> bool:
+        return name.startswith("_") and not name.startswith("__") and name not in mentioned
+
+    for module in modules.values():
+        module.hidden = {
+            name for record in module.ir.classes for name in record.attributes if is_private(name)
+        }
+        module.hidden |= {"__getstate__", "__setstate__", "__internal_mypyc_setup"}
+        for function in module.ir.functions:
+            declaration = function.decl
+            if is_private(function.name) and not (declaration.is_prop_getter or declaration.is_prop_setter):
                 declaration.internal = True

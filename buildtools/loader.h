@@ -19,6 +19,11 @@ typedef struct Module {
 PyObject *import_compiled(PyObject *name);
 int import_vecs(void);
 
+/* Stands for `support.bits.lowest`, in whose arithmetic GCC does not see the instruction. */
+static inline int64_t lowest_bit(int64_t bits) {
+    return bits ? __builtin_ctzll(bits) : 64;
+}
+
 /* An import within a function. */
 #define CPyImport_IsInitialized(state) false
 #define CPyImport_ImportNative(name, ...) import_compiled(name)

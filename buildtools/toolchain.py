@@ -87,7 +87,12 @@ class Gcc(Toolchain):
         return ["-fprofile-generate", "-fno-lto", *(f"-fno-{name}" for name in late.split())]
 
     def guided_flags(self, folder: Path) -> list[str]:
-        return ["-fprofile-use"]
+        limits = "max-inline-insns-auto=150 large-function-growth=600 hot-bb-count-ws-permille=997"
+        return [
+            "-fprofile-use",
+            "-fprofile-reorder-functions",
+            *(f"--param={limit}" for limit in limits.split()),
+        ]
 
 
 class Clang(Toolchain):

@@ -21,6 +21,10 @@ HERE = Path(__file__).parent
 INCLUDES = [Path(include_dir(), folder) for folder in ("", "strings", "time", "vecs")]
 
 _IDENTIFIER = re.compile(r"\b(?:CPy|tuple_T|bitmill_)\w+")
+_TABLE_ENTRY = re.compile(
+    r'(?ms)^    \{"(\w+)",\s+\((?:getter|PyCFunction)\).*?\},$'
+)  # of fields or functions
+_LOWEST = ("bitmill.support.bits", "lowest")
 _LITERAL_KINDS = ("Str", "Bytes", "Int", "Float", "Complex", "Tuple", "FrozenSet")
 _LITERAL_TABLES = ("CPyStatics", *(f"CPyLit_{kind}" for kind in _LITERAL_KINDS))
 
@@ -60,9 +64,10 @@ def _module_text(name: str, module: Module, generator: GroupGenerator) -> str:
     literals.record_literal(imports)
     code = generator.generate_c_for_modules()[0][1]
     code = re.sub(r"(?m)^#include .*\n", "", code)
-    for function in module.ir.functions:
-        if function.internal and function.class_name is None:  # mypyc lists these, though they have no entry
-            code = re.sub(rf'    \{{"{function.name}", \(PyCFunction\).*/\* docstring \*/\}},\n', "", code)
+    # mypyc lists the internal functions, though they have no entry.
+    hidden = module.hidden | {function.name for function in module.ir.functions if function.internal}
+    code = _TABLE_ENTRY.sub(lambda entry: "" if entry[1] in hidden else entry[0], code)
+    code = code.replace(f"= CPyDef_{generator.names.private_name(*_LOWEST)}(", "= lowest_bit(")
 
     symbol = exported_name(name)
     tables = "".join(f"static {_definition(declarations.pop(table))}" for table in _LITERAL_TABLES)

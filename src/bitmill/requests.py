@@ -28,14 +28,14 @@ class Requests:
 
     def __init__(self, kind: str, text: bytes) -> None:
         self._kind = kind
-        self._text = text
+        self.text = text
         self._refused: dict[bytes, tuple[bytes, list[bytes]]] | None = None
 
     def rows(self, verdict: bytes) -> list[tuple[bytes, bytes]]:
         """Return each name that has this verdict, with its row's text."""
         found: list[tuple[bytes, bytes]] = []
         text = b""
-        for line in self._text.split(b"\n"):
+        for line in self.text.split(b"\n"):
             if not line.startswith(b" "):
                 text = line[len(verdict) + 2 :] if line.startswith(verdict) else b""
             elif text:

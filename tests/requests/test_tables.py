@@ -35,7 +35,7 @@ def assert_covered(listed, at_least, *tables):
 def test_every_name_has_one_verdict(table):
     listed = names(table)
     assert len(listed) == len(set(listed))
-    indented = [line for line in table._text.decode().splitlines() if line.startswith(" ")]
+    indented = [line for line in table.text.decode().splitlines() if line.startswith(" ")]
     assert len(listed) == sum(len(line.strip(",").split(",")) for line in indented)
 
 

@@ -16,7 +16,7 @@ def bit(position: i64) -> i64:
 
 
 def count(bits: i64) -> i64:
-    """Return the size of a set. C compilers know this idiom, and the next."""
+    """Return the size of a set. C compilers know this idiom."""
     sums = u64(bits)
     sums -= sums >> 1 & 0x5555555555555555
     sums = (sums & 0x3333333333333333) + (sums >> 2 & 0x3333333333333333)
@@ -25,7 +25,7 @@ def count(bits: i64) -> i64:
 
 
 def lowest(bits: i64) -> i64:
-    """Return the lowest member of a set that is not empty."""
+    """Return the lowest member of a set that is not empty. The build puts the processor's instruction for this."""
     return count(~bits & (bits - 1))
 
 

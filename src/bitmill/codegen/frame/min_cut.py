@@ -9,7 +9,7 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.support.tables import NONE, Stack
+from bitmill.support.tables import NONE, Narrow, Stack
 
 INFINITE: Final = 1 << 44  # more than any cut, yet sums of it do not overflow
 
@@ -19,9 +19,9 @@ INFINITE: Final = 1 << 44  # more than any cut, yet sums of it do not overflow
 class _Node:
     def __init__(self) -> None:
         self.supply: i64 = 0
-        self.first_arc: i64 = NONE
-        self.next_arc: i64 = NONE  # the first that this round has not found useless
-        self.level: i64 = NONE  # its distance from a surplus
+        self.first_arc: Narrow = NONE
+        self.next_arc: Narrow = NONE  # the first that this round has not found useless
+        self.level: Narrow = NONE  # its distance from a surplus
 
 
 @final
@@ -30,9 +30,9 @@ class _Arc:
     """Arcs come in pairs: arc n opposes arc n ^ 1."""
 
     def __init__(self) -> None:
-        self.head: i64 = 0
         self.room: i64 = 0
-        self.next: i64 = NONE  # out of the same node
+        self.head: Narrow = 0
+        self.next: Narrow = NONE  # out of the same node
 
 
 @final

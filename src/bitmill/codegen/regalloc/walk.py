@@ -222,7 +222,7 @@ class Walk:
                 register = chooser.choose(vreg, read | reserved | written)
             else:
                 source = operands[instruction.first]
-                is_hinted = operand & operand_is.HINTED and not source & operand_is.FOLDED
+                is_hinted = operand & operand_is.HINTED != 0 and not source & operand_is.FOLDED
                 register = chooser.choose(
                     vreg, reserved | written, register_of(source) if is_hinted else i64(NONE)
                 )
