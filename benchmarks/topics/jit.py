@@ -89,15 +89,17 @@ def first_results(options: Namespace) -> None:
 def calls(options: Namespace) -> None:
     prototype = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
     lib = bitmill.load(text=CALLED, symbols={"python": abs})
+    dll = ctypes.CDLL(None)
+    dll.f = prototype(lib.f.address)
     scope = {
         "lib": lib,
         "through_ctypes": bitmill.load(text=CALLED, symbols={"python": prototype(abs)}),
-        "f": prototype(lib.f.address),
+        "dll": dll,
         "first": numba.njit(lambda values: values[0]),
         "array": numpy.ones(10),
     }
     pairs = {
-        "`lib.f(1)`, beside ctypes": ("lib.f(1)", "f(1)"),
+        "`lib.f(1)`, beside ctypes": ("lib.f(1)", "dll.f(1)"),
         "A NumPy array, beside numba": ("lib.first(array)", "first(array)"),
         "A call and a callback, beside a ctypes callback": ("lib.back(1)", "through_ctypes.back(1)"),
     }

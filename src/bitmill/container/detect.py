@@ -12,7 +12,7 @@ from bitmill.stream.source import UTF8_MARK, Input, is_text
 RECOGNISABLE_BYTES: Final = 64
 
 
-def chosen_input(source: Input | None, text: object) -> Input:
+def chosen_input(source: "Input | None", text: object) -> Input:
     """Return the input of a function that takes either a source or `text=`."""
     if (source is None) == (text is None):
         raise TypeError("give either a source or text=")

@@ -12,6 +12,7 @@ from bitmill.pipeline.driver import compiling, output_options
 from bitmill.pipeline.store import BodyStore
 from bitmill.runtime.calls import arguments, c_types
 from bitmill.runtime.calls.function import Function
+from bitmill.runtime.calls.primitives import hasten_attributes
 from bitmill.runtime.dynamic_loader import require_room
 from bitmill.runtime.imports import Imports
 from bitmill.runtime.interface import Interface
@@ -37,11 +38,14 @@ class Library:
     """
 
     # Mangled names cannot hide an export.
+    __slots__ = ("__attributes", "__dict__", "__last_name", "__last_value", "__weakref__")
+    __attributes: dict[str, Function]
     __interface: Interface
     __unit: Unit
     __functions: dict[str, Function]
 
     def __init__(self, interface: Interface, unit: Unit) -> None:
+        object.__setattr__(self, "_Library__attributes", {})
         vars(self).update(_Library__interface=interface, _Library__unit=unit, _Library__functions={})
         for name in interface.given:
             if name in self and interface.exports[name].type.kind == types.FUNCTION_KIND:
@@ -71,7 +75,8 @@ class Library:
             raise AttributeError(f"the module exports nothing named {name!r}")
         found = self[name]
         if name in self.__functions:
-            vars(self)[name] = found
+            self.__attributes[name] = found
+            hasten_attributes(Library)
         return found
 
     def __setattr__(self, name: str, value: object) -> None:

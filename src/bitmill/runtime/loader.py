@@ -200,7 +200,8 @@ class View:
 
 def load_generated(text: str, provider: Unit | None = None) -> Unit:
     """Load bitmill's own IR for good. It may use Python, the C library, the count of failures and another unit."""
-    with compiling(text.encode(), Options(SHARED_LIBRARY), 1, None) as (_, image):
+    lines = [f"{line} nonlazybind" if line.startswith("declare") else line for line in text.splitlines()]
+    with compiling("\n".join(lines).encode(), Options(SHARED_LIBRARY), 1, None) as (_, image):
         require_host(image)
         for name in imports_of(image):
             if name == b"failures":

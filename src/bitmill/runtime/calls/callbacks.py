@@ -13,6 +13,7 @@ from bitmill.runtime.calls.declarations import declared
 from bitmill.runtime.calls.primitives import primitives, word
 from bitmill.runtime.calls.signature import Signature
 from bitmill.runtime.calls.wrappers import trampolines
+from bitmill.runtime.loader import Unit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,17 +21,70 @@ if TYPE_CHECKING:
     from typing import Any
 
     from bitmill.runtime.calls.signature import Passing
-    from bitmill.runtime.loader import Unit
 
 _LARGEST_BATCH = 256
 _WORD = 8
+_METHODS = (type(len), type((lambda: None).__get__(0)))
+
+
+class _Handler:
+    """What a trampoline calls, and turns to with a result that is not a plain number, or with an exception."""
+
+    def __init__(self, function: Callable[..., Any], signature: Signature, owner: Unit) -> None:
+        self.function, self.result, self.owner = function, signature.result, owner
+        self.readers = [
+            (at, reader) for at, each in enumerate(signature.parameters) if (reader := _reader(each))
+        ]
+        self.callee = self.call if self.readers else function
+
+    def enter(self, cell: int) -> None:
+        word(cell).value, word(cell + _WORD).value = id(self.callee), id(self)
+
+    def call(self, *numbers: Any) -> Any:
+        values = list(numbers)
+        for index, reader in self.readers:
+            values[index] = reader(values[index])
+        return self.function(*values)
+
+    def convert(self, answer: Any, out: int) -> None:
+        """Store a result as an `i64`, as a `double`, or as the struct that it is."""
+        try:
+            data = bytes(self._native(answer))
+        except (TypeError, OverflowError) as error:
+            raise TypeError(f"the result of a callback: {error}") from None
+        ctypes.memmove(out, data, len(data))
+
+    def report(self, error: BaseException) -> None:
+        """Keep an exception for the call that is under way. With none, raise it again."""
+        calls = depth()
+        if not (calls or get_ident() in failures.loading or self.owner.is_running()):
+            raise error
+        failures.keep(error, calls, self.owner)
+
+    def _native(self, answer: Any) -> Any:
+        result = self.result
+        if derives(result.ctype, c_types.RECORDS):
+            return arguments.record(answer, result.ctype)
+        if letter(result.ctype) in c_types.ADDRESSES:
+            memory = arguments.memory(answer, result.ctype)
+            if memory.holder is not None:
+                self.owner.kept[memory.address, None] = memory.holder
+            return ctypes.c_int64(memory.address)
+        if result.kind == kinds.RECORD:
+            return result.ctype(getattr(answer, "value", answer))
+        return (ctypes.c_double if result.kind == kinds.REAL else ctypes.c_int64)(
+            arguments.converted(answer, result)
+        )
+
+    def __repr__(self) -> str:
+        return f"callback {self.function!r}"
 
 
 class _Pool:
     """The trampolines of one signature. They are compiled in ever larger batches, and used again."""
 
     def __init__(self) -> None:
-        self.free: list[tuple[int, int]] = []  # each is its address, and that of the word for its handler
+        self.free: list[tuple[int, int]] = []  # each is its address, and that of its cell
         self.batch = 2
 
     def take(self, signature: Signature) -> tuple[int, int]:
@@ -40,8 +94,8 @@ class _Pool:
             except IndexError:
                 count, self.batch = self.batch, min(4 * self.batch, _LARGEST_BATCH)
                 unit = trampolines(signature, count)
-                handlers = unit.address(b"handlers")
-                self.free += [(unit.address(b"callback_%d" % i), handlers + _WORD * i) for i in range(count)]
+                cells = unit.address(b"cells")
+                self.free += [(unit.address(b"callback_%d" % i), cells + 2 * _WORD * i) for i in range(count)]
 
 
 _pools: dict[str, _Pool] = {}
@@ -51,24 +105,23 @@ def callback_address(function: Callable[..., Any], signature: Signature, owner: 
     """Return the address of native code that calls `function`, for as long as `owner` is loaded."""
     if signature.function.type.variadic:
         raise TypeError("a Python callable cannot stand for a variadic function")
-    subject = getattr(function, "__self__", None)  # a bound method is a new object each time
     identity = (
-        (id(subject), id(getattr(function, "__func__", function))) if subject is not None else id(function)
-    )
+        function if isinstance(function, _METHODS) else id(function)
+    )  # a method is a new object each time
     key = (identity, signature.restype, signature.argtypes, signature.key)
     known: Any = owner.kept.get(key)
     if known is None:
-        pool, handler = _pools.setdefault(signature.key, _Pool()), _handler(function, signature, owner)
+        pool, handler = _pools.setdefault(signature.key, _Pool()), _Handler(function, signature, owner)
         address, cell = pool.take(signature)
-        word(cell).value = id(handler)
-        known = owner.kept[key] = owner.kept[id(handler)] = address, handler
+        handler.enter(cell)
+        known = owner.kept[key] = owner.kept[handler] = address
 
         def release() -> None:
-            word(cell).value = id(_after_closing)
+            _IDLE.enter(cell)
             pool.free.insert(0, (address, cell))
 
         owner.at_unload.append(release)
-    return int(known[0])
+    return int(known)
 
 
 def pointed_signature(prototype: Any) -> Signature:
@@ -82,34 +135,6 @@ def pointed_signature(prototype: Any) -> Signature:
 def depth() -> int:
     """Return how many calls through wrappers are under way on this thread."""
     return word(primitives().address(b"thread")).value
-
-
-def _handler(function: Callable[..., Any], signature: Signature, owner: Unit) -> Callable[..., Any]:
-    readers = [
-        (index, reader) for index, each in enumerate(signature.parameters) if (reader := _reader(each))
-    ]
-    result, count = signature.result, len(signature.parameters)
-    is_integer, is_real = result.kind == kinds.INTEGER, result.kind == kinds.REAL
-    least, limit = -1 << result.bits - 1, 1 << result.bits
-
-    def handler(*values: Any) -> Any:
-        try:
-            given = list(values[:count])
-            for index, reader in readers:
-                given[index] = reader(given[index])
-            answer = function(*given)
-            kind = type(answer)
-            if (is_real and kind is float) or (is_integer and kind is int and least <= answer < limit):
-                return answer
-            return _native_result(answer, result, values, owner)
-        except BaseException as error:
-            calls = depth()
-            if not (calls or get_ident() in failures.loading or owner.is_running()):
-                raise  # no call will return, so the trampoline hands it to `sys.unraisablehook`
-            failures.keep(error, calls, owner)
-            return 0
-
-    return handler
 
 
 def _reader(passing: Passing) -> Callable[[Any], Any] | None:
@@ -131,29 +156,8 @@ def _reader(passing: Passing) -> Callable[[Any], Any] | None:
     return None
 
 
-def _native_result(answer: Any, result: Passing, values: tuple[Any, ...], owner: Unit) -> Any:
-    try:
-        if result.kind == kinds.NOTHING:
-            return None
-        if derives(result.ctype, c_types.RECORDS):
-            return ctypes.memmove(values[-1], bytes(arguments.record(answer, result.ctype)), result.size)
-        if letter(result.ctype) in c_types.ADDRESSES:
-            memory = arguments.memory(answer, result.ctype)
-            if memory.holder is not None:
-                owner.kept[memory.address, None] = memory.holder
-            number = memory.address
-        elif result.kind == kinds.RECORD:
-            return ctypes.memmove(
-                values[-1], bytes(result.ctype(getattr(answer, "value", answer))), result.size
-            )
-        else:
-            number = arguments.converted(answer, result)
-        if result.kind == kinds.RECORD:
-            word(values[-1]).value = number
-        return number
-    except TypeError as error:
-        raise TypeError(f"the result of a callback: {error}") from None
-
-
 def _after_closing(*values: Any) -> None:
     raise ValueError("native code called a callback of a library that is closed")
+
+
+_IDLE = _Handler(_after_closing, Signature(declared(None, ()), None, ()), Unit())

@@ -17,6 +17,7 @@ HEADER = object.__basicsize__
 TYPE = HEADER - 8
 CONTENTS = HEADER  # a float's value, and the address of an array's or a ctypes object's memory
 TYPE_BASIC_SIZE, TYPE_VECTORCALL_OFFSET, TYPE_FLAGS = HEADER + 16, HEADER + 40, HEADER + 152
+_TYPE_GETATTR = HEADER + 128
 HAVE_VECTORCALL, _LONG_SUBCLASS = 1 << 11, 1 << 24
 _BYTES_CONTENTS = bytes.__basicsize__ - 1
 _ARRAY_DTYPE, _ARRAY_FLAGS = HEADER + 40, HEADER + 48
@@ -42,8 +43,19 @@ declare i1 @enter(ptr, ptr)
 declare void @leave(ptr)
 declare ptr @finish(ptr, ptr)
 declare ptr @decline(ptr, ptr, i64, ptr)
+declare i1 @convert(ptr, ptr, ptr)
+declare void @report(ptr)
 """
 CALL = "{ptr, ptr, ptr}"  # what `enter` leaves for `leave`: the state, the thread, and Python's thread state
+
+
+def _counted(step: int) -> str:
+    return "".join(
+        f"%{place}.calls = load i64, ptr %{place}  %{place}.now = add i64 %{place}.calls, {step}\n"
+        f"store i64 %{place}.now, ptr %{place}\n"
+        for place in ("state", "thread")
+    )
+
 
 _CALLS = f"""
 %State = type {{i64, i64}}               ; of a unit: calls under way, is closed
@@ -118,7 +130,7 @@ check:
   %open = icmp eq i64 %closed, 0
   br i1 %open, label %go, label %refuse
 go:
-  call void @count(ptr %state, ptr %thread, i64 1)
+  {_counted(1)}
   %saved = call ptr @PyEval_SaveThread()
   %with.state = insertvalue %Call poison, ptr %state, 0
   %with.thread = insertvalue %Call %with.state, ptr %thread, 1
@@ -144,17 +156,7 @@ define void @leave(ptr %call) {{
   %number = load i32, ptr %errno
   store i32 %number, ptr %cell
   call void @PyEval_RestoreThread(ptr %saved)
-  tail call void @count(ptr %state, ptr %thread, i64 -1)
-  ret void
-}}
-
-define internal void @count(ptr %state, ptr %thread, i64 %step) {{
-  %calls = load i64, ptr %state
-  %calls.now = add i64 %calls, %step
-  store i64 %calls.now, ptr %state
-  %depth = load i64, ptr %thread
-  %depth.now = add i64 %depth, %step
-  store i64 %depth.now, ptr %thread
+  {_counted(-1)}
   ret void
 }}
 
@@ -193,6 +195,96 @@ call:
   ret ptr %result
 fail:
   ret ptr null
+}}
+"""
+
+_CALLBACKS = """
+@convert_name = private constant [8 x i8] c"convert\\00"
+@report_name = private constant [7 x i8] c"report\\00"
+@object_and_address = private constant [5 x i8] c"(OK)\\00"
+@one_object = private constant [4 x i8] c"(O)\\00"
+declare void @PyErr_Fetch(ptr, ptr, ptr)
+declare void @PyErr_NormalizeException(ptr, ptr, ptr)
+declare i32 @PyException_SetTraceback(ptr, ptr)
+declare void @PyErr_WriteUnraisable(ptr)
+
+; Have a callback's handler store a result.
+define i1 @convert(ptr %handler, ptr %answer, ptr %out) {
+  %none = call ptr (ptr, ptr, ptr, ...) @PyObject_CallMethod(
+    ptr %handler, ptr @convert_name, ptr @object_and_address, ptr %answer, ptr %out)
+  call void @Py_DecRef(ptr %none)
+  %stored = icmp ne ptr %none, null
+  ret i1 %stored
+}
+
+; Hand the present exception to a callback's handler, or if that will not keep it, to sys.unraisablehook.
+define void @report(ptr %handler) {
+  %type.at = alloca ptr
+  %error.at = alloca ptr
+  %trace.at = alloca ptr
+  call void @PyErr_Fetch(ptr %type.at, ptr %error.at, ptr %trace.at)
+  call void @PyErr_NormalizeException(ptr %type.at, ptr %error.at, ptr %trace.at)
+  %type = load ptr, ptr %type.at
+  %error = load ptr, ptr %error.at
+  %trace = load ptr, ptr %trace.at
+  %untraced = icmp eq ptr %trace, null
+  %trace.or.none = select i1 %untraced, ptr @_Py_NoneStruct, ptr %trace
+  call i32 @PyException_SetTraceback(ptr %error, ptr %trace.or.none)
+  %none = call ptr (ptr, ptr, ptr, ...) @PyObject_CallMethod(ptr %handler, ptr @report_name, ptr @one_object, ptr %error)
+  %refused = icmp eq ptr %none, null
+  br i1 %refused, label %write, label %done
+write:
+  call void @PyErr_WriteUnraisable(ptr %handler)
+  br label %done
+done:
+  call void @Py_DecRef(ptr %none)
+  call void @Py_DecRef(ptr %type)
+  call void @Py_DecRef(ptr %error)
+  call void @Py_DecRef(ptr %trace)
+  ret void
+}
+"""
+
+# A class with a `__getattr__` makes every look-up take about as long as a call through a wrapper.
+_ATTRIBUTES = f"""
+@usual_getattr = global ptr null
+declare ptr @PyDict_GetItemWithError(ptr, ptr)
+declare void @Py_IncRef(ptr)
+
+; The object's slots are a dictionary of attributes that never change, and the name and the value last found there.
+define ptr @get_attribute(ptr %self, ptr %name) {{
+entry:
+  %known.at = getelementptr i8, ptr %self, i64 {HEADER}
+  %name.at = getelementptr ptr, ptr %known.at, i64 1
+  %value.at = getelementptr ptr, ptr %known.at, i64 2
+  %last.name = load ptr, ptr %name.at
+  %last.value = load ptr, ptr %value.at
+  %again = icmp eq ptr %name, %last.name
+  br i1 %again, label %give, label %check
+check:
+  %known = load ptr, ptr %known.at
+  %unset = icmp eq ptr %known, null
+  br i1 %unset, label %usual, label %search
+search:
+  %found = call ptr @PyDict_GetItemWithError(ptr %known, ptr %name)
+  %absent = icmp eq ptr %found, null
+  br i1 %absent, label %usual, label %remember
+remember:
+  call void @Py_IncRef(ptr %name)
+  call void @Py_IncRef(ptr %found)
+  store ptr %name, ptr %name.at
+  store ptr %found, ptr %value.at
+  call void @Py_DecRef(ptr %last.name)
+  call void @Py_DecRef(ptr %last.value)
+  br label %give
+give:
+  %value = phi ptr [%last.value, %entry], [%found, %remember]
+  call void @Py_IncRef(ptr %value)
+  ret ptr %value
+usual:
+  %getattr = load ptr, ptr @usual_getattr
+  %other = tail call ptr %getattr(ptr %self, ptr %name)
+  ret ptr %other
 }}
 """
 
@@ -338,7 +430,7 @@ no:
 @cache
 def primitives() -> Unit:
     """Return the routines, which are compiled when they are first needed."""
-    unit = load_generated(_CALLS + _NUMBERS + _POINTERS)
+    unit = load_generated(_CALLS + _CALLBACKS + _ATTRIBUTES + _NUMBERS + _POINTERS)
     word(unit.address(b"get_errno")).value = id(ctypes.get_errno)
     return unit
 
@@ -346,6 +438,14 @@ def primitives() -> Unit:
 def word(address: int) -> ctypes.c_int64:
     """Return the word at an address."""
     return ctypes.c_int64.from_address(address)
+
+
+@cache
+def hasten_attributes(kind: type) -> None:
+    """Make look-ups on the instances of one class try their three slots before all else, as `get_attribute` says."""
+    slot, unit = word(id(kind) + _TYPE_GETATTR), primitives()
+    if slot.value != (own := unit.address(b"get_attribute")):
+        word(unit.address(b"usual_getattr")).value, slot.value = slot.value, own
 
 
 def recognise(kind: type) -> None:

@@ -36,10 +36,7 @@ declare i32 @Py_IsInitialized()
 declare i32 @PyGILState_Ensure()
 declare void @PyGILState_Release(i32)
 declare ptr @PyObject_CallFunction(ptr, ptr, ...)
-declare void @PyErr_WriteUnraisable(ptr)
 declare void @Py_DecRef(ptr)
-declare i64 @PyLong_AsUnsignedLongLongMask(ptr)
-declare double @PyFloat_AsDouble(ptr)
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 """
 _wrappers: dict[str, int] = {}
@@ -59,8 +56,8 @@ def wrapper_text(signature: Signature) -> str:
 
 
 def trampolines(signature: Signature, count: int) -> Unit:
-    """Load `callback_0` and so on, each of which calls the object at its place in the array `handlers`."""
-    return load_generated(_Trampolines(signature).text(count))
+    """Load `callback_0` and so on, each with two words in `cells`: a callable, and a handler for what is unusual."""
+    return load_generated(_Trampolines(signature).text(count), primitives())
 
 
 class _Writer:
@@ -103,6 +100,13 @@ class _Writer:
     def resize(self, value: str, bits: int, wanted: int, is_signed: bool) -> str:
         cast = "trunc" if wanted < bits else "sext" if is_signed else "zext"
         return value if bits == wanted else self.let(f"{cast} i{bits} {value} to i{wanted}")
+
+    def take_number(self, object: str, passing: Passing, out: str) -> str:
+        """Store an object's value as an `i64` or a `double`, and return whether it is a number that fits."""
+        if passing.kind == kinds.REAL:
+            return self.let(f"call i1 @to_real(ptr {object}, ptr {out})")
+        least, most = -1 << passing.bits - 1, (1 << min(passing.bits, 63)) - 1
+        return self.let(f"call i1 @to_integer(ptr {object}, i64 {least}, i64 {most}, ptr {out})")
 
     def to_part(self, value: str, passing: Passing) -> str:
         """Turn an `i64` or a `double` into the IR's type for a scalar."""
@@ -173,15 +177,14 @@ class _Wrapper(_Writer):
                 self._take_scalar(argument, index, passing)
 
     def _take_scalar(self, argument: str, index: int, passing: Passing) -> None:
-        if passing.kind == kinds.REAL:
-            call = f"to_real(ptr {argument}"
-        elif passing.kind == kinds.POINTER:
-            rule = self.at(self.rules, 8 * RULE_WORDS * index)
-            call = f"to_pointer(ptr {argument}, ptr {rule}, ptr {self.views[index]}"
+        if passing.kind == kinds.POINTER:
+            rule, view = self.at(self.rules, 8 * RULE_WORDS * index), self.views[index]
+            is_taken = self.let(
+                f"call i1 @to_pointer(ptr {argument}, ptr {rule}, ptr {view}, ptr {self.number})"
+            )
         else:
-            least, most = -1 << passing.bits - 1, (1 << min(passing.bits, 63)) - 1
-            call = f"to_integer(ptr {argument}, i64 {least}, i64 {most}"
-        self.require(self.let(f"call i1 @{call}, ptr {self.number})"), "decline")
+            is_taken = self.take_number(argument, passing, self.number)
+        self.require(is_taken, "decline")
         number = self.load("double" if passing.kind == kinds.REAL else "i64", self.number)
         self.values[passing.parts[0]] = self.to_part(number, passing)
 
@@ -257,24 +260,25 @@ class _Wrapper(_Writer):
 
 
 class _Trampolines(_Writer):
-    """A handler gets a struct's address, and last that of a struct to return. After a failure the result is zero."""
+    """A callable gets numbers, and the addresses of structs. After a failure the result is zero."""
 
     def text(self, count: int) -> str:
         signature, returned = self.signature, self.signature.returned
         values = {part: f"%p{index}" for index, part in enumerate(signature.parts)}
         letters = self._write_body(values)
         parameters, type = self.listed(values), f"{returned.marks} {returned.text}"
-        with_handler = f"{parameters}{', ' if parameters else ''}ptr %handler"
+        with_handler = f"{parameters}{', ' if parameters else ''}ptr %cell"
         result = ("", "void") if returned.type is types.VOID else ("%result = ", f"{returned.text} %result")
         entries = [
             f"define {type} @callback_{index}({parameters}) {{\n"
-            f"%handler = load ptr, ptr getelementptr (ptr, ptr @handlers, i64 {index})\n"
+            f"%cell = getelementptr [2 x ptr], ptr @cells, i64 {index}\n"
             f"{result[0]}call {type} @call_python({with_handler})\nret {result[1]}\n}}\n"
             for index in range(count)
         ]
         return (
-            f'@format = private constant [{len(letters) + 3} x i8] c"({letters})\\00"\n'
-            f"@handlers = global [{count} x ptr] zeroinitializer\n{_TRAMPOLINE_IMPORTS}"
+            f'@format = private constant [{len(letters) + 1} x i8] c"{letters}\\00"\n'
+            f"@cells = global [{count} x [2 x ptr]] zeroinitializer\n"
+            f"{layout.DECLARATIONS}{_TRAMPOLINE_IMPORTS}"
             f"{self.definition(f'internal {type} @call_python({with_handler})')}{''.join(entries)}"
         )
 
@@ -288,8 +292,6 @@ class _Trampolines(_Writer):
         )
         size = result.size if result.in_memory else size
         self.do(f"call void @llvm.memset.p0.i64(ptr {outcome}, i8 0, i64 {size}, i1 false)")
-        if result.kind == kinds.RECORD:
-            arguments.append(("K", f"ptr {outcome}"))
         self.require(self.let(f"icmp ne i32 {self.let('call i32 @Py_IsInitialized()')}, 0"), "done")
         errno = self.let("call ptr @__errno_location()")
         number, state = self.let(f"load i32, ptr {errno}"), self.let("call i32 @PyGILState_Ensure()")
@@ -318,18 +320,28 @@ class _Trampolines(_Writer):
         return "K", f"ptr {copy}"
 
     def _call_handler(self, arguments: str, outcome: str) -> None:
-        result = self.signature.result
-        answer = self.let(
-            f"call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr %handler, ptr @format{arguments})"
+        result, callee, handler = (
+            self.signature.result,
+            self.load("ptr", "%cell"),
+            self.load("ptr", "%cell", 8),
         )
-        self.require(self.let(f"icmp ne ptr {answer}, null"), "unraisable")
-        if result.kind not in (kinds.NOTHING, kinds.RECORD):
-            reader = (
-                "double @PyFloat_AsDouble"
-                if result.kind == kinds.REAL
-                else "i64 @PyLong_AsUnsignedLongLongMask"
+        answer = self.let(
+            f"call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr {callee}, ptr @format{arguments})"
+        )
+        self.require(self.let(f"icmp ne ptr {answer}, null"), "failed")
+        number = outcome if result.kind == kinds.RECORD else self.slot("i64")
+        if result.kind in (kinds.INTEGER, kinds.BOOLEAN, kinds.REAL):
+            self.do(
+                f"br i1 {self.take_number(answer, result, number)}, label %taken, label %convert\nconvert:"
             )
-            value = self.to_part(self.let(f"call {reader}(ptr {answer})"), result)
+        if result.kind != kinds.NOTHING:
+            self.require(self.let(f"call i1 @convert(ptr {handler}, ptr {answer}, ptr {number})"), "dropped")
+        self.do("br label %taken\ntaken:")
+        if result.kind not in (kinds.NOTHING, kinds.RECORD):
+            value = self.to_part(self.load("double" if result.kind == kinds.REAL else "i64", number), result)
             self.store(result.parts[0].text, value, outcome)
-        self.do(f"call void @Py_DecRef(ptr {answer})\nbr label %release\nunraisable:")
-        self.do("call void @PyErr_WriteUnraisable(ptr %handler)\nbr label %release\nrelease:")
+        self.do(f"call void @Py_DecRef(ptr {answer})\nbr label %release\ndropped:")
+        self.do(
+            f"call void @report(ptr {handler})\ncall void @Py_DecRef(ptr {answer})\nbr label %release\nfailed:"
+        )
+        self.do(f"call void @report(ptr {handler})\nbr label %release\nrelease:")
