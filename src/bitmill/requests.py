@@ -91,6 +91,12 @@ honoured: guides layout and the choice of instructions
     cold, minsize, noreturn, nounwind, optsize
 honoured: on x86-64 the call goes through the global offset table; a stub on AArch64 reaches the same function
     nonlazybind
+honoured: calls of the profiler (-pg, -mfentry, -finstrument-functions-after-inlining)
+    fentry-call, instrument-function-entry-inlined, instrument-function-exit-inlined
+honoured: no-operations round the entry, and a list of them (-fpatchable-function-entry)
+    patchable-function-entry, patchable-function-entry-section, patchable-function-prefix
+honoured: registers are cleared before each return and tail call (-fzero-call-used-regs)
+    zero-call-used-regs
 honoured: names the section (#pragma clang section)
     bss-section, data-section, implicit-section-name, relro-section, rodata-section
 harmless: the conventions that are compiled give it no meaning
@@ -126,19 +132,13 @@ harmless: LLVM ignores it on Linux
     allow_direct_access_in_hot_patch_function, hybrid_patchable, jumptable, loader-replaceable,
     marked_for_windows_hot_patching, no-stack-arg-probe
 harmless: only adjusts something that is refused
-    patchable-function-entry-section, xray-ignore-loops, xray-log-args, xray-skip-entry, xray-skip-exit
+    xray-ignore-loops, xray-log-args, xray-skip-entry, xray-skip-exit
 refused: an argument for Windows or Swift
     inalloca, preallocated, swiftasync, swifterror, swiftself
-refused: -pg or -finstrument-functions-after-inlining
-    instrument-function-entry-inlined, instrument-function-exit-inlined
 refused: -finstrument-functions without LLVM's passes
     instrument-function-entry, instrument-function-exit
-refused: -pg -mfentry
-    fentry-call!=false
 refused: -fxray-instrument
     function-instrument!=xray-never, xray-instruction-threshold
-refused: -fpatchable-function-entry
-    patchable-function-entry!=0, patchable-function-prefix!=0
 refused: -fms-hotpatch
     patchable-function
 refused: -fsplit-stack
@@ -157,8 +157,6 @@ refused: -mspeculative-load-hardening
     speculative_load_hardening
 refused: -mfunction-return=thunk-extern
     fn_ret_thunk_extern
-refused: -fzero-call-used-regs
-    zero-call-used-regs!=skip
 refused: -msoft-float
     use-soft-float!=false
 refused: an interrupt handler
@@ -252,6 +250,8 @@ MODULE_FLAGS: Final = Requests(
     b"""
 honoured: decides how thread-local variables are reached
     PIE Level
+honoured: which variables the medium and large code models reach through the global offset table
+    Large Data Threshold
 honoured: branch protection, and the note that announces it
     branch-target-enforcement, cf-protection-branch, cf-protection-return, guarded-control-stack,
     sign-return-address, sign-return-address-all
@@ -271,9 +271,9 @@ harmless: LLVM ignores it on these targets
     cfguard, eh-asynch, ehcontguard, import-call-optimization, ms-kernel, no-stack-arg-probe, target-abi,
     winx64-eh-unwindv2
 harmless: only adjusts something that is refused
-    indirect_branch_cs_prefix, kcfi-arity, kcfi-offset, Large Data Threshold
-refused: -mcmodel other than tiny or small
-    Code Model!=0|1
+    indirect_branch_cs_prefix, kcfi-arity, kcfi-offset
+refused: -mcmodel=kernel
+    Code Model!=0|1|3|4
 refused: -mstack-alignment
     override-stack-alignment!=0|16
 refused: this -mstack-probe-size

@@ -17,10 +17,6 @@ FUNCTION = "void g(void); int culprit(void) { g(); return 1; }"
 @pytest.mark.parametrize(
     ("target", "flags"),
     [
-        (X86_64, "-pg"),
-        (X86_64, "-pg -mfentry"),
-        (X86_64, "-fpatchable-function-entry=4"),
-        (X86_64, "-fzero-call-used-regs=all"),
         (X86_64, "-fsplit-stack"),
         (X86_64, "-fxray-instrument"),
         (X86_64, "-mretpoline"),
@@ -30,7 +26,6 @@ FUNCTION = "void g(void); int culprit(void) { g(); return 1; }"
         (X86_64, "-fsanitize=safe-stack"),
         (X86_64, "-fexperimental-sanitize-metadata=covered"),
         (X86_64, "-fsymbol-partition=part"),
-        (AARCH64, "-pg"),
         (AARCH64, "-mexecute-only"),
     ],
     ids=str,
@@ -45,7 +40,7 @@ def test_an_option_of_clang_is_refused_by_its_own_name(target, flags):
 
 
 @pytest.mark.parametrize(
-    "flags", ["-fsanitize=kcfi", "-mcmodel=medium", "-mstack-alignment=8", "-mstack-probe-size=1024"]
+    "flags", ["-fsanitize=kcfi", "-mcmodel=kernel", "-mstack-alignment=8", "-mstack-probe-size=1024"]
 )
 def test_an_option_for_the_whole_module_is_refused_by_its_own_name(flags):
     with pytest.raises(bitmill.UnsupportedError, match=f"{flags.partition('=')[0]}.* is not supported"):
@@ -61,7 +56,6 @@ def test_an_option_for_the_whole_module_is_refused_by_its_own_name(flags):
         ("define void @f() !func_sanitize !{i32 1, ptr @f} { ret void }", "function f: -fsanitize=function"),
         ("define void @f() !associated !{ptr @f} { ret void }", "function f: .*'associated'"),
         ("@g = external global i8, !absolute_symbol !{i64 0, i64 9}", "absolute_symbol"),
-        ('@g = global i8 1, code_model "large"', "variable g: a code model"),
         (
             'declare void @g() "no_callee_saved_registers"\ndefine void @f() { call void @g()\nret void }',
             "function f: a call of a function that saves no register",
@@ -136,11 +130,11 @@ def test_what_the_triples_c_library_lacks_is_refused(triple, text, complaint):
 
 
 def test_the_command_names_the_file_in_one_line(tmp_path):
-    module = bitcode(X86_64, FUNCTION, "-pg")
+    module = bitcode(X86_64, FUNCTION, "-fsplit-stack")
     done = command("compile", module, "-o", tmp_path / "out.o")
     assert done.returncode == 1
     assert re.fullmatch(
-        f"bitmill: {module}: function culprit: -pg .* is not supported\n", done.stderr.decode()
+        f"bitmill: {module}: function culprit: -fsplit-stack .* is not supported\n", done.stderr.decode()
     )
 
 

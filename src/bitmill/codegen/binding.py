@@ -25,7 +25,7 @@ def binds_locally(symbol: Global, output: i64) -> bool:
     Nor is it on a variable that a shared library exports: a program that uses the variable gets a copy of it,
     which the library must use too.
     """
-    if symbol.kind == ir.IFUNC or symbol.linkage == ir.EXTERNAL_WEAK:
+    if symbol.kind == ir.IFUNC or symbol.linkage == ir.EXTERNAL_WEAK or symbol.is_large:
         return False
     if symbol.visibility == ir.HIDDEN or symbol.linkage in (ir.INTERNAL, ir.PRIVATE):
         return True

@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from mypy_extensions import i64
 
@@ -25,6 +25,9 @@ from bitmill.mir.registers import RegisterFile
 from bitmill.support.bits import bit
 
 _NATIVE: Final = b"native"
+
+if TYPE_CHECKING:
+    from bitmill.codegen.frame.instrumentation import Instrumenter
 
 
 class Target(Names):
@@ -109,6 +112,10 @@ class Target(Names):
     @abstractmethod
     def make_statement_selector(self) -> StatementSelector:
         """Return what selects its inline assembly. Only a module that has some asks for it."""
+
+    @abstractmethod
+    def make_instrumenter(self, machine: MachineFunction, attachments: Attachments) -> "Instrumenter":
+        """Return what adds code round prologues and epilogues. Only the functions that want some ask, and each does."""
 
     def leave_wide_code(self, machine: MachineFunction) -> None:
         """Add what calls and returns need in an allocated function that has registers of more than 128 bits."""

@@ -6,7 +6,7 @@ The image depends only on the order of the functions.
 
 import os
 from collections.abc import Callable
-from typing import final
+from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -29,6 +29,8 @@ from bitmill.ir import types
 from bitmill.ir.module import Global, Module
 from bitmill.legalise.numbers import as_signed
 from bitmill.support.tables import NONE
+
+_PATCH_SITES: Final = b"__patchable_function_entries"
 
 
 @final
@@ -98,6 +100,8 @@ class ImageBuilder:
                 self._runtime_names.append(fragment.data)
             elif fragment.kind == compiled.UNWIND:
                 unwind = fragment.data
+            elif fragment.kind == compiled.PATCH_SITE:
+                self._list_patch_site(value, code, start + int(fragment.data))
             elif fragment.kind == compiled.WARNING:
                 self.image.warnings.append(f"function {printable(value.name)}: {printable(fragment.data)}")
         self._own_symbols[0] = code.symbol
@@ -116,6 +120,17 @@ class ImageBuilder:
             self.frames.describe(code, start, unwind, self._personality(value), tables, offset)
         else:
             self.frames.describe(code, start, unwind, NONE, None, 0)
+
+    def _list_patch_site(self, function: Global, code: Section, offset: i64) -> None:
+        """In an object, each entry of the list is kept or dropped with its code."""
+        name = function.attributes.function.strings.get(b"patchable-function-entry-section") or _PATCH_SITES
+        kind = self.image.kind(checked_name(name), elf.SHT_PROGBITS, sections.WRITABLE)
+        if self.linkage.is_object:
+            kind = SectionKind(kind.name, kind.type, kind.flags | elf.SHF_LINK_ORDER)
+        section = self.image.section(kind, code.group)
+        section.associated = code.symbol if self.linkage.is_object else i64(NONE)
+        section.relocate(section.align(elf.WORD_SIZE), self.image.machine.pointer, code.symbol, offset)
+        elf.put64(section.data, 0)
 
     def _start_function(self, code: Section, function: CompiledFunction, alignment: i64) -> i64:
         """Return the offset of a function's entry. It is aligned, and any prefix ends there."""

@@ -69,6 +69,11 @@ class Image:
         self._later_members: dict[tuple[SectionKind, int], Section] = {}  # of groups
         self._kinds: dict[tuple[bytes, int, int, int], SectionKind] = {}
 
+    @property
+    def executes_stack(self) -> bool:
+        """Whether the module writes trampolines, which run where they are written: on the stack."""
+        return b"llvm.init.trampoline" in self.names
+
     def add_symbol(self, symbol: Symbol) -> i64:
         """Give a symbol its id."""
         self.symbols.append(symbol)

@@ -7,6 +7,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.binding import OBJECT, binds_locally, is_emitted, is_for_executable
 from bitmill.elf import format as elf
+from bitmill.elf import sections
 from bitmill.elf.image import Group, Image, Symbol
 from bitmill.elf.sections import WRITABLE, Section, SectionKind
 from bitmill.errors import InvalidInputError, printable
@@ -20,6 +21,12 @@ _ARRAY_TYPES: Final = {
     b"init_array": elf.SHT_INIT_ARRAY,
     b"fini_array": elf.SHT_FINI_ARRAY,
     b"preinit_array": elf.SHT_PREINIT_ARRAY,
+}
+_LARGE_NAMES: Final = {
+    sections.ZERO_DATA: b".lbss",
+    sections.DATA: b".ldata",
+    sections.READ_ONLY: b".lrodata",
+    sections.RELOCATED_READ_ONLY: b".ldata.rel.ro",
 }
 _EXCLUDED_TYPES: Final = {b".llvm.offloading": elf.SHT_LLVM_OFFLOADING, b".llvm.lto": elf.SHT_LLVM_LTO}
 
@@ -123,6 +130,9 @@ class Linkage:
             kind = self._named_kind(checked_name(name), kind, name != value.section)
             if value.excluded and self.is_object:
                 kind = self.image.kind(name, _EXCLUDED_TYPES.get(name, elf.SHT_PROGBITS), elf.SHF_EXCLUDE)
+        if value.is_large and self.image.machine.large_section and (name or kind in _LARGE_NAMES):
+            flags = kind.flags | self.image.machine.large_section
+            kind = self.image.kind(name or _LARGE_NAMES[kind], kind.type, flags)
         if self.retained and value.index in self.retained:
             kind = self.image.kind(kind.name, kind.type, kind.flags | elf.SHF_GNU_RETAIN, kind.entry_size)
         if value.associated == NONE or not self.is_object:
@@ -142,7 +152,7 @@ class Linkage:
             flags = WRITABLE
         elif family == b"note":
             type = elf.SHT_NOTE
-        elif family in (b"bss", b"tbss"):
+        elif family in (b"bss", b"lbss", b"tbss"):
             type = contents.type
         elif family == b"text":
             flags |= elf.SHF_EXECINSTR

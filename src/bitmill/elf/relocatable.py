@@ -16,6 +16,7 @@ from bitmill.support.tables import NONE
 
 _GROUP: Final = SectionKind(b".group", elf.SHT_GROUP, 0, 4)
 _NO_EXECUTABLE_STACK: Final = SectionKind(b".note.GNU-stack", elf.SHT_PROGBITS, 0)
+_EXECUTABLE_STACK: Final = SectionKind(_NO_EXECUTABLE_STACK.name, elf.SHT_PROGBITS, elf.SHF_EXECINSTR)
 
 
 def write_object(image: Image) -> list[bytes]:
@@ -41,7 +42,7 @@ class _Writer:
             if len(section.relocations):
                 self._list_targets(section)
                 file.count += 1
-        note = Section(_NO_EXECUTABLE_STACK)
+        note = Section(_EXECUTABLE_STACK if image.executes_stack else _NO_EXECUTABLE_STACK)
         file.add(note)
         file.start()
         for group in image.groups:

@@ -68,6 +68,8 @@ class Global:
         self.dso_local = False
         self.unnamed_address = False
         self.constant = False
+        self.is_large = False  # it may lie more than 2 GiB from the code
+        self.is_small = False  # it says that it does not, whatever the code model
         self.thread_local: i64 = NOT_THREAD_LOCAL
         self.alignment: i64 = 0  # in bytes, or 0 if not stated
         self.section = b""

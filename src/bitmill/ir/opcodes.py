@@ -89,48 +89,50 @@ TARGET_OPERATION: Final = 69  # a, b, c. aux: a pure operation that only the tar
 THREAD_LOCAL: Final = 70  # this thread's address of a variable. aux, imm: as for SYMBOL
 FRAME_ADDRESS: Final = 71  # of this function
 RETURN_ADDRESS: Final = 72
-TYPE_ID: Final = 73  # the landing pad selector for the type info a
+CALL_FRAME_ADDRESS: Final = 73  # the CFA: the stack pointer before the call of this function
+TYPE_ID: Final = 74  # the landing pad selector for the type info a
 
 # Memory. imm: the alignment in bytes; flags: VOLATILE and the ordering.
-ALLOCA: Final = 74  # a: the count, subject: the type. Legal: a is a byte count, or NONE and aux is
-LOAD: Final = 75  # from a
-STORE: Final = 76  # b to a
-ATOMIC_RMW: Final = 77  # at a, with b. aux: the operation
-CMPXCHG: Final = 78  # at a, expecting b, writing c. Legal: strong, and gives only the old value
-FENCE: Final = 79
-VA_ARG: Final = 80  # a: the list
+ALLOCA: Final = 75  # a: the count, subject: the type. Legal: a is a byte count, or NONE and aux is
+LOAD: Final = 76  # from a
+STORE: Final = 77  # b to a
+ATOMIC_RMW: Final = 78  # at a, with b. aux: the operation
+CMPXCHG: Final = 79  # at a, expecting b, writing c. Legal: strong, and gives only the old value
+FENCE: Final = 80
+VA_ARG: Final = 81  # a: the list
 # Of a with args, under the calling convention aux; attributes. subject: the type that it was read with. Once legal,
 # a result in several parts makes the type VOID, and the parts are its `results`.
-CALL: Final = 81
-LANDING_PAD: Final = 82  # args: the clauses (an array is a filter). Legal: results
+CALL: Final = 82
+LANDING_PAD: Final = 83  # args: the clauses (an array is a filter). Legal: results
 
 # Effects that only legalisation makes.
-LIFETIME_START: Final = 83  # a: a fixed-size ALLOCA
-LIFETIME_END: Final = 84
-VA_START: Final = 85  # a: the list
-STACK_SAVE: Final = 86
-STACK_RESTORE: Final = 87  # a
-PREFETCH: Final = 88  # a. imm: the locality from 0 to 3, aux: 1 for a write
-TRAP: Final = 89  # imm: 1 if a debugger may continue after it
-TARGET_EFFECT: Final = 90  # as TARGET_OPERATION, but never moved or dropped. It may have `args` and `results`
+LIFETIME_START: Final = 84  # a: a fixed-size ALLOCA
+LIFETIME_END: Final = 85
+VA_START: Final = 86  # a: the list
+STACK_SAVE: Final = 87
+STACK_RESTORE: Final = 88  # a
+SAVE_REGISTERS: Final = 89  # the prologue must save every callee-saved register
+PREFETCH: Final = 90  # a. imm: the locality from 0 to 3, aux: 1 for a write
+TRAP: Final = 91  # imm: 1 if a debugger may continue after it
+TARGET_EFFECT: Final = 92  # as TARGET_OPERATION, but never moved or dropped. It may have `args` and `results`
 # Accesses two words at a, as one atom. aux: LOAD, STORE or CMPXCHG, flags: the ordering.
 # args: the words expected, then those to write. results: the words read. The lower of two comes first.
-ATOMIC_PAIR: Final = 91
+ATOMIC_PAIR: Final = 93
 
 # Terminators.
-RETURN: Final = 92  # args: the value, if any. Legal: its parts
-JUMP: Final = 93  # imm: 1 if the stack protector's canary must be checked first
-BRANCH: Final = 94  # on a. Successors: if true, if false
-SWITCH: Final = 95  # on a. args: the cases. Successors: the default, then one for each case
-INDIRECT_BRANCH: Final = 96  # to a. Once they are merged, numbers: the block that each edge stands for
-INVOKE: Final = 97  # as CALL. Successors: the normal one, the landing pad
-RESUME: Final = 98  # a
-UNREACHABLE: Final = 99
+RETURN: Final = 94  # args: the value, if any. Legal: its parts
+JUMP: Final = 95  # imm: 1 if the stack protector's canary must be checked first
+BRANCH: Final = 96  # on a. Successors: if true, if false
+SWITCH: Final = 97  # on a. args: the cases. Successors: the default, then one for each case
+INDIRECT_BRANCH: Final = 98  # to a. Once they are merged, numbers: the block that each edge stands for
+INVOKE: Final = 99  # as CALL. Successors: the normal one, the landing pad
+RESUME: Final = 100  # a
+UNREACHABLE: Final = 101
 # Terminators that only the passes after legalisation make.
-JUMP_TABLE: Final = 100  # by the index a. numbers: each entry's position among the successors
-BIT_TEST: Final = 101  # a BRANCH on whether bit a of imm is set
-CHECK_GUARD: Final = 102  # a BRANCH on whether the canary has been overwritten
-UNSUPPORTED: Final = 103  # readable but never compiled, such as `callbr`. aux: its record code
+JUMP_TABLE: Final = 102  # by the index a. numbers: each entry's position among the successors
+BIT_TEST: Final = 103  # a BRANCH on whether bit a of imm is set
+CHECK_GUARD: Final = 104  # a BRANCH on whether the canary has been overwritten
+UNSUPPORTED: Final = 105  # readable but never compiled, such as `callbr`. aux: its record code
 
 # The rest exist only during legalisation.
 
@@ -140,55 +142,55 @@ UNSUPPORTED: Final = 103  # readable but never compiled, such as `callbr`. aux: 
 #   an integer of odd width: the next round width. aux: ZERO_EXTENDED, or else the upper bits are junk
 #   an integer of several whole words: the words, lowest first
 #   a vector: its registers, or its lanes if no register holds such elements (see `lanes`)
-PARTS: Final = 104
+PARTS: Final = 106
 
 # Unsigned operations on a and b that are only ever offered to a vector unit; see `narrowing`.
-AVERAGE: Final = 105
-ROUNDED_AVERAGE: Final = 106
-DISTANCE: Final = 107
+AVERAGE: Final = 107
+ROUNDED_AVERAGE: Final = 108
+DISTANCE: Final = 109
 
 # Lane-wise integer operations from intrinsics, on a, b and c.
-SIGNED_MINIMUM: Final = 108
-SIGNED_MAXIMUM: Final = 109
-UNSIGNED_MINIMUM: Final = 110
-UNSIGNED_MAXIMUM: Final = 111
-ABSOLUTE: Final = 112
-SIGNED_SATURATING_ADD: Final = 113
-SIGNED_SATURATING_SUB: Final = 114
-SIGNED_SATURATING_SHL: Final = 115
-UNSIGNED_SATURATING_ADD: Final = 116
-UNSIGNED_SATURATING_SUB: Final = 117
-UNSIGNED_SATURATING_SHL: Final = 118
-FUNNEL_LEFT: Final = 119
-FUNNEL_RIGHT: Final = 120
-SIGNED_ORDER: Final = 121  # -1, 0 or 1
-UNSIGNED_ORDER: Final = 122
+SIGNED_MINIMUM: Final = 110
+SIGNED_MAXIMUM: Final = 111
+UNSIGNED_MINIMUM: Final = 112
+UNSIGNED_MAXIMUM: Final = 113
+ABSOLUTE: Final = 114
+SIGNED_SATURATING_ADD: Final = 115
+SIGNED_SATURATING_SUB: Final = 116
+SIGNED_SATURATING_SHL: Final = 117
+UNSIGNED_SATURATING_ADD: Final = 118
+UNSIGNED_SATURATING_SUB: Final = 119
+UNSIGNED_SATURATING_SHL: Final = 120
+FUNNEL_LEFT: Final = 121
+FUNNEL_RIGHT: Final = 122
+SIGNED_ORDER: Final = 123  # -1, 0 or 1
+UNSIGNED_ORDER: Final = 124
 
 # Lane-wise float operations from intrinsics.
-COPY_SIGN: Final = 123
-MULTIPLY_ADD: Final = 124  # fused or not, as the target prefers
-MIN_NUMBER: Final = 125  # ignores a NaN
-MAX_NUMBER: Final = 126
-MINIMUM: Final = 127  # spreads a NaN, and orders the zeros
-MAXIMUM: Final = 128
-MINIMUM_NUMBER: Final = 129  # ignores a NaN, and orders the zeros
-MAXIMUM_NUMBER: Final = 130
-CANONICALIZE: Final = 131
-IS_CLASS: Final = 132  # imm: the set of classes
-SATURATING_FPTOSI: Final = 133
-SATURATING_FPTOUI: Final = 134
-INTEGER_POWER: Final = 135
+COPY_SIGN: Final = 125
+MULTIPLY_ADD: Final = 126  # fused or not, as the target prefers
+MIN_NUMBER: Final = 127  # ignores a NaN
+MAX_NUMBER: Final = 128
+MINIMUM: Final = 129  # spreads a NaN, and orders the zeros
+MAXIMUM: Final = 130
+MINIMUM_NUMBER: Final = 131  # ignores a NaN, and orders the zeros
+MAXIMUM_NUMBER: Final = 132
+CANONICALIZE: Final = 133
+IS_CLASS: Final = 134  # imm: the set of classes
+SATURATING_FPTOSI: Final = 135
+SATURATING_FPTOUI: Final = 136
+INTEGER_POWER: Final = 137
 
 # Lane-wise operations that the C library has. Those that no target computes follow: see `properties`.
-FUSED_MULTIPLY_ADD: Final = 136
-FLOOR: Final = 137
-CEILING: Final = 138
-ROUND_TO_ZERO: Final = 139
-ROUND_AWAY: Final = 140
-ROUND_TO_EVEN: Final = 141
-ROUND_CURRENT: Final = 142
-ROUND_QUIETLY: Final = 143
-SCALE: Final = 144
+FUSED_MULTIPLY_ADD: Final = 138
+FLOOR: Final = 139
+CEILING: Final = 140
+ROUND_TO_ZERO: Final = 141
+ROUND_AWAY: Final = 142
+ROUND_TO_EVEN: Final = 143
+ROUND_CURRENT: Final = 144
+ROUND_QUIETLY: Final = 145
+SCALE: Final = 146
 
 ZERO_EXTENDED: Final = 1  # the `aux` of PARTS
 

@@ -5,13 +5,14 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from bitmill.errors import InvalidInputError
+from bitmill.ir import attributes
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.graph import Block, Edge
 from bitmill.ir.module import Module
 from bitmill.ir.values import Value
 from bitmill.legalise import constants, control, parts
-from bitmill.legalise.calls import invokes, passing
+from bitmill.legalise.calls import invokes, passing, profiling
 from bitmill.legalise.dispatch import Dispatcher
 from bitmill.legalise.editor import Rules
 from bitmill.legalise.memory import accesses, merging
@@ -68,6 +69,8 @@ class Legaliser:
         edit.in_entry = block.number == 0
         if edit.in_entry:
             passing.enter(edit)
+            if function.attributes.function.flags & attributes.PROFILED:
+                profiling.notify(edit, profiling.ENTRY)
         if self._has_built:
             self._forget_built()
         store: i64 = NONE

@@ -108,6 +108,9 @@ class Rules:
     def __init__(self, vectors: VectorUnit, va_list_bytes: i64, fp128_suffix: bytes) -> None:
         self.vectors = vectors
         self.va_list_bytes = va_list_bytes
+        self.tells_profiler_of_caller = (
+            False  # `mcount` takes the return address, and does not find it by itself
+        )
         self.fp128_suffix = fp128_suffix  # of the C library's functions on that type; empty if it has none
 
     def inline_assembly(self, edit: Editor, call: Value) -> i64:
@@ -132,6 +135,10 @@ class Rules:
     def intrinsic(self, edit: Editor, name: bytes, call: Value) -> i64:
         """Build a call of one of the target's own intrinsics."""
         return NONE
+
+    def write_trampoline(self, edit: Editor, address: i64, function: i64, nest: i64) -> None:
+        """Write code at an address that goes on to a function with a `nest` argument."""
+        raise NotImplementedError
 
     def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
         """Step a `va_list` past a scalar or a vector, and return the address of that argument."""

@@ -77,6 +77,10 @@ class Layout:
         self._ranked = [[] for _ in range(ZEROS + 1)]
         for section in sorted(loaded, key=_order):
             self._ranked[ranks[section.kind.name]].append(section)
+        zeros, large = self._ranked[ZEROS], self.image.machine.large_section
+        zeros[:] = [one for one in zeros if not one.kind.flags & large] + [
+            one for one in zeros if one.kind.flags & large
+        ]
         return self.between(READ_ONLY, ZEROS)
 
     def headers_end(self) -> i64:
@@ -138,7 +142,14 @@ class Layout:
         for section in self._ranked[READ_ONLY]:
             if section.kind is sections.PROPERTIES:
                 self._add_section(elf.PT_GNU_PROPERTY, elf.PF_R, section)
-        self._add(elf.PT_GNU_STACK, elf.PF_R | elf.PF_W, 0, 0, 0, 16)
+        self._add(
+            elf.PT_GNU_STACK,
+            elf.PF_R | elf.PF_W | (elf.PF_X if self.image.executes_stack else 0),
+            0,
+            0,
+            0,
+            16,
+        )
         return b"".join(self._headers).ljust(size, b"\0")
 
     def _add_segment(self, first: int, last: int, flags: i64) -> None:

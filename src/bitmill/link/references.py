@@ -80,7 +80,7 @@ class References:
             elif kind in self.target.indirect:
                 holds, direct = self.target.indirect[kind]
                 fields[index + 1] = direct
-                if not (is_fixed and self.target.relax(section, offset, kind)):
+                if not (is_fixed and not self._is_far(symbol) and self.target.relax(section, offset, kind)):
                     fields[index + 2] = self.table.symbol
                     fields[index + 3] += self._entry(id, holds)
             elif not is_fixed and self._needs_stub(symbol, kind):
@@ -98,6 +98,9 @@ class References:
     def _is_fixed(self, symbol: Symbol) -> bool:
         """Whether the symbol is at a known distance from the code."""
         return symbol.section >= 0 and symbol.type != elf.STT_GNU_IFUNC and not self._is_bound_by_name(symbol)
+
+    def _is_far(self, symbol: Symbol) -> bool:
+        return self.image.sections[symbol.section].kind.flags & self.image.machine.large_section != 0
 
     def _needs_stub(self, symbol: Symbol, kind: i64) -> bool:
         if kind in self.target.calls or symbol.type == elf.STT_GNU_IFUNC:

@@ -113,6 +113,7 @@ class MachineFunction:
         self.operands: Final = Stack()
         self.phis: Final = Stack()
         self.statements: Final[list[Statement]] = []
+        self.literals: Final[list[bytes]] = []  # the code of LITERAL instructions
         self.silent: Final = Stack()  # the instructions that are known to need no code
         # For the checkers, pairs of instructions: one that stands for another on some paths, and a comparison
         # that was dropped because of an earlier instruction.
@@ -123,11 +124,13 @@ class MachineFunction:
         self.locals_size: i64 = 0
         self.stack_alignment: i64 = 0  # if the frame must align the stack itself
         self.guard_slot: i64 = NONE  # holds the stack protector's canary
+        self.base_pointer: i64 = NONE  # points at the bottom of a frame that is realigned and then grows
         self.result_registers: i64 = 0
         self.named_registers: i64 = 0  # that inline assembly has operands in, or overwrites
         self.register_classes: i64 = 0  # the union of those of its virtual registers
         self.makes_calls = False
         self.returns_twice = False  # it calls something like `setjmp`
+        self.keeps_whole_prologue = False  # no part of it may be shrink-wrapped
         self.moves_stack = False  # it allocates dynamically
         self.frame_pointer = False
         self.optimize_for_size = False
@@ -139,9 +142,12 @@ class MachineFunction:
         self.instruction_count = self.vreg_count = self.slot_count = 0
         self.operands.size = self.phis.size = self.silent.size = self.duplicates.size = self.elisions.size = 0
         self.statements.clear()
+        if len(self.literals):
+            self.literals.clear()
         self.outgoing_size = self.locals_size = self.stack_alignment = 0
         self.result_registers = self.named_registers = self.register_classes = 0
-        self.guard_slot = NONE
+        self.guard_slot = self.base_pointer = NONE
+        self.keeps_whole_prologue = False
         self.makes_calls = self.returns_twice = self.moves_stack = self.frame_pointer = False
         for number in range(graph.block_count):
             self._reset_block(number)

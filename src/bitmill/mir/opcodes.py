@@ -19,4 +19,5 @@ RELOAD: Final = GENERIC | 5  # dst = slot
 LIFETIME_START: Final = GENERIC | 6  # of a slot; no code
 LIFETIME_END: Final = GENERIC | 7
 ASSEMBLY: Final = GENERIC | 8 | WRITES_FLAGS  # variant: its place in `MachineFunction.statements`
-BOUNDARY: Final = GENERIC | 9  # closes the ring of a block's instructions
+LITERAL: Final = GENERIC | 9 | WRITES_FLAGS  # variant: the place of its bytes in `MachineFunction.literals`
+BOUNDARY: Final = GENERIC | 10  # closes the ring of a block's instructions

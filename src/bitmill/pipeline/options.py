@@ -17,6 +17,7 @@ SSA_PASSES: Final = (
     "slots",
     "vzeroupper",
     "shrink-wrap",
+    "instrument",
 )  # their machine code still has its phis
 MACHINE_PASSES: Final = (
     *SSA_PASSES,

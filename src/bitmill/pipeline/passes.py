@@ -18,6 +18,7 @@ from bitmill.codegen.regalloc.driver import RegisterAllocator
 from bitmill.codegen.select.driver import Selector
 from bitmill.codegen.subtarget import Subtarget
 from bitmill.errors import Error, VerificationError, printable
+from bitmill.ir.attributes import INSTRUMENTED
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.legalise.driver import Legaliser
@@ -144,6 +145,9 @@ class FunctionCompiler:
         frame = self.target.frame(function, self._machine, subtarget)
         self._shrink_wrapper.run(frame)
         tracer.after("shrink-wrap", function)
+        if function.attributes.function.flags & INSTRUMENTED:
+            self.target.make_instrumenter(self._machine, self._attachments).run(function, frame)
+            tracer.after("instrument", function)
         return frame
 
     def _arrange_blocks(self, function: Function) -> None:

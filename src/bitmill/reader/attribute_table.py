@@ -141,6 +141,10 @@ def _add_string(attributes: Attributes, key: bytes, value: bytes) -> None:
     attributes.unsupported = attributes.unsupported or requests.ATTRIBUTES.refusal(key, value)
     if key == b"no-jump-tables" and value == b"true":
         attributes.flags |= ir.NO_JUMP_TABLES
+    elif key.startswith(b"instrument-function-"):
+        attributes.flags |= ir.PROFILED
+    elif key.startswith(b"patchable-function-") or key == b"zero-call-used-regs" or key == b"fentry-call":
+        attributes.flags |= ir.INSTRUMENTED
 
 
 def _set_alignment(attributes: Attributes, kind: i64, value: i64) -> None:

@@ -24,6 +24,10 @@ from bitmill.support.tables import NONE
 _EPOCH: Final = 0
 _VERSION: Final = 2  # relative operands and a string table: LLVM 5 and later
 
+_MEDIUM_CODE_MODEL: Final = 3
+_USUAL_LARGEST_SMALL: Final = 1 << 16
+_LARGE_SECTIONS: Final = (b".lbss", b".ldata", b".lrodata")
+
 
 @final
 class Header:
@@ -114,6 +118,19 @@ class Header:
             module.unsupported = module.unsupported or requests.MODULE_FLAGS.refusal(name, text)
             if name == b"probe-stack":
                 self._give_functions(name, text)
+        if module.flags.get(b"Code Model", 0) >= _MEDIUM_CODE_MODEL:
+            self._find_large_data()
+
+    def _find_large_data(self) -> None:
+        """As LLVM does, so that its code can reach what this module defines. An alias may stand for anything."""
+        flags = self.module.flags
+        usual = _USUAL_LARGEST_SMALL if flags[b"Code Model"] == _MEDIUM_CODE_MODEL else 0
+        largest = flags.get(b"Large Data Threshold", usual)
+        for symbol in self.module.globals:
+            is_plain = symbol.kind == ir.VARIABLE and not symbol.is_small and not symbol.thread_local
+            if symbol.kind == ir.ALIAS or is_plain:
+                is_large = symbol.kind == ir.ALIAS or not 0 < symbol.type.size <= largest
+                symbol.is_large |= symbol.section.startswith(_LARGE_SECTIONS) if symbol.section else is_large
 
     def _give_functions(self, name: bytes, value: bytes) -> None:
         """Make a module flag the attribute of every function that does not have its own."""

@@ -137,8 +137,8 @@ class SymbolReader:
         _bind(symbol, records.optional(_VARIABLE_VISIBILITY), records.optional(_VARIABLE_LOCAL))
         if records.optional(_VARIABLE_SANITIZERS) & _MEMORY_TAGGED != 0:
             symbol.unsupported = "-fsanitize=memtag (memory tagging)"
-        if records.optional(_VARIABLE_CODE_MODEL) > _SMALL_CODE_MODEL:
-            symbol.unsupported = "a code model of its own, other than tiny or small,"
+        model = records.optional(_VARIABLE_CODE_MODEL)
+        symbol.is_large, symbol.is_small = model > _SMALL_CODE_MODEL, 0 < model <= _SMALL_CODE_MODEL
         if records.optional(_VARIABLE_PARTITION_SIZE) != 0:
             symbol.unsupported = _PARTITION
 

@@ -17,6 +17,7 @@ CONSTANTS: Final = 1  # read-only: literals and jump tables
 EXCEPTION_TABLE: Final = 2  # the LSDA
 UNWIND: Final = 3  # the call frame instructions of the function's FDE
 PREFIX: Final = 4  # lies just before the code
+PATCH_SITE: Final = 32  # the distance from the entry to the no-operations that a tool may patch, in decimal
 # There may be several of these.
 RUNTIME_NAME: Final = 5  # a symbol that the function names itself, such as `memcpy`
 ASSEMBLY: Final = 6  # text for a GAP. Until that is filled, the code's marks are provisional

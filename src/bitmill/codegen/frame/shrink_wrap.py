@@ -45,7 +45,8 @@ class ShrinkWrapper:
         for block in order:
             needs[block.rank] = frame.components_for_block(function.code(block))
             needed |= needs[block.rank]
-        layers = [] if self._mode == AT_ENTRY else [layer & needed for layer in frame.separate_components()]
+        is_whole = self._mode == AT_ENTRY or function.keeps_whole_prologue
+        layers = [] if is_whole else [layer & needed for layer in frame.separate_components()]
         handled: i64 = 0
         for layer in layers:
             handled |= layer

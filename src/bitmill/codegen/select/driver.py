@@ -10,9 +10,9 @@ from bitmill.codegen.emit.emitter import TABLE_ENTRY_SIZE
 from bitmill.codegen.select.builder import Builder, is_fixed_object
 from bitmill.codegen.select.calls import Calls
 from bitmill.codegen.select.lowering import Lowering
-from bitmill.codegen.select.parameters import Receiver
+from bitmill.codegen.select.parameters import Receiver, incoming_slot
 from bitmill.codegen.select.phis import declare_phis, pass_arguments
-from bitmill.codegen.select.stack import select_alloca, settle_frame
+from bitmill.codegen.select.stack import save_all_registers, select_alloca, settle_frame
 from bitmill.codegen.subtarget import Subtarget
 from bitmill.errors import InvalidInputError, unsupported
 from bitmill.ir import opcodes as op
@@ -119,6 +119,10 @@ class Selector:
         elif code == op.TYPE_ID:
             selector = builder.attachments.handlers.type_id(self._type_info(value.a))
             builder.copy(builder.result(value), builder.integer(selector, 4))
+        elif code == op.CALL_FRAME_ADDRESS:
+            builder.copy(builder.result(value), builder.slot_address(incoming_slot(builder, 0), 0))
+        elif code == op.SAVE_REGISTERS:
+            save_all_registers(builder)
         else:
             if code == op.VA_START:
                 self._receiver.need_register_area()

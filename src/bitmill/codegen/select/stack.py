@@ -4,15 +4,19 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from bitmill.codegen.select.builder import Builder
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.subtarget import ALWAYS, IF_CALLING, Subtarget
 from bitmill.errors import unsupported
 from bitmill.ir.attributes import NO_IMPLICIT_FLOAT
 from bitmill.ir.values import Value
 from bitmill.mir.function import MachineFunction
-from bitmill.mir.operands import DST, TIED, A
-from bitmill.mir.registers import VECTOR_SIZE, WORD
+from bitmill.mir.instruction import CONSTRAINED
+from bitmill.mir.opcodes import NOTHING
+from bitmill.mir.operands import DST, FIXED, TIED, A, register_of
+from bitmill.mir.registers import INTEGER_REGISTERS, VECTOR_SIZE, WORD
 from bitmill.mir.virtual import STACK_ALIGNMENT
+from bitmill.support.bits import bit, lowest
 from bitmill.support.tables import NONE
 
 _LONGEST_UNROLLED_COPY: Final = 256
@@ -38,6 +42,13 @@ def select_alloca(lowering: Lowering, value: Value, probes: bool) -> None:
         lowering.align_down(result, builder.displaced(start, slack), value.imm)
 
 
+def save_all_registers(builder: Builder) -> None:
+    """Select a SAVE_REGISTERS. A collector that scans the stack may come at any time, so all are saved throughout."""
+    instruction = builder.emit(NOTHING, 0)
+    instruction.kind, instruction.clobbers = CONSTRAINED, builder.machine.registers.callee_saved
+    builder.machine.keeps_whole_prologue = True
+
+
 def copy_argument(lowering: Lowering, pointer: i64, size: i64, offset: i64) -> None:
     """Copy the memory at an IR value into the outgoing stack arguments. No byte beyond it is read."""
     avoids_vectors = lowering.builder.function.attributes.function.flags & NO_IMPLICIT_FLOAT != 0
@@ -61,8 +72,6 @@ def settle_frame(machine: MachineFunction, subtarget: Subtarget) -> None:
         if machine.slot_count or machine.makes_calls or machine.moves_stack or machine.frame_pointer:
             raise unsupported("a naked function that calls or uses the stack outside its assembly")
         return
-    if machine.moves_stack and machine.stack_alignment:
-        raise unsupported("a variable-length array or dynamic alloca in a function that realigns the stack")
     policy = subtarget.frame_pointer_policy
     if policy == ALWAYS:
         machine.frame_pointer = machine.blocks[0].needs_frame = True
@@ -72,3 +81,23 @@ def settle_frame(machine: MachineFunction, subtarget: Subtarget) -> None:
         machine.registers = subtarget.registers_beside_frame_pointer
         if machine.named_registers & subtarget.frame_pointer:
             raise unsupported("inline assembly that writes the frame pointer of a function that has one")
+    if machine.moves_stack and machine.stack_alignment:
+        _reserve_base_pointer(machine)
+
+
+def _reserve_base_pointer(machine: MachineFunction) -> None:
+    """Where the stack is both realigned and moved, a third register must point at the locals."""
+    free = machine.registers.callee_saved & INTEGER_REGISTERS
+    for number in range(machine.instruction_count):
+        instruction = machine.instructions[number]
+        if instruction.op != NOTHING:
+            free &= ~instruction.clobbers
+        for operand in machine.operands_of(instruction):
+            free &= ~bit(register_of(operand)) if operand & FIXED else i64(-1)
+    if not free:
+        raise unsupported(
+            "a variable-length array in a function that realigns the stack and has no register to spare"
+        )
+    machine.base_pointer = lowest(free)
+    machine.registers = machine.registers.without(bit(machine.base_pointer))
+    machine.keeps_whole_prologue = True

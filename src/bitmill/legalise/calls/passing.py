@@ -17,6 +17,7 @@ from bitmill.ir.attributes import AttributeList, Attributes
 from bitmill.ir.types import Type
 from bitmill.ir.values import Value
 from bitmill.legalise import parts, shapes
+from bitmill.legalise.calls import profiling
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.integer import widths
 from bitmill.legalise.memory import stack_protector
@@ -164,6 +165,8 @@ def enter(edit: Editor) -> None:
 
 def leave(edit: Editor, value: Value) -> i64:
     """Legalise a RETURN."""
+    if edit.function.attributes.function.flags & attributes.PROFILED and not _ends_in_must_tail(edit):
+        profiling.notify(edit, profiling.EXIT)
     if _all_legal(edit, value.args):
         return edit.keep(value)
     result = value.args[0]
@@ -181,8 +184,17 @@ def leave(edit: Editor, value: Value) -> i64:
     return edit.keep(value)
 
 
+def _ends_in_must_tail(edit: Editor) -> bool:
+    id = edit.block.last
+    while id != NONE and edit.value(id).op != op.CALL:
+        id = edit.value(id).previous
+    return id != NONE and edit.value(id).flags & op.MUST_TAIL != 0
+
+
 def call(edit: Editor, value: Value) -> i64:
     """Legalise a CALL or an INVOKE. Code that rebuilds an invoke's result gets a block on the normal edge."""
+    if value.flags & op.MUST_TAIL:
+        profiling.notify(edit, profiling.EXIT)
     stack_protector.check_before(edit, value)
     type = value.type
     if type.legal and _all_legal(edit, value.args):

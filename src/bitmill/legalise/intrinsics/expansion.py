@@ -107,6 +107,8 @@ def _effect(edit: Editor, call: Value, row: Row) -> bool:
         _prefetch(edit, call)
     elif way == table.CLEAR_CACHE:
         edit.call(b"__clear_cache", types.VOID, [arguments[0], arguments[1]])
+    elif way == table.TRAMPOLINE:
+        edit.rules.write_trampoline(edit, arguments[0], arguments[1], arguments[2])
     elif way == table.MASKED_STORE:
         reductions.masked_store(
             edit, arguments[0], arguments[1], arguments[len(arguments) - 1], row.detail != 0
@@ -159,6 +161,9 @@ def _result(edit: Editor, call: Value, row: Row) -> i64:
         return first
     if way == table.FRAME_WALK:
         return _frame_walk(edit, row.detail, edit.value(first).imm)
+    if way == table.CALL_FRAME:
+        frame = edit.keep(edit.new(op.CALL_FRAME_ADDRESS, types.PTR))
+        return edit.binary(op.ADD, frame, edit.resize(first, types.I64, True))
     if way == table.FLOAT_PAIR:
         return _float_pair(edit, call, row.detail)
     if way == table.HALF_BITS:

@@ -40,15 +40,17 @@ SATURATING_PRODUCT: Final = 22  # detail: 1 if signed
 FLOAT_PAIR: Final = 23  # detail: one of the three below
 HALF_BITS: Final = 24  # detail: the opcode of the conversion
 CHECKED_SQRT: Final = 25
-REDUCE: Final = 26  # detail: the opcode
-REDUCE_FROM: Final = 27
-MASKED_LOAD: Final = 28  # detail: 1 if the lanes that are on are adjacent in memory
-MASKED_STORE: Final = 29
-REARRANGE: Final = 30  # detail: one of the five below
-FIRST_LANE_ON: Final = 31
-LAST_LANE_ON: Final = 32
-LANES_BELOW: Final = 33
-PARTIAL_SUM: Final = 34
+CALL_FRAME: Final = 26
+TRAMPOLINE: Final = 27
+REDUCE: Final = 28  # detail: the opcode
+REDUCE_FROM: Final = 29
+MASKED_LOAD: Final = 30  # detail: 1 if the lanes that are on are adjacent in memory
+MASKED_STORE: Final = 31
+REARRANGE: Final = 32  # detail: one of the five below
+FIRST_LANE_ON: Final = 33
+LAST_LANE_ON: Final = 34
+LANES_BELOW: Final = 35
+PARTIAL_SUM: Final = 36
 
 MAY_CALL: Final = 0
 MAY_OVERLAP: Final = 1
@@ -146,6 +148,10 @@ def _rows() -> dict[bytes, Row]:
         b"stacksave": Row(SELECTOR_OPERATION, op.STACK_SAVE),
         b"stackrestore": Row(SELECTOR_OPERATION, op.STACK_RESTORE, "p"),
         b"eh.typeid.for": Row(SELECTOR_OPERATION, op.TYPE_ID, "p"),
+        b"stackaddress": Row(SELECTOR_OPERATION, op.STACK_SAVE),
+        b"eh.unwind.init": Row(SELECTOR_OPERATION, op.SAVE_REGISTERS),
+        b"eh.dwarf.cfa": Row(CALL_FRAME, 0, "i"),
+        b"init.trampoline": Row(TRAMPOLINE, 0, "ppp"),
         b"frameaddress": Row(FRAME_WALK, op.FRAME_ADDRESS, "i"),
         b"returnaddress": Row(FRAME_WALK, op.RETURN_ADDRESS, "i"),
         b"trap": Row(TRAP, 0),
@@ -209,7 +215,7 @@ _HINTS: Final = (
 )
 _IDENTITIES: Final = (
     b"expect expect.with.probability threadlocal.address launder.invariant.group strip.invariant.group "
-    b"annotation ptr.annotation ssa.copy arithmetic.fence"
+    b"annotation ptr.annotation ssa.copy arithmetic.fence adjust.trampoline"
 )
 _INTRINSICS: Final = _rows()
 _LIBRARY_FUNCTIONS: Final = {
@@ -260,11 +266,13 @@ def _suits_result(row: Row, signature: list[types.Type]) -> bool:
     way, detail, result = row.way, row.detail, signature[0]
     if way == UNKNOWN or way == FIRST_ARGUMENT:
         return True
-    if way in (FRAME_WALK, LOAD_RELATIVE) or (way == SELECTOR_OPERATION and detail == op.STACK_SAVE):
+    if way in (FRAME_WALK, CALL_FRAME, LOAD_RELATIVE) or (
+        way == SELECTOR_OPERATION and detail == op.STACK_SAVE
+    ):
         return result is types.PTR
     if way == SELECTOR_OPERATION:
         return result is (types.I32 if detail == op.TYPE_ID else types.VOID)
-    if way in (IGNORED, LIFETIME, COPY, FILL, TRAP, PREFETCH, VA_COPY, CLEAR_CACHE, MASKED_STORE):
+    if way in (IGNORED, LIFETIME, COPY, FILL, TRAP, PREFETCH, VA_COPY, CLEAR_CACHE, MASKED_STORE, TRAMPOLINE):
         return result is types.VOID
     if way in (SIGNED_OVERFLOW, UNSIGNED_OVERFLOW, FLOAT_PAIR) or (
         way == REARRANGE and detail == DEINTERLEAVE

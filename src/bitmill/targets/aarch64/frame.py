@@ -54,7 +54,9 @@ class AArch64Frame(Frame):
             PRESERVED_BY_MOST if source.symbol.convention == PRESERVE_MOST_CONVENTION else CALLEE_SAVED
         )
         self.preserved = preserved & function.registers.allocatable | (0 if self._anchored else _LINK)
-        self.saved: i64 = 0
+        self._base: Final = i64(0) if function.base_pointer == NONE else bit(function.base_pointer)
+        self.preserved |= self._base
+        self.saved = self._base
         for block in function.graph.order:
             self.saved |= function.code(block).used_registers & self.preserved
         self._link: i64 = i64(FRAME) if self._anchored else self.saved & _LINK
@@ -87,7 +89,7 @@ class AArch64Frame(Frame):
         return [] if self.function.returns_twice or self._signs_always else [self.saved, self.frame_component]
 
     def components_for_block(self, block: MachineBlock) -> i64:
-        registers = block.used_registers & self.saved
+        registers = (block.used_registers | self._base) & self.saved
         if registers or block.needs_frame or block.used_registers & _LINK or self._signs_always:
             return registers | self.frame_component
         return 0

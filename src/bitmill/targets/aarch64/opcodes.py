@@ -165,6 +165,7 @@ LOAD_SIGNED_64: Final = 0x38800000 | ACCESS
 LOAD_SIGNED_32: Final = 0x38C00000 | ACCESS
 STORE_VECTOR: Final = 0x3C000000 | ACCESS
 LOAD_VECTOR: Final = 0x3C400000 | ACCESS
+LDR_LITERAL: Final = 0x58000000  # no ACCESS: of a word, at a distance in instructions
 PREFETCH: Final = LOAD_SIGNED_64  # of 8 bytes, with the kind of prefetch as its register
 LOADS: Final = 3 << 22  # the bits of which any makes an access a load
 IN_VECTOR: Final = 1 << 26

@@ -1,6 +1,6 @@
 """AArch64 Linux, with the ARMv8.0 baseline."""
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from mypy_extensions import i64
 
@@ -26,6 +26,9 @@ from bitmill.targets.aarch64.registers import FP, SP, V0
 from bitmill.targets.aarch64.requests import TARGET_FEATURES
 from bitmill.targets.aarch64.select.builder import AArch64Builder
 from bitmill.targets.aarch64.select.lowering import AArch64Lowering
+
+if TYPE_CHECKING:
+    from bitmill.codegen.frame.instrumentation import Instrumenter
 
 
 @final
@@ -55,6 +58,11 @@ class AArch64Target(Target):
         from bitmill.targets.aarch64.assembly import DIALECT
 
         return AssemblySelector(DIALECT)
+
+    def make_instrumenter(self, machine: MachineFunction, attachments: Attachments) -> "Instrumenter":
+        from bitmill.targets.aarch64.instrumentation import AArch64Instrumenter
+
+        return AArch64Instrumenter(machine, attachments)
 
     def make_encoder(self, machine: MachineFunction) -> Encoder:
         return AArch64Encoder(machine)

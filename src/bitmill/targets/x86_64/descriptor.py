@@ -26,6 +26,7 @@ _MACHINE: Final = Machine(
     {1: kinds.R_X86_64_PC8, 2: kinds.R_X86_64_PC16, 4: kinds.R_X86_64_PC32, 8: kinds.R_X86_64_PC64},
 )
 _MACHINE.stub_distance = kinds.R_X86_64_PLT32
+_MACHINE.large_section = elf.SHF_X86_64_LARGE
 _MACHINE.entry_frame = b"\x0c\x07\x08\x90\x01"  # def_cfa rsp+8; offset rip, cfa-8
 _MACHINE.protection_property = elf.GNU_PROPERTY_X86_FEATURE_1_AND
 _MACHINE.protections = (b"cf-protection-branch", b"cf-protection-return")

@@ -24,7 +24,7 @@ from bitmill.mir.instruction import EPILOGUE, PROLOGUE, Instruction
 from bitmill.mir.registers import INTEGER_REGISTERS, REGISTER_LIMIT, VECTOR_SIZE, WORD
 from bitmill.mir.virtual import STACK_ALIGNMENT
 from bitmill.support.bits import align_up, bit, count
-from bitmill.support.tables import NO_IDS, filled
+from bitmill.support.tables import NO_IDS, NONE, filled
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.registers import CALLEE_SAVED, PRESERVED_BY_COLD, PRESERVED_BY_MOST, R11, RBP, RSP
 
@@ -50,7 +50,8 @@ class X86Frame(Frame):
         self.preserved = _preserved_by(source.symbol.convention) & ~function.result_registers
         if function.frame_pointer:
             self.preserved &= ~bit(RBP)
-        used: i64 = 0
+        self._base: Final = i64(0) if function.base_pointer == NONE else bit(function.base_pointer)
+        used = self._base
         for block in function.graph.order:
             used |= function.code(block).used_registers
         self.saved: Final = used & self.preserved
@@ -76,7 +77,7 @@ class X86Frame(Frame):
         return [self.saved, self.frame_component]
 
     def components_for_block(self, block: MachineBlock) -> i64:
-        registers = block.used_registers & self.saved
+        registers = (block.used_registers | self._base) & self.saved
         return registers | self.frame_component if registers or block.needs_frame else i64(0)
 
     def disqualify_components(self, source: MachineBlock, target: MachineBlock) -> tuple[i64, i64]:

@@ -1,6 +1,6 @@
 """x86-64 Linux, with the SSE2 baseline."""
 
-from typing import final
+from typing import TYPE_CHECKING, final
 
 from mypy_extensions import i64
 
@@ -29,6 +29,9 @@ from bitmill.targets.x86_64.requests import TARGET_FEATURES
 from bitmill.targets.x86_64.select.builder import X86Builder
 from bitmill.targets.x86_64.select.lowering import X86Lowering
 from bitmill.targets.x86_64.upper_halves import clear_upper_halves
+
+if TYPE_CHECKING:
+    from bitmill.codegen.frame.instrumentation import Instrumenter
 
 
 @final
@@ -62,8 +65,16 @@ class X86Target(Target):
     def make_flag_rules(self) -> FlagRules:
         return X86FlagRules()
 
+    def make_instrumenter(self, machine: MachineFunction, attachments: Attachments) -> "Instrumenter":
+        from bitmill.targets.x86_64.instrumentation import X86Instrumenter
+
+        return X86Instrumenter(machine, attachments, self._tracks_branches())
+
     def make_encoder(self, machine: MachineFunction) -> Encoder:
-        return X86Encoder(machine, self.module.flags.get(b"cf-protection-branch", 0) != 0)
+        return X86Encoder(machine, self._tracks_branches())
+
+    def _tracks_branches(self) -> bool:
+        return self.module.flags.get(b"cf-protection-branch", 0) != 0
 
     def frame(self, function: Function, machine: MachineFunction, subtarget: Subtarget) -> Frame:
         return X86Frame(function, machine, subtarget)

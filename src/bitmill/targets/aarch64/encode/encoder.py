@@ -162,6 +162,8 @@ class AArch64Encoder(Encoder):
             writer.move(instruction.size, target, source)
         elif op == generic.ASSEMBLY:
             self.encode_assembly(instruction)
+        elif op == generic.LITERAL:
+            self.code.out.write(self.function.literals[instruction.variant])
         elif op == generic.SWAP:
             scratch = SCRATCH if target < VECTOR_BANK else VECTOR_SCRATCH
             writer.move(WORD, scratch, target)

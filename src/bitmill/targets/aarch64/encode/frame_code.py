@@ -8,7 +8,7 @@ from bitmill.codegen.emit.unwind import Unwinder
 from bitmill.mir.function import MachineFunction
 from bitmill.mir.instruction import Instruction
 from bitmill.mir.registers import VECTOR_BANK, WORD
-from bitmill.mir.virtual import INCOMING_SLOT
+from bitmill.mir.virtual import INCOMING_SLOT, STACK_ALIGNMENT
 from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
@@ -68,7 +68,8 @@ class FrameCoder:
         offset = slot.offset + instruction.offset
         if slot.kind != INCOMING_SLOT:
             if self.function.stack_alignment:
-                return SP, offset + self.function.outgoing_size
+                base = i64(SP) if self.function.base_pointer == NONE else self.function.base_pointer
+                return base, offset + self.function.outgoing_size
             offset -= self.frame.locals_depth
         return self.unwinder.register, self.unwinder.offset + offset
 
@@ -90,13 +91,17 @@ class FrameCoder:
             writer.add(WORD, SP, FP, 0)
             unwinder.set_frame_address(SP, self.frame.upper)
         elif op == a64.ALIGN_STACK:
-            writer.add(WORD, SCRATCH, SP, 0)
-            writer.write(
-                a64.AND_IMMEDIATE | logical_immediate(-self.function.stack_alignment, WORD), WORD, SP, SCRATCH
-            )
+            self._align_stack()
+            if self.function.base_pointer != NONE:
+                writer.add(WORD, self.function.base_pointer, SP, 0)
         else:
             writer.word(a64.PACIASP if op == a64.SIGN else a64.AUTIASP)
             self._note_signed(op == a64.SIGN)
+
+    def _align_stack(self) -> None:
+        fields = logical_immediate(-self.function.stack_alignment, WORD)
+        self.writer.add(WORD, SCRATCH, SP, 0)
+        self.writer.write(a64.AND_IMMEDIATE | fields, WORD, SP, SCRATCH)
 
     def _transfer(self, instruction: Instruction) -> None:
         writer, unwinder = self.writer, self.unwinder
@@ -164,6 +169,8 @@ class FrameCoder:
         if probes:
             self._descend_to_scratch()
             self._touch_top()
+        if self.function.stack_alignment > STACK_ALIGNMENT:
+            self._align_stack()
         writer.add(WORD, size, SP, self.function.outgoing_size)
 
     def read_return_address(self, target: i64) -> None:

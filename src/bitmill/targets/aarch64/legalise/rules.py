@@ -14,8 +14,10 @@ from bitmill.legalise.editor import Editor, Rules
 from bitmill.legalise.float.float_formats import is_short
 from bitmill.legalise.numbers import is_power_of_two, next_power_of_two
 from bitmill.targets.aarch64 import features
+from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.legalise import neon_arithmetic
 from bitmill.targets.aarch64.legalise.neon_unit import NeonUnit
+from bitmill.targets.aarch64.registers import SCRATCH, X15
 
 if TYPE_CHECKING:
     from bitmill.targets.aarch64.intrinsics.expansion import Intrinsics
@@ -30,6 +32,14 @@ _VA_LIST_BYTES: Final = 32
 
 _RESULT_REGISTERS: Final = 8  # of each kind
 
+# The data of a trampoline.
+_NEST_WORD: Final = 16
+_FUNCTION_WORD: Final = 24
+
+
+def _literal_load(register: i64, distance: i64) -> i64:
+    return a64.LDR_LITERAL | distance // a64.INSTRUCTION_SIZE << a64.N_SHIFT | register
+
 
 @final
 class AArch64Rules(Rules):
@@ -37,6 +47,7 @@ class AArch64Rules(Rules):
 
     def __init__(self) -> None:
         super().__init__(NeonUnit(), _VA_LIST_BYTES, b"l")
+        self.tells_profiler_of_caller = True
         self._intrinsics: Intrinsics | None = None  # until the first is met
 
     def inline_assembly(self, edit: Editor, call: Value) -> i64:
@@ -63,6 +74,15 @@ class AArch64Rules(Rules):
 
             intrinsics = self._intrinsics = Intrinsics()
         return intrinsics.build(edit, name, call)
+
+    def write_trampoline(self, edit: Editor, address: i64, function: i64, nest: i64) -> None:
+        """Two loads and a jump, and then the two words that are loaded."""
+        code = [_literal_load(X15, _NEST_WORD), _literal_load(SCRATCH, _FUNCTION_WORD - a64.INSTRUCTION_SIZE)]
+        for position, word in enumerate([*code, a64.BR | SCRATCH << a64.N_SHIFT]):
+            edit.store(edit.constant(types.I32, word), address, position * a64.INSTRUCTION_SIZE)
+        edit.store(nest, address, _NEST_WORD)
+        edit.store(function, address, _FUNCTION_WORD)
+        edit.call(b"__clear_cache", types.VOID, [address, edit.offset(address, _NEST_WORD)])
 
     def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
         general = type.kind <= types.POINTER_KIND

@@ -147,6 +147,8 @@ class X86Encoder(Encoder):
             self._swap(size, target, source)
         elif op == generic.ASSEMBLY:
             self.encode_assembly(instruction)
+        elif op == generic.LITERAL:
+            self.code.out.write(self.function.literals[instruction.variant])
 
     def _swap(self, size: i64, one: i64, other: i64) -> None:
         if one < VECTOR_BANK:

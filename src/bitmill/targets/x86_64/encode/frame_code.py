@@ -8,7 +8,7 @@ from bitmill.codegen.emit.unwind import Unwinder
 from bitmill.mir.function import MachineFunction
 from bitmill.mir.instruction import Instruction
 from bitmill.mir.registers import INTEGER_REGISTERS, VECTOR_BANK, VECTOR_SIZE, WORD
-from bitmill.mir.virtual import INCOMING_SLOT
+from bitmill.mir.virtual import INCOMING_SLOT, STACK_ALIGNMENT
 from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
@@ -69,7 +69,8 @@ class FrameCoder:
         base, offset = self._unwinder.register, self._unwinder.offset
         if slot.kind != INCOMING_SLOT:
             if self._function.stack_alignment:
-                base, offset = RSP, self._function.outgoing_size
+                base = i64(RSP) if self._function.base_pointer == NONE else self._function.base_pointer
+                offset = self._function.outgoing_size
             else:
                 offset -= self._locals_depth
         self._writer.at(base, offset + slot.offset + instruction.offset, instruction.index, instruction.shift)
@@ -103,6 +104,8 @@ class FrameCoder:
             unwinder.set_frame_address(RBP, unwinder.offset)
         elif op == x86.ALIGN_STACK:
             writer.write(with_immediate(x86.AND), WORD, 0, RSP, instruction.imm)
+            if self._function.base_pointer != NONE:
+                writer.write_simple(x86.LOAD, WORD, self._function.base_pointer, RSP)
         else:
             self._point(RSP, RBP, instruction.offset)
 
@@ -183,6 +186,8 @@ class FrameCoder:
             self._jump_back(SHORT_JUMP, top)
             writer.patch(skipped_from - 1, len(writer.out) - skipped_from)
         writer.write(x86.SUB, WORD, RSP, size)
+        if self._function.stack_alignment > STACK_ALIGNMENT:
+            writer.write(with_immediate(x86.AND), WORD, 0, RSP, -self._function.stack_alignment)
         if instruction.variant == x86.PROBES:
             self._touch_top()
         self._point(size, RSP, self._function.outgoing_size)

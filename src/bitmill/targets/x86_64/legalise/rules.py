@@ -33,6 +33,11 @@ _VA_LIST_BYTES: Final = 24
 _GENERAL_END: Final = 48
 _VECTOR_END: Final = 176
 
+# The code of a trampoline. The first two take a word each.
+_LOAD_R11: Final = b"\x49\xbb"
+_LOAD_R10: Final = b"\x49\xba"
+_JUMP_TO_R11: Final = b"\x49\xff\xe3"
+
 _GENERAL_RESULTS: Final = 3
 _X87_RESULTS: Final = 2
 
@@ -85,7 +90,19 @@ class X86Rules(Rules):
             from bitmill.targets.x86_64.intrinsics.driver import build
 
             return build(edit, edit.module.globals[edit.value(call.a).aux].name, call)
-        return NONE
+        from bitmill.targets.x86_64.intrinsics import environment
+
+        return environment.build(edit, name, call)
+
+    def write_trampoline(self, edit: Editor, address: i64, function: i64, nest: i64) -> None:
+        offset: i64 = 0
+        for code, word in ((_LOAD_R11, function), (_LOAD_R10, nest), (_JUMP_TO_R11, i64(NONE))):
+            for byte in code:
+                edit.store(edit.constant(types.I8, byte), address, offset)
+                offset += 1
+            if word != NONE:
+                edit.store(word, address, offset)
+                offset += shapes.WORD_BYTES
 
     def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
         overflow = edit.offset(va_list, _OVERFLOW_AREA)
