@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import bitmill
+from tests.suites import case
 from tests.suites.case import Case, Verdict
 from tests.support import libraries, reference
 from tests.support.libraries import Library, Workshop
@@ -60,6 +61,7 @@ def cases(target: Target) -> list[Case]:
             )
         if target.is_host:
             found.append(Case(f"numpy{suffix}", target, partial(_numpy, target, flags), judge))
+            found.append(Case(f"rust-hashes{suffix}", target, partial(_rust_hashes, target, flags)))
             for level in ("-O0", "-O2"):
                 found.append(
                     Case(f"eigen{level}{suffix}", target, partial(_eigen, target, *flags, level), judge)
@@ -149,8 +151,9 @@ def _xxhash_tests(library: Library) -> list[Test]:
 
 def _libpng_tests(library: Library) -> list[Test]:
     sources = library.sources
-    pngvalid = library.client(sources / "contrib/libtests/pngvalid.c", "-DPNG_FREESTANDING_TESTS")
-    pngimage = library.client(sources / "contrib/libtests/pngimage.c", "-DPNG_FREESTANDING_TESTS")
+    flags = ["-DPNG_FREESTANDING_TESTS", f"-I{sources}/contrib/visupng"]
+    pngvalid = library.client(sources / "contrib/libtests/pngvalid.c", *flags)
+    pngimage = library.client(sources / "contrib/libtests/pngimage.c", *flags)
     return [
         Test(library.client(sources / "pngtest.c"), ["--relaxed", sources / "pngtest.png"]),
         Test(pngvalid, ["--strict", "--standard"], is_slow=True),
@@ -172,6 +175,10 @@ def _eigen(target: Target, *flags: str) -> Subject:
     return Subject(
         library, partial(_run_tests, [Test(library.client(WORKLOADS / "eigen_product.cpp", flags[-1]))])
     )
+
+
+def _rust_hashes(target: Target, flags: Sequence[str]) -> case.Subject:
+    return case.Subject([libraries.rust_hashes(target, *flags)], llc_flags=["-O0"])
 
 
 def _numpy(target: Target, flags: Sequence[str]) -> Subject:

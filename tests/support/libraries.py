@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tests.support.packages import fetch, fetch_debian
+from tests.support.programs import WORKLOADS
 from tests.support.targets import Target
 from tests.support.tools import CACHE, cached, call, digest, llvm
 
@@ -168,3 +169,35 @@ def numpy(target: Target, *flags: str) -> Library:
     shop.once("configure", configure)
     shop.once("make", make)
     return Library(shop, sources, sorted(shop.folder.glob("build/numpy/**/*.o")))
+
+
+CARGO_MANIFEST = """
+[package]
+name = "hashes"
+version = "1.0.0"
+edition = "2021"
+[dependencies]
+sha2 = "0.10"
+blake3 = { version = "1", features = ["pure"] }
+[profile.release]
+lto = "fat"
+[workspace]
+"""
+
+
+def rust_hashes(target: Target, *flags: str) -> Path:
+    """Return one module, for the host only: a program with Debian's crates sha2 and blake3, and `std`."""
+    source = WORKLOADS / "hashes.rs"
+    processor = [flag.replace("-march=", "-Ctarget-cpu=") for flag in flags]
+
+    def make(output: Path) -> None:
+        project = output.parent
+        (project / "src").mkdir()
+        (project / "Cargo.toml").write_text(CARGO_MANIFEST)
+        shutil.copy(source, project / "src/main.rs")
+        cargo = ["env", f"RUSTFLAGS={' '.join(processor)}", "cargo", "rustc", "--release", "-j1"]
+        cargo += ["--offline", "--config", 'source.crates-io.replace-with="debian"']
+        cargo += ["--config", 'source.debian.directory="/usr/share/cargo/registry"']
+        call(*cargo, "--", f"--emit=llvm-bc={output}", cwd=project)
+
+    return cached(f"libraries/hashes-{target}-{digest(CARGO_MANIFEST, source, processor)}.bc", make)

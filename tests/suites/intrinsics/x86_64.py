@@ -194,7 +194,7 @@ def _with_quirks(one: Prototype) -> Prototype:
         lanes = "int" if indexed[1] == "32" else "long"
         vector = f"typedef {lanes} V __attribute__((vector_size(sizeof a{index})));"
         return replace(one, prepare=f"{vector} a{index} = (__typeof__(a{index}))((V)a{index} % 40);")
-    if re.search(r"^__bs[fr]", name):
+    if re.search(r"^__bs[fr]|bit_scan", name):
         return replace(one, prepare="a0 |= 1 << 9;")
     if reduced := re.search(r"reduce_(add|mul|min|max)_p[sd]", name):
         vector = f"a{len(one.parameters) - 1}"
