@@ -10,7 +10,7 @@ from bitmill.legalise.float import float_formats as formats
 from bitmill.legalise.intrinsics.signatures import with_lanes
 from bitmill.legalise.numbers import bit, ones
 from bitmill.legalise.vector import lanes
-from bitmill.targets.x86_64.intrinsics.call import Call, first_lanes
+from bitmill.targets.x86_64.intrinsics.call import Call, first_lanes, padded
 from bitmill.targets.x86_64.intrinsics.float_parts import Number
 
 
@@ -60,7 +60,7 @@ def to_bfloat(edit: Editor, call: Call) -> i64:
     halves = [_upper_half_rounded(edit, Number(edit, operand)) for operand in call.operands[::-1]]
     if len(halves) > 1:
         halves[0] = edit.shuffle(halves[0], [lane for lane in range(call.type.count)], halves[1])
-    return with_lanes(edit, halves[0], BFLOAT)
+    return with_lanes(edit, padded(edit, halves[0], call.type.count), BFLOAT)
 
 
 def _upper_half_rounded(edit: Editor, number: Number) -> i64:

@@ -562,6 +562,9 @@ avx512.sitofp.round.v8f64.v8i64  v8f64(v8i64,round:#i32)                        
 avx512.uitofp.round.v8f32.v8i64  v8f32(v8i64,round:#i32)                                     avx512dq  to_float
 avx512.uitofp.round.v8f64.v8i64  v8f64(v8i64,round:#i32)                                     avx512dq  to_float
 
+vcvtneps2bf16128  v8bf16(v4f32)  avxneconvert|avx512bf16  to_bfloat
+vcvtneps2bf16256  v8bf16(v8f32)  avxneconvert|avx512bf16  to_bfloat
+
 avx512bf16.cvtne2ps2bf16.128      v8bf16(v4f32,v4f32)                avx512bf16  to_bfloat
 avx512bf16.cvtne2ps2bf16.256      v16bf16(v8f32,v8f32)               avx512bf16  to_bfloat
 avx512bf16.cvtne2ps2bf16.512      v32bf16(v16f32,v16f32)             avx512bf16  to_bfloat
