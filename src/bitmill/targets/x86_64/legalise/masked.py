@@ -20,7 +20,7 @@ from bitmill.ir.types import (
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.vector import lanes, masks, shuffles
-from bitmill.support.tables import NONE, table_of
+from bitmill.support.tables import NO_IDS, NONE, table_of
 from bitmill.targets.x86_64 import features, sse
 from bitmill.targets.x86_64.legalise.sse_comparisons import signs_of
 
@@ -44,6 +44,7 @@ def load(edit: Editor, address: i64, mask: i64, type: Type) -> i64:
 def store(edit: Editor, address: i64, mask: i64, register: i64) -> i64:
     """Store one register."""
     value = edit.new(op.TARGET_EFFECT, VOID, address, mask, register)
+    value.results = NO_IDS
     value.aux = sse.VMASKMOVPS_STORE if edit.type(register).element.bits == I32.bits else sse.VMASKMOVPD_STORE
     return edit.keep(value)
 
