@@ -93,11 +93,11 @@ class VectorUnit:
         """Build an operation, a shuffle or an illegal access before its vectors are split, or return NONE."""
         return NONE
 
-    def masked_load(self, edit: Editor, base: i64, mask: i64, others: i64) -> i64:
+    def masked_load(self, edit: Editor, base: i64, mask: i64, others: i64, packs: bool) -> i64:
         """Load the lanes that are on, from one address or a vector of them. Return NONE to load them one by one."""
         return NONE
 
-    def masked_store(self, edit: Editor, address: i64, mask: i64, vector: i64) -> bool:
+    def masked_store(self, edit: Editor, address: i64, mask: i64, vector: i64, packs: bool) -> bool:
         """Store the lanes that are on at one address, and tell whether that could be done."""
         return False
 

@@ -43,6 +43,8 @@ def spell(type: Type) -> str:
 def features(row: Row) -> list[str]:
     """Return each feature string under which a row compiles differently."""
     choices = [f"+{one.replace('+', ',+')}" for one in row.features.decode().split("|")]
+    if row.way in (b"compress", b"expand"):
+        choices.append(f"{choices[0]},+bmi2")
     if "avx512" in choices[-1] and "+" not in row.features.decode():
         return [f"{one},+avx512vl,+avx512bw" if "512" in one else one for one in choices]
     if b"crc32" in row.name:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -148,6 +149,13 @@ def test_a_rounding_mode_holds_for_one_operation_and_leaves_no_exception(x86):
     """
     outcome = x86.run(x86.bitmill(x86.bitcode(source, "-mavx512f")))
     assert outcome.output == "0x1.555554p-2 0x1.555556p-2 1f80\n"
+
+
+@pytest.mark.skipif(not X86_64.is_host, reason="qemu 7.2 reads the lanes that are off")
+@pytest.mark.parametrize("flags", [(), ("-mbmi2",)])
+def test_masked_and_packing_accesses_stop_at_an_unmapped_page(x86, flags):
+    module = x86.bitcode(Path(__file__).with_name("masked_accesses.c"), "-mavx512vbmi2", "-mavx512vl", *flags)
+    assert x86.run(x86.bitmill(module)).output == "12 shapes\n"
 
 
 def caller(result, name, parameters, features):

@@ -105,7 +105,7 @@ def _addresses(edit: Editor, base: i64, mask: i64, element: Type, packs: bool) -
 
 def masked_load(edit: Editor, base: i64, mask: i64, others: i64, packs: bool) -> i64:
     """Load the lanes that are on from one address or a vector of them; if `packs`, from adjacent places."""
-    native = i64(NONE) if packs else edit.rules.vectors.masked_load(edit, base, mask, others)
+    native = edit.rules.vectors.masked_load(edit, base, mask, others, packs)
     if native != NONE:
         return native
     type = edit.type(others)
@@ -117,8 +117,8 @@ def masked_load(edit: Editor, base: i64, mask: i64, others: i64, packs: bool) ->
 
 def masked_store(edit: Editor, vector: i64, base: i64, mask: i64, packs: bool) -> None:
     """Store the lanes that are on, as `masked_load` would find them."""
-    is_whole = not packs and not shapes.is_vector(edit.type(base))
-    if is_whole and edit.rules.vectors.masked_store(edit, base, mask, vector):
+    is_whole = not shapes.is_vector(edit.type(base))
+    if is_whole and edit.rules.vectors.masked_store(edit, base, mask, vector, packs):
         return
     addresses = _addresses(edit, base, mask, edit.type(vector).element, packs)
     for lane in range(len(addresses)):

@@ -103,3 +103,13 @@ def as_mask(edit: Editor, id: i64, count: i64) -> i64:
     if bits is not None:
         return edit.from_pattern(mask, bits % (1 << int(count)))
     return edit.cast(op.BITCAST, edit.resize(id, shapes.integer_type(count)), mask)
+
+
+def mask_bits(edit: Editor, mask: i64) -> i64:
+    """Return the integer that has a bit for each lane of a mask."""
+    return edit.cast(op.BITCAST, mask, shapes.integer_type(edit.type(mask).count))
+
+
+def spread_mask(edit: Editor, mask: i64, like: Type) -> i64:
+    """Return a mask as integers that are as wide as a scalar type."""
+    return edit.resize(mask, shapes.vector_type(shapes.integer_type(like.bits), edit.type(mask).count), True)

@@ -13,7 +13,7 @@ from bitmill.legalise.numbers import bit, ones
 from bitmill.legalise.vector import lanes, shuffles
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse
-from bitmill.targets.x86_64.intrinsics.call import Call, on_registers, together, vector_of
+from bitmill.targets.x86_64.intrinsics.call import Call, mask_bits, on_registers, together, vector_of
 
 _SHIFTS: Final = {b"left": op.SHL, b"right": op.LSHR, b"signed": op.ASHR}
 _TRUTH_TABLES: Final = b"\xf0\xcc\xaa"  # of the three operands of a ternary operation
@@ -184,18 +184,14 @@ def intersect(edit: Editor, call: Call) -> i64:
     return together(edit, masks)
 
 
-def _mask_bits(edit: Editor, mask: i64) -> i64:
-    return edit.cast(op.BITCAST, mask, shapes.integer_type(edit.type(mask).count))
-
-
 def add_masks(edit: Editor, call: Call) -> i64:
     """Add two masks as numbers."""
-    total = edit.binary(op.ADD, _mask_bits(edit, call.operands[0]), _mask_bits(edit, call.operands[1]))
+    total = edit.binary(op.ADD, mask_bits(edit, call.operands[0]), mask_bits(edit, call.operands[1]))
     return edit.cast(op.BITCAST, total, shapes.vector_type(I1, call.type.count))
 
 
 def test_masks(edit: Editor, call: Call) -> i64:
     """Tell whether the second mask has no lane in common with the first or, with `inverted`, with its opposite."""
     first = edit.invert(call.operands[0]) if call.says(b"inverted") else call.operands[0]
-    common = _mask_bits(edit, edit.binary(op.AND, first, call.operands[1]))
+    common = mask_bits(edit, edit.binary(op.AND, first, call.operands[1]))
     return edit.resize(edit.test(op.EQ, common, 0), call.type)

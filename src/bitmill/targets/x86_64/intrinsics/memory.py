@@ -1,21 +1,23 @@
-"""Masked accesses, gathers and scatters. No lane that is off touches memory."""
+"""Masked accesses, gathers and scatters. No lane that is off is written, or can fault."""
 
 from typing import Final
 
 from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import I64, Type
+from bitmill.ir.types import I1, I32, I64, PTR, Type
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.intrinsics.signatures import parse_type
 from bitmill.legalise.vector import lanes, reductions, shuffles
 from bitmill.support.tables import NONE
-from bitmill.targets.x86_64.intrinsics import integers
-from bitmill.targets.x86_64.intrinsics.call import Call, as_mask, first_lanes, padded
+from bitmill.targets.x86_64 import features
+from bitmill.targets.x86_64.intrinsics import integers, narrow_accesses, packing
+from bitmill.targets.x86_64.intrinsics.call import Call, as_mask, first_lanes, padded, spread_mask
 from bitmill.targets.x86_64.legalise import masked
 
 _SCALES: Final = b"\1\2\4\10"
+_WIDTHS: Final = (128, 256, 512)
 
 
 def load(edit: Editor, call: Call) -> i64:
@@ -51,9 +53,7 @@ def gather(edit: Editor, call: Call) -> i64:
     if edit.type(mask).bits == call.type.bits:  # as AVX2 has it
         return masked.gather(edit, edit.type(others), base, indices, call.immediate, mask, others)
     count = min(call.type.count, edit.type(indices).count)
-    signs = padded(
-        edit, edit.resize(as_mask(edit, mask, count), _integers(call.type, count), True), call.type.count
-    )
+    signs = padded(edit, spread_mask(edit, as_mask(edit, mask, count), call.type.element), call.type.count)
     pieces = max(len(edit.parts(others)), len(edit.parts(indices)))
     if pieces == 1:
         return masked.gather(edit, edit.type(others), base, indices, call.immediate, signs, others)
@@ -62,10 +62,6 @@ def gather(edit: Editor, call: Call) -> i64:
         old, index, chosen = [shuffles.take(edit, one, start, count // 2) for one in (others, indices, signs)]
         halves.append(masked.gather(edit, edit.type(old), base, index, call.immediate, chosen, old))
     return edit.shuffle(halves[0], [lane for lane in range(count)], halves[1])
-
-
-def _integers(type: Type, count: i64) -> Type:
-    return shapes.vector_type(shapes.integer_type(type.element.bits), count)
 
 
 def scatter(edit: Editor, call: Call) -> i64:
@@ -85,18 +81,28 @@ def scatter(edit: Editor, call: Call) -> i64:
     return vector
 
 
-def compress(edit: Editor, call: Call) -> i64:
-    """Move the lanes that are on to the start of another vector."""
-    vector, others, mask = call.operands
-    copy = edit.scratch(call.type.size)
-    edit.store(others, copy)
-    reductions.masked_store(edit, vector, copy, mask, True)
-    return edit.load(call.type, copy)
+def _is_whole_registers(type: Type) -> bool:
+    return type.bits in _WIDTHS and lanes.in_registers(type) and type.element not in (I1, PTR)
 
 
-def expand(edit: Editor, call: Call) -> i64:
-    """Move the first lanes to those of another vector that are on."""
-    vector, others, mask = call.operands
-    copy = edit.scratch(call.type.size)
-    edit.store(vector, copy)
-    return reductions.masked_load(edit, copy, mask, others, True)
+def load_lanes(edit: Editor, address: i64, mask: i64, others: i64, packs: bool) -> i64:
+    """Build a masked load that only AVX-512 has an instruction for, or return NONE."""
+    type = edit.type(others)
+    if not _is_whole_registers(type):
+        return NONE
+    if packs:
+        return packing.load(edit, address, mask, others) if edit.has_feature(features.BMI2) else i64(NONE)
+    return narrow_accesses.load(edit, address, mask, others) if type.element.bits < I32.bits else i64(NONE)
+
+
+def store_lanes(edit: Editor, address: i64, mask: i64, vector: i64, packs: bool) -> bool:
+    """Build a masked store that only AVX-512 has an instruction for, and tell whether that could be done."""
+    type = edit.type(vector)
+    is_possible = edit.has_feature(features.BMI2) if packs else type.element.bits < I32.bits
+    if not is_possible or not _is_whole_registers(type):
+        return False
+    if packs:
+        packing.store(edit, address, mask, vector)
+    else:
+        narrow_accesses.store(edit, address, mask, vector)
+    return True

@@ -105,10 +105,20 @@ class SseUnit(VectorUnit):
             sums = edit.binary(op.ADD, sums, edit.shuffle(sums, [1, NONE]))
         return edit.resize(lanes.get(edit, sums, 0), I8)
 
-    def masked_load(self, edit: Editor, base: i64, mask: i64, others: i64) -> i64:
+    def masked_load(self, edit: Editor, base: i64, mask: i64, others: i64, packs: bool) -> i64:
         if shapes.is_vector(edit.type(base)):
             return masked.gather_vector(edit, base, mask, others)
-        return masked.load_vector(edit, base, mask, others)
+        loaded = i64(NONE) if packs else masked.load_vector(edit, base, mask, others)
+        if loaded != NONE or not edit.has_feature(features.AVX512F):
+            return loaded
+        from bitmill.targets.x86_64.intrinsics.memory import load_lanes
 
-    def masked_store(self, edit: Editor, address: i64, mask: i64, vector: i64) -> bool:
-        return masked.store_vector(edit, address, mask, vector)
+        return load_lanes(edit, base, mask, others, packs)
+
+    def masked_store(self, edit: Editor, address: i64, mask: i64, vector: i64, packs: bool) -> bool:
+        is_stored = not packs and masked.store_vector(edit, address, mask, vector)
+        if is_stored or not edit.has_feature(features.AVX512F):
+            return is_stored
+        from bitmill.targets.x86_64.intrinsics.memory import store_lanes
+
+        return store_lanes(edit, address, mask, vector, packs)
