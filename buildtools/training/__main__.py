@@ -3,6 +3,7 @@
 Run it in the checkout, with the test tools installed. Nothing may come from the benchmarks' programs.
 """
 
+import lzma
 import shutil
 import sysconfig
 from pathlib import Path
@@ -23,6 +24,7 @@ CLANG_BUILDS = {
     "generated.c": ((X86_64, AARCH64), ("-O0", "-O2")),
     "loops.c": ((X86_64, AARCH64), ("-O2",)),
 }
+AS_TEXT = ("systems-x86_64-O2", "systems-x86_64-O3-g", "objects-aarch64-O0")
 RUST_LEVELS = ("0", "2")
 
 
@@ -46,6 +48,9 @@ def main(scratch: Path) -> None:
     rustc = "rustc", "--edition=2021", "--crate-type=lib", "--emit=llvm-bc", f"--target={X86_64.triple}"
     for level in RUST_LEVELS:
         make(f"values-{X86_64}-O{level}", *rustc, f"-Copt-level={level}", "values.rs")
+    for name in AS_TEXT:
+        text = call(llvm("llvm-dis"), "-o", "-", stdin=bitmill.unpack(HERE / "modules" / f"{name}.mill"))
+        (HERE / "modules" / f"{name}.ll.xz").write_bytes(lzma.compress(text))
 
 
 with TemporaryDirectory() as folder:

@@ -1,5 +1,6 @@
 """Put an instrumented bitmill through its usual work: python -P workload.py SCRATCH."""
 
+import lzma
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,9 @@ main()
 """
 
 scratch = Path(sys.argv[1])
+for text in sorted(MODULES.glob("*.ll.xz")):
+    for _ in range(3):
+        bitmill.compile(lzma.decompress(text.read_bytes()))
 for packed in sorted(MODULES.glob("*.mill")):
     bitcode = bitmill.unpack(packed)
     for _ in range(WEIGHTS[packed.name.partition("-")[0]]):

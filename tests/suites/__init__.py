@@ -13,6 +13,7 @@ from tests.suites import (
     operations,
     programs,
     signatures,
+    text,
     torture,
 )
 from tests.suites.case import Case
@@ -29,6 +30,7 @@ SUITES: dict[str, Callable[..., list[Case]]] = {
     "programs": programs.cases,
     "intrinsics": intrinsics.cases,
     "libraries": libraries.cases,
+    "text": text.cases,
 }
 TAKE_A_CPU = (
     "chains",

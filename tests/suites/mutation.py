@@ -6,6 +6,7 @@ A case depends only on its number, so `--first N --count 1` repeats it, with its
 import argparse
 import os
 import random
+import re
 import resource
 import sys
 import traceback
@@ -24,6 +25,7 @@ from bitmill.container.packed.unpacking import read_blocks
 from bitmill.container.records import Records
 from bitmill.container.rewrite.record_list import RecordList, read_entries
 from bitmill.container.rewrite.writer import write_entries
+from tests.suites.text import printed
 from tests.support.reference import bitcode
 from tests.support.targets import TARGETS
 from tests.support.tools import ROOT
@@ -138,6 +140,40 @@ def damage_packed(original: bytes, chance: random.Random) -> bytes:
     return writer.finish()
 
 
+@cache
+def _texts() -> list[list[bytes]]:
+    """Return small texts, each cut into words, spaces and punctuation."""
+    c, cpp, text = (ROOT / source for source in SOURCES)
+    texts = [text.read_bytes(), (ROOT / "tests/container/text/syntax.ll").read_bytes()]
+    for target in TARGETS.values():
+        texts += [printed(bitcode(target, c, "-g", clang=clang)) for clang in (14, 22)]
+        texts += [printed(bitcode(target, cpp, clang=19)), printed(bitcode(target, text))]
+    return [re.findall(rb'"[^"]*"|[-%@!#$\w.]+|\s+|.', whole) for whole in texts]
+
+
+def damage_text(chance: random.Random) -> bytes:
+    """Change a few tokens. Most give way to one of their own kind, so that the damage gets past the parser."""
+    tokens = list(chance.choice(_texts()))
+    if chance.random() < 0.1:
+        return damage_bytes(b"".join(tokens), chance)
+    for _ in range(chance.choice([1, 1, 2, 4])):
+        place, roll = chance.randrange(len(tokens)), chance.random()
+        start = tokens[place][:1]
+        if roll < 0.5:
+            nearby = tokens[max(place - 300, 0) : place + 300]
+            tokens[place] = chance.choice([token for token in nearby if token[:1] == start])
+        elif roll < 0.7:
+            tokens[place] = re.sub(rb"\d+", b"%d" % chance.choice([*EDGES, 1 << 64]), tokens[place])
+        elif roll < 0.8:
+            tokens[place] = chance.choice(chance.choice(_texts()))
+        else:
+            other = chance.randrange(len(tokens))
+            tokens[place : place + chance.choice([0, 1, 6])] = tokens[
+                other : other + chance.choice([0, 1, 6])
+            ]
+    return b"".join(tokens[: chance.randrange(len(tokens))] if chance.random() < 0.03 else tokens)
+
+
 def _show(data: bytes) -> None:
     with bitmill.open(data) as module:
         for function in module.functions.values():
@@ -163,6 +199,16 @@ def run_case(number: int) -> str:
     return compile_damaged(data)
 
 
+def run_text_case(number: int) -> str:
+    """Do as `run_case`, on textual IR."""
+    chance = random.Random(number)
+    data = damage_text(chance)
+    if chance.random() < 0.25:
+        with suppress(bitmill.Error):
+            chance.choice([_show, _pack])(data)
+    return compile_damaged(data)
+
+
 def compile_damaged(data: bytes) -> str:
     """Compile a module, or check the error that refuses it."""
     try:
@@ -173,12 +219,12 @@ def compile_damaged(data: bytes) -> str:
     return "compiled"
 
 
-def _run_batch(numbers: range) -> list[str]:
+def _run_batch(run: Callable[[int], str], numbers: range) -> list[str]:
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
     endings = []
     for number in numbers:
         try:
-            endings.append(run_case(number))
+            endings.append(run(number))
         except Exception as error:  # noqa: BLE001
             place = traceback.extract_tb(error.__traceback__)[-1]
             detail = f"{place.filename}:{place.lineno}: {error!r:.200}"
@@ -187,8 +233,8 @@ def _run_batch(numbers: range) -> list[str]:
     return endings
 
 
-def _schedule(pool: ProcessPool, batch: range) -> Future[list[str]]:
-    return pool.schedule(_run_batch, [batch], timeout=BATCH_SECONDS)
+def _schedule(pool: ProcessPool, run: Callable[[int], str], batch: range) -> Future[list[str]]:
+    return pool.schedule(_run_batch, [run, batch], timeout=BATCH_SECONDS)
 
 
 def main() -> int:
@@ -196,13 +242,15 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--count", type=int, default=200_000)
     parser.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--text", action="store_true", help="damage textual IR")
     options = parser.parse_args()
+    run = run_text_case if options.text else run_case
     originals()
     numbers = range(options.first, options.first + options.count)
     batches = [numbers[start : start + BATCH] for start in range(0, len(numbers), BATCH)]
     endings: Counter[str] = Counter()
     with ProcessPool(options.jobs) as pool:
-        work = [(batch, _schedule(pool, batch)) for batch in batches]
+        work = [(batch, _schedule(pool, run, batch)) for batch in batches]
         for batch, future in work:
             try:
                 endings.update(future.result())
@@ -212,7 +260,7 @@ def main() -> int:
                     endings[FAULT] += 1
                 else:  # a crash or a hang: halve the batch until the case is found
                     halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
-                    work += [(half, _schedule(pool, half)) for half in halves]
+                    work += [(half, _schedule(pool, run, half)) for half in halves]
     print(", ".join(f"{count:,} {ending}" for ending, count in endings.most_common()))
     return 1 if endings[FAULT] else 0
 

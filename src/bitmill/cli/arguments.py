@@ -126,7 +126,7 @@ def _sha256(text: str) -> str:
 
 
 SOURCE: Final = Parameter(
-    "", "source", "SOURCE", "bitcode or a packed file: a path, - or an http(s) URL", required=True
+    "", "source", "SOURCE", "bitcode, textual IR or a packed file: a path, - or an http(s) URL", required=True
 )
 SHRINK_WRAP: Final = Parameter(
     "--shrink-wrap",
