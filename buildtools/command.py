@@ -1,16 +1,49 @@
-"""Make the `bitmill` command: the launcher, and the script that it starts."""
+"""Make the commands: for each a launcher, and the script that it starts."""
 
 import subprocess
 from pathlib import Path
 
 LAUNCHER = Path(__file__).parent.parent / "src" / "launcher.c"
 # The script that pip makes for an entry point imports `re`, which takes half as long as Python's own start.
-_SCRIPT = "from bitmill.cli.main import main\n\nmain()\n"
+_SCRIPT = """\
+import os, sys
+
+try:
+    from bitmill.cli.main import main
+except ModuleNotFoundError:
+    if sys.flags.ignore_environment or "PYTHONPATH" not in os.environ:
+        raise
+    os.execv(sys.executable, [sys.executable, "-E", *sys.argv])  # as in pip's builds, PYTHONPATH hides the package
+main()
+"""
+# Its launcher has Python ignore the environment. `pip install --target` puts the package beside the commands' folder.
+_LINKER_SCRIPT = """\
+import os, sys
+
+sys.path[0] = os.path.dirname(sys.path[0])
+if not os.path.isfile(sys.path[0] + "/bitmill/py.typed"):
+    del sys.path[0]
+from bitmill.ld.main import main
+
+main()
+"""
+_COMMANDS = {"bitmill": (_SCRIPT, []), "ld.bitmill": (_LINKER_SCRIPT, ['-DOPTION="-E"'])}
 
 
 def build_command(compiler: list[str], folder: Path, python: str) -> None:
-    """Write `bitmill` and `_bitmill`. In a wheel `python` is that word, which installers replace with a path."""
+    """Write `bitmill`, `_bitmill` and so on. In a wheel `python` is that word, which installers replace with a path."""
     folder.mkdir(parents=True, exist_ok=True)
-    subprocess.run([*compiler, "-O2", "-s", LAUNCHER, "-o", folder / "bitmill"], check=True)
-    (folder / "_bitmill").write_text(f"#!{python}\n{_SCRIPT}")
-    (folder / "_bitmill").chmod(0o755)
+    for name, (script, flags) in _COMMANDS.items():
+        command = [
+            *compiler,
+            "-O2",
+            "-s",
+            f'-DSCRIPT="_{name}"',
+            *flags,
+            str(LAUNCHER),
+            "-o",
+            str(folder / name),
+        ]
+        subprocess.run(command, check=True)
+        (folder / f"_{name}").write_text(f"#!{python}\n{script}")
+        (folder / f"_{name}").chmod(0o755)

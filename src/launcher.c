@@ -1,4 +1,4 @@
-/* The `bitmill` command: note which signals are ignored, then become the Python script `_bitmill` beside this file.
+/* A command: note which signals are ignored, then become the Python script SCRIPT beside this file, under any OPTION.
  *
  * Python sets SIGPIPE and SIGXFSZ to be ignored before it runs any module, and forgets what they were. `bitmill run`
  * must hand the program the dispositions that it inherited, so only native code that runs first can tell it.
@@ -12,7 +12,9 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#define SCRIPT "_bitmill"
+#ifndef OPTION
+#define OPTION "--"
+#endif
 
 static void note_if_ignored(int number, const char *variable) {
     struct sigaction action;
@@ -22,13 +24,14 @@ static void note_if_ignored(int number, const char *variable) {
 
 /* Installers write Python's path after `#!` as it is, and the kernel would cut it at a space or at 255 bytes. */
 static void try_interpreter(char *script, int count, char **arguments) {
-    char line[PATH_MAX + sizeof "#!\n"], *words[count + 2];
+    char line[PATH_MAX + sizeof "#!\n"], *words[count + 3];
     FILE *file = fopen(script, "re");
     if (file && fgets(line, sizeof line, file) && strncmp(line, "#!", 2) == 0) {
         line[strcspn(line, "\n")] = 0;
-        memcpy(words + 1, arguments, (count + 1) * sizeof *words);
+        memcpy(words + 2, arguments, (count + 1) * sizeof *words);
         words[0] = line + 2;
-        words[1] = script;
+        words[1] = OPTION;
+        words[2] = script;
         execv(words[0], words);
     }
 }

@@ -23,6 +23,10 @@ class UnsupportedError(Error):
     """The input is valid, but uses a construct that bitmill does not compile."""
 
 
+class SeveralModulesError(UnsupportedError):
+    """The input goes on after its first module, where only one can be read."""
+
+
 class LinkError(Error):
     """A symbol or a shared library that the module needs cannot be found or used."""
 

@@ -143,7 +143,7 @@ def test_failed_writes(module, output):
     assert is_untouched(output)
     assert "No space left" in complaint(command("compile", module, "-o", "/dev/full"))
     assert "No such file" in complaint(command("compile", module, "-o", output.parent / "missing" / "x.o"))
-    assert "Is a directory" in complaint(command("compile", module, "-o", output.parent))
+    assert "Is a directory" in complaint(command("pack", module, "-o", output.parent))
     assert "closed" in complaint(command("compile", module, "-j2", "-o", "-", preexec_fn=lambda: os.close(1)))
     reader, writer = os.pipe()
     os.close(reader)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bitmill.cli.arguments import Arguments
 from bitmill.cli.main import COMMANDS
 from bitmill.cli.parsing import parse_plain
-from bitmill.cli.usage import command_parser
+from bitmill.cli.usage import command_parser, parse_fully
 from tests.support.samples import command
 
 FIELDS = [name for name in dir(Arguments()) if not name.startswith("_")]
@@ -27,7 +27,7 @@ def fields(arguments):
 
 def by_argparse(name, words):
     parser = command_parser(name, COMMANDS[name], importlib.import_module(f"bitmill.cli.{name}").COMMAND)
-    return fields(parser.parse_args(words, Arguments()))
+    return fields(parse_fully(parser, words))
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -50,6 +50,7 @@ def test_what_is_accepted_means_what_it_does_to_argparse(name, data):
         "compile -o - - -j1 --verify",
         "compile a.bc -oa.so --shared -lm -l z -j 2 --shrink-wrap=none --trace time",
         "run a.bc",
+        "compile a.bc -o a.o b.bc c.a",
         "pack a.bc --strip -o a.mill",
     ],
 )
@@ -63,7 +64,8 @@ def test_usual_lines_need_no_argparse(line):
     [
         ("compile a.bc", "required: -o"),
         ("compile a.bc -o", "expected one argument"),
-        ("compile a.bc b.bc -o a.o", "unrecognized arguments: b.bc"),
+        ("compile a.bc -o a.o -x", "unrecognized arguments: -x"),
+        ("compile a.bc -o a.o -filetype=asm", "-filetype=asm is not supported: only obj is"),
         ("compile a.bc -o a.o -j0", "-j: must be a positive number"),
         ("compile a.bc -o a.o --trace tim", "--trace: trace must name time"),
         ("compile a.bc -o a.o --shrink-wrap all", "invalid choice: 'all'"),

@@ -52,7 +52,7 @@ def test_other_data_after_the_bitcode_is_refused():
 IMPOSTORS = {
     "empty": lambda data: b"",
     "-emit-llvm.*--dump-section": lambda data: bitmill.compile(data),
-    "ar x": lambda data: b"!<arch>\n" + data,
+    "archive": lambda data: b"!<arch>\n" + data,
     "gzip -dc": gzip.compress,
     "xz -dc": lzma.compress,
     "zstd -dc": lambda data: b"\x28\xb5\x2f\xfd" + data,

@@ -106,12 +106,13 @@ def test_a_wrapper_and_padding_survive(small):
         assert ir_text(assert_lossless(data)) == ir_text(data) == ir_text(small)
 
 
-def test_several_modules_survive_but_do_not_compile(small):
+def test_several_modules_survive_but_do_not_stream(small):
     joined = call(llvm("llvm-cat"), "-b", sample("c-22"), sample("c++-14"), "-o", "-")
     for data in (joined, small + small):
         for form in (data, assert_lossless(data)):
-            with pytest.raises(UnsupportedError, match="several modules"):
-                bitmill.compile(form)
+            with pytest.raises(UnsupportedError, match="several modules"), bitmill.Compiler() as compiler:
+                compiler.feed(form)
+                compiler.finish()
 
 
 @pytest.mark.parametrize("code", [codes.BINARY, 99, 2**31])

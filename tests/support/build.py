@@ -36,9 +36,9 @@ class Build:
         output.write_bytes(bitmill.compile(module, verify=True, **options))
         return output
 
-    def executable(self, module: Path) -> Path:
+    def executable(self, module: Path | list[Path]) -> Path:
         """Compile and link a program as `bitmill run` does, but for either target."""
-        output = self._fresh(module.stem)
+        output = self._fresh("program")
         with compiling(module, Options(EXECUTABLE, verify=True), 1, None) as (_, image):
             write_output(str(output), link_program(image, []), executable=True)
         return output

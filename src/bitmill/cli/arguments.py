@@ -23,9 +23,13 @@ class Arguments:
 
     def __init__(self) -> None:
         self.source = ""
+        self.sources: list[str] = []
         self.function: str | None = None
         self.output = ""
         self.shared = False
+        self.soname = ""
+        self.function_sections = False
+        self.data_sections = False
         self.debug = False
         self.no_debug = False
         self.jobs = 0
@@ -69,7 +73,10 @@ class Parameter:
 
 @final
 class Command:
-    """A subcommand. One that `passes_on` gets all that follows `--`, untouched."""
+    """A subcommand. One that `passes_on` gets all that follows `--`, untouched.
+
+    `translate` first rewrites the words that are another tool's.
+    """
 
     def __init__(
         self,
@@ -78,7 +85,9 @@ class Command:
         usage: str | None = None,
         epilog: str | None = None,
         passes_on: bool = False,
+        translate: Callable[[list[str]], list[str]] | None = None,
     ) -> None:
+        self.translate = translate
         self.parameters = parameters
         self.execute = execute
         self.usage = usage
@@ -96,21 +105,21 @@ def switch(name: str, help: str) -> Parameter:
     return Parameter(f"--{name}", name.replace("-", "_"), "", help)
 
 
-def check_output(arguments: Arguments) -> None:
+def check_output(arguments: Arguments, path: str) -> None:
     """Refuse, before any work, an output that would destroy the input or garble a terminal."""
-    source, path = arguments.source, arguments.output
     if path == STANDARD_STREAM:
         if sys.stdout is None:
             raise TransferError("cannot write standard output: it is closed")
         if sys.stdout.isatty():
             raise UsageError("standard output is a terminal: redirect it, or name a file")
     destination = 1 if path == STANDARD_STREAM else path
-    try:
-        is_input = os.path.samefile(0 if source == STANDARD_STREAM else source, destination)
-    except OSError:
-        return
-    if is_input and os.path.isfile(destination):
-        raise UsageError("the output would replace the input")
+    for source in arguments.sources or [arguments.source]:
+        try:
+            is_input = os.path.samefile(0 if source == STANDARD_STREAM else source, destination)
+        except OSError:
+            continue
+        if is_input and os.path.isfile(destination):
+            raise UsageError("the output would replace the input")
 
 
 def _jobs(text: str) -> int:
@@ -128,6 +137,10 @@ def _sha256(text: str) -> str:
 SOURCE: Final = Parameter(
     "", "source", "SOURCE", "bitcode, textual IR or a packed file: a path, - or an http(s) URL", required=True
 )
+SOURCES: Final = Parameter(
+    "", "sources", "SOURCE", "modules and archives of them: each a path, - or an http(s) URL", required=True
+)
+LIBRARIES: Final = Parameter("-l", "libraries", "LIB", "link with a shared library: z, libz.so.1 or a path")
 SHRINK_WRAP: Final = Parameter(
     "--shrink-wrap",
     "shrink_wrap",
@@ -137,7 +150,7 @@ SHRINK_WRAP: Final = Parameter(
 )
 COMPILE_OPTIONS: Final = [
     Parameter("-j", "jobs", "N", "processes that compile (default: the usable cores)", convert=_jobs),
-    Parameter("-l", "libraries", "LIB", "link with a shared library: z, libz.so.1 or a path"),
+    LIBRARIES,
     Parameter("--sha256", "sha256", "HEX", "refuse input that has another SHA-256", convert=_sha256),
     Parameter(
         "--cpu",

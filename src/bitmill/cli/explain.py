@@ -8,7 +8,7 @@ from bitmill.stream.sink import write_output
 
 def execute(arguments: Arguments) -> None:
     """Compile, and write the page."""
-    check_output(arguments)
+    check_output(arguments, arguments.output)
     try:
         from bitmill.report.explain import explain
     except ModuleNotFoundError as error:

@@ -47,9 +47,10 @@ def _execute(words: list[str]) -> int:
         explain_commands(COMMANDS, words)
     name = words[0]
     command: Command = __import__(f"bitmill.cli.{name}", fromlist=["COMMAND"]).COMMAND
-    arguments = _parse(name, command, words[1:])
     try:
-        command.execute(arguments)
+        command.execute(
+            _parse(name, command, words[1:] if command.translate is None else command.translate(words[1:]))
+        )
         if sys.stdout is not None:
             sys.stdout.flush()
     except UsageError as mistake:  # mypyc gives a name one type
@@ -67,7 +68,9 @@ def _parse(name: str, command: Command, words: list[str]) -> Arguments:
     end = words.index("--") if command.passes_on and "--" in words else len(words)
     arguments = parse_plain(command.parameters, words[:end])
     if arguments is None:
-        arguments = _full_parser(name, command).parse_args(words[:end], Arguments())
+        from bitmill.cli.usage import parse_fully
+
+        arguments = parse_fully(_full_parser(name, command), words[:end])
     arguments.passed_on = words[end + 1 :]
     return arguments
 

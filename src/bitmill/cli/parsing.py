@@ -3,7 +3,7 @@
 Anything else, such as a mistake or a request for help, goes to argparse in `usage.py`, which has the last word.
 """
 
-from bitmill.cli.arguments import Arguments, Parameter
+from bitmill.cli.arguments import SOURCES, Arguments, Parameter
 from bitmill.stream.source import STANDARD_STREAM
 
 
@@ -12,10 +12,11 @@ def parse_plain(parameters: list[Parameter], words: list[str]) -> Arguments | No
     arguments = Arguments()
     options = {parameter.flag: parameter for parameter in parameters if parameter.flag}
     missing = [parameter for parameter in parameters if parameter.required]
+    several = SOURCES if SOURCES in parameters else None
     remaining = words[::-1]
     while remaining:
         flag, value = _split(remaining.pop())
-        parameter = options.get(flag) if flag else next((each for each in missing if not each.flag), None)
+        parameter = options.get(flag) if flag else next((each for each in missing if not each.flag), several)
         if parameter is None:
             return None
         if parameter in missing:

@@ -5,12 +5,12 @@ import sys
 import time
 from typing import TYPE_CHECKING, Final, NoReturn, final
 
-from bitmill.cli.arguments import Arguments
+from bitmill.cli.arguments import Arguments, UsageError
 from bitmill.elf.image import Image
 from bitmill.pipeline.compilation import Compilation
 from bitmill.pipeline.driver import compiling
 from bitmill.pipeline.options import Options
-from bitmill.stream.source import Source
+from bitmill.stream.source import Input, Source
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -68,8 +68,11 @@ class compile_source:
     def __init__(self, arguments: Arguments, options: Options, to_run: bool = False) -> None:
         progress = self._progress = Progress()
         watcher = progress.watch if os.isatty(_STANDARD_ERROR) and not options.trace else None
-        source, jobs, sha256 = arguments.source, arguments.jobs, arguments.sha256
-        self._compiling = compiling(source, options, jobs, sha256, to_run, watcher, progress.warn)
+        sources: list[Input] = list(arguments.sources)
+        jobs, sha256 = arguments.jobs, arguments.sha256
+        if sha256 is not None and len(sources) > 1:
+            raise UsageError("--sha256 needs a single source")
+        self._compiling = compiling(sources, options, jobs, sha256, to_run, watcher, progress.warn)
         _KEPT.append(self._compiling)
 
     def __enter__(self) -> Image:

@@ -1,6 +1,6 @@
 """`bitmill run`."""
 
-from bitmill.cli.arguments import COMPILE_OPTIONS, SOURCE, Arguments, Command, Parameter
+from bitmill.cli.arguments import COMPILE_OPTIONS, SOURCES, Arguments, Command, Parameter
 from bitmill.cli.progress import compile_source
 from bitmill.codegen.binding import EXECUTABLE
 from bitmill.errors import printable_path
@@ -19,7 +19,9 @@ def execute(arguments: Arguments) -> None:
         require_host(image)
         program = link_program(image, arguments.libraries)
     become(
-        program, [_program_name(arguments.source), *arguments.passed_on], arguments.debug or is_watched(image)
+        program,
+        [_program_name(arguments.sources[0]), *arguments.passed_on],
+        arguments.debug or is_watched(image),
     )
 
 
@@ -30,9 +32,9 @@ def _program_name(source: str) -> str:
 
 _DEBUG = Parameter("-g", "debug", "", "keep the module's debug information, for gdb and other tools")
 COMMAND = Command(
-    [SOURCE, _DEBUG, *COMPILE_OPTIONS],
+    [SOURCES, _DEBUG, *COMPILE_OPTIONS],
     execute,
-    usage="%(prog)s SOURCE [OPTIONS] [-- ARGS...]",
+    usage="%(prog)s SOURCE... [OPTIONS] [-- ARGS...]",
     epilog="The program is native code with all your rights: this is not a sandbox.",
     passes_on=True,
 )

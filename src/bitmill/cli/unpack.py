@@ -7,7 +7,7 @@ from bitmill.stream.sink import write_output
 
 def execute(arguments: Arguments) -> None:
     """Unpack, and replace the output."""
-    check_output(arguments)
+    check_output(arguments, arguments.output)
     write_output(arguments.output, [unpack(arguments.source)])
 
 

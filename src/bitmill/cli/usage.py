@@ -45,10 +45,21 @@ def command_parser(name: str, summary: str, command: Command) -> argparse.Argume
     return parser
 
 
+def parse_fully(parser: argparse.ArgumentParser, words: list[str]) -> Arguments:
+    """Read a command line, in which sources may stand between options."""
+    arguments, rest = parser.parse_known_args(words, Arguments())
+    if rest and (not arguments.sources or any(word.startswith("-") and word != "-" for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    arguments.sources += rest
+    return arguments
+
+
 def _settings(parameter: Parameter) -> dict[str, Any]:
     default = getattr(Arguments(), parameter.name)
     if isinstance(default, bool):
         return {"dest": parameter.name, "action": "store_true"}
+    if not parameter.flag and isinstance(default, list):
+        return {"metavar": parameter.metavar, "nargs": "+"}
     if not parameter.flag:
         return {"metavar": parameter.metavar, "nargs": None if parameter.required else "?"}
     return {

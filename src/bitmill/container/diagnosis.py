@@ -8,7 +8,7 @@ _NATIVE: Final = (
     "not bitcode: build it with -emit-llvm, or, if it embeds bitcode, extract that with "
     "llvm-objcopy --dump-section"
 )
-_ARCHIVE: Final = "an archive: extract its members with `ar x`, and compile each, or join them with llvm-link"
+_ARCHIVE: Final = "an archive, where one module is needed: extract its members with `ar x`"
 _SIGNATURES: Final = (
     (b"\x7fELF", f"a native ELF file, {_NATIVE} .llvmbc=OUT.bc (.llvm.lto for a fat LTO object)"),
     (b"\xcf\xfa\xed\xfe", f"a native Mach-O file, {_NATIVE} __LLVM,__bitcode=OUT.bc"),

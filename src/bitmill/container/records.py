@@ -6,7 +6,7 @@ from librt.strings import BytesWriter, write_i64_le, write_u16_le, write_u32_le
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr, u8, u16, u32
 
-from bitmill.errors import InvalidInputError, UnsupportedError, unsupported
+from bitmill.errors import InvalidInputError, SeveralModulesError, UnsupportedError
 from bitmill.stream.buffer import Buffer
 from bitmill.support.tables import NONE, filled, grown
 
@@ -43,7 +43,9 @@ class CutShortError(PlacedError):
 
 def several_modules() -> UnsupportedError:
     """Return the error for an input with a second module."""
-    return unsupported("input that holds several modules", "take one out with llvm-modextract")
+    return SeveralModulesError(
+        "input that holds several modules is not supported here: give it to compile or run as a file"
+    )
 
 
 class Records:

@@ -43,11 +43,13 @@ class ImageBuilder:
         output: i64,
         machine: Machine,
         assemble: Callable[[Linkage, list[CompiledFunction]], Assembled],
+        apart: i64 = 0,
+        is_part: bool = False,
     ) -> None:
         self.module = module
         self._assemble = assemble
         self.image = Image(machine, module.source_name)
-        self.linkage = Linkage(module, self.image, output)
+        self.linkage = Linkage(module, self.image, output, apart, is_part)
         self.image.section(sections.TEXT)
         self.frames = FrameWriter(self.image)
         self._note_protections()
@@ -107,14 +109,14 @@ class ImageBuilder:
         self._own_symbols[0] = code.symbol
         self._own_offsets[0] = start
         if (literals := function.find(compiled.CONSTANTS)) is not None:
-            constants = self.image.section(sections.READ_ONLY, group)
+            constants = self.image.section(self.linkage.own_kind(value, sections.READ_ONLY), group)
             self._own_symbols[1] = constants.symbol
             self._own_offsets[1] = constants.align(literals.alignment)
             self._append(constants, literals, function)
         self._append(code, function.code, function)
         self.linkage.define(value, code.id, start, len(function.code.data), elf.STT_FUNC)
         if (table := function.find(compiled.EXCEPTION_TABLE)) is not None:
-            tables = self.image.section(sections.EXCEPTION_TABLES, group)
+            tables = self.image.section(self.linkage.own_kind(value, sections.EXCEPTION_TABLES), group)
             offset = tables.align(table.alignment)
             self._append(tables, table, function)
             self.frames.describe(code, start, unwind, self._personality(value), tables, offset)

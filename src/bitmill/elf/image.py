@@ -63,6 +63,7 @@ class Image:
         self.symbols: list[Symbol] = []
         self.groups: list[Group] = []
         self.libraries: list[str] = []  # that the module asks to be linked with
+        self.has_trampolines = False  # in an object that has been merged into it
         self.warnings: list[str] = []
         self.names: dict[bytes, int] = {}  # the symbols that are not local
         self._ungrouped: dict[SectionKind, Section] = {}
@@ -72,7 +73,7 @@ class Image:
     @property
     def executes_stack(self) -> bool:
         """Whether the module writes trampolines, which run where they are written: on the stack."""
-        return b"llvm.init.trampoline" in self.names
+        return self.has_trampolines or b"llvm.init.trampoline" in self.names
 
     def add_symbol(self, symbol: Symbol) -> i64:
         """Give a symbol its id."""

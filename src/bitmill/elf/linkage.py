@@ -9,7 +9,7 @@ from bitmill.codegen.binding import OBJECT, binds_locally, is_emitted, is_for_ex
 from bitmill.elf import format as elf
 from bitmill.elf import sections
 from bitmill.elf.image import Group, Image, Symbol
-from bitmill.elf.sections import WRITABLE, Section, SectionKind
+from bitmill.elf.sections import DATA_SECTIONS, FUNCTION_SECTIONS, WRITABLE, Section, SectionKind
 from bitmill.errors import InvalidInputError, printable
 from bitmill.ir import module as ir
 from bitmill.ir.module import Global, Module
@@ -33,12 +33,16 @@ _EXCLUDED_TYPES: Final = {b".llvm.offloading": elf.SHT_LLVM_OFFLOADING, b".llvm.
 
 @final
 class Linkage:
-    """The map from a module's globals to an image's symbols."""
+    """The map from a module's globals to an image's symbols.
 
-    def __init__(self, module: Module, image: Image, output: i64) -> None:
+    An image that `is_part` is written as an object, to be merged with others into the output.
+    """
+
+    def __init__(self, module: Module, image: Image, output: i64, apart: i64, is_part: bool) -> None:
         self.module = module
         self.image = image
-        self.is_object = output == OBJECT
+        self.is_object = output == OBJECT or is_part
+        self._apart: Final = apart if output == OBJECT else i64(0)
         self.symbols: Final = filled(NONE, len(module.globals))  # by global
         self.code_symbols: Final = self.symbols[
             :
@@ -133,6 +137,8 @@ class Linkage:
         if value.is_large and self.image.machine.large_section and (name or kind in _LARGE_NAMES):
             flags = kind.flags | self.image.machine.large_section
             kind = self.image.kind(name or _LARGE_NAMES[kind], kind.type, flags)
+        if self._apart and not name:
+            kind = self.own_kind(value, kind)
         if self.retained and value.index in self.retained:
             kind = self.image.kind(kind.name, kind.type, kind.flags | elf.SHF_GNU_RETAIN, kind.entry_size)
         if value.associated == NONE or not self.is_object:
@@ -141,6 +147,13 @@ class Linkage:
         section = self.image.section(own_kind, self.group(value))
         section.associated = self.symbols[value.associated]
         return section
+
+    def own_kind(self, value: Global, kind: SectionKind) -> SectionKind:
+        """Return the kind for a global or for what only it uses, which bears its name if it is to be kept apart."""
+        wanted: i64 = FUNCTION_SECTIONS if value.kind == ir.FUNCTION else DATA_SECTIONS
+        if not self._apart & wanted or kind.flags & elf.SHF_MERGE:
+            return kind
+        return self.image.kind(kind.name + b"." + self.symbol(value).name, kind.type, kind.flags)
 
     def _named_kind(self, name: bytes, contents: SectionKind, by_pragma: bool) -> SectionKind:
         """Linkers give meaning to some names, and expect the type and flags that go with them."""

@@ -13,6 +13,9 @@ from bitmill.support.tables import NO_IDS, NONE
 MAX_FILE_SIZE: Final = 1 << 31  # what 32-bit distances reach
 RELOCATION_FIELDS: Final = 4
 MAX_ZERO_SIZE: Final = 1 << 46
+# Which globals get a section each, so that a linker can drop them.
+FUNCTION_SECTIONS: Final = 1
+DATA_SECTIONS: Final = 2
 _SHORTEST_HOLE: Final = 256
 _BLANK_RELOCATION: Final = vec[i64]([0, 0, 0, 0])
 

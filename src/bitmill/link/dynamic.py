@@ -8,6 +8,7 @@ from mypy_extensions import i64
 from bitmill.elf import format as elf
 from bitmill.elf.file import File, StringTable
 from bitmill.elf.image import UNDEFINED, Image, Symbol
+from bitmill.elf.linkage import checked_name
 from bitmill.elf.sections import WRITABLE, Section, SectionKind
 from bitmill.link.exports import Export
 from bitmill.link.libraries import Libraries
@@ -36,7 +37,7 @@ _ARRAY_TAGS: Final = {
 class DynamicTables:
     """Made with their final sizes before layout, and filled with addresses after it."""
 
-    def __init__(self, image: Image, references: References, libraries: Libraries) -> None:
+    def __init__(self, image: Image, references: References, libraries: Libraries, soname: bytes) -> None:
         self.references = references
         self.libraries = libraries
         self.strings = StringTable(image.section(_STRINGS))
@@ -58,6 +59,7 @@ class DynamicTables:
         self._write_versions(definitions)
         self._names = [self.strings.add(symbol.name) for symbol in self._listed]
         self._needed = [self.strings.intern(library.name) for library in libraries.needed]
+        self._soname = self.strings.add(checked_name(soname))
         self.symbols.skip(len(self._listed) * elf.SYMBOL_SIZE)
         self.relocations.skip(len(references.tasks) * elf.RELOCATION_SIZE)
         self.tags.skip((len(self._needed) + _MOST_OTHER_TAGS) * elf.DYNAMIC_ENTRY_SIZE)
@@ -172,6 +174,8 @@ class DynamicTables:
             (elf.DT_FLAGS, elf.DF_BIND_NOW | (elf.DF_STATIC_TLS if needs_static_threads else 0)),
             (elf.DT_FLAGS_1, elf.DF_1_NOW | (elf.DF_1_PIE if is_executable else 0)),
         ]
+        if self._soname:
+            tags.append((elf.DT_SONAME, self._soname))
         if is_executable:
             tags.append((elf.DT_DEBUG, 0))
         if self.needs.info:

@@ -12,6 +12,7 @@ from bitmill.elf.image import ABSOLUTE, UNDEFINED, Image
 from bitmill.elf.sections import RELOCATION_FIELDS, Section
 from bitmill.errors import LinkError, printable
 from bitmill.link.boundaries import Boundaries
+from bitmill.link.build_id import BuildId
 from bitmill.link.dynamic import TAGS, DynamicTables
 from bitmill.link.exports import Library
 from bitmill.link.layout import FRAME_INDEX, LOADER_PATH, Layout, is_loaded
@@ -42,6 +43,7 @@ class Linker:
         is_executable: bool,
         interposable: bool,
         opened: list[Library] | None = None,
+        soname: bytes = b"",
     ) -> None:
         self.image = image
         self.is_executable = is_executable
@@ -61,6 +63,7 @@ class Linker:
             image.section(kind)
         if is_executable:
             image.section(LOADER_PATH).data.write(self.target.loader.encode() + b"\0")
+        self._build_id = BuildId(image) if interposable else None  # a library that will be a file
         self.layout = Layout(image, self.target.page_size)
         Boundaries(self.layout, found, is_executable).define()
         for symbol in image.symbols:
@@ -71,7 +74,7 @@ class Linker:
             if is_loaded(section):
                 references.redirect(section)
         self._end_frames(references.stubs)
-        self.tables = DynamicTables(image, references, found)
+        self.tables = DynamicTables(image, references, found, soname)
         self.missing = [symbol.name for symbol in self.tables.missing]
         refuse_missing(
             [symbol.name for symbol in self.tables.missing if symbol.visibility != elf.STV_DEFAULT]
@@ -107,6 +110,8 @@ class Linker:
         for symbol in self.image.symbols:
             if symbol.visibility == elf.STV_HIDDEN and symbol.section != UNDEFINED:
                 symbol.binding = elf.STB_LOCAL
+        if self._build_id is not None:
+            self._build_id.fill()
         file.start()
         for section in file.sections:
             file.write_section(section)

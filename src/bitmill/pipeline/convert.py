@@ -1,8 +1,12 @@
 """`pack` and `unpack`: from any container to the packed format or to bitcode."""
 
+import os
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from typing import TYPE_CHECKING
 
-from bitmill.container.bitcode.top_level import WRAPPER_MAGIC, first_block_offset, whole_blocks
+from bitmill.container.bitcode.modules import split_modules
+from bitmill.container.bitcode.top_level import whole_blocks
 from bitmill.container.detect import RECOGNISABLE_BYTES, chosen_input
 from bitmill.container.packed import packing, unpacking
 from bitmill.container.packed.framing import PACKED_MAGIC
@@ -10,31 +14,83 @@ from bitmill.container.rewrite.record_list import read_entries
 from bitmill.container.rewrite.streamable import make_streamable
 from bitmill.container.rewrite.strip import strip as strip_entries
 from bitmill.container.rewrite.writer import write_entries
+from bitmill.errors import Error
+from bitmill.pipeline.driver import chosen_sources
+from bitmill.pipeline.joining import linked_parts
+from bitmill.pipeline.parts import Inputs, Part, bundle, is_bundle, is_collection, read_rest
 from bitmill.stream.opening import open_source
 from bitmill.stream.source import Input, is_text
 
-_CHUNK_BYTES = 1 << 20
+if TYPE_CHECKING:
+    from bitmill.pipeline.driver import Sources
 
 
 def pack(
-    source: "Input | None" = None, *, text: object = None, strip: bool = False, bitcode: bool = False
+    source: "Sources | None" = None,
+    *,
+    text: object = None,
+    strip: bool = False,
+    bitcode: bool = False,
+    libraries: Sequence[str] = (),
 ) -> bytes:
     """Return a module in the packed format, from which `unpack` restores it bit for bit.
 
-    source: a path, `-`, an http(s) URL, bytes or a binary file object.
+    source: a path, `-`, an http(s) URL, bytes or a binary file object; or a list of them, to be linked.
     text: textual IR, in place of a source.
     strip: first drop all that code generation does not use, such as debug information.
     bitcode: return standard bitcode instead, arranged so that it compiles as it streams.
+    libraries: the shared libraries that the program needs, to be recorded with it.
     """
-    data = unpack(source, text=text)
+    if isinstance(libraries, str) or any("\n" in name or "\0" in name for name in map(os.fspath, libraries)):
+        raise TypeError("libraries must be a list of names")
+    first, *others = chosen_sources(source, text)
+    inputs = Inputs(unpacks=True)
+    if others:
+        inputs.read([first, *others])
+    else:
+        data = read_whole(first)
+        is_several = is_collection(data) or (
+            (strip or bitcode) and len(split_modules(data := _bitcode(data))) > 1
+        )
+        if not is_several and not libraries:
+            return _packed(data, strip, bitcode)
+        inputs.add(first, data)
+    parts = _converted(linked_parts(inputs), lambda data: _packed(data, strip, bitcode))
+    names = [*map(os.fspath, libraries), *inputs.libraries]
+    return (
+        parts[0].data if len(parts) == 1 and not names and not parts[0].is_optional else bundle(parts, names)
+    )
+
+
+def unpack(source: "Input | None" = None, *, text: object = None) -> bytes:
+    """Return the bitcode in a packed file, or that of textual IR. Bitcode is returned as it is.
+
+    A file that was packed from several inputs, or with libraries, gives an archive.
+    """
+    data = read_whole(source := chosen_input(source, text))
+    if not is_bundle(data):
+        return _bitcode(data)
+    inputs = Inputs().add(source, data)
+    return bundle(_converted(inputs.parts, _bitcode), inputs.libraries)
+
+
+def _converted(parts: list[Part], convert: Callable[[bytes], bytes]) -> list[Part]:
+    for part in parts:
+        try:
+            part.data = part.data if part.is_native else convert(part.data)
+        except Error as error:
+            raise part.blamed(error) from None
+    return parts
+
+
+def _packed(data: bytes, strip: bool, bitcode: bool) -> bytes:
+    data = _bitcode(data)
     if strip:
         data = write_entries(strip_entries(read_entries(data)))
     return make_streamable(data) if bitcode else packing.pack(data)
 
 
-def unpack(source: "Input | None" = None, *, text: object = None) -> bytes:
-    """Return the bitcode in a packed file, or that of textual IR. Bitcode is returned as it is."""
-    data = read_whole(chosen_input(source, text))
+def _bitcode(data: bytes) -> bytes:
     if is_text(data[:RECOGNISABLE_BYTES]):
         return _assemble(data)
     if data.startswith(PACKED_MAGIC):
@@ -53,15 +109,5 @@ def _assemble(text: bytes) -> bytes:
 
 def read_whole(source: Input) -> bytes:
     """Return all of a source, having refused at its first bytes what is plainly no module."""
-    data = bytearray()
     with closing(open_source(source)) as opened:
-        while chunk := opened.read(_CHUNK_BYTES):
-            is_first_look = len(data) < RECOGNISABLE_BYTES <= len(data) + len(chunk)
-            data += chunk
-            if (
-                is_first_look
-                and not data.startswith((PACKED_MAGIC, WRAPPER_MAGIC))
-                and not is_text(bytes(data[:RECOGNISABLE_BYTES]))
-            ):
-                first_block_offset(bytes(data))
-    return bytes(data)
+        return read_rest(opened)

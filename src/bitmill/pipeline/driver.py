@@ -9,7 +9,8 @@ from bitmill.codegen.binding import OBJECT, SHARED_LIBRARY
 from bitmill.container.detect import chosen_input
 from bitmill.elf.image import Image
 from bitmill.elf.relocatable import write_object
-from bitmill.errors import InvalidInputError, UnsupportedError, printable, printable_path
+from bitmill.elf.sections import DATA_SECTIONS, FUNCTION_SECTIONS
+from bitmill.errors import InvalidInputError, SeveralModulesError, UnsupportedError, printable, printable_path
 from bitmill.ir.module import Module
 from bitmill.pipeline.compilation import Compilation
 from bitmill.pipeline.options import Options
@@ -25,15 +26,19 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Self
 
+    from bitmill.pipeline.parts import Part
+
+    Sources = Input | list[Input] | tuple[Input, ...]
     Watcher = Callable[[Compilation, Source], None]
 
 _CHUNK_BYTES = 120_000  # small enough for malloc to give one chunk's pages to the next
 _BULK_BYTES = 1 << 20  # for input that workers are to inherit
 _WATCH_MILLISECONDS = 100
+_COLLECTIONS = (b"!<", b"\x7fE")
 
 
 def compile(
-    source: "Input | None" = None,
+    source: "Sources | None" = None,
     *,
     text: object = None,
     jobs: int = 1,
@@ -45,10 +50,13 @@ def compile(
     trace: str = "",
     debug: bool = True,
     cpu: str = "",
+    soname: str = "",
+    function_sections: bool = False,
+    data_sections: bool = False,
 ) -> bytes:
     """Compile bitcode, textual IR or a packed file, and return an ELF object.
 
-    source: a path, `-`, an http(s) URL, bytes or a binary file object.
+    source: a path, `-`, an http(s) URL, bytes or a binary file object; or a list of them, to be linked.
     text: in place of a source, a string of IR or any object whose `str` is one.
     jobs: how many processes compile. 1 forks none, and 0 forks as many as pay, up to the usable cores.
     shared: return a shared library, linked with the runtime libraries and with `libraries`.
@@ -57,10 +65,29 @@ def compile(
     shrink_wrap: "separate", "whole" or "none".
     verify, trace: check each pass's work; print pass times or dumps.
     debug: write DWARF, if the module has debug information.
+    soname: the name by which programs will ask for a shared library.
+    function_sections, data_sections: give each a section of its own in an object, so that a linker can drop it.
     """
     options = output_options(shared, libraries, shrink_wrap, verify, trace, debug, cpu)
-    with compiling(chosen_input(source, text), options, jobs, sha256) as (_, image):
-        return b"".join(write_image(image, options, libraries))
+    options.sections = sections_apart(function_sections, data_sections)
+    if soname and not shared:
+        raise ValueError("only a shared library has a soname")
+    with compiling(chosen_sources(source, text), options, jobs, sha256) as (_, image):
+        return b"".join(write_image(image, options, libraries, soname))
+
+
+def chosen_sources(source: "Sources | None", text: object) -> "list[Input]":
+    """Return the sources of a function that takes one, a list, or `text=`."""
+    if not isinstance(source, (list, tuple)):
+        return [chosen_input(source, text)]
+    if not source or text is not None:
+        raise TypeError("give either at least one source or text=")
+    return list(source)
+
+
+def sections_apart(functions: bool, data: bool) -> int:
+    """Return the value of `Options.sections`."""
+    return FUNCTION_SECTIONS * functions | DATA_SECTIONS * data
 
 
 def _warn(message: str) -> None:
@@ -69,12 +96,19 @@ def _warn(message: str) -> None:
     warnings.warn(message, stacklevel=1)
 
 
+class _Collection(Exception):
+    """The input starts as an archive or an ELF file does. Its argument is what has been read."""
+
+
 class compiling:
-    """A context that compiles a source on entry. The workers end while the caller uses the module and its image."""
+    """A context that compiles sources on entry. The workers end while the caller uses the module and its image.
+
+    One module is compiled as it arrives. Anything more is read whole and joined, and `parts` then lists what was linked.
+    """
 
     def __init__(
         self,
-        source: Input,
+        source: "Sources",
         options: Options,
         jobs: int,
         sha256: str | None,
@@ -83,22 +117,21 @@ class compiling:
         warn: "Callable[[str], None]" = _warn,
         store: BodyStore | None = None,
     ) -> None:
-        self._source, self._trusted_only = source, to_run and sha256 is None
-        self._watcher, self._warn = watcher, warn
-        self._sink = ImageSink(options.output)
+        self.parts: list[Part] = []
+        self._sources, self._trusted_only = chosen_sources(source, None), to_run and sha256 is None
+        if sha256 is not None and len(self._sources) > 1:
+            raise ValueError("a digest is that of one source")
+        self._watcher, self._warn, self._jobs, self._sha256 = watcher, warn, jobs, sha256
+        self._sink = ImageSink(options.output, options.sections)
         self._compilation = Compilation(store or BodyStore(sha256, options.debug), self._sink, options, jobs)
+        self._is_joined = len(self._sources) > 1
 
     def __enter__(self) -> tuple[Module, Image]:
         module = self._compilation.store.module
         try:
-            opened = open_source(self._source, self._trusted_only)
-            try:
-                _pull(self._compilation, opened, self._watcher)
-            finally:
-                opened.close()
-            image = self._sink.finish()
+            image = self._join(None) if self._is_joined else self._compile_one()
             for warning in image.warnings:
-                self._warn(_naming_file(warning, self._source, module))
+                self._warn(warning if self._is_joined else _naming_file(warning, self._sources[0], module))
         except BaseException as error:
             self.__exit__(None, error, None)
             raise
@@ -106,10 +139,55 @@ class compiling:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._compilation.close()
-        if isinstance(error, UnsupportedError):
+        if isinstance(error, UnsupportedError) and not self._is_joined:
             raise UnsupportedError(
-                _naming_file(str(error), self._source, self._compilation.store.module)
+                _naming_file(str(error), self._sources[0], self._compilation.store.module)
             ) from None
+
+    def _compile_one(self) -> Image:
+        opened = open_source(self._sources[0], self._trusted_only)
+        try:
+            _pull(self._compilation, opened, self._watcher)
+        except _Collection as collection:
+            return self._compile_collection(opened, collection.args[0])
+        except SeveralModulesError:
+            if not (whole := opened.tail(0)):
+                raise
+            self._compilation.close()
+            return self._join(whole, unpacks=True)
+        finally:
+            opened.close()
+        return self._sink.finish()
+
+    def _compile_collection(self, opened: Source, start: bytes) -> Image:
+        from bitmill.pipeline.parts import SoleModule, read_rest
+
+        sole = SoleModule(opened, self._compilation.store.pass_over)
+        if not sole.starts(start):
+            return self._join(read_rest(opened, start))
+        _pull(self._compilation, sole, self._watcher)
+        image = self._sink.finish()
+        image.libraries += sole.libraries
+        return image
+
+    def _join(self, data: bytes | None, unpacks: bool = False) -> Image:
+        from bitmill.pipeline.joining import Joining
+        from bitmill.pipeline.parts import Inputs
+
+        self._is_joined, inputs = True, Inputs(unpacks)
+        if data is None:
+            inputs.read(self._sources, self._trusted_only)
+        else:
+            if self._sha256 is not None:
+                from bitmill.stream.checksum import Checksum
+
+                checksum = Checksum(self._sha256)
+                checksum.update(data)
+                checksum.verify()
+            inputs.add(self._sources[0], data)
+        joining = Joining(inputs, self._compilation.options, self._jobs)
+        image, self.parts = joining.image(), joining.linked
+        return image
 
 
 def _naming_file(message: str, source: Input, module: Module) -> str:
@@ -176,6 +254,8 @@ def _take_input(compilation: Compilation, source: Source, patience: int | None) 
 
 def _read(store: BodyStore, source: Source, limit: int) -> None:
     if chunk := source.read(limit):
+        if not store.parser.buffer.size and chunk.startswith(_COLLECTIONS):
+            raise _Collection(chunk)
         store.feed(chunk)
     else:
         store.end_input()
@@ -198,7 +278,7 @@ def output_options(
     return Options(SHARED_LIBRARY if shared else OBJECT, shrink_wrap, verify, trace, debug, cpu)
 
 
-def write_image(image: Image, options: Options, libraries: "Sequence[str]") -> list[bytes]:
+def write_image(image: Image, options: Options, libraries: "Sequence[str]", soname: str = "") -> list[bytes]:
     """Return the pieces of an object or a shared library."""
     if options.output == OBJECT:
         return write_object(image)
@@ -211,6 +291,7 @@ def write_image(image: Image, options: Options, libraries: "Sequence[str]") -> l
         [os.fspath(name) for name in libraries],
         is_executable=False,
         interposable=True,
+        soname=os.fsencode(soname),
     ).write()
 
 

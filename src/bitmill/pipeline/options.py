@@ -53,14 +53,20 @@ class Options:
         trace: str = "",
         debug: bool = False,
         cpu: str = "",
+        sections: i64 = 0,
     ) -> None:
         if shrink_wrap not in SHRINK_WRAP_MODES:
             raise ValueError(f"shrink_wrap must be one of {', '.join(SHRINK_WRAP_MODES)}")
         self.output = output
         self.shrink_wrap = shrink_wrap
+        self.sections = sections  # FUNCTION_SECTIONS and DATA_SECTIONS
         self.cpu = cpu  # of the functions that name none; if empty, the baseline
         self.debug = debug  # write DWARF, if the module has debug information
         self.verify = verify  # check each pass's work
         self.trace = checked_trace(
             trace
         )  # comma-separated: "time", and passes to dump as PASS or PASS:FUNCTION
+
+    def key(self) -> str:
+        """Return all of the settings that bear on the output."""
+        return f"{self.output} {self.shrink_wrap} {self.debug} {self.sections} {self.cpu}"

@@ -33,15 +33,19 @@ class CodeSink:
 class ImageSink(CodeSink):
     """Builds an image. It takes functions and raises errors in module order, whatever order they come in."""
 
-    def __init__(self, output: i64) -> None:
+    def __init__(self, output: i64, apart: i64 = 0, is_part: bool = False) -> None:
         self._output: Final = output
+        self._apart: Final = apart
+        self._is_part: Final = is_part
         self._builder: ImageBuilder | None = None
         self._next: i64 = 0  # the global whose turn it is
         self._early: Final[dict[int, CompiledFunction | Error]] = {}
 
     def start(self, module: Module) -> None:
         descriptor = choose_descriptor(module)
-        self._builder = ImageBuilder(module, self._output, descriptor.machine, descriptor.assemble)
+        self._builder = ImageBuilder(
+            module, self._output, descriptor.machine, descriptor.assemble, self._apart, self._is_part
+        )
         self._advance(self._builder)
 
     def add(self, function: CompiledFunction) -> None:

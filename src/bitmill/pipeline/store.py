@@ -48,6 +48,11 @@ class BodyStore:
         if self.parser.buffer.size >= self.parser.needed:
             self._parse()
 
+    def pass_over(self, chunk: bytes) -> None:
+        """Take bytes of the input that lie round the module."""
+        if self._checksum is not None:
+            self._checksum.update(chunk)
+
     def end_input(self) -> None:
         """Take note that nothing more will be fed."""
         try:

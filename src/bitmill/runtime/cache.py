@@ -1,10 +1,11 @@
 """The user's cache of compiled code: private, bounded in size, and safe under parallel use and kills.
 
 An entry is a file whose contents are followed by its name and a checksum, so it is still the ELF file that it holds. It
-appears by a rename, and needs no lock. Entries are spread over sixteen folders by their first digit, and each folder keeps
+appears by a rename, so reading needs no lock. Entries are spread over sixteen folders by their first digit, and each folder keeps
 to its share of the size by dropping what was used longest ago.
 """
 
+import fcntl
 import os
 import stat
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ _SHARDS: Final = 16
 _DEFAULT_MEBIBYTES: Final = 4096
 _CHECKSUM_BYTES: Final = 4
 _PRIVATE: Final = 0o700
+_LOCK_DIGITS: Final = 12  # of a key, which choose its byte in the file of locks
 _DISK_BLOCK: Final = 4096
 
 
@@ -28,7 +30,6 @@ class Cache:
     def __init__(self, folder: str, limit: int) -> None:
         self.folder: Final = folder
         self.limit: Final = limit  # in bytes
-        self._grown: Final[set[str]] = set()
 
     def path(self, key: str) -> str:
         """Return where an entry is kept."""
@@ -54,18 +55,29 @@ class Cache:
             write_output(self.path(key), [*pieces, _trailer(key, pieces)], executable=True)
         except (OSError, TransferError):
             return False
-        self._grown.add(shard)
         return True
 
-    def trim(self, sparing: str = "") -> None:
-        """Bring the folders that have grown back within their shares. What a killed writer left goes in its turn."""
-        for shard in self._grown:
+    def trim(self, keys: Sequence[str], sparing: str = "") -> None:
+        """Bring the folders of these keys back within their shares. What a killed writer left goes in its turn."""
+        for shard in {os.path.dirname(self.path(key)) for key in keys}:
             room = self.limit // _SHARDS
             for _, size, name in sorted(_entries(shard), reverse=True):
                 room -= size
                 if room < 0 and name != sparing:
                     _remove(os.path.join(shard, name))
-        self._grown.clear()
+
+    def lock(self, key: str) -> int | None:
+        """Wait until no other process is making an entry. Return a descriptor to close, if locking works here."""
+        try:
+            descriptor = os.open(os.path.join(self.folder, "locks"), os.O_RDWR | os.O_CREAT, 0o600)
+        except OSError:
+            return None
+        try:
+            fcntl.lockf(descriptor, fcntl.LOCK_EX, 1, int(key[:_LOCK_DIGITS], 16))
+        except OSError:
+            os.close(descriptor)
+            return None
+        return descriptor
 
 
 def open_cache() -> Cache | None:

@@ -44,7 +44,7 @@ def lasting_file(pieces: Sequence[bytes], suffix: str) -> str:
     for is_spare in (False, True):
         cache = cache_in(spare) if is_spare else open_cache()
         if cache and not os.statvfs(cache.folder).f_flag & os.ST_NOEXEC and cache.put(key, pieces):
-            cache.trim(sparing=key)
+            cache.trim([key], sparing=key)
             return cache.path(key)
     raise TransferError("cannot keep the code where tools can read it: set BITMILL_CACHE to a private folder")
 

@@ -97,14 +97,15 @@ class DebugTypes:
                 return ctype
         return None
 
-    def read_enums(self) -> None:
-        """Meet the enums that no export names."""
+    def read_enums(self) -> dict[str, Any]:
+        """Meet the enums that no export names, and return `named`."""
         for unit in self._parser.module.units:
             for node in self._nodes.members(self._nodes.reference(unit, di.UNIT_ENUMS)):
                 try:
                     self._type(node, 0)
                 except _Undescribed:
                     continue
+        return self.named
 
     def forget(self) -> None:
         """Take this module's classes out of ctypes' caches, which would keep them for ever."""

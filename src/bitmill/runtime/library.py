@@ -5,17 +5,15 @@ from __future__ import annotations
 import ctypes
 import os
 
-from bitmill.container.detect import chosen_input
 from bitmill.errors import UnsupportedError, printable
 from bitmill.ir import types
-from bitmill.pipeline.driver import compiling, output_options
-from bitmill.pipeline.store import BodyStore
+from bitmill.pipeline.driver import chosen_sources, compiling, output_options
 from bitmill.runtime.calls import arguments, c_types
 from bitmill.runtime.calls.function import Function
 from bitmill.runtime.calls.primitives import hasten_attributes
 from bitmill.runtime.dynamic_loader import require_room
 from bitmill.runtime.imports import Imports
-from bitmill.runtime.interface import Interface
+from bitmill.runtime.interface import Interface, keeping_store, read_again
 from bitmill.runtime.loader import Unit
 from bitmill.runtime.program import require_host
 
@@ -24,7 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
     from typing import Any, Self
 
-    from bitmill.stream.source import Input
+    from bitmill.pipeline.driver import Sources
 
 
 class _Uncallable(UnsupportedError, AttributeError):
@@ -118,7 +116,7 @@ class Library:
 
 
 def load(
-    source: Input | None = None,
+    source: Sources | None = None,
     *,
     text: object = None,
     symbols: Mapping[str, Any] | None = None,
@@ -144,14 +142,14 @@ def load(
     if isinstance(libraries, (str, Library)):
         raise TypeError("libraries must be a list")
     options = output_options(True, (), shrink_wrap, verify, trace, debug, cpu)
-    source = chosen_input(source, text)
-    store, unit = BodyStore(sha256, debug=True), Unit()
-    store.kept = {}
+    store, unit = keeping_store(sha256), Unit()
+    compilation = compiling(chosen_sources(source, text), options, jobs, sha256, to_run=True, store=store)
     require_room()
     try:
-        with compiling(source, options, jobs, sha256, to_run=True, store=store) as (_, image):
+        with compilation as (_, image):
             require_host(image)
-            interface, imports = Interface(store, signatures or {}, unit), Imports(image, unit)
+            stores = [read_again(part.data) for part in compilation.parts if not part.is_native] or [store]
+            interface, imports = Interface(stores, image, signatures or {}, unit), Imports(image, unit)
             for name in list(imports.open) if symbols else ():
                 if symbols and (key := os.fsdecode(name)) in symbols:
                     imports.supply(name, _address(key, symbols[key], interface, unit))

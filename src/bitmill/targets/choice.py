@@ -7,7 +7,9 @@ from mypy_extensions import i64
 from bitmill import requests
 from bitmill.codegen.binding import OBJECT
 from bitmill.codegen.target import Target
+from bitmill.elf.format import EM_AARCH64, EM_X86_64
 from bitmill.elf.image import Image
+from bitmill.elf.machine import Machine
 from bitmill.errors import printable, unsupported
 from bitmill.ir.module import Module
 from bitmill.ir.triple import Triple
@@ -16,6 +18,7 @@ from bitmill.targets.descriptor import Descriptor
 if TYPE_CHECKING:
     from bitmill.link.target import LinkTarget
 
+_ARCHITECTURES: Final = {EM_X86_64: "x86_64", EM_AARCH64: "aarch64"}
 _FIRST_ANDROID_WITH_ELF_TLS: Final = 29
 
 
@@ -30,6 +33,12 @@ def descriptor_named(architecture: str) -> Descriptor | None:
 
         return AArch64Descriptor()
     return None
+
+
+def machine_numbered(number: i64) -> Machine | None:
+    """Return the machine that an ELF file names, if it is one of the targets."""
+    descriptor = descriptor_named(_ARCHITECTURES.get(number, ""))
+    return None if descriptor is None else descriptor.machine
 
 
 def choose_descriptor(module: Module) -> Descriptor:

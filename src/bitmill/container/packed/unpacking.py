@@ -5,6 +5,7 @@ from typing import final
 from mypy_extensions import i64
 
 from bitmill.container import codes
+from bitmill.container.bitcode.top_level import MAGIC
 from bitmill.container.packed import framing
 from bitmill.container.packed.context_model import ContextModel
 from bitmill.container.packed.entries import BODY, NEEDED_STRING, PASS, EntryStream, open_chunk, open_stream
@@ -64,6 +65,8 @@ class _Unpacker:
         outline = RecordList(extras.channel.string(b""), extras.channel.string(b""))
         while self._decode(self._header, outline) != BODY or extras.blocks:
             pass
+        if MAGIC in outline.suffix and self._header.capacity() > 0:
+            self._header.code(0)  # the mark of joined files, from which the chunks' tables have learnt too
         extras.begin_chunk(0, extras.module_metadata)
         writer = Writer()
         for entry in range(len(outline.codes) - 1):

@@ -7,11 +7,11 @@ from bitmill.codegen.emit.compiled import ASSEMBLY, CompiledFunction
 from bitmill.elf import format as elf
 from bitmill.elf.assembled import Assembled
 from bitmill.elf.linkage import Linkage
+from bitmill.elf.objects import ObjectFile
 from bitmill.elf.sections import Section
 from bitmill.errors import InvalidInputError, UnsupportedError, printable, unsupported
 from bitmill.inline_asm.assembler.frames import UnwindEntries
 from bitmill.inline_asm.assembler.merge import Merger, symbols_by_name
-from bitmill.inline_asm.assembler.objects import ObjectFile
 from bitmill.inline_asm.assembler.tool import assemble
 from bitmill.inline_asm.constraints import small_number
 from bitmill.inline_asm.dialect import Dialect

@@ -4,10 +4,10 @@ from typing import Final, final
 
 from bitmill.elf import format as elf
 from bitmill.elf.frames import FIELD_SIZE
+from bitmill.elf.objects import ObjectFile
 from bitmill.elf.sections import FRAMES, Section
 from bitmill.errors import unsupported
 from bitmill.inline_asm.assembler.merge import Merger
-from bitmill.inline_asm.assembler.objects import ObjectFile
 
 _START_FIELD: Final = 2 * FIELD_SIZE  # after the length and the distance to the common entry
 _INSTRUCTIONS: Final = 4 * FIELD_SIZE + 1  # after the start, the size and an empty augmentation

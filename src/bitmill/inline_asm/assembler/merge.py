@@ -12,8 +12,8 @@ from bitmill.elf import format as elf
 from bitmill.elf import sections
 from bitmill.elf.image import ABSOLUTE, COMMON, UNDEFINED, Group, Symbol
 from bitmill.elf.linkage import Linkage
+from bitmill.elf.objects import InputSection, ObjectFile
 from bitmill.errors import InvalidInputError, printable, unsupported
-from bitmill.inline_asm.assembler.objects import InputSection, ObjectFile
 from bitmill.inline_asm.constraints import small_number
 from bitmill.inline_asm.text import GLOBAL, RESERVED
 from bitmill.support.tables import NONE

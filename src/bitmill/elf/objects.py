@@ -1,16 +1,24 @@
-"""Read the relocatable object that the assembler wrote."""
+"""Read an ELF file's sections and symbols. Damage raises one of `DAMAGE`."""
 
-from struct import iter_unpack, unpack_from
+from struct import error, iter_unpack, unpack_from
 from typing import Final, final
+
+from librt.strings import read_u16_le, read_u32_le
+from mypy_extensions import i64
 
 from bitmill.elf import format as elf
 from bitmill.elf.image import ABSOLUTE, COMMON, UNDEFINED, Symbol
 
+DAMAGE: Final = (error, IndexError, KeyError, ValueError, OverflowError)
+
+_KIND: Final = "<16xHH"  # in the file header: its type and its machine
 _SECTION_TABLE: Final = "<40xQ12xHH"  # in the file header: its offset, its length, and the section of names
 _SECTION: Final = "<IIQ8xQQIIQQ"
 _SYMBOL: Final = "<IBBHqq"
 _RELOCATION: Final = "<QIIq"
 _WORD: Final = "<I"
+_SH_TYPE: Final = 4
+_ST_SHNDX: Final = 6
 _PLACES: Final = {elf.SHN_UNDEF: UNDEFINED, elf.SHN_ABS: ABSOLUTE, elf.SHN_COMMON: COMMON}
 
 
@@ -24,6 +32,8 @@ class InputSection:
         self.link, self.info, self.alignment, self.entry_size = fields[5:]
         self.name = b""
         self.data = b"" if self.type in (elf.SHT_NOBITS, elf.SHT_NULL) else file[offset : offset + self.size]
+        if self.type not in (elf.SHT_NOBITS, elf.SHT_NULL) and len(self.data) != self.size:
+            raise ValueError("a section lies beyond the end of the file")
         self.relocations: list[tuple[int, ...]] = []  # offset, kind, symbol and addend of each
 
     def text(self, offset: int) -> bytes:
@@ -40,6 +50,8 @@ class ObjectFile:
     """An object's sections and symbols, under its own numbers."""
 
     def __init__(self, file: bytes) -> None:
+        kind: tuple[int, ...] = unpack_from(_KIND, file)
+        self.type, self.machine = kind
         table, count, names = unpack_from(_SECTION_TABLE, file)
         first = InputSection(file, table)  # holds the numbers that are too large for the file header
         self.sections = [
@@ -68,3 +80,18 @@ class ObjectFile:
             section = wide[len(self.symbols)] if place == elf.SHN_XINDEX else _PLACES.get(place, place)
             symbol.define(section, value, size, symbol.type)
             self.symbols.append(symbol)
+
+
+def defined_names(file: bytes) -> list[bytes]:
+    """Return what an archive's index lists for an object. This reads far less than `ObjectFile` does."""
+    table, count, _ = unpack_from(_SECTION_TABLE, file)
+    end: i64 = table + (count or InputSection(file, table).size) * elf.SECTION_HEADER_SIZE
+    names: list[bytes] = []
+    for header in range(i64(table), end, elf.SECTION_HEADER_SIZE):
+        if read_u32_le(file, header + _SH_TYPE) == elf.SHT_SYMTAB:
+            symbols = InputSection(file, header)
+            strings, data = InputSection(file, table + symbols.link * elf.SECTION_HEADER_SIZE), symbols.data
+            for start in range(i64(symbols.info * elf.SYMBOL_SIZE), len(data), elf.SYMBOL_SIZE):
+                if read_u16_le(data, start + _ST_SHNDX) != elf.SHN_UNDEF:
+                    names.append(strings.text(int(read_u32_le(data, start))))
+    return names

@@ -1,0 +1,1 @@
+"""`ld.bitmill`: stand in for the system's linker, and compile the bitcode among its inputs first."""

@@ -1,0 +1,143 @@
+"""Compile many whole modules on one set of workers.
+
+Forks take modules from a common queue, largest first, and so does the parent. A module so large that the others would be
+left waiting for it is compiled beforehand, with its functions shared out in the usual way.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+
+from bitmill import errors
+from bitmill.elf.relocatable import write_object
+from bitmill.errors import Error, WorkerError
+from bitmill.pipeline.compilation import AS_NEEDED, Compilation
+from bitmill.pipeline.sinks import ImageSink
+from bitmill.pipeline.store import BodyStore
+from bitmill.signals import signal
+from bitmill.support.memory_files import create_memory_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+    from bitmill.pipeline.options import Options
+
+    Work = Callable[[int, int], Any]
+
+_BYTES_FOR_WORKER = 1 << 16  # take longer to compile than a worker takes to start
+_TICKETS = 2048  # of two bytes each, which the smallest pipe holds
+
+
+def compile_object(data: bytes, options: Options, jobs: int) -> tuple[bytes, list[str]]:
+    """Return a module's relocatable object, whatever output its code is for, and its warnings."""
+    store, sink = BodyStore(None, options.debug), ImageSink(options.output, options.sections, is_part=True)
+    compilation = Compilation(store, sink, options, jobs)
+    try:
+        store.feed(data)
+        store.end_input()
+        while (worked := compilation.work()) or compilation.awaits_workers():
+            if not worked:
+                compilation.wait(None)
+        compilation.finish()
+        image = sink.finish()
+        return b"".join(write_object(image)), image.warnings
+    finally:
+        compilation.close()
+
+
+def share_out(sizes: Sequence[int], work: Work, jobs: int) -> list[Any]:
+    """Return `work(index, jobs)` for each module, or the `Error` that it raised. A result must suit `marshal`."""
+    processes = jobs or len(os.sched_getaffinity(0))
+    queue, results = sorted(range(len(sizes)), key=lambda index: sizes[index]), {}
+    left = sum(sizes)
+    while queue and processes > 1 and sizes[queue[-1]] * processes > left + left // 4:
+        index = queue.pop()
+        results[index] = _attempt(work, index, jobs)
+        left -= sizes[index]
+    if jobs == AS_NEEDED:
+        processes = min(processes, left // _BYTES_FOR_WORKER)
+    if min(processes, len(queue)) > 1:
+        results |= _Team(queue[::-1], work).run(min(processes, len(queue)), jobs != AS_NEEDED)
+    outcomes = [results.get(index) or _attempt(work, index, 1) for index in range(len(sizes))]
+    return [getattr(errors, kind)(value) if kind else value for kind, value in outcomes]
+
+
+def _attempt(work: Work, index: int, jobs: int) -> tuple[str, Any]:
+    try:
+        return "", work(index, jobs)
+    except Error as error:
+        kinds = [kind.__name__ for kind in type(error).__mro__ if kind.__base__ is Error]
+        return (kinds or [Error.__name__])[0], str(error)
+
+
+class _Team:
+    """Each worker leaves its results in a file in memory, so none ever waits to be heard."""
+
+    def __init__(self, queue: list[int], work: Work) -> None:
+        self._queue, self._work, self._parent = queue, work, os.getpid()
+        self._workers: dict[int, int] = {}  # each one's file
+        self._tickets, writing = os.pipe()
+        os.write(writing, b"".join([ticket.to_bytes(2) for ticket in range(min(len(queue), _TICKETS))]))
+        os.close(writing)
+
+    def run(self, processes: int, is_exact: bool) -> dict[int, tuple[str, Any]]:
+        try:
+            for _ in range(processes - 1):
+                try:
+                    self._fork()
+                except OSError as error:
+                    if is_exact:
+                        raise WorkerError(f"cannot start a worker: {error.strerror}") from error
+            results = self._serve()
+            for process in list(self._workers):
+                results |= self._collect(process)
+            return results
+        finally:
+            os.close(self._tickets)
+            for process, file in self._workers.items():
+                os.kill(process, signal.SIGKILL)
+                _wait(process)
+                os.close(file)
+
+    def _fork(self) -> None:
+        file = create_memory_file("results")
+        try:
+            process = os.fork()
+        except OSError:
+            os.close(file)
+            raise
+        if process:
+            self._workers[process] = file
+            return
+        try:
+            with open(file, "wb") as output:
+                marshal.dump(self._serve(), output)
+            os._exit(0)
+        finally:
+            os._exit(1)
+
+    def _serve(self) -> dict[int, tuple[str, Any]]:
+        results = {}
+        while self._parent in (os.getpid(), os.getppid()) and (ticket := os.read(self._tickets, 2)):
+            for index in self._queue[int.from_bytes(ticket) :: _TICKETS]:
+                results[index] = _attempt(self._work, index, 1)
+        return results
+
+    def _collect(self, process: int) -> dict[int, tuple[str, Any]]:
+        """What a worker failed to do is done again here, where a fault can be seen."""
+        status = _wait(process)
+        with open(self._workers.pop(process), "rb") as file:
+            if status < 0:
+                raise WorkerError(f"a worker died: {signal.strsignal(-status)}")
+            file.seek(0)
+            return {} if status else dict(marshal.loads(file.read()))
+
+
+def _wait(process: int) -> int:
+    try:
+        return os.waitstatus_to_exitcode(os.waitpid(process, 0)[1])
+    except ChildProcessError:
+        return 0  # the host program reaps its own children
