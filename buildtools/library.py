@@ -44,6 +44,7 @@ INTERPRETED = (
     "stream/http*.py",
     "targets/x86_64/intrinsics/rows/*.py",
     "view/loader.py",
+    "view/metadata.py",
     "view/module.py",
 )
 

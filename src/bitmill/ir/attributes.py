@@ -51,6 +51,7 @@ class Attributes:
         self.type: Type = VOID  # of byval, sret or elementtype
         self.strings: dict[bytes, bytes] = {}
         self.unsupported = ""  # the first of them that bitmill refuses
+        self.listed: dict[bytes, object] | None = None  # all but the strings, if the reader is tolerant
 
     def merged(self, other: "Attributes") -> "Attributes":
         """Return these attributes together with others, which prevail."""
@@ -60,6 +61,8 @@ class Attributes:
         both.type = self.type if other.type is VOID else other.type
         both.strings = {**self.strings, **other.strings}
         both.unsupported = self.unsupported or other.unsupported
+        if self.listed is not None and other.listed is not None:
+            both.listed = {**self.listed, **other.listed}
         return both
 
 

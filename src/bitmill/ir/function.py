@@ -46,6 +46,7 @@ class Function:
         self.location: i64 = NONE  # of the values that are being made
         self.features: i64 = 0  # those of its subtarget, once it is being compiled
         self.is_raw = False  # its instructions are as they were written, and it cannot be compiled
+        self.names: dict[int, bytes] | None = None  # of a raw one's values, and complemented, of its blocks
         self.prefix = b""  # bytes that must lie just before its code
         self.unsupported = ""  # what in it bitmill cannot compile; only a tolerant reader lets that through
         # If it has a canary: a rank from 1 for each protected ALLOCA. The higher lies nearer to the canary.

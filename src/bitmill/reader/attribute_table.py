@@ -59,7 +59,8 @@ _REFUSED: Final = 1 << 62  # among the flags of a kind
 class _GroupDecoder:
     """A cursor in the kept records of groups. A group is the attributes of one position in a list."""
 
-    def __init__(self, operands: vec[i64], types: TypeTable) -> None:
+    def __init__(self, operands: vec[i64], types: TypeTable, lists_all: bool) -> None:
+        self._lists_all: Final = lists_all
         self._operands: Final = operands
         self._types: Final = types
         self._flags: Final = filled(NONE, len(KIND_NAMES))  # of each kind, once it has been met
@@ -70,6 +71,9 @@ class _GroupDecoder:
         """Return the attributes in a range of operands. Most groups have none that bear on code."""
         self._index, self._end = start, end
         attributes = NO_ATTRIBUTES
+        if self._lists_all:
+            attributes = Attributes()
+            attributes.listed = {}
         while self._index < end:
             encoding = self._take()
             if encoding == form.KEY or encoding == form.KEY_AND_VALUE:
@@ -78,6 +82,7 @@ class _GroupDecoder:
                 _add_string(attributes, key, self._string() if encoding == form.KEY_AND_VALUE else b"")
                 continue
             kind = self._take()
+            first = self._index
             if flags := self._flags_of(kind):
                 attributes = _own(attributes)
                 attributes.flags |= flags & ~_REFUSED
@@ -96,9 +101,23 @@ class _GroupDecoder:
                 self._skip_ranges(count, self._take())
             elif encoding != form.FLAG and encoding != form.ABSENT_TYPE:
                 raise unsupported(f"attribute encoding {encoding}, from a newer LLVM,")
+            if attributes.listed is not None and 0 <= kind < len(KIND_NAMES):
+                attributes.listed[KIND_NAMES[kind]] = self._argument(encoding, first)
         if attributes.flags & ir.BY_VALUE != 0 and not attributes.type.sized:
             raise InvalidInputError("a byval attribute has no sized type (before LLVM 12 none was stated)")
         return attributes
+
+    def _argument(self, encoding: i64, first: i64) -> object:
+        """Return what an attribute's operands say. Ranges are pairs of bounds, unless they have over 64 bits."""
+        if encoding == form.NUMBER:
+            return self._operands[first]
+        if encoding == form.TYPE:
+            return self._types.at(self._operands[first])
+        first += i64(encoding == form.RANGE_LIST)
+        if (encoding != form.RANGE and encoding != form.RANGE_LIST) or self._operands[first] > 64:
+            return True
+        bounds = [int(codes.signed(self._operands[index])) for index in range(first + 1, self._index)]
+        return tuple(bounds) if encoding == form.RANGE else tuple(zip(bounds[::2], bounds[1::2], strict=True))
 
     def _flags_of(self, kind: i64) -> i64:
         if kind < 0 or kind >= len(self._flags):
@@ -173,7 +192,8 @@ class _Group:
 class AttributeTable:
     """Attribute lists by number. Like types, they are built once the data layout is known."""
 
-    def __init__(self) -> None:
+    def __init__(self, lists_all: bool = False) -> None:
+        self._lists_all: Final = lists_all
         self._lists = vec[AttributeList]([EMPTY_LIST])
         self._group_records = NO_IDS  # each is its count, then its operands
         self._list_records = NO_IDS
@@ -212,7 +232,7 @@ class AttributeTable:
         """A group's record is its number, its position, and its attributes."""
         for_callers = set(requests.CALL_ATTRIBUTES.acted_on())
         fields = self._group_records
-        decoder = _GroupDecoder(fields, types)
+        decoder = _GroupDecoder(fields, types, self._lists_all)
         groups: dict[int, _Group] = {}
         start: i64 = 0
         while start < len(fields):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Final, final
 from mypy_extensions import i64
 
 from bitmill.container import codes
-from bitmill.container.records import END_BLOCK, IN_INSTRUCTION, SUB_BLOCK, Records
+from bitmill.container.records import END_BLOCK, IN_INSTRUCTION, SUB_BLOCK, Records, characters
 from bitmill.errors import Fault, InvalidInputError, unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir import properties, types
@@ -47,7 +47,7 @@ class BodyDecoder:
         """Make a function the one whose block `records` has just entered."""
         operands = self._operands
         function.reset(symbol)
-        function.is_raw = operands.is_raw
+        function.is_raw, function.names = operands.is_raw, None
         self._instructions.clear()
         self._validator.blocks_with_phis.clear()
         self._count, self._latest, self._previous = 0, NONE, NONE
@@ -90,8 +90,21 @@ class BodyDecoder:
             self._header.metadata.read(records, True)
         elif records.block == codes.ATTACHMENT_BLOCK:
             self._read_attachments(records)
+        elif records.block == codes.VALUE_NAMES_BLOCK and self._operands.is_raw:
+            self._read_names(records)
         else:
             records.leave()
+
+    def _read_names(self, records: Records) -> None:
+        """Each record is [value or block, name...]. One that names nothing is harmless."""
+        names: dict[int, bytes] = {}
+        while (code := records.next_record()) != END_BLOCK:
+            number = records.optional(0) & codes.VALUE_NUMBER_MASK
+            if code == codes.BLOCK_NAME:
+                names[~number] = characters(records.operands, 1, records.count)
+            elif code == codes.VALUE_NAME and self._operands.id_of(number) != NONE:
+                names[self._operands.id_of(number)] = characters(records.operands, 1, records.count)
+        self._operands.function.names = names
 
     def _place(self, operands: Operands, value: Value) -> None:
         operands.define(value)

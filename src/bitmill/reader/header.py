@@ -33,11 +33,11 @@ _LARGE_SECTIONS: Final = (b".lbss", b".ldata", b".lrodata")
 class Header:
     """The module, and its types, attributes, constants and metadata by number."""
 
-    def __init__(self, flattens: bool = False, debug: bool = False) -> None:
-        self._flattens = flattens  # an initialiser of plain numbers may be given as its bytes
+    def __init__(self, is_raw: bool = True, debug: bool = False) -> None:
+        self._flattens = not is_raw  # an initialiser of plain numbers may be given as its bytes
         self.module = Module()
         self.types = TypeTable()
-        self.attributes = AttributeTable()
+        self.attributes = AttributeTable(is_raw)
         self.constants = ConstantTable(self.types)
         self.metadata = MetadataTable(self.module, self.constants, debug)
         self.attachments = Attachments(self.metadata)

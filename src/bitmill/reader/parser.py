@@ -41,7 +41,7 @@ class ModuleParser:
 
     def __init__(self, tolerant: bool = False, debug: bool = False) -> None:
         self.buffer = Buffer()
-        self._header = Header(not tolerant, debug)
+        self._header = Header(tolerant, debug)
         self.module = self._header.module
         self.needed: i64 = 0  # after NEED_BYTES: the size that the buffer must reach
         self.body = unit.NO_BODY  # after BODY

@@ -13,7 +13,9 @@ from bitmill.container.records import Body
 from bitmill.errors import printable
 from bitmill.report.graph import Layout, Point, lay_out
 from bitmill.report.listing import Line, Listing, disassemble
+from bitmill.report.names import readable
 from bitmill.report.placement import Examiner, Placement
+from bitmill.report.sources import Sources
 from bitmill.support.bits import bit, members
 from bitmill.targets.choice import choose_descriptor
 
@@ -47,18 +49,27 @@ class _Box:
 
 @dataclass(frozen=True)
 class _Rank:
-    name: str
+    symbol: bytes
     body: Body
     size: int
     plain_saves: int
     saves: float
 
+    @property
+    def name(self) -> str:
+        return readable(self.symbol)
+
 
 class _Function:
     """All that the page shows of one function."""
 
-    def __init__(self, placement: Placement, target: Target) -> None:
+    def __init__(self, examiner: Examiner, body: Body, sources: Sources) -> None:
+        placement, target = examiner.place(body), examiner.target
         self.placement = placement
+        self.symbol = printable(placement.symbol)
+        self.sources = {
+            block.number: sources.lines(examiner.function, block.locations) for block in placement.blocks
+        }
         self.listings = disassemble(placement, target)
         self.components = _components(placement, target)
         self.boxes = {listing.block.number: self._box(listing) for listing in _worth_drawing(self.listings)}
@@ -155,12 +166,13 @@ def explain(data: bytes, function: str | None = None, shrink_wrap: str = "separa
         for body in examiner.bodies:
             placed = examiner.place(body)
             ranks.append(
-                _Rank(placed.name, body, len(placed.compiled.code.data), placed.plain_saves, placed.saves)
+                _Rank(placed.symbol, body, len(placed.compiled.code.data), placed.plain_saves, placed.saves)
             )
         ranks.sort(key=lambda rank: rank.saves - rank.plain_saves)
         shown = [rank.body for rank in ranks[:_MOST_SHOWN]]
     else:
         shown = [examiner.find(os.fsencode(function))]
+    sources = Sources()
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -179,5 +191,5 @@ def explain(data: bytes, function: str | None = None, shrink_wrap: str = "separa
         is_module=function is None,
         ranks=ranks,
         most_ranked=_MOST_RANKED,
-        functions=[_Function(examiner.place(body), examiner.target) for body in shown],
+        functions=[_Function(examiner, body, sources) for body in shown],
     )

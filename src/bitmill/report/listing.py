@@ -9,6 +9,7 @@ import capstone
 from bitmill.codegen.emit import compiled
 from bitmill.codegen.target import Target
 from bitmill.errors import printable
+from bitmill.report.names import readable
 from bitmill.report.placement import PlacedBlock, Placement
 from bitmill.support.bits import bit, members
 from bitmill.targets.choice import choose_descriptor
@@ -95,7 +96,7 @@ class _Disassembler:
 
     def _symbol(self, target: int) -> str:
         if target >= 0:
-            return printable(self._target.module.globals[target].name)
+            return readable(self._target.module.globals[target].name)
         if compiled.FIRST_LABEL < target <= compiled.FIRST_RUNTIME_NAME:
             return printable(self._runtime_names[compiled.FIRST_RUNTIME_NAME - target])
         return ".constants" if target == compiled.OWN_CONSTANTS else ".code"

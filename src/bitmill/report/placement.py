@@ -11,14 +11,17 @@ from bitmill.inline_asm.statement import Statement
 from bitmill.ir.function import Function
 from bitmill.ir.graph import Block
 from bitmill.mir import opcodes
-from bitmill.mir.function import MachineFunction
+from bitmill.mir.function import BRANCHES, MachineFunction
 from bitmill.mir.instruction import EPILOGUE, PROLOGUE, Instruction
 from bitmill.pipeline.options import Options
 from bitmill.pipeline.passes import FunctionCompiler
 from bitmill.reader.blocking import next_event
 from bitmill.reader.parser import BODY, END, ModuleParser
+from bitmill.report.names import readable
 from bitmill.stream.opening import open_source
 from bitmill.support.bits import bit
+
+_MOST_NAMED = 3  # in an error
 
 
 @dataclass(frozen=True)
@@ -34,17 +37,23 @@ class PlacedBlock:
     torn_down: int
     spills: int
     templates: list[bytes]  # of its inline assembly
+    locations: list[int]  # of its instructions, in the source
 
 
 @dataclass(frozen=True)
 class Placement:
     """One compiled function. Figures are for an average call, by the compiler's own frequencies."""
 
-    name: str
+    symbol: bytes
     body: Body
     blocks: list[PlacedBlock]  # as they are laid out
     compiled: CompiledFunction
     frame: int  # the frame's component
+
+    @property
+    def name(self) -> str:
+        """The function's name, for a person."""
+        return readable(self.symbol)
 
     @property
     def has_gaps(self) -> bool:
@@ -93,6 +102,9 @@ def _copy_block(function: MachineFunction, block: Block, address: int) -> Placed
         torn_down=_components_of(instructions, EPILOGUE),
         spills=sum(item.op == opcodes.SPILL for item in instructions),
         templates=[cast(Statement, statement).template.spelling() for statement in statements],
+        locations=[
+            item.location for item in (*instructions, *([code.terminator] if code.exit == BRANCHES else []))
+        ],
     )
 
 
@@ -104,11 +116,16 @@ def _components_of(instructions: list[Instruction], kind: int) -> int:
     return components
 
 
+def _is_called(symbol: bytes, name: bytes) -> bool:
+    spelled = readable(symbol)
+    return printable(name) in (spelled, spelled.partition("(")[0])
+
+
 class Examiner:
     """A module whose functions are compiled on request."""
 
     def __init__(self, data: bytes, shrink_wrap: str) -> None:
-        self._parser, source = ModuleParser(), open_source(data)
+        self._parser, source = ModuleParser(debug=True), open_source(data)
         bodies = []
         while (event := next_event(self._parser, source)) != END:
             if event == BODY:
@@ -118,7 +135,7 @@ class Examiner:
         self._compiler = FunctionCompiler(self.module, Options(shrink_wrap=shrink_wrap))
         self._compiler.tracer.observe(self._copy_blocks)
         self.target = self._compiler.target
-        self._function = Function()
+        self.function = Function()  # the latest that was placed
         self._blocks: list[PlacedBlock] = []
 
     def _copy_blocks(self, name: str, function: MachineFunction) -> None:
@@ -127,14 +144,24 @@ class Examiner:
             self._blocks = [_copy_block(function, block, address_of(block)) for block in function.graph.order]
 
     def find(self, name: bytes) -> Body:
-        """Return the body of a function."""
+        """Return the body of the function that has a symbol, or of the only one that has a demangled name."""
         for body in self.bodies:
             if self.module.globals[body.symbol].name == name:
                 return body
-        raise InvalidInputError(f"the module defines no function {printable(name)}")
+        matches = [body for body in self.bodies if _is_called(self.module.globals[body.symbol].name, name)]
+        if len(matches) == 1:
+            return matches[0]
+        if not matches:
+            raise InvalidInputError(f"the module defines no function {printable(name)}")
+        symbols = ", ".join(
+            printable(self.module.globals[body.symbol].name) for body in matches[:_MOST_NAMED]
+        )
+        raise InvalidInputError(
+            f"{len(matches)} functions are called {printable(name)}: name one, such as {symbols}"
+        )
 
     def place(self, body: Body) -> Placement:
         """Compile one function."""
-        compiled = self._compiler.compile(self._parser.decode(body, self._function))
-        name = printable(self.module.globals[body.symbol].name)
+        compiled = self._compiler.compile(self._parser.decode(body, self.function))
+        name = self.module.globals[body.symbol].name
         return Placement(name, body, self._blocks, compiled, bit(self.target.stack_pointer))

@@ -15,6 +15,7 @@ from bitmill.ir.function import Function
 from bitmill.ir.module import VARIABLE
 from bitmill.reader.blocking import next_event
 from bitmill.reader.parser import BODY, END, ModuleParser
+from bitmill.report.names import readable
 from bitmill.stream.opening import open_source
 from bitmill.stream.source import is_text
 
@@ -49,6 +50,7 @@ class Size(TypedDict):
     """The size of one function."""
 
     name: str
+    demangled: str
     instructions: int
     blocks: int
 
@@ -68,6 +70,7 @@ class Summary(TypedDict):
     bytes_by_kind: dict[str, int]
     largest_functions: list[Size]
     imports: list[str]
+    demangled_imports: list[str]  # in the same order
 
 
 def summarise(data: bytes) -> Summary:
@@ -80,6 +83,8 @@ def summarise(data: bytes) -> Summary:
             size = sum(len(function.instructions(block)) for block in graph.blocks[: graph.block_count])
             measures.append((size, graph.block_count, parser.body.symbol))
     module = parser.module
+    declared = [symbol.name for symbol in module.globals if not symbol.defined]
+    imports = sorted((name for name in declared if not name.startswith(b"llvm.")), key=printable)
     form = (
         "packed"
         if data.startswith(PACKED_MAGIC)
@@ -103,16 +108,14 @@ def summarise(data: bytes) -> Summary:
         "largest_functions": [
             {
                 "name": printable(module.globals[symbol].name),
+                "demangled": readable(module.globals[symbol].name),
                 "instructions": instructions,
                 "blocks": block_count,
             }
             for instructions, block_count, symbol in sorted(measures, reverse=True)[:_LARGEST_SHOWN]
         ],
-        "imports": sorted(
-            printable(symbol.name)
-            for symbol in module.globals
-            if not symbol.defined and not symbol.name.startswith(b"llvm.")
-        ),
+        "imports": [printable(name) for name in imports],
+        "demangled_imports": [readable(name) for name in imports],
     }
 
 
@@ -150,8 +153,8 @@ def summary_text(summary: Summary) -> str:
             for kind, size in summary["bytes_by_kind"].items()
         ),
         "\nlargest functions, in instructions",
-        *(f"{size['instructions']:12,}  {size['name']}" for size in summary["largest_functions"]),
+        *(f"{size['instructions']:12,}  {size['demangled']}" for size in summary["largest_functions"]),
         f"\nimports ({len(summary['imports']):,})",
-        *(f"  {name}" for name in summary["imports"]),
+        *(f"  {name}" for name in summary["demangled_imports"]),
     ]
     return "\n".join(lines)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from bitmill.container.detect import chosen_input
 from bitmill.errors import printable
@@ -11,6 +11,9 @@ from bitmill.stream.source import Input
 from bitmill.view.loader import Loader
 from bitmill.view.types import decode_name
 from bitmill.view.values import Context, Function, Global
+
+if TYPE_CHECKING:
+    from bitmill.view.metadata import Node
 
 
 def open(source: "Input | None" = None, *, text: object = None) -> "Module":
@@ -30,7 +33,8 @@ class Module:
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
         self._module = loader.module
-        symbols = Context(loader).globals
+        self._context = Context(loader)
+        symbols = self._context.globals
         self._functions = {symbol.name: symbol for symbol in symbols if isinstance(symbol, Function)}
         self._globals = {symbol.name: symbol for symbol in symbols if not isinstance(symbol, Function)}
 
@@ -68,6 +72,19 @@ class Module:
     def assembly(self) -> str:
         """The module-level assembly."""
         return decode_name(self._module.assembly)
+
+    @property
+    def metadata(self) -> Mapping[str, tuple["Node", ...]]:
+        """The named metadata. This reads the whole input."""
+        from bitmill.view.metadata import Node
+
+        module, constant = self._loader.detailed().module, self._context.constant
+        return MappingProxyType(
+            {
+                decode_name(name): tuple(Node(module.metadata, node, constant) for node in nodes)
+                for name, nodes in module.named_metadata.items()
+            }
+        )
 
     def close(self) -> None:
         """Let go of the source. What has been read stays usable."""

@@ -46,6 +46,21 @@ class Type:
         return tuple([Type(member) for member in self._type.members])
 
     @property
+    def size(self) -> int | None:
+        """The bytes between two of them in an array, or None if it cannot be stored."""
+        return self._type.size if self._type.sized and self._type.kind != ir.FUNCTION_KIND else None
+
+    @property
+    def alignment(self) -> int | None:
+        """The alignment that the data layout gives it, in bytes."""
+        return None if self.size is None else self._type.align
+
+    @property
+    def offsets(self) -> tuple[int, ...]:
+        """Where each field of a struct starts, in bytes."""
+        return tuple(self._type.offsets) if self._type.kind == ir.STRUCT_KIND and self._type.sized else ()
+
+    @property
     def variadic(self) -> bool:
         """Whether a function takes further arguments."""
         return self._type.variadic

@@ -1,18 +1,22 @@
 """The views of values. Each wraps the compiler's own object, and works its properties out on demand."""
 
 import struct
-from collections.abc import Iterator
-from typing import Final, final
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Final, final
 
 from bitmill.ir import constants, properties, text, types
 from bitmill.ir import function as ir_function
 from bitmill.ir import module as ir_module
 from bitmill.ir import opcodes as op
 from bitmill.ir import values as ir
+from bitmill.ir.attributes import EMPTY_LIST, AttributeList, Attributes
 from bitmill.ir.properties import has
 from bitmill.support.tables import NONE
 from bitmill.view.loader import Loader
 from bitmill.view.types import Type, decode_name
+
+if TYPE_CHECKING:
+    from bitmill.view.metadata import Location
 
 _GLOBAL_KINDS: Final = ("variable", "function", "alias", "ifunc")
 _LINKAGES: Final = (
@@ -34,6 +38,12 @@ class Value:
         raise NotImplementedError
 
 
+def _attributes(attributes: Attributes) -> Mapping[str, object]:
+    from bitmill.view.metadata import attributes_of
+
+    return attributes_of(attributes)
+
+
 @final
 class Context:
     """What the views of one module share."""
@@ -42,15 +52,41 @@ class Context:
         self.loader = loader
         self.module = loader.module
         self.globals: list[Global] = []
+        self._users: dict[int, list[Instruction]] | None = None  # by global
         for symbol in loader.module.globals:
             is_function = symbol.kind == ir_module.FUNCTION
             self.globals.append(Function(self, symbol) if is_function else Global(self, symbol))
+
+    def users(self, symbol: int) -> tuple["Instruction", ...]:
+        """Return the instructions that have a global in an operand, in the module's order."""
+        if self._users is None:
+            users: dict[int, list[Instruction]] = {}
+            for function in self.globals:
+                for block in function.blocks if isinstance(function, Function) else ():
+                    for instruction in block.instructions:
+                        for index in _globals_in(instruction.operands):
+                            users.setdefault(index, []).append(instruction)
+            self._users = users
+        return tuple(self._users.get(symbol, []))
 
     def constant(self, constant: constants.Constant) -> "Constant | Global":
         """Return the view of a constant. The plain address of a global is the global."""
         if constant.op == op.SYMBOL and constant.imm == 0 and constant.type.kind == types.POINTER_KIND:
             return self.globals[constant.aux]
         return Constant(self, constant)
+
+
+def _globals_in(operands: tuple[Value, ...]) -> set[int]:
+    found: set[int] = {operand._symbol.index for operand in operands if isinstance(operand, Global)}
+    work = [operand._constant for operand in operands if isinstance(operand, Constant)]
+    seen = set(work)
+    while work:
+        constant = work.pop()
+        if constant.op == op.SYMBOL or constant.op == op.BLOCK_ADDRESS:
+            found.add(constant.aux)
+        work += [part for part in constant.parts if part not in seen]
+        seen.update(constant.parts)
+    return found
 
 
 @final
@@ -174,6 +210,16 @@ class Global(Value):
         constant = self._symbol.initializer
         return self._context.constant(constant) if constant is not None else None
 
+    @property
+    def attributes(self) -> Mapping[str, object]:
+        """Its own attributes by name. One that has no argument is True."""
+        return _attributes(self._symbol.attributes.function)
+
+    @property
+    def users(self) -> tuple["Instruction", ...]:
+        """The instructions that have it in an operand. This reads every body."""
+        return self._context.users(self._symbol.index)
+
     def __repr__(self) -> str:
         name = text.symbol_text(self._context.module, self._symbol.index)
         return f"<{self.kind.capitalize()} {name}: {self.value_type}>"
@@ -198,6 +244,17 @@ class Function(Global):
         return self._load().parameters
 
     @property
+    def result_attributes(self) -> Mapping[str, object]:
+        """The attributes of its result."""
+        return _attributes(self._symbol.attributes.result)
+
+    @property
+    def parameter_attributes(self) -> tuple[Mapping[str, object], ...]:
+        """The attributes of each parameter, of a declaration too."""
+        positions = range(len(self._symbol.type.members) - 1)
+        return tuple([_attributes(self._symbol.attributes.param(position)) for position in positions])
+
+    @property
     def unsupported(self) -> str:
         """The construct, if any, for which the reader keeps it from being compiled."""
         return self._load().function.unsupported
@@ -209,7 +266,7 @@ class Function(Global):
                 function = self._context.loader.decode(symbol.index)
             else:
                 function = ir_function.Function()
-            self._body = _Body(self._context, function)
+            self._body = _Body(self, self._context, function)
         return self._body
 
     def __str__(self) -> str:
@@ -222,11 +279,15 @@ class Function(Global):
 class _Body:
     """One view for each value of a function, so that `is` compares them."""
 
-    def __init__(self, context: Context, function: ir_function.Function) -> None:
+    def __init__(self, owner: Function, context: Context, function: ir_function.Function) -> None:
+        self.owner = owner
         self.context = context
+        self._detailed: ir_function.Function | None = None
+        self._twins: dict[int, ir.Value] = {}  # by id: the same value in that
+        self._users: dict[int, list[Instruction]] | None = None  # by id
         self.function = function
         self.views: list[Value | None] = [None] * function.count
-        self.parameters = tuple([Parameter(function.values[id]) for id in function.parameters])
+        self.parameters = tuple([Parameter(self, function.values[id]) for id in function.parameters])
         for index, id in enumerate(function.parameters):
             self.views[id] = self.parameters[index]
         self.blocks: tuple[Block, ...] = ()
@@ -238,17 +299,82 @@ class _Body:
             view = self.views[id] = self.context.constant(self.function.values[id].constant)
         return view
 
+    def detailed(self) -> ir_function.Function:
+        """Return the same function with its names and locations."""
+        if self._detailed is None:
+            twin = self.context.loader.detailed().decode(self.function.symbol.index)
+            pairs = zip(_own_values(self.function), _own_values(twin), strict=False)
+            self._twins, self._detailed = {value.id: other for value, other in pairs}, twin
+        return self._detailed
 
-@final
-class Parameter(Value):
-    """A parameter of a function."""
+    def twin(self, value: ir.Value) -> ir.Value:
+        """Return a parameter or an instruction as `detailed` has it."""
+        self.detailed()
+        return self._twins.get(value.id, value)
 
-    def __init__(self, value: ir.Value) -> None:
+    def name(self, key: int) -> str:
+        """Return a name of `detailed`."""
+        return decode_name((self.detailed().names or {}).get(key, b""))
+
+    def users(self, value: ir.Value) -> tuple["Instruction", ...]:
+        """Return the instructions that have a value as an operand, each once."""
+        if self._users is None:
+            users: dict[int, list[Instruction]] = {}
+            for block in self.blocks:
+                for instruction in block.instructions:
+                    for id in set(_operand_ids(instruction._value)):
+                        users.setdefault(id, []).append(instruction)
+            self._users = users
+        return tuple(self._users.get(value.id, []))
+
+
+def _own_values(function: ir_function.Function) -> list[ir.Value]:
+    values = [function.values[id] for id in function.parameters]
+    for index in range(function.graph.block_count):
+        values += function.instructions(function.graph.blocks[index])
+    return values
+
+
+def _operand_ids(value: ir.Value) -> list[int]:
+    ids: list[int] = [id for id in (value.a, value.b, value.c) if id != NONE]
+    return ids + list(value.args) if len(value.args) else ids
+
+
+class _Local(Value):
+    """What parameters and instructions share."""
+
+    def __init__(self, body: _Body, value: ir.Value) -> None:
+        self._body = body
         self._value = value
 
     @property
     def type(self) -> Type:
         return Type(self._value.type)
+
+    @property
+    def name(self) -> str:
+        """Its name without the `%`, or an empty string if it has only a number."""
+        return self._body.name(self._body.twin(self._value).id)
+
+    @property
+    def function(self) -> Function:
+        """The function that it is in."""
+        return self._body.owner
+
+    @property
+    def users(self) -> tuple["Instruction", ...]:
+        """The instructions that have it as an operand, in the function's order."""
+        return self._body.users(self._value)
+
+
+@final
+class Parameter(_Local):
+    """A parameter of a function."""
+
+    @property
+    def attributes(self) -> Mapping[str, object]:
+        """Its attributes by name."""
+        return _attributes(self._body.function.attributes.param(self._value.imm))
 
     @property
     def index(self) -> int:
@@ -290,6 +416,22 @@ class Block:
         return tuple([self._body.blocks[edge.target.number] for edge in self._block.outgoing()])
 
     @property
+    def predecessors(self) -> tuple["Block", ...]:
+        """The blocks that may continue in it, each once, in the function's order."""
+        sources = {int(edge.source.number) for edge in self._block.incoming()}
+        return tuple([self._body.blocks[number] for number in sorted(sources)])
+
+    @property
+    def name(self) -> str:
+        """Its label, or an empty string if it has only a number."""
+        return self._body.name(~self._index)
+
+    @property
+    def function(self) -> Function:
+        """The function that it is in."""
+        return self._body.owner
+
+    @property
     def weights(self) -> tuple[int, ...]:
         """A branch weight for each successor, or none."""
         return tuple(text.branch_weights(self._block))
@@ -302,16 +444,34 @@ class Block:
 
 
 @final
-class Instruction(Value):
+class Instruction(_Local):
     """An instruction. `str` gives its line of the function's text."""
 
-    def __init__(self, body: _Body, value: ir.Value) -> None:
-        self._body = body
-        self._value = value
+    @property
+    def location(self) -> "Location | None":
+        """Where in the source it comes from, if the module says."""
+        from bitmill.view.metadata import location_of
+
+        return location_of(self._body.detailed(), self._body.twin(self._value).location)
 
     @property
-    def type(self) -> Type:
-        return Type(self._value.type)
+    def attributes(self) -> Mapping[str, object]:
+        """A call's own attributes by name."""
+        return _attributes(self._call_attributes().function)
+
+    @property
+    def result_attributes(self) -> Mapping[str, object]:
+        """Those of a call's result."""
+        return _attributes(self._call_attributes().result)
+
+    @property
+    def parameter_attributes(self) -> tuple[Mapping[str, object], ...]:
+        """Those of each argument of a call."""
+        count = len(self._value.args) if self._value.op in (op.CALL, op.INVOKE) else 0
+        return tuple([_attributes(self._call_attributes().param(position)) for position in range(count)])
+
+    def _call_attributes(self) -> AttributeList:
+        return self._value.attributes if self._value.op in (op.CALL, op.INVOKE) else EMPTY_LIST
 
     @property
     def opcode(self) -> str:
@@ -321,11 +481,7 @@ class Instruction(Value):
     @property
     def operands(self) -> tuple[Value, ...]:
         """The values that it uses. A call's callee is first, and so is a store's address."""
-        value, body = self._value, self._body
-        operands = [body.view(id) for id in (value.a, value.b, value.c) if id != NONE]
-        for id in value.args:
-            operands.append(body.view(id))
-        return tuple(operands)
+        return tuple([self._body.view(id) for id in _operand_ids(self._value)])
 
     @property
     def block(self) -> Block:

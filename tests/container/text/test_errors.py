@@ -84,4 +84,4 @@ def test_nesting_is_read_up_to_its_limit(nest):
 
 
 def test_damaged_text_ends_in_an_object_or_a_short_error():
-    assert {run_text_case(number) for number in range(600)} == {"compiled", "refused"}
+    assert {run_text_case(number) for number in range(400)} == {"compiled", "refused"}

@@ -165,3 +165,8 @@ def layout_of(name: i64, names: Names) -> Layout | None:
     """Return the layout of the nodes that start with a name, if there are such."""
     row = _LAYOUTS.get(names.spelling(name))
     return None if row is None else Layout(row[0], b"#_first=%d %s" % (row[1], row[2]), names)
+
+
+def kinds() -> list[bytes]:
+    """Return the names of all kinds of debug node."""
+    return list(_LAYOUTS)
