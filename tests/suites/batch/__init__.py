@@ -108,11 +108,25 @@ def judge(target: Target, batch: Batch, shrink_wrap: str, llvm_only: bool) -> tu
     if doubtful:
         opinions += [_llvm_checksums(each, batch.only(doubtful), SECOND_OPINION) for each in batch.modules]
     wrong = {name: votes for name in doubtful if _is_outvoted(ours[name], votes := _votes(name, opinions))}
+    wrong = {name: votes for name, votes in wrong.items() if not _is_excused(batch, name, ours[name])}
     for name, votes in wrong.items():
         rest = f" ({len(wrong) - 1} more functions differ)" if len(wrong) > 1 else ""
         where = batch.only([name]).modules[target]
         return Verdict.FAILED, f"{name} gives {ours[name]}, and LLVM's builds {dict(votes)}{rest}\n{where}"
     return Verdict.PASSED, ""
+
+
+def _is_excused(batch: Batch, name: str, checksum: str) -> bool:
+    """Whether a function meets a fault that all of LLVM's builds share, and bitmill's agree on both targets.
+
+    LLVM 22 loads a vector such as `<6 x i28>`, which it must widen, as if each lane began on a whole byte.
+    """
+    alone = batch.only([name])
+    text = call(llvm("llvm-dis"), next(iter(alone.modules.values())), "-o", "-").decode()
+    shapes = re.findall(r"load (?:volatile )?<(\d+) x i(\d+)>", text)
+    if not any(int(lanes).bit_count() > 1 and int(bits) > 8 and int(bits) % 8 for lanes, bits in shapes):
+        return False
+    return all(_attempt(each, alone, "separate", {}) == {name: checksum} for each in alone.modules)
 
 
 def _votes(name: str, opinions: list[Checksums]) -> Counter[str]:

@@ -31,7 +31,9 @@ def load(edit: Editor, type: Type, address: i64, flags: i64, alignment: i64) -> 
     if not shapes.is_vector(type):
         return _load_integer(edit, type, address, flags)
     if not _has_whole_bytes(type):
-        return edit.cast(op.BITCAST, edit.load(shapes.integer_type(type.bits), address, 0, flags), type)
+        # The optimiser narrows the load of a mask to its first lane, whose byte then has other bits set.
+        whole = edit.load(shapes.integer_type(8 * shapes.stored_bytes(type)), address, 0, flags)
+        return edit.cast(op.BITCAST, edit.resize(whole, shapes.integer_type(type.bits)), type)
     is_ragged = lanes.in_registers(type) and lanes.is_wide(pieces[0]) and type.count % pieces[0].count != 0
     if is_ragged:
         pieces = [lanes.usual_register(type)] * lanes.register_count(type, lanes.usual_register(type))
