@@ -20,7 +20,6 @@ from bitmill.support.tables import NO_IDS, NONE, Links, Narrow, Stack, refilled
 
 # The budget, in pairs of a word and a block that it reaches.
 _FREE_VISITS: Final = 1 << 16
-_VISITS_FOR_BLOCK: Final = 32
 _VISITS_FOR_EVENT: Final = 8  # of one word, once the rest is spent
 
 # An event packs a block's rank, this bit and the fact's position in its word.
@@ -57,13 +56,14 @@ class _Cell:
 class Dataflow:
     """One problem at a time. Blocks go by their rank."""
 
-    def __init__(self, is_backward: bool) -> None:
+    def __init__(self, is_backward: bool, visits_for_block: i64) -> None:
         self.words = vec[Word]()
         self.first_words = NO_IDS  # by block. It lists every word in which it has a fact or an event
         self.current = NO_IDS  # by word: the set that was last loaded, for the caller to change
         self.fact_count: i64 = 0
         self.abandoned: Final = Stack()
         self._is_backward: Final = is_backward
+        self._visits_for_block: Final = visits_for_block
         self._events: Final = Links()
         self._latest_events: Final = Stack()  # by word
         self._cells = vec[_Cell]()
@@ -100,7 +100,7 @@ class Dataflow:
         self.abandoned.clear()
         self._word_count = 0
         self._loaded = NONE
-        self._budget = _FREE_VISITS + _VISITS_FOR_BLOCK * size
+        self._budget = _FREE_VISITS + self._visits_for_block * size
         while len(self._cells) < size:
             self._cells = append(self._cells, _Cell())
         for index in range(self._latest_events.size):

@@ -282,7 +282,7 @@ class Promoter:
         while count and budget >= 0:
             count -= 1
             budget -= graph.blocks[pending[count]].predecessor_count
-            edge = graph.blocks[pending[count]].first_in
+            edge = graph.blocks[pending[count]].first_in if budget >= 0 else None
             while edge is not None:
                 source = edge.source.number
                 if is_live[source] != number and writes[source] != number and edge.source.rank != NONE:

@@ -28,20 +28,24 @@ class TailMerger:
     def __init__(self, function: MachineFunction) -> None:
         self._function: Final = function
         self._places: Final = Stack()  # the blocks whose predecessors are yet to be compared
+        self._is_queued: Final = Stack()  # by block
         self._group: Final = Stack()
         self._rivals: Final = Stack()
 
     def run(self) -> None:
         """Run on a function that has no silent instructions."""
         function = self._function
+        self._places.clear()
+        self._is_queued.clear()
         for block in function.graph.order:
             if is_present(block) and block.predecessor_count > 1:
-                self._places.push(block.number)
+                self._enqueue(block)
             if is_present(block) and block.successor_count == 0:
                 self._consider(block)
         self._merge_group()
         while self._places.size:
             place = function.graph.blocks[self._places.pop()]
+            self._is_queued.items[place.number] = 0
             edge = place.first_in
             while edge is not None:
                 if function.code(edge.source).exit == JUMPS:
@@ -50,6 +54,14 @@ class TailMerger:
             if self._group.size > 1 and not self._leads_to_computed_jump(place):  # which is better copied
                 self._merge_group()
             self._group.clear()
+
+    def _enqueue(self, place: Block) -> None:
+        is_queued = self._is_queued
+        if place.number >= is_queued.size:
+            is_queued.extend(0, self._function.graph.block_count - is_queued.size)
+        if not is_queued[place.number]:
+            is_queued.items[place.number] = 1
+            self._places.push(place.number)
 
     def _consider(self, block: Block) -> None:
         if block.number != 0 and not self._function.code(block).is_empty():  # nothing may jump to the entry
@@ -111,7 +123,9 @@ class TailMerger:
         for _ in range(length):
             kept, dropped = kept.previous, dropped.previous
             function.note_duplicate(kept, dropped)
-        if dropped.previous.op == BOUNDARY:
+        # Of two that are wholly alike, the one with fewer entrances gives them up.
+        is_stronger = kept.previous.op != BOUNDARY or other.predecessor_count >= one.predecessor_count
+        if dropped.previous.op == BOUNDARY and is_stronger:
             one, other, kept, dropped = other, one, dropped, kept
         shared = one if kept.previous.op == BOUNDARY else self._split(one, kept)
         code = function.code(other)
@@ -121,7 +135,7 @@ class TailMerger:
             shared.first_edge.frequency = shared.frequency
         self._jump(other, shared)
         bypass_if_empty(function, other)
-        self._places.push(shared.number)
+        self._enqueue(shared)
         return shared
 
     def _split(self, block: Block, start: Instruction) -> Block:

@@ -15,6 +15,7 @@ from bitmill.support.bits import SET_SIZE, bit, count, lowest
 from bitmill.support.tables import NO_IDS, NONE, Stack, refilled
 
 _MOST_LIVE: Final = 128
+_VISITS_FOR_BLOCK: Final = 8  # the budget, in words of a live set: far more slots than could share anyway
 _ROW_FIELDS: Final = 3  # a word, its members, and the same slot's next row
 
 
@@ -23,7 +24,7 @@ class Interference:
     """The slots of one family, numbered as the facts of their liveness problem."""
 
     def __init__(self, is_backward: bool) -> None:
-        self.sets: Final = Dataflow(is_backward)
+        self.sets: Final = Dataflow(is_backward, _VISITS_FOR_BLOCK)
         self.slots: Final = Stack()  # by fact
         self._unshared = NO_IDS  # by word
         self._first_rows = NO_IDS  # by fact

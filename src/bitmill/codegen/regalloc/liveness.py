@@ -18,6 +18,8 @@ from bitmill.mir.virtual import VirtualRegister
 from bitmill.support.bits import SET_SIZE, bit
 from bitmill.support.tables import NONE, Stack
 
+_VISITS_FOR_BLOCK: Final = 32  # the budget, in words of a live set
+
 
 @final
 class Liveness:
@@ -25,7 +27,7 @@ class Liveness:
 
     def __init__(self, function: MachineFunction) -> None:
         self.function: Final = function
-        self.sets: Final = Dataflow(True)
+        self.sets: Final = Dataflow(True, _VISITS_FOR_BLOCK)
         self.vectors: Final = Stack()  # by word: the values that are in the vector bank
         self._owners: Final = Stack()  # by fact: the virtual register
 
