@@ -1,8 +1,8 @@
 """Find how much stack each function of an object takes, by one rule for every compiler.
 
 The unwind table gives the depth wherever it counts from the stack pointer. From there on, as under a frame pointer,
-the instructions that move the stack pointer by a constant are followed. Sizes include the return address, and leave
-out the red zone and what is allocated dynamically.
+the instructions that move the stack pointer by a constant are followed. Sizes include the return address and what is
+used of the red zone, and leave out what is allocated dynamically.
 """
 
 import re
@@ -16,13 +16,15 @@ _STACK_POINTERS = ("rsp", "sp")
 _PUSHED = {"push": 8, "pop": -8}
 _ARITHMETIC = re.compile(r"(sub|add)\s+(?:rsp,|sp, sp, #)(0x\w+)(, lsl #12)?$")
 _INDEXED = re.compile(r"\[sp, #(-?\d+)\]!|\[sp\], #(-?\d+)")
+_RED_ZONE = re.compile(r"\[rsp(?:\+\w+\*\d)?-(0x\w+)\]")
 _WORD = 1 << 64
 
 
 def frame_sizes(target: Target, relocatable: Path, scratch: Path) -> dict[str, int]:
     """Return the bytes of each function's frame."""
     linked = scratch / "linked"  # in which every function has an address of its own
-    call(llvm("ld.lld"), "--unresolved-symbols=ignore-all", "--noinhibit-exec", relocatable, "-o", linked)
+    leniently = "--unresolved-symbols=ignore-all", "--noinhibit-exec", "--discard-none"
+    call(llvm("ld.lld"), *leniently, relocatable, "-o", linked)
     rows = unwind_rows(target, linked)
     sizes: dict[str, int] = {}
     depth = 0
@@ -31,7 +33,8 @@ def frame_sizes(target: Target, relocatable: Path, scratch: Path) -> dict[str, i
         base, _, offset = rule.get("CFA", "").partition("+")
         if base in _STACK_POINTERS:
             depth = int(offset)
-        sizes[function] = max(sizes.get(function, 0), depth, int(offset or 0))
+        below = int(match[1], 16) if (match := _RED_ZONE.search(text)) else 0
+        sizes[function] = max(sizes.get(function, 0), depth + min(below, 128), int(offset or 0))
         depth += _growth(text)
     return sizes
 

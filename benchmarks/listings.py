@@ -7,6 +7,8 @@ from pathlib import Path
 from tests.support.targets import X86_64, Target
 from tests.support.tools import call
 
+_LOCAL_LABEL = re.compile(r"<\.L(BB|tmp|func_|JTI|CPI)[\w$]*\d>")
+
 
 def disassemble(target: Target, executable: Path) -> Iterator[tuple[str, int, str]]:
     """Yield each instruction's function, address and text. GCC's clones and cold parts join their originals."""
@@ -18,7 +20,7 @@ def disassemble(target: Target, executable: Path) -> Iterator[tuple[str, int, st
         address, tab, text = line.partition(":\t")
         if tab:
             yield function, int(address, 16), text
-        elif line.endswith(">:"):
+        elif line.endswith(">:") and not _LOCAL_LABEL.search(line):
             function = re.sub(r"\.(cold|part|isra|constprop).*", "", line[line.index("<") + 1 : -2])
 
 

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.builds import DEFAULT_MODE, LLC_O2, compile_module
 from benchmarks.frames import frame_sizes
 from benchmarks.measure import print_table
+from tests.support.reference import llc
 from tests.support.targets import TARGETS, Target
 
 FACTOR, SLACK = 1.5, 128
@@ -41,10 +42,8 @@ def run(options: Namespace) -> None:
 def _frames(target: Target, module: Path) -> dict[str, tuple[int, int]]:
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
-        ours, theirs = (
-            frame_sizes(target, compile_module(compiler, module, scratch), scratch)
-            for compiler in (DEFAULT_MODE, LLC_O2)
-        )
+        ours = frame_sizes(target, compile_module(DEFAULT_MODE, module, scratch), scratch)
+        theirs = frame_sizes(target, llc(module, "--save-temp-labels"), scratch)  # or private ones lack names
     return {name: (size, theirs[name]) for name, size in ours.items() if name in theirs}
 
 

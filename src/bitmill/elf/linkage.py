@@ -89,7 +89,9 @@ class Linkage:
         if symbol.section != NONE:
             raise InvalidInputError(f"symbol {printable(symbol.name)} is defined twice")
         symbol.define(section, offset, size, type)
-        symbol.listed = value.linkage != ir.PRIVATE
+        symbol.listed = (
+            value.linkage != ir.PRIVATE or value.kind == ir.FUNCTION
+        )  # which profilers should name
         comdat = value.comdat
         if comdat is not None and self.is_object and comdat.name == value.name:
             self.image.groups[self.group(value)].signature = self.symbols[value.index]

@@ -12,8 +12,9 @@ from bitmill.ir.graph import Block, Edge
 from bitmill.ir.module import Module
 from bitmill.ir.types import Type
 from bitmill.ir.values import COLD_CONVENTION, Value
-from bitmill.support.tables import NONE
+from bitmill.support.tables import NONE, filled
 
+_PRODUCTS: Final = 64
 MAX_GROWTH: Final = 1 << 22  # the values that one function may gain, beyond `GROWTH_FACTOR` times its own
 GROWTH_FACTOR: Final = 16
 
@@ -27,11 +28,14 @@ class Cursor:
         self.block = Block(NONE)
         self._epoch: i64 = 0  # one more than the id of the latest effect
         self._limit: i64 = 0
+        self._products: Final = filled(0, _PRODUCTS)  # by a hash of their operands
 
     def start(self, function: Function) -> None:
         """Turn to another function."""
         self.function = function
         self._epoch = 0
+        for entry in range(_PRODUCTS):
+            self._products[entry] = 0
         self._limit = function.count * GROWTH_FACTOR + MAX_GROWTH
 
     def new(self, code: i64, type: Type, a: i64 = NONE, b: i64 = NONE, c: i64 = NONE) -> Value:
@@ -54,6 +58,20 @@ class Cursor:
         if value.has_effect():
             self._epoch = id + 1
         return id
+
+    def keep_product(self, value: Value) -> i64:
+        """Put a MUL or SHL next in the block, unless the same was there lately.
+
+        Unrolling leaves copies of these before a loop, and each would take a register or a slot throughout it.
+        """
+        entry = (value.a * 5 + value.b) & (_PRODUCTS - 1)
+        if self._products[entry] < self.function.count:
+            earlier = self.function.values[self._products[entry]]
+            is_placed = earlier.replacement == earlier.id and earlier.block == self.block.number
+            if is_placed and earlier.computes_same(value) and earlier.flags == value.flags:
+                return earlier.id
+        self._products[entry] = value.id
+        return self.keep(value)
 
     def keep_call(self, call: Value) -> i64:
         """Put a legal CALL or INVOKE next in the block, and note what it says of the block."""

@@ -49,7 +49,7 @@ def binary(edit: Editor, value: Value) -> i64:
             return _promote(edit, value)
         if right.op == op.INTEGER and right.imm != 0:
             return division.by_constant(edit, value, right.imm)
-    return edit.keep(value)
+    return edit.keep_product(value) if code == op.MUL or code == op.SHL else edit.keep(value)
 
 
 def _goes_right(left: Value, right: Value) -> bool:

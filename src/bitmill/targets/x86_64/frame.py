@@ -6,7 +6,7 @@
             locals                pushed there; the others are moved to their slots where needed
     rsp ->  outgoing arguments
 
-A function that makes no calls keeps small locals in the red zone, below `rsp`.
+A function that makes no calls keeps as many of its locals as fit in the red zone, below `rsp`.
 """
 
 from typing import Final, final
@@ -64,8 +64,10 @@ class X86Frame(Frame):
         total = align_up(saves_end + function.locals_size + function.outgoing_size, STACK_ALIGNMENT)
         self.locals_depth = total - function.outgoing_size
         is_leaf = not (function.makes_calls or function.moves_stack or function.stack_alignment)
-        fits_below = function.locals_size == 0 or (self.has_red_zone and total - saves_end <= _RED_ZONE)
-        self.depth = saves_end if is_leaf and fits_below else total  # of `rsp`, in the active frame
+        below: i64 = total - saves_end if is_leaf else 0
+        if function.locals_size:
+            below = min(below, _RED_ZONE) if self.has_red_zone else 0
+        self.depth = total - below  # of `rsp`, in the active frame
         self.frame_component = FRAME if self.depth > WORD else 0
         self._probes: Final = subtarget.probes_stack and self.depth > PAGE
         self.restricts_edges = self._probes

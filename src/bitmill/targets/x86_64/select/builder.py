@@ -157,11 +157,12 @@ class X86Builder(Builder):
             place.index = self.multiply(self.temporary(8), place.index, 8, scale)
 
     def _may_absorb_index(self, value: Value) -> bool:
-        if not (
-            value.op == op.ADD or value.op == op.SHL or (value.op == op.OR and value.flags & op.DISJOINT)
-        ):
-            return False
-        return value.block == self.block and value.phi_uses == 0 and self.values[value.b].op == op.INTEGER
+        """An unrolled loop's `i | 1` to `i | 7` are absorbed even from another block, as one register serves all."""
+        if value.op == op.ADD or value.op == op.SHL:
+            is_near = value.block == self.block
+        else:
+            is_near = value.op == op.OR and value.flags & op.DISJOINT != 0
+        return is_near and value.phi_uses == 0 and self.values[value.b].op == op.INTEGER
 
     def multiply(self, result: i64, vreg: i64, size: i64, factor: i64) -> i64:
         """Emit a product with a constant."""
