@@ -31,7 +31,15 @@ def trace(build, tmp_path):
 
 def usual_passes(build):
     """Some passes run only on functions that have work for them, or on one target."""
-    absent = {"switches", "computed-jumps", "invokes", "stack-checks", "call-checks", "vzeroupper"}
+    absent = {
+        "switches",
+        "computed-jumps",
+        "invokes",
+        "stack-checks",
+        "call-checks",
+        "vzeroupper",
+        "instrument",
+    }
     absent |= {"addresses"} if build.target is X86_64 else set()
     return [name for name in PASSES if name not in absent]
 
