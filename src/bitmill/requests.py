@@ -199,15 +199,11 @@ CONVENTIONS: Final = Requests(
     "calling convention",
     b"""
 honoured: on both targets
-    ccc, coldcc, fastcc, preserve_mostcc
+    ccc, coldcc, fastcc, preserve_mostcc, preserve_nonecc, tailcc, win64cc
 honoured: on x86-64, where it is the C convention
     x86_64_sysvcc
 refused: __attribute__((preserve_all))
     preserve_allcc
-refused: __attribute__((preserve_none))
-    preserve_nonecc
-refused: __attribute__((ms_abi))
-    win64cc
 refused: __attribute__((vectorcall))
     x86_vectorcallcc
 refused: __attribute__((regcall))
@@ -220,8 +216,6 @@ refused: __attribute__((aarch64_sve_pcs))
     aarch64_sve_vector_pcs
 refused: a Swift function
     swiftcc, swifttailcc
-refused: a function with guaranteed tail calls
-    tailcc
 refused: a function for another language or system
     *
 """,

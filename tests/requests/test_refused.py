@@ -50,8 +50,8 @@ def test_an_option_for_the_whole_module_is_refused_by_its_own_name(flags):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("define tailcc void @f() { ret void }", "function f: .*'tailcc'"),
-        ("define void @f(ptr %p) { call win64cc void %p()\nret void }", "function f: .*ms_abi"),
+        ("define swifttailcc void @f() { ret void }", "function f: .*'swifttailcc'"),
+        ("define void @f(ptr %p) { call x86_regcallcc void %p()\nret void }", "function f: .*regcall"),
         ("define void @f() !kcfi_type !{i32 1} { ret void }", "function f: -fsanitize=kcfi"),
         ("define void @f() !func_sanitize !{i32 1, ptr @f} { ret void }", "function f: -fsanitize=function"),
         ("define void @f() !associated !{ptr @f} { ret void }", "function f: .*'associated'"),

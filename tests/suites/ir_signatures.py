@@ -20,6 +20,7 @@ KEPT = 10  # values of each register bank that live across a call
 MOST_SCALARS = 20  # in one type
 
 CONVENTIONS = ("ccc", "ccc", "ccc", "fastcc", "fastcc", "preserve_mostcc")
+VARIANTS = ("tailcc", "preserve_nonecc", "win64cc")
 INTEGER_BITS = (1, 7, 8, 16, 24, 32, 32, 48, 64, 64, 65, 96, 128, 128, 128, 129, 192, 256)
 LANE_BITS = (1, 4, 8, 8, 16, 16, 24, 32, 32, 64, 64, 128)
 LANE_COUNTS = (1, 2, 2, 3, 4, 4, 5, 6, 8, 16)
@@ -160,7 +161,8 @@ def _pattern(scalar: Type, source: random.Random) -> int:
 class Generator:
     """Writes a caller and a callee that agree on the signatures added to it."""
 
-    def __init__(self, target: Target, seed: int) -> None:
+    def __init__(self, target: Target, seed: int, convention: str = "") -> None:
+        self.convention = convention  # of every function, unless each is to draw one
         self.target = target
         self.random = random.Random(seed)
         self.callees: list[str] = []
@@ -178,17 +180,28 @@ class Generator:
     def random_signature(self) -> Signature:
         choose = self.random
         convention = choose.choice([*CONVENTIONS, "coldcc"] if self.target == X86_64 else CONVENTIONS)
+        convention = self.convention or convention
+        most_words = {"preserve_nonecc": 14 if self.target == X86_64 else 26, "win64cc": 5}.get(convention, 8)
         # Words and doubles first, so that the unusual types meet the last registers.
-        kinds = [integer(64)] * choose.randrange(8) + [floating("double")] * choose.choice((0, 0, 5, 6, 7, 8))
+        kinds = [integer(64)] * choose.randrange(most_words) + [floating("double")] * choose.choice(
+            (0, 0, 5, 6, 7, 8)
+        )
         palette = [self._type(2) for _ in range(choose.randint(1, 3))]
+        if (
+            convention == "tailcc" and self.target == X86_64
+        ):  # LLVM misplaces arguments that are aligned beyond a word
+            palette = [integer(choose.choice((1, 8, 16, 64))), floating("double"), POINTER]
         kinds += [*choose.choices(palette, k=choose.randint(1, 4)), integer(32), floating("float")]
         result = self._type(2, choose.random() < 0.6)
+        if convention == "preserve_nonecc" and self.target != X86_64:  # LLVM crashes on a hidden pointer
+            result = choose.choice((self._integer, self._float))()
         if convention == "coldcc":  # LLVM restores the registers of other results
             result = integer(choose.choice((8, 32, 64)))
         passing = [self._passing(kind) for kind in kinds]
-        if choose.random() < 0.15:
+        if choose.random() < 0.15 and convention != "preserve_nonecc":
             kinds, passing = [POINTER, *kinds], ["nest", *passing]
-        variadic = convention == "ccc" and choose.random() < 0.2
+        may_vary = convention == "ccc" or (convention == "win64cc" and self.target == X86_64)
+        variadic = may_vary and choose.random() < 0.2
         return Signature(convention, result, self._extension(result), kinds, passing, variadic)
 
     def add(self, signature: Signature) -> None:
@@ -232,7 +245,8 @@ class Generator:
         self.callers += [f"define void @call{number}() noinline {{", *caller.lines, "ret void\n}"]
 
     def _passing(self, kind: Type) -> str:
-        if kind.bits or self.random.random() < 0.8:
+        crashes_llvm = self.convention == "preserve_nonecc" and self.target != X86_64
+        if kind.bits or self.random.random() < 0.8 or crashes_llvm:
             return self._extension(kind)
         return f"byval({kind.name}) {self.random.choice(('', 'align 1', 'align 8', 'align 16', 'align 32'))}"
 
@@ -269,17 +283,18 @@ class Generator:
 def cases(target: Target, cpu: str | None = None) -> list[Case]:
     return [
         Case(
-            f"{seed:03}-{side}",
+            f"{convention}{seed:03}-{side}",
             target,
-            partial(_subject, target, seed, side, cpu or usual_cpu(target, seed // 2)),
+            partial(_subject, target, seed, side, cpu or usual_cpu(target, seed // 2), convention),
         )
-        for seed in range(COUNT)
+        for convention in ("", *VARIANTS)
+        for seed in range(COUNT // 5 if convention else COUNT)
         for side in ("caller", "callee")
     ]
 
 
-def _subject(target: Target, seed: int, side: str, cpu: str) -> Subject:
-    generator = Generator(target, seed)
+def _subject(target: Target, seed: int, side: str, cpu: str, convention: str) -> Subject:
+    generator = Generator(target, seed, convention)
     for _ in range(FUNCTIONS):
         generator.add(generator.random_signature())
     caller, callee = (

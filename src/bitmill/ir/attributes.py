@@ -34,6 +34,9 @@ STRICT_FP: Final = 1 << 23
 # halves of an i128 or the members of an array.
 GROUPED: Final = 1 << 24
 GROUP_END: Final = 1 << 25
+DUPLICATE: Final = (
+    1 << 28
+)  # set by legalisation: the bits of the float before it, for a variadic Windows callee
 # Set by the reader where `strings` asks for more code.
 PROFILED: Final = 1 << 26  # calls on entry and on exit
 INSTRUMENTED: Final = 1 << 27  # before the prologue, or after the epilogue

@@ -44,6 +44,7 @@ class Builder(Cursor):
         super().__init__(module)
         self.in_entry = False  # the instruction in hand came from the entry block
         self.result_address: i64 = NONE  # the hidden pointer, if the function's result needs one
+        self.named_words: i64 = 0  # under `ms_abi`, how many words the parameters take
         self.lifetimes_mislead = False
         self.choices: Final = Stack()  # the latest SELECTs
         self.loaded: Final = Stack()  # pairs of a value and its offset, in the middle of a copy

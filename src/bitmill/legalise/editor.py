@@ -6,6 +6,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from bitmill.errors import unsupported
 from bitmill.ir.module import Module
 from bitmill.ir.types import Type
 from bitmill.ir.values import Value
@@ -139,6 +140,13 @@ class Rules:
     def write_trampoline(self, edit: Editor, address: i64, function: i64, nest: i64) -> None:
         """Write code at an address that goes on to a function with a `nest` argument."""
         raise NotImplementedError
+
+    def adapt_to_windows(self, edit: Editor, call: Value | None) -> None:
+        """Under `ms_abi`, rewrite the legal arguments of a call, or with None, the function's parameters."""
+
+    def start_windows_list(self, edit: Editor, va_list: i64) -> None:
+        """Build `va_start` in a function with `ms_abi`."""
+        raise unsupported("a variadic function with ms_abi on this target")
 
     def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
         """Step a `va_list` past a scalar or a vector, and return the address of that argument."""

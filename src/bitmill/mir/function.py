@@ -121,6 +121,9 @@ class MachineFunction:
         self.elisions: Final = Stack()
         # What the frame must provide.
         self.outgoing_size: i64 = 0  # of the stack arguments of its calls
+        self.argument_reserve: i64 = (
+            0  # between the return address and the frame, for the arguments of tail calls
+        )
         self.locals_size: i64 = 0
         self.stack_alignment: i64 = 0  # if the frame must align the stack itself
         self.guard_slot: i64 = NONE  # holds the stack protector's canary
@@ -144,7 +147,7 @@ class MachineFunction:
         self.statements.clear()
         if len(self.literals):
             self.literals.clear()
-        self.outgoing_size = self.locals_size = self.stack_alignment = 0
+        self.outgoing_size = self.argument_reserve = self.locals_size = self.stack_alignment = 0
         self.result_registers = self.named_registers = self.register_classes = 0
         self.guard_slot = self.base_pointer = NONE
         self.keeps_whole_prologue = False

@@ -187,6 +187,8 @@ class Emitter:
         encoder.encode_block(code, end, block.rank == 0, piece.is_entered_indirectly)
         if code.exit == INVOKES:
             buffer.mark(compiled.CALL_SITE, block_label(block.last_edge.target.number), code.action)
+            if code.terminator.imm:
+                buffer.marks.items[buffer.marks.size - compiled.MARK_FIELDS] = encoder.return_point
         if has_gaps:
             buffer.mark(compiled.BRANCHES, NONE, 0)
         piece.body_size = len(buffer.out) - piece.body_start

@@ -27,6 +27,7 @@ class Encoder:
         self.instruction_alignment: i64 = 1
         self.code_alignment: i64 = 0  # to which it pays to pad an entry or a hot loop, if any
         self.short_reach: i64 = 0  # every branch reaches this far, either way, in its shortest form
+        self.return_point: i64 = 0  # in `code`, of the latest call whose callee pops its arguments
         self.marks_table_targets = False  # branch protection covers jump tables too
 
     def leave_gap(self, text: bytes, size: i64) -> None:

@@ -42,6 +42,7 @@ class Unwinder:
         self.register: i64 = NONE  # the frame's address (CFA) is this register plus `offset`
         self.offset: i64 = 0
         self.saved: i64 = 0
+        self.reserve: i64 = 0  # how far the true CFA is above the one that `offset` and `depths` count from
         self.depths = NO_IDS  # how far below the CFA each register is saved
         self._code: Final = code
         self._columns: Final = columns  # DWARF's number for each register
@@ -49,16 +50,23 @@ class Unwinder:
     def reset(self, register: i64, offset: i64, depths: vec[i64]) -> None:
         """Start at the entry of a function."""
         self.register, self.offset, self.saved, self.depths = register, offset, 0, depths
+        self.reserve = 0
 
     def set_frame_address(self, register: i64, offset: i64) -> None:
         """From here on, the CFA is a register plus an offset."""
         if register != self.register and offset != self.offset:
-            self.note(_DEF_CFA, self._columns[register], offset)
+            self.note(_DEF_CFA, self._columns[register], offset + self.reserve)
         elif register != self.register:
             self.note(_DEF_CFA_REGISTER, self._columns[register])
         elif offset != self.offset:
-            self.note(_DEF_CFA_OFFSET, NONE, offset)
+            self.note(_DEF_CFA_OFFSET, NONE, offset + self.reserve)
         self.register, self.offset = register, offset
+
+    def set_reserve(self, size: i64) -> None:
+        """From here on, so many bytes lie between the CFA and all that the frame knows of."""
+        if size != self.reserve:
+            self.reserve = size
+            self.note(_DEF_CFA_OFFSET, NONE, self.offset + size)
 
     def set_saved(self, registers: i64) -> None:
         """From here on, just these registers are in their slots."""
@@ -69,7 +77,10 @@ class Unwinder:
             changed &= changed - 1
             if registers & bit(register):
                 self._note_register(
-                    _OFFSET, _OFFSET_EXTENDED, register, self.depths[register] // _DATA_FACTOR
+                    _OFFSET,
+                    _OFFSET_EXTENDED,
+                    register,
+                    (self.depths[register] + self.reserve) // _DATA_FACTOR,
                 )
             else:
                 self._note_register(_RESTORE, _RESTORE_EXTENDED, register, NONE)
@@ -87,7 +98,7 @@ class Unwinder:
 
     def frame_directive(self) -> bytes:
         """Tell an assembler, which cannot read our rules, what the CFA is now."""
-        return b".cfi_def_cfa %d, %d\n" % (self._columns[self.register], self.offset)
+        return b".cfi_def_cfa %d, %d\n" % (self._columns[self.register], self.offset + self.reserve)
 
 
 def write_rule(out: BytesWriter, target: i64, addend: i64) -> None:

@@ -62,7 +62,12 @@ class Instrumenter:
             self._clear_registers(function, frame, clearing)
         before = _count(strings.get(b"patchable-function-prefix", b"0"))
         after = _count(strings.get(b"patchable-function-entry", b"0"))
-        if strings.get(b"fentry-call") == b"true":
+        is_traced = strings.get(b"fentry-call") == b"true"
+        if self.machine.argument_reserve and (after or is_traced):
+            raise unsupported(
+                "code before the prologue of a tailcc function whose tail calls add stack arguments"
+            )
+        if is_traced:
             self.call_tracer(entry.boundary.next)
         if after:
             self._insert(self.no_operations(after, False), entry.boundary.next)

@@ -10,11 +10,11 @@ from bitmill.errors import unsupported
 from bitmill.ir import attributes as attribute
 from bitmill.ir.attributes import AttributeList, Attributes
 from bitmill.ir.conventions import convention_name
-from bitmill.ir.types import FLOAT_KIND, VOID, Type
+from bitmill.ir.types import FLOAT_KIND, I32, VOID, Type
 from bitmill.ir.values import C_CONVENTION, Value
 from bitmill.mir.registers import VECTOR_SIZE, WORD
-from bitmill.mir.virtual import LARGEST_FRAME
-from bitmill.support.bits import align_up
+from bitmill.mir.virtual import LARGEST_FRAME, STACK_ALIGNMENT
+from bitmill.support.bits import align_up, bit
 from bitmill.support.tables import NONE, Stack
 
 _UNUSUAL: Final = (
@@ -29,7 +29,7 @@ _UNUSUAL: Final = (
 @final
 @mypyc_attr(acyclic=True)
 class Convention:
-    """A target's C calling convention. Lists of registers are bytes."""
+    """A target's C calling convention, or one of its variants. Lists of registers are bytes."""
 
     def __init__(self) -> None:
         self.integer_arguments = b""
@@ -46,13 +46,30 @@ class Convention:
         self.groups_close_bank = False  # once a group has gone to the stack, no later argument has a register
         self.compatible = b""  # the conventions that pass arguments in this way
         self.preserving = b""  # those of them whose functions preserve more registers
+        self.callee_saved: i64 = 0
+        self.return_address_size: i64 = 0  # that a call pushes
+        self.variants: dict[int, Convention] = {}  # the other conventions, by number
+        # What sets a variant apart.
+        self.leading_arguments = b""  # the registers that an integer of 32 or 64 bits tries before all else
+        self.is_positional = False  # the n-th part has the n-th register of its bank, and the n-th stack word
+        self.pops_arguments = False  # the callee does, so that any tail call can be a jump
+        self.allows_variadic = True
 
-    def check(self, number: i64) -> None:
-        """Refuse a calling convention that is not compatible with this one."""
-        if number != C_CONVENTION and not _lists(self.compatible, number):
-            name = convention_name(number)
-            refusal = requests.CONVENTIONS.refusal(name)
-            raise unsupported(refusal or f"the calling convention '{name.decode()}' on this target")
+    def numbered(self, number: i64) -> "Convention":
+        """Return this convention if a number is compatible with it, or else a variant, or refuse the number."""
+        if number == C_CONVENTION or _lists(self.compatible, number):
+            return self
+        if number in self.variants:
+            return self.variants[number]
+        name = convention_name(number)
+        refusal = requests.CONVENTIONS.refusal(name)
+        raise unsupported(refusal or f"the calling convention '{name.decode()}' on this target")
+
+    def popped(self, stack_size: i64) -> i64:
+        """Return how many bytes a callee pops. With the return address, they keep the stack aligned."""
+        if not self.pops_arguments:
+            return 0
+        return align_up(stack_size + self.return_address_size, STACK_ALIGNMENT) - self.return_address_size
 
     def preserves_more(self, number: i64) -> bool:
         """Whether the functions of a compatible convention preserve more registers."""
@@ -86,10 +103,17 @@ class Placement:
     ) -> None:
         """Place the legal parts of a call's arguments, or of a function's parameters."""
         self.places.size = self.integers = self.vectors = self.stack_size = self.stack_alignment = 0
+        if self.is_variadic and not convention.allows_variadic:
+            raise unsupported("a variadic function with this calling convention")
+        if convention.is_positional:
+            self._place_by_position(convention, values, arguments, attributes)
+        has_leading = len(convention.leading_arguments) > 0
         while self.places.size < len(arguments):
             position = self.places.size
             given = attributes.param(position)
             type = values[arguments[position]].type
+            if has_leading and self._place_leading(convention, type, given):
+                continue
             if not given.flags & _UNUSUAL:
                 self._place_part(convention, type)
             elif given.flags & attribute.UNSUPPORTED_PASSING:
@@ -108,6 +132,48 @@ class Placement:
                 self.places.push(convention.struct_return)
             else:
                 self._place_part(convention, type)
+
+    def _place_leading(self, convention: Convention, type: Type, given: Attributes) -> bool:
+        """Take the first of the leading registers that is free. Otherwise pass over the usual ones that are taken."""
+        taken: i64 = 0
+        for position in range(self.places.size):
+            taken |= bit(self.places[position]) if self.places[position] >= 0 else i64(0)
+        if (
+            type.kind < FLOAT_KIND
+            and type.bits >= I32.bits
+            and not given.flags & attribute.UNSUPPORTED_PASSING
+        ):
+            for register in convention.leading_arguments:
+                if not taken & bit(register):
+                    self.places.push(register)
+                    return True
+        usual = convention.integer_arguments
+        while self.integers < len(usual) and taken & bit(usual[self.integers]):
+            self.integers += 1
+        return False
+
+    def _place_by_position(
+        self, convention: Convention, values: vec[Value], arguments: vec[i64], attributes: AttributeList
+    ) -> None:
+        """Each part is at most a word. Those in registers have words on the stack too, for the callee to use."""
+        count: i64 = len(convention.integer_arguments)
+        word: i64 = 0
+        for position in range(len(arguments)):
+            flags, is_float = (
+                attributes.param(position).flags,
+                values[arguments[position]].type.kind >= FLOAT_KIND,
+            )
+            if flags & attribute.UNSUPPORTED_PASSING:
+                raise unsupported("an inalloca, preallocated or Swift argument")
+            if flags & attribute.NEST:
+                self.places.push(convention.nest)
+            elif flags & attribute.DUPLICATE:
+                self.places.push(convention.integer_arguments[word - 1])
+            else:
+                registers = convention.vector_arguments if is_float else convention.integer_arguments
+                self.places.push(i64(registers[word]) if word < count else ~(WORD * word))
+                word += 1
+        self.stack_size = WORD * max(word, count)
 
     def place_results(self, convention: Convention, values: vec[Value], results: vec[i64]) -> None:
         """Find the register of each part of a result. An unbanked one has NONE."""

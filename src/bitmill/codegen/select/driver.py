@@ -81,6 +81,8 @@ class Selector:
         if function.guard_ranks is not None:
             machine.guard_slot = machine.new_slot(OBJECT_SLOT, WORD, WORD)
         self._receiver.reset()
+        if self._receiver.convention.pops_arguments:
+            self._calls.reserve_for_tail_calls()
         self._receiver.place_parameters()
 
     def _select_block(self, block: Block) -> None:

@@ -72,7 +72,10 @@ class Lowering:
 
     @abstractmethod
     def emit_call(self, symbol: i64, is_tail: bool) -> Instruction:
-        """Emit a call or jump to a relocation target, or with NONE, to the address in role B."""
+        """Emit a call or jump to a relocation target, or with NONE, to the address in role B.
+
+        A call's `imm` is how many bytes the callee pops. A jump's is how far it moves the stack arguments up.
+        """
 
     def exempt_from_tracking(self, call: Instruction) -> None:
         """Let an indirect call reach a function that is not marked as a target."""
@@ -80,6 +83,10 @@ class Lowering:
     @abstractmethod
     def emit_return(self) -> Instruction:
         """Emit a return."""
+
+    @abstractmethod
+    def emit_popping_return(self) -> Instruction:
+        """Emit a return that also pops the function's `argument_reserve`, and `imm` bytes of arguments."""
 
     def push_result(self, id: i64) -> None:
         """Put a result of the convention's `unbanked` type where the caller expects it."""

@@ -6,24 +6,33 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.codegen.select.builder import Builder
-from bitmill.codegen.select.convention import Placement
+from bitmill.codegen.select.convention import Convention, Placement
 from bitmill.codegen.select.lowering import Lowering
+from bitmill.errors import unsupported
 from bitmill.ir import attributes as attribute
 from bitmill.ir.types import I1, VOID
 from bitmill.ir.values import PRESERVE_MOST_CONVENTION, Value
+from bitmill.mir.function import MachineFunction
 from bitmill.mir.instruction import CONSTRAINED, Instruction
 from bitmill.mir.opcodes import NOTHING
 from bitmill.mir.operands import fixed
-from bitmill.mir.registers import VECTOR_CLASS, VECTOR_SIZE, WIDTH, WORD
+from bitmill.mir.registers import VECTOR_CLASS, VECTOR_SIZE, WIDTH, WORD, RegisterFile
 from bitmill.mir.virtual import INCOMING_SLOT, OBJECT_SLOT
+from bitmill.support.bits import bit
 from bitmill.support.tables import NONE, Stack, filled
 
 
 def incoming_slot(builder: Builder, offset: i64) -> i64:
     """Return a slot among the function's stack arguments."""
     slot = builder.machine.new_slot(INCOMING_SLOT, 0, 1)
-    builder.machine.slots[slot].offset = offset
+    builder.machine.slots[slot].offset = offset + builder.machine.argument_reserve
     return slot
+
+
+def check_registers(convention: Convention, machine: MachineFunction) -> None:
+    """Refuse a variant that passes arguments in a register which the function must leave alone."""
+    if any(not machine.registers.allocatable & bit(register) for register in convention.leading_arguments):
+        raise unsupported("preserve_none together with -ffixed-xN for one of its argument registers")
 
 
 @final
@@ -32,6 +41,7 @@ class Receiver:
 
     def __init__(self, lowering: Lowering) -> None:
         self.returned_pointer: i64 = NONE  # an `sret` parameter that the ABI has the function return
+        self.convention = lowering.convention  # the function's own
         self._lowering: Final = lowering
         self._builder: Final = lowering.builder
         self._convention: Final = lowering.convention
@@ -52,10 +62,9 @@ class Receiver:
     def place_parameters(self) -> None:
         """Before any block is selected, let parameters on the stack be read from there on demand."""
         builder, lowering, function = self._builder, self._lowering, self._builder.function
-        self._convention.check(function.symbol.convention)
         lowering.parameters.is_variadic = function.symbol.type.variadic
         lowering.parameters.place_arguments(
-            self._convention, builder.values, function.parameters, function.attributes
+            self.convention, builder.values, function.parameters, function.attributes
         )
         lowering.register_area = self.returned_pointer = NONE
         for position in range(len(function.parameters)):
@@ -68,7 +77,7 @@ class Receiver:
             slot = incoming_slot(builder, ~place)
             if flags & attribute.BY_VALUE:
                 parameter.vreg = builder.slot_address(slot, 0)
-            elif parameter.type is I1 or function.has_must_tail:
+            elif parameter.type is I1 or function.has_must_tail or self.convention.pops_arguments:
                 self._loaded.push(parameter.id)
                 self._loaded.push(lowering.slot_contents(slot, parameter.type))
             else:
@@ -80,8 +89,15 @@ class Receiver:
         return self._convention.struct_return == NONE and not is_preserving
 
     def reset(self) -> None:
-        """Forget a function whose selection failed."""
+        """Turn to another function, and give it the registers of its convention."""
         self._loaded.size = self._unnamed.size = self._bits.size = 0
+        machine = self._builder.machine
+        self.convention = self._convention.numbered(self._builder.function.symbol.convention)
+        if self.convention is not self._convention:
+            check_registers(self.convention, machine)
+            usual = machine.registers
+            saved = self.convention.callee_saved
+            machine.registers = RegisterFile(usual.allocatable, saved, usual.half_saved, usual.avoided)
 
     def need_register_area(self) -> None:
         """Have the entry save the argument registers, for VA_START."""

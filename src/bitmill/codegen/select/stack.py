@@ -78,7 +78,12 @@ def settle_frame(machine: MachineFunction, subtarget: Subtarget) -> None:
     elif machine.moves_stack or machine.stack_alignment or (machine.makes_calls and policy == IF_CALLING):
         machine.frame_pointer = True
     if machine.frame_pointer or subtarget.reserves_frame_pointer:
-        machine.registers = subtarget.registers_beside_frame_pointer
+        is_usual = machine.registers is subtarget.registers
+        machine.registers = (
+            subtarget.registers_beside_frame_pointer
+            if is_usual
+            else machine.registers.without(subtarget.frame_pointer)
+        )
         if machine.named_registers & subtarget.frame_pointer:
             raise unsupported("inline assembly that writes the frame pointer of a function that has one")
     if machine.moves_stack and machine.stack_alignment:

@@ -15,16 +15,17 @@ from bitmill.ir import attributes, types
 from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import AttributeList, Attributes
 from bitmill.ir.types import Type
-from bitmill.ir.values import Value
+from bitmill.ir.values import PRESERVE_NONE_CONVENTION, WINDOWS_CONVENTION, Value
 from bitmill.legalise import parts, shapes
 from bitmill.legalise.calls import profiling
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.integer import widths
-from bitmill.legalise.memory import stack_protector
+from bitmill.legalise.memory import bulk_memory, stack_protector
 from bitmill.legalise.vector import lanes, shuffles, widest
 from bitmill.support.tables import NONE, table_of
 
 _EXTENDS: Final = attributes.ZERO_EXTEND | attributes.SIGN_EXTEND
+_PRIVATE_ALIGNMENT: Final = 32  # scratch memory that is aligned so is never shared
 _NEVER_RETURNS: Final = AttributeList(Attributes(attributes.NO_RETURN), attributes.NO_ATTRIBUTES, [])
 
 
@@ -134,6 +135,12 @@ def _all_legal(edit: Editor, ids: vec[i64]) -> bool:
 
 def enter(edit: Editor) -> None:
     """Legalise the function's parameters, and give each its replacement."""
+    _split_parameters(edit)
+    if edit.function.symbol.convention == WINDOWS_CONVENTION:
+        edit.rules.adapt_to_windows(edit, None)
+
+
+def _split_parameters(edit: Editor) -> None:
     function = edit.function
     result = function.symbol.type.members[0]
     convention = function.symbol.convention
@@ -198,7 +205,7 @@ def call(edit: Editor, value: Value) -> i64:
     stack_protector.check_before(edit, value)
     type = value.type
     if type.legal and _all_legal(edit, value.args):
-        return edit.keep_call(value)
+        return _place(edit, value)
     carriers = _result_types(edit, type, value.aux)
     slot: i64 = NONE
     if carriers is None:
@@ -208,7 +215,7 @@ def call(edit: Editor, value: Value) -> i64:
         value.flags &= ~op.TAIL
     if slot != NONE or not _all_legal(edit, value.args):
         _split_arguments(edit, value, value.aux, slot)
-    edit.keep_call(value)
+    _place(edit, value)
     splits = value.op == op.INVOKE and (carriers is None or not _only_regroups(edit, type, carriers))
     if splits:
         edit.split_edge(edit.block.first_edge)
@@ -220,6 +227,34 @@ def call(edit: Editor, value: Value) -> i64:
     if splits:
         edit.keep(edit.new(op.JUMP, types.VOID))
     return result
+
+
+def _place(edit: Editor, value: Value) -> i64:
+    if value.aux == WINDOWS_CONVENTION:
+        edit.rules.adapt_to_windows(edit, value)
+    elif (
+        value.aux == PRESERVE_NONE_CONVENTION
+    ):  # it passes the address of a `byval` argument, if a register is free
+        for position in range(len(value.args)):
+            if value.attributes.param(position).flags & attributes.BY_VALUE:
+                value.args[position] = private_copy(edit, value, position)
+    return edit.keep_call(value)
+
+
+def private_copy(edit: Editor, call: Value, position: i64) -> i64:
+    """Return the address of a copy of an argument, or of what it points to if it is `byval`."""
+    id, given = call.args[position], call.attributes.param(position)
+    is_memory = given.flags & attributes.BY_VALUE != 0
+    if call.flags & op.MUST_TAIL:
+        raise unsupported("a musttail call with an argument that its calling convention passes by address")
+    call.flags &= ~op.TAIL
+    type = given.type if is_memory else edit.type(id)
+    copy = edit.scratch(type.size, max(_PRIVATE_ALIGNMENT, given.alignment, type.align))
+    if is_memory:
+        bulk_memory.copy_bytes(edit, copy, id, type.size, 0, True)
+    else:
+        edit.store(id, copy)
+    return copy
 
 
 def _only_regroups(edit: Editor, type: Type, carriers: list[Type]) -> bool:
@@ -281,6 +316,8 @@ def resume(edit: Editor, value: Value) -> i64:
 def next_argument(edit: Editor, value: Value) -> i64:
     """Legalise a VA_ARG."""
     type = value.type
+    if edit.function.symbol.convention == WINDOWS_CONVENTION:
+        raise unsupported("the va_arg instruction in a function with ms_abi")
     limit = edit.rules.widest_vector(edit) if shapes.is_vector(type) else i64(shapes.REGISTER_BITS)
     if shapes.is_aggregate(type) or 8 * type.size > limit:
         raise unsupported("va_arg of an aggregate, or of more than one register holds,")

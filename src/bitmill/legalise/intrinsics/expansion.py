@@ -8,7 +8,7 @@ from bitmill.errors import InvalidInputError, printable, unsupported
 from bitmill.ir import attributes, properties, types
 from bitmill.ir import opcodes as op
 from bitmill.ir.module import Global
-from bitmill.ir.values import Value
+from bitmill.ir.values import WINDOWS_CONVENTION, Value
 from bitmill.legalise import shapes
 from bitmill.legalise.control import Conditional
 from bitmill.legalise.editor import Editor
@@ -98,7 +98,10 @@ def _effect(edit: Editor, call: Value, row: Row) -> bool:
     elif way == table.FILL:
         bulk_memory.fill(edit, call, row.detail != table.IN_LINE)
     elif way == table.SELECTOR_OPERATION:
-        _result(edit, call, row)
+        if row.detail == op.VA_START and edit.function.symbol.convention == WINDOWS_CONVENTION:
+            edit.rules.start_windows_list(edit, arguments[0])
+        else:
+            _result(edit, call, row)
     elif way == table.VA_COPY:
         bulk_memory.copy_bytes(edit, arguments[0], arguments[1], edit.rules.va_list_bytes, 0, True)
     elif way == table.TRAP:

@@ -18,6 +18,7 @@ from mypy_extensions import i64
 from bitmill.codegen.frame.hooks import Frame
 from bitmill.codegen.frame.shrink_wrap import boundary_order
 from bitmill.codegen.subtarget import ALWAYS, Subtarget
+from bitmill.errors import unsupported
 from bitmill.ir.function import Function
 from bitmill.ir.values import PRESERVE_MOST_CONVENTION
 from bitmill.mir.function import MachineBlock, MachineFunction
@@ -29,7 +30,7 @@ from bitmill.support.tables import NO_IDS, NONE, filled
 from bitmill.targets.aarch64 import hardening
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.hardening import Protection
-from bitmill.targets.aarch64.registers import CALLEE_SAVED, FP, LR, PRESERVED_BY_MOST, SP
+from bitmill.targets.aarch64.registers import AAPCS64, FP, LR, PRESERVED_BY_MOST, SP
 
 FRAME: Final = 1 << SP
 
@@ -50,9 +51,9 @@ class AArch64Frame(Frame):
         self.marks_targets = protection.marks_targets
         self.is_dynamic = function.moves_stack or function.stack_alignment != 0  # x29 is then the way back
         self._anchored = self.is_dynamic or subtarget.frame_pointer_policy == ALWAYS
-        preserved = (
-            PRESERVED_BY_MOST if source.symbol.convention == PRESERVE_MOST_CONVENTION else CALLEE_SAVED
-        )
+        convention = source.symbol.convention
+        is_most = convention == PRESERVE_MOST_CONVENTION
+        preserved = PRESERVED_BY_MOST if is_most else AAPCS64.numbered(convention).callee_saved
         self.preserved = preserved & function.registers.allocatable | (0 if self._anchored else _LINK)
         self._base: Final = i64(0) if function.base_pointer == NONE else bit(function.base_pointer)
         self.preserved |= self._base
@@ -62,6 +63,8 @@ class AArch64Frame(Frame):
         self._link: i64 = i64(FRAME) if self._anchored else self.saved & _LINK
         self._signs_always = protection.signing == hardening.ALWAYS
         self.signs = self._signs_always or (protection.signing == hardening.WHEN_SAVED and self._link != 0)
+        if self.signs and function.argument_reserve:
+            raise unsupported("pac-ret in a tailcc function whose tail calls add stack arguments")
         self._order = NO_IDS  # of the saves, from the lowest address
         self.depths = filled(0, REGISTER_LIMIT)
         saves = WORD * count(self.stored_by(self.saved | self._link))

@@ -251,6 +251,7 @@ ALIGN_STACK: Final = SEQUENCE | 27
 RESET_STACK: Final = SEQUENCE | 28  # from x29, to the bottom of the saves
 SIGN: Final = SEQUENCE | 29
 AUTHENTICATE: Final = SEQUENCE | 30
+POPPING_RETURN: Final = SEQUENCE | 31  # of imm bytes of arguments
 
 
 def load_opcode(is_vector: bool) -> i64:

@@ -3,7 +3,15 @@
 from typing import Final
 
 from bitmill.codegen.select.convention import Convention
-from bitmill.ir.values import C_CONVENTION, COLD_CONVENTION, FAST_CONVENTION, PRESERVE_MOST_CONVENTION
+from bitmill.ir.values import (
+    C_CONVENTION,
+    COLD_CONVENTION,
+    FAST_CONVENTION,
+    PRESERVE_MOST_CONVENTION,
+    PRESERVE_NONE_CONVENTION,
+    TAIL_CONVENTION,
+    WINDOWS_CONVENTION,
+)
 from bitmill.mir.registers import VECTOR_BANK, RegisterFile
 
 X0: Final = 0
@@ -12,6 +20,7 @@ X8: Final = 8
 X9: Final = 9
 X15: Final = 15
 X16: Final = 16
+X18: Final = 18
 X19: Final = 19
 FP: Final = 29
 LR: Final = 30
@@ -38,8 +47,9 @@ _DWARF_FIRST_VECTOR: Final = 64
 DWARF_COLUMNS: Final = bytes(range(V0)) + bytes(range(_DWARF_FIRST_VECTOR, _DWARF_FIRST_VECTOR + 32))
 
 
-def _aapcs64() -> Convention:
+def _like_aapcs64(allows_variadic: bool) -> Convention:
     convention = Convention()
+    convention.callee_saved, convention.allows_variadic = CALLEE_SAVED, allows_variadic
     convention.integer_arguments = convention.integer_results = bytes(range(ARGUMENT_REGISTERS))
     convention.vector_arguments = convention.vector_results = bytes(range(V0, V0 + ARGUMENT_REGISTERS))
     convention.clobbers = REGISTERS.volatile | 1 << LR
@@ -47,6 +57,22 @@ def _aapcs64() -> Convention:
     convention.nest = X15
     convention.callee = X16  # the one through which a tail call may reach `bti c`, apart from the scratch
     convention.pairs_start_even = convention.groups_close_bank = True
+    return convention
+
+
+def _aapcs64() -> Convention:
+    convention, popping, none, windows = [_like_aapcs64(is_usual) for is_usual in (True, False, False, False)]
+    popping.pops_arguments = True
+    none.leading_arguments = bytes(
+        [*range(X19 + 1, FP), *range(ARGUMENT_REGISTERS), *range(X9 + 1, X15), X9, X15]
+    )
+    none.callee_saved, none.clobbers = 1 << FP, REGISTERS.allocatable & ~(1 << FP) | 1 << LR
+    windows.callee_saved |= 1 << X18
+    convention.variants = {
+        TAIL_CONVENTION: popping,
+        PRESERVE_NONE_CONVENTION: none,
+        WINDOWS_CONVENTION: windows,
+    }
     convention.preserving = bytes([PRESERVE_MOST_CONVENTION])
     convention.compatible = bytes([C_CONVENTION, FAST_CONVENTION, COLD_CONVENTION]) + convention.preserving
     return convention

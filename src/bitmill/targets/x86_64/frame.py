@@ -16,9 +16,10 @@ from mypy_extensions import i64
 from bitmill.codegen.frame.hooks import Frame
 from bitmill.codegen.frame.shrink_wrap import boundary_order
 from bitmill.codegen.subtarget import Subtarget
+from bitmill.errors import unsupported
 from bitmill.ir import attributes as attribute
 from bitmill.ir.function import Function
-from bitmill.ir.values import COLD_CONVENTION, PRESERVE_MOST_CONVENTION
+from bitmill.ir.values import COLD_CONVENTION, PRESERVE_MOST_CONVENTION, PRESERVE_NONE_CONVENTION
 from bitmill.mir.function import MachineBlock, MachineFunction
 from bitmill.mir.instruction import EPILOGUE, PROLOGUE, Instruction
 from bitmill.mir.registers import INTEGER_REGISTERS, REGISTER_LIMIT, VECTOR_SIZE, WORD
@@ -26,7 +27,15 @@ from bitmill.mir.virtual import STACK_ALIGNMENT
 from bitmill.support.bits import align_up, bit, count
 from bitmill.support.tables import NO_IDS, NONE, filled
 from bitmill.targets.x86_64 import opcodes as x86
-from bitmill.targets.x86_64.registers import CALLEE_SAVED, PRESERVED_BY_COLD, PRESERVED_BY_MOST, R11, RBP, RSP
+from bitmill.targets.x86_64.registers import (
+    CALLEE_SAVED,
+    PRESERVED_BY_COLD,
+    PRESERVED_BY_MOST,
+    R11,
+    RBP,
+    RSP,
+    SYSTEM_V,
+)
 
 FRAME: Final = 1 << RSP
 PAGE: Final = 4096
@@ -38,7 +47,11 @@ _RED_ZONE: Final = 128
 def _preserved_by(convention: i64) -> i64:
     if convention == PRESERVE_MOST_CONVENTION:
         return PRESERVED_BY_MOST
-    return PRESERVED_BY_COLD if convention == COLD_CONVENTION else CALLEE_SAVED
+    return PRESERVED_BY_COLD if convention == COLD_CONVENTION else SYSTEM_V.numbered(convention).callee_saved
+
+
+def _receives(function: MachineFunction, register: i64) -> bool:
+    return function.registers_written(function.blocks[0].boundary.next) & bit(register) != 0
 
 
 @final
@@ -71,6 +84,12 @@ class X86Frame(Frame):
         self.frame_component = FRAME if self.depth > WORD else 0
         self._probes: Final = subtarget.probes_stack and self.depth > PAGE
         self.restricts_edges = self._probes
+        if (
+            self._probes
+            and source.symbol.convention == PRESERVE_NONE_CONVENTION
+            and _receives(function, PROBE_SCRATCH)
+        ):
+            raise unsupported("stack probes in a preserve_none function with more than ten integer arguments")
 
     def separate_components(self) -> list[int]:
         # `longjmp` can arrive from anywhere, and the other conventions save registers that hold arguments.

@@ -4,9 +4,18 @@ from typing import Final
 
 from bitmill.codegen.select.convention import Convention
 from bitmill.ir.types import X86_FP80
-from bitmill.ir.values import C_CONVENTION, COLD_CONVENTION, FAST_CONVENTION, PRESERVE_MOST_CONVENTION
-from bitmill.mir.registers import VECTOR_BANK, RegisterFile
+from bitmill.ir.values import (
+    C_CONVENTION,
+    COLD_CONVENTION,
+    FAST_CONVENTION,
+    PRESERVE_MOST_CONVENTION,
+    PRESERVE_NONE_CONVENTION,
+    TAIL_CONVENTION,
+    WINDOWS_CONVENTION,
+)
+from bitmill.mir.registers import VECTOR_BANK, WORD, RegisterFile
 from bitmill.support.bits import bit, mask_of
+from bitmill.support.tables import NONE
 
 RAX: Final = 0
 RCX: Final = 1
@@ -55,8 +64,10 @@ DWARF_COLUMNS: Final = bytes([0, 2, 1, 3, 7, 6, 4, 5, *range(8, 16)]).ljust(XMM0
 _SYSV_CONVENTION: Final = 78
 
 
-def _system_v() -> Convention:
+def _like_system_v() -> Convention:
     convention = Convention()
+    convention.callee_saved = CALLEE_SAVED
+    convention.return_address_size = WORD
     convention.integer_arguments = bytes([RDI, RSI, RDX, RCX, R8, R9])
     convention.vector_arguments = bytes(range(XMM0, XMM0 + 8))
     convention.integer_results = bytes([RAX, RDX, RCX])
@@ -66,6 +77,38 @@ def _system_v() -> Convention:
     convention.vector_count = RAX
     convention.callee = R11
     convention.unbanked = X86_FP80
+    return convention
+
+
+def _preserving_none() -> Convention:
+    convention = _like_system_v()
+    convention.leading_arguments = bytes([R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX])
+    convention.callee_saved = bit(RBP)
+    convention.clobbers = REGISTERS.allocatable & ~bit(RBP)
+    convention.callee = R10
+    convention.allows_variadic = False
+    return convention
+
+
+def _windows() -> Convention:
+    """Its callers count on no more than System V preserves, since that is all that an unwinder restores."""
+    convention = _like_system_v()
+    convention.integer_arguments = bytes([RCX, RDX, R8, R9])
+    convention.vector_arguments = bytes(range(XMM0, XMM0 + 4))
+    convention.callee_saved |= mask_of([RSI, RDI]) | ALL_VECTORS & -bit(XMM0 + 6)
+    convention.vector_count = NONE
+    convention.is_positional = True
+    return convention
+
+
+def _system_v() -> Convention:
+    convention, popping = _like_system_v(), _like_system_v()
+    popping.pops_arguments, popping.allows_variadic = True, False
+    convention.variants = {
+        TAIL_CONVENTION: popping,
+        PRESERVE_NONE_CONVENTION: _preserving_none(),
+        WINDOWS_CONVENTION: _windows(),
+    }
     convention.preserving = bytes([COLD_CONVENTION, PRESERVE_MOST_CONVENTION])
     convention.compatible = bytes([C_CONVENTION, FAST_CONVENTION, _SYSV_CONVENTION]) + convention.preserving
     return convention

@@ -14,7 +14,7 @@ from bitmill.codegen.frame.hooks import Frame
 from bitmill.ir.function import Function
 from bitmill.mir import opcodes as generic
 from bitmill.mir.function import MachineBlock, MachineFunction
-from bitmill.mir.instruction import RETURNS_TWICE, Instruction
+from bitmill.mir.instruction import RETURNS_TWICE, TRANSFER, Instruction
 from bitmill.mir.registers import VECTOR_BANK, VECTOR_SIZE, WORD
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import neon
@@ -25,7 +25,7 @@ from bitmill.targets.aarch64.encode.writer import Writer, word_of, write_word
 from bitmill.targets.aarch64.frame import AArch64Frame
 from bitmill.targets.aarch64.immediates import fits_pair
 from bitmill.targets.aarch64.opcodes import INSTRUCTION_SIZE
-from bitmill.targets.aarch64.registers import DWARF_COLUMNS, SCRATCH, VECTOR_SCRATCH, ZR
+from bitmill.targets.aarch64.registers import DWARF_COLUMNS, SCRATCH, SP, VECTOR_SCRATCH, ZR
 
 
 def _access_of(instruction: Instruction) -> i64:
@@ -73,6 +73,9 @@ class AArch64Encoder(Encoder):
             self._writer.word(a64.BTI_J)
         elif self._marks_targets and is_entry and instruction.op != a64.SIGN:  # which is a target too
             self._writer.word(a64.BTI_C)
+        if is_entry and self.function.argument_reserve:
+            self._writer.add(WORD, SP, SP, -self.function.argument_reserve)
+            self.unwinder.set_reserve(self.function.argument_reserve)
         while instruction is not end:
             op = instruction.op
             if not op & (a64.ACCESS | a64.SEQUENCE | generic.GENERIC):
@@ -176,10 +179,10 @@ class AArch64Encoder(Encoder):
             writer.constant(size, target, instruction.imm)
         elif op == a64.ADD_CONSTANT:
             writer.add(size, target, instruction.a, instruction.imm)
-        elif op == a64.CALL or op == a64.JUMP:
-            linkage.encode_transfer(writer, instruction, self._marks_targets)
-            if instruction.variant & RETURNS_TWICE and self._marks_targets:
-                writer.word(a64.BTI_J)  # where `longjmp` arrives
+        elif op == a64.CALL:
+            self._encode_call(instruction)
+        elif op == a64.JUMP or op == a64.POPPING_RETURN:
+            self._encode_jump(instruction)
         elif instruction.is_frame_code():
             self._frame.encode(instruction)
         elif op == a64.SLOT_ADDRESS:
@@ -189,6 +192,32 @@ class AArch64Encoder(Encoder):
             linkage.encode_address(writer, instruction)
         else:
             self._encode_rare_sequence(instruction)
+
+    def _encode_call(self, call: Instruction) -> None:
+        writer, unwinder = self._writer, self.unwinder
+        linkage.encode_transfer(writer, call, self._marks_targets)
+        self.return_point = len(writer.out)
+        if call.variant & RETURNS_TWICE and self._marks_targets:
+            writer.word(a64.BTI_J)  # where `longjmp` arrives
+        if call.imm:
+            register, offset = unwinder.register, unwinder.offset
+            unwinder.set_frame_address(register, offset - call.imm if register == SP else offset)
+            writer.add(WORD, SP, SP, -call.imm)
+            unwinder.set_frame_address(register, offset)
+
+    def _encode_jump(self, jump: Instruction) -> None:
+        """One that leaves a `tailcc` function first pops its reserve, and the arguments that the callee will not."""
+        reserve = self.unwinder.reserve if jump.kind == TRANSFER else i64(0)
+        if reserve + jump.imm:
+            self._writer.add(WORD, SP, SP, reserve + jump.imm)
+        if reserve:
+            self.unwinder.set_reserve(0)
+        if jump.op == a64.JUMP:
+            linkage.encode_transfer(self._writer, jump, self._marks_targets)
+        else:
+            self._writer.word(a64.RET)
+        if reserve:
+            self.unwinder.set_reserve(reserve)
 
     def _encode_rare_sequence(self, instruction: Instruction) -> None:
         writer, op, size, target = self._writer, instruction.op, instruction.size, instruction.dst

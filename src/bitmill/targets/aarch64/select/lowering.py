@@ -191,6 +191,9 @@ class AArch64Lowering(Lowering):
     def emit_return(self) -> Instruction:
         return self._builder.emit(a64.RET, 0)
 
+    def emit_popping_return(self) -> Instruction:
+        return self._builder.emit(a64.POPPING_RETURN, 0)
+
     def slot_contents(self, slot: i64, type: Type) -> i64:
         remat = self._builder.machine.new_instruction(a64.load_opcode(type.kind >= FLOAT_KIND), type.size)
         remat.slot = slot

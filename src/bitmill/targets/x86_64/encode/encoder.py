@@ -17,7 +17,7 @@ from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import sse
-from bitmill.targets.x86_64.encode import branches, linkage, nonlocal_jumps
+from bitmill.targets.x86_64.encode import branches, callee_pops, linkage, nonlocal_jumps
 from bitmill.targets.x86_64.encode.frame_code import FrameCoder
 from bitmill.targets.x86_64.encode.writer import ELABORATE, Writer
 from bitmill.targets.x86_64.forms import adds_in_place, load_opcode, store_opcode, vex_bits, with_immediate
@@ -56,6 +56,8 @@ class X86Encoder(Encoder):
         self._frame.enter_block(block.active_on_entry, block.exit == LEAVES)
         if self._tracks_branches and (entered_indirectly or (is_entry and self._tracks_entry)):
             self._writer.bare(x86.ENDBR64)
+        if is_entry and self.function.argument_reserve:
+            callee_pops.reserve(self._writer, self.unwinder, self.function.argument_reserve)
         instruction = block.boundary.next
         while instruction is not end:
             op = instruction.op
@@ -165,6 +167,9 @@ class X86Encoder(Encoder):
         if op == x86.COMPARE_WITH_ZERO:
             self._compare_with_zero(instruction.size, self._operand(instruction))
         elif op == x86.CALL or op == x86.TAIL_CALL:
+            if instruction.imm or self.unwinder.reserve:
+                self._encode_popping(instruction)
+                return
             linkage.encode_call(self._writer, instruction)
             if self._tracks_branches and instruction.variant & RETURNS_TWICE:
                 self._writer.bare(x86.ENDBR64)  # where `longjmp` arrives
@@ -201,12 +206,24 @@ class X86Encoder(Encoder):
             self._move_vector_if(instruction)
         elif op == x86.JUMP_TABLE:
             self._jump_through_table(instruction)
+        elif op == x86.POPPING_RETURN:
+            self._encode_popping(instruction)
         elif op == x86.GROW_STACK:
             self._frame.grow_stack(instruction)
         elif op == x86.SET_JUMP or op == x86.LONG_JUMP:
             nonlocal_jumps.encode(writer, instruction)
         else:
             linkage.encode_address(writer, instruction)
+
+    def _encode_popping(self, instruction: Instruction) -> None:
+        if instruction.op != x86.CALL:
+            callee_pops.leave(self._writer, self.unwinder, instruction)
+            return
+        linkage.encode_call(self._writer, instruction)
+        self.return_point = len(self.code.out)
+        if self._tracks_branches and instruction.variant & RETURNS_TWICE:
+            self._writer.bare(x86.ENDBR64)
+        callee_pops.take_back(self._writer, self.unwinder, instruction.imm)
 
     def _compare_with_zero(self, size: i64, rm: i64) -> None:
         if rm == NONE:

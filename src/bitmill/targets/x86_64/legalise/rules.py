@@ -11,7 +11,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.properties import has
 from bitmill.ir.triple import Triple
 from bitmill.ir.types import Type
-from bitmill.ir.values import FAST_CONVENTION, Value
+from bitmill.ir.values import FAST_CONVENTION, TAIL_CONVENTION, Value
 from bitmill.legalise import shapes
 from bitmill.legalise.calls import passing
 from bitmill.legalise.editor import Editor, Rules
@@ -104,6 +104,19 @@ class X86Rules(Rules):
                 edit.store(word, address, offset)
                 offset += shapes.WORD_BYTES
 
+    def adapt_to_windows(self, edit: Editor, call: Value | None) -> None:
+        from bitmill.targets.x86_64.legalise import windows
+
+        if call is None:
+            windows.adapt_parameters(edit)
+        else:
+            windows.adapt_arguments(edit, call)
+
+    def start_windows_list(self, edit: Editor, va_list: i64) -> None:
+        from bitmill.targets.x86_64.legalise import windows
+
+        windows.start_list(edit, va_list)
+
     def next_argument(self, edit: Editor, va_list: i64, type: Type) -> i64:
         overflow = edit.offset(va_list, _OVERFLOW_AREA)
         if type is types.X86_FP80 or type.size > shapes.REGISTER_BYTES:
@@ -174,7 +187,11 @@ def _vector_results(part: Type, convention: i64) -> int:
         return 0
     if shapes.is_vector(part):
         return 4
-    return 3 if is_short(part) or (convention == FAST_CONVENTION and part is not types.FP128) else 2
+    return (
+        3
+        if is_short(part) or (convention in (FAST_CONVENTION, TAIL_CONVENTION) and part is not types.FP128)
+        else 2
+    )
 
 
 def _uses_zmm(edit: Editor) -> bool | None:

@@ -203,6 +203,9 @@ class X86Lowering(Lowering):
     def emit_return(self) -> Instruction:
         return self._builder.emit(x86.RET, 0)
 
+    def emit_popping_return(self) -> Instruction:
+        return self._builder.emit(x86.POPPING_RETURN, 0)
+
     def push_result(self, id: i64) -> None:
         x87.push(self._builder, id)
 
