@@ -53,7 +53,7 @@ def test_a_stripped_module_is_valid_and_compiles_to_the_same_object(name):
     before, after = disassemble(data), disassemble(bitmill.unpack(stripped))
     assert not any(word in after for word in ("!dbg", "!tbaa", "#dbg_", "!DI"))
     assert after.count("!prof") == before.count("!prof")
-    assert bitmill.compile(stripped) == bitmill.compile(data)
+    assert bitmill.compile(stripped) == bitmill.compile(data, debug=False)
     assert bitmill.pack(stripped, strip=True) == stripped
 
 

@@ -10,6 +10,7 @@ from tests.suites.case import Verdict, check
 SAMPLES = {
     "torture": 30,
     "csmith": 8,
+    "debugging": 2,
     "signatures": 4,
     "ir-signatures": 6,
     "graphs": 3,

@@ -38,6 +38,7 @@ def usual_passes(build):
         "stack-checks",
         "call-checks",
         "vzeroupper",
+        "describe",
         "instrument",
     }
     absent |= {"addresses"} if build.target is X86_64 else set()

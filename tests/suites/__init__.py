@@ -5,6 +5,7 @@ from collections.abc import Callable
 from tests.suites import (
     chains,
     csmith,
+    debugging,
     graphs,
     intrinsics,
     ir_signatures,
@@ -21,6 +22,7 @@ from tests.suites.case import Case
 SUITES: dict[str, Callable[..., list[Case]]] = {
     "torture": torture.cases,
     "csmith": csmith.cases,
+    "debugging": debugging.cases,
     "signatures": signatures.cases,
     "ir-signatures": ir_signatures.cases,
     "graphs": graphs.cases,

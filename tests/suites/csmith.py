@@ -24,9 +24,14 @@ def cases(target: Target) -> list[Case]:
     return [Case(f"{number:04}", target, partial(_subject, target, number)) for number in range(COUNT)]
 
 
-def _subject(target: Target, number: int) -> Subject:
+def source(number: int) -> Path:
+    """Return one of the programs."""
     name = f"csmith/{digest(SHAPE, SOURCE_BYTES)}/{number:04}/csmith{number:04}.c"
-    return Subject([_bitcode(target, cached(name, partial(_generate, number)), number)], llc_flags=["-O0"])
+    return cached(name, partial(_generate, number))
+
+
+def _subject(target: Target, number: int) -> Subject:
+    return Subject([_bitcode(target, source(number), number)], llc_flags=["-O0"])
 
 
 def _bitcode(target: Target, source: Path, number: int) -> Path:

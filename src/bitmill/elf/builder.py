@@ -6,7 +6,7 @@ The image depends only on the order of the functions.
 
 import os
 from collections.abc import Callable
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i64
@@ -29,6 +29,9 @@ from bitmill.ir import types
 from bitmill.ir.module import Global, Module
 from bitmill.legalise.numbers import as_signed
 from bitmill.support.tables import NONE
+
+if TYPE_CHECKING:
+    from bitmill.elf.debug import DebugWriter
 
 _PATCH_SITES: Final = b"__patchable_function_entries"
 
@@ -59,6 +62,7 @@ class ImageBuilder:
             self._list_texts(sections.COMMAND_LINES, [b"", *module.command_lines])
         self.data = DataWriter(self.linkage)
         self.data.write_all()
+        self.debug: DebugWriter | None = None
         self._cells: dict[int, int] = {}
         self._block_offsets: dict[int, dict[int, int]] = {}  # by function
         self._unassembled: list[CompiledFunction] = []  # they wait for the assembler
@@ -115,6 +119,8 @@ class ImageBuilder:
             self._append(constants, literals, function)
         self._append(code, function.code, function)
         self.linkage.define(value, code.id, start, len(function.code.data), elf.STT_FUNC)
+        if self.debug is not None:
+            self.debug.add(function, code, start)
         if (table := function.find(compiled.EXCEPTION_TABLE)) is not None:
             tables = self.image.section(self.linkage.own_kind(value, sections.EXCEPTION_TABLES), group)
             offset = tables.align(table.alignment)
@@ -204,6 +210,8 @@ class ImageBuilder:
             twin.define(original.section, original.value, 0, original.type)
         self.linkage.place_labels(self._block_offsets)
         self.data.settle_fields()
+        if self.debug is not None:
+            self.debug.finish()
         for symbol in symbols:
             if symbol.binding == elf.STB_LOCAL and symbol.section == UNDEFINED:
                 symbol.binding = elf.STB_GLOBAL  # never defined, so a reference to it fails to link

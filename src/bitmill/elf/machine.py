@@ -32,6 +32,7 @@ class Machine:
         self.large_section: i64 = (
             0  # the flag of a section that a linker may put far from the code, if there is one
         )
+        self.thread_offset: i64 = 0  # a thread-local's offset in its block, if linkers take that in DWARF
         self.entry_frame = b""  # the call frame instructions that hold at a function's entry
         self.protection_property: i64 = 0
         self.protections: tuple[bytes, ...] = ()  # the module flag behind each bit of that property

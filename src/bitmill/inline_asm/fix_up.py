@@ -11,6 +11,7 @@ from bitmill.codegen.emit.finish import resolve_labels
 from bitmill.errors import unsupported
 from bitmill.inline_asm.dialect import Dialect
 from bitmill.support.bits import fits_signed
+from bitmill.support.tables import table_of
 
 
 @final
@@ -28,6 +29,11 @@ class _Runs:
     def moved(self, offset: int) -> int:
         run = bisect_right(self._starts, offset) - 1
         return offset - self._starts[run] + self._new_starts[run]
+
+    def moves(self) -> Fragment:
+        """Return all of that, for debug information."""
+        pairs = [i64(start) for pair in zip(self._starts, self._new_starts, strict=True) for start in pair]
+        return Fragment(compiled.DEBUG_MOVES, b"", 1, table_of(pairs))
 
     def move(self, code: Fragment, assembled: bytearray) -> None:
         """Copy each run into the assembler's code, and move its marks there."""
@@ -58,6 +64,7 @@ def fix_up(
     code.data = bytes(patched)
     function.fragments[:] = [item for item in function.fragments if item.kind != compiled.ASSEMBLY]
     function.fragments.append(Fragment(compiled.UNWIND, unwind))
+    function.fragments.append(runs.moves())
     resolve_labels(function)
 
 

@@ -30,6 +30,7 @@ NO_JUMP_TABLES: Final = 1 << 20
 NO_CF_CHECK: Final = 1 << 21
 NO_IMPLICIT_FLOAT: Final = 1 << 22
 STRICT_FP: Final = 1 << 23
+NO_MERGE: Final = 1 << 28
 # Set by legalisation on each part of an argument that the ABI places as one unit, such as the
 # halves of an i128 or the members of an array.
 GROUPED: Final = 1 << 24

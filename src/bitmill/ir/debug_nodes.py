@@ -8,6 +8,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from bitmill.errors import InvalidInputError
+from bitmill.ir import dwarf as dw
 from bitmill.ir.metadata import Metadata
 from bitmill.support.tables import NONE
 
@@ -220,6 +221,9 @@ IS_RECURSIVE: Final = 1 << 7
 IS_MAIN: Final = 1 << 8
 IS_DELETED: Final = 1 << 9
 
+WHOLE: Final = 1 << 40  # the size of a fragment that is all of its variable
+
+_MOST_ALIASES: Final = 256
 _SIZES_ARE_NODES: Final = 2  # a bit of a type's field 0, from LLVM 21 on
 _COMPOSITE_SIZES_ARE_NODES: Final = 4
 
@@ -271,3 +275,46 @@ def subprogram_of(nodes: Metadata, scope: i64) -> i64:
             break
         scope = nodes.reference(scope, SCOPE)
     raise malformed("a scope is in no function")
+
+
+def fragment_of(nodes: Metadata, expression: i64) -> tuple[i64, i64]:
+    """Return the offset and the size, in bits, of the part of a variable that an EXPRESSION describes."""
+    position: i64 = 1
+    size = nodes.size(expression)
+    while position < size:
+        operation = nodes.field(expression, position)
+        if operation == dw.OP_LLVM_FRAGMENT:
+            offset, bits = nodes.field(expression, position + 1), nodes.field(expression, position + 2)
+            if not (0 <= offset < WHOLE and 0 < bits < WHOLE):
+                raise malformed("a fragment of a variable is out of range")
+            return offset, bits
+        position += 1 + dw.operand_count(operation)
+    return 0, WHOLE
+
+
+def underlying_type(nodes: Metadata, type: i64) -> i64:
+    """Return the type that is left without typedefs and qualifiers."""
+    for _ in range(_MOST_ALIASES):
+        if nodes.kind(type) != DERIVED_TYPE or not _is_alias(nodes.field(type, TAG)):
+            break
+        type = nodes.reference(type, TYPE_BASE)
+    return type
+
+
+def _is_alias(tag: i64) -> bool:
+    is_qualifier = tag in (dw.TAG_CONST_TYPE, dw.TAG_VOLATILE_TYPE, dw.TAG_RESTRICT_TYPE, dw.TAG_ATOMIC_TYPE)
+    return is_qualifier or tag == dw.TAG_TYPEDEF or tag == dw.TAG_TEMPLATE_ALIAS
+
+
+def size_of(nodes: Metadata, type: i64) -> i64:
+    """Return the bits of a type, or 0 if it does not say."""
+    type = underlying_type(nodes, type)
+    kind = nodes.kind(type)
+    if kind == DERIVED_TYPE or kind == COMPOSITE_TYPE:
+        return bits_of(nodes, type, TYPE_SIZE)
+    return bits_of(nodes, type, BASIC_SIZE) if kind == BASIC_TYPE else i64(0)
+
+
+def is_definition(nodes: Metadata, subprogram: i64) -> bool:
+    """Whether a SUBPROGRAM is more than a declaration."""
+    return nodes.field(subprogram, SUBPROGRAM_TRAITS) & IS_DEFINITION != 0

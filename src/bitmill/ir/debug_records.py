@@ -23,6 +23,7 @@ DECLARE: Final = 1  # throughout its scope, it is at this address
 ASSIGN: Final = 2  # as VALUE, and it is also at an address if the linked store is still made
 LABEL: Final = 3  # it is a label, and is here
 MEMORY: Final = 4  # from here on, it is at this address
+PROMOTED: Final = 5  # from here on, this value is what its address would have held
 
 
 @final

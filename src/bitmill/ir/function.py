@@ -47,6 +47,7 @@ class Function:
         self.features: i64 = 0  # those of its subtarget, once it is being compiled
         self.is_raw = False  # its instructions are as they were written, and it cannot be compiled
         self.names: dict[int, bytes] | None = None  # of a raw one's values, and complemented, of its blocks
+        self.is_unoptimised = False  # and is to be debugged, so no code may move from one line to another
         self.prefix = b""  # bytes that must lie just before its code
         self.unsupported = ""  # what in it bitmill cannot compile; only a tolerant reader lets that through
         # If it has a canary: a rank from 1 for each protected ALLOCA. The higher lies nearer to the canary.
@@ -70,6 +71,7 @@ class Function:
         self.unsupported = symbol.unsupported or symbol.attributes.function.unsupported
         self.guard_ranks = None
         self.has_switches = self.has_invokes = self.has_computed_jumps = self.has_must_tail = False
+        self.is_unoptimised = False
 
     # Making values
 

@@ -104,6 +104,7 @@ class Module:
         self.named_metadata: dict[bytes, vec[i64]] = {}  # the nodes of each list
         # Debug information, if the reader was asked for it.
         self.units = NO_IDS  # the COMPILE_UNITs. Without any, the module has none
+        self.dwarf_version: i64 = 0
         self.descriptions: dict[int, list[int]] = {}  # by variable or declaration: its `!dbg` nodes
         self.checks_calls = False  # some attribute asks something of a caller
         self.unsupported = (

@@ -91,7 +91,7 @@ class Legaliser:
                 store = value.id
             elif code == op.OR:
                 merges_loads = merges_loads or merging.may_merge_loads(edit, value)
-        if merges_stores or merges_loads:
+        if (merges_stores or merges_loads) and not function.is_unoptimised:
             merging.merge_accesses(edit, merges_stores, merges_loads)
 
     def _forget_built(self) -> None:

@@ -22,6 +22,7 @@ _GENERIC_NAMES: Final = {
     opcodes.RELOAD: "reload",
     opcodes.LIFETIME_START: "lifetime.start",
     opcodes.LIFETIME_END: "lifetime.end",
+    opcodes.NO_OPERATION: "nop",
     opcodes.ASSEMBLY: "assembly",
 }
 _SLOT_KINDS: Final = ("spill", "object", "scratch", "incoming")

@@ -119,6 +119,17 @@ class MachineFunction:
         # that was dropped because of an earlier instruction.
         self.duplicates: Final = Stack()
         self.elisions: Final = Stack()
+        # What the passes note of a function that has debug information.
+        self.is_described = False
+        self.calls: Final = (
+            Stack()
+        )  # an instruction, its IR value, whether it is a tail call, and each argument's place
+        self.phi_places: Final = (
+            Stack()
+        )  # a block, one of its phis, and the register or else the slot that this is in
+        self.lifts: Final = (
+            Stack()
+        )  # the location that a move has been lifted to, and the register that it writes
         # What the frame must provide.
         self.outgoing_size: i64 = 0  # of the stack arguments of its calls
         self.argument_reserve: i64 = (
@@ -144,6 +155,7 @@ class MachineFunction:
         self.registers = registers
         self.instruction_count = self.vreg_count = self.slot_count = 0
         self.operands.size = self.phis.size = self.silent.size = self.duplicates.size = self.elisions.size = 0
+        self.calls.size = self.phi_places.size = self.lifts.size = 0
         self.statements.clear()
         if len(self.literals):
             self.literals.clear()

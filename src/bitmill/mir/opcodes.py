@@ -21,3 +21,4 @@ LIFETIME_END: Final = GENERIC | 7
 ASSEMBLY: Final = GENERIC | 8 | WRITES_FLAGS  # variant: its place in `MachineFunction.statements`
 LITERAL: Final = GENERIC | 9 | WRITES_FLAGS  # variant: the place of its bytes in `MachineFunction.literals`
 BOUNDARY: Final = GENERIC | 10  # closes the ring of a block's instructions
+NO_OPERATION: Final = GENERIC | 11  # one that has code, for a debugger to stop at

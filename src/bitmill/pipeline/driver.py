@@ -122,7 +122,7 @@ class compiling:
         if sha256 is not None and len(self._sources) > 1:
             raise ValueError("a digest is that of one source")
         self._watcher, self._warn, self._jobs, self._sha256 = watcher, warn, jobs, sha256
-        self._sink = ImageSink(options.output, options.sections)
+        self._sink = ImageSink(options.output, options.sections, debug=options.debug)
         self._compilation = Compilation(store or BodyStore(sha256, options.debug), self._sink, options, jobs)
         self._is_joined = len(self._sources) > 1
 
@@ -314,7 +314,7 @@ class Compiler:
         self._is_open = False
         self._libraries = libraries
         options = output_options(shared, libraries, shrink_wrap, verify, trace, debug, cpu)
-        self._store, self._sink = BodyStore(sha256, debug), ImageSink(options.output)
+        self._store, self._sink = BodyStore(sha256, debug), ImageSink(options.output, debug=options.debug)
         self._compilation = Compilation(self._store, self._sink, options, jobs)
         self._is_open = True
 

@@ -29,7 +29,7 @@ MACHINE_PASSES: Final = (
     "layout",
     "emit",
 )
-PASSES: Final = ("read", "mem2reg", *LEGAL_PASSES, *MACHINE_PASSES)
+PASSES: Final = ("read", "mem2reg", *LEGAL_PASSES, *MACHINE_PASSES, "describe")
 
 
 def checked_trace(request: str) -> str:

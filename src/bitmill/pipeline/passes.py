@@ -1,6 +1,6 @@
 """The pass list: from a decoded function body to its machine code."""
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from bitmill.codegen.blocks.flags import FlagOptimiser
 from bitmill.codegen.blocks.jump_threading import thread_jumps
@@ -41,6 +41,9 @@ from bitmill.transform.returns import duplicate_returns
 from bitmill.transform.stack_checks import insert_stack_checks
 from bitmill.transform.switches import lower_switches
 
+if TYPE_CHECKING:
+    from bitmill.codegen.debug.driver import Describer
+
 
 @final
 class FunctionCompiler:
@@ -49,6 +52,7 @@ class FunctionCompiler:
     def __init__(self, module: Module, options: Options) -> None:
         target, machine, attachments = choose_target(module, options.output), MachineFunction(), Attachments()
         target.choose_processor(options.cpu)
+        lowering = target.make_lowering(machine, attachments)
         self.target: Final = target
         self._machine: Final = machine
         self._attachments: Final = attachments
@@ -57,9 +61,7 @@ class FunctionCompiler:
         self._loops: Final = LoopFinder()
         self._frequencies: Final = FrequencyEstimator()
         self._addresses: Final = AddressSplitter()
-        self._selector: Final = Selector(
-            target.make_lowering(machine, attachments), target.make_statement_selector
-        )
+        self._selector: Final = Selector(lowering, target.make_statement_selector)
         self._allocator: Final = RegisterAllocator(machine)
         self._slots: Final = SlotPacker(machine)
         self._shrink_wrapper: Final = ShrinkWrapper(machine, SHRINK_WRAP_MODES.index(options.shrink_wrap))
@@ -68,6 +70,12 @@ class FunctionCompiler:
         self._layout: Final = BlockLayout(machine)
         self.emitter: Final = Emitter(target.make_encoder(machine), attachments)
         self.tracer: Final = Tracer(target, machine, options)
+        self._describer: Describer | None = None
+        if options.debug and len(module.units):
+            from bitmill.codegen.debug import driver
+
+            self._describer = driver.Describer(target, lowering, self.emitter)
+            self._promoter.writes = self._describer.promoted
 
     def compile(self, function: Function) -> CompiledFunction:
         """Compile a function, which is used up."""
@@ -81,20 +89,35 @@ class FunctionCompiler:
         function.features = subtarget.features
         self._attachments.reset()
         self.tracer.after("read", function)
-        stack_protector.plan(self.target.module, function)  # LLVM judges the objects as they were written
-        self._promoter.run(function)
-        self.tracer.after("mem2reg", function)
-        self._legaliser.run(function)
-        self.tracer.after("legalise", function)
+        describer = (
+            self._describer if self._describer is not None and self._describer.start(function) else None
+        )
+        self._machine.is_described = describer is not None
+        self._legalise(function, describer)
         self._shape_graph(function)
         self._analyse(function)
-        frame = self._generate(function, subtarget)
+        frame = self._generate(function, subtarget, describer)
         self.tracer.verify_allocated(frame)
-        self._arrange_blocks(function)
+        self._arrange_blocks(function, describer)
         self.tracer.verify_final(frame)
         compiled = self.emitter.emit(function, frame)
         self.tracer.after("emit", function)
+        if describer is not None:
+            describer.describe(function, frame, compiled)
+            self.tracer.after("describe", function)
         return compiled
+
+    def _legalise(self, function: Function, describer: "Describer | None") -> None:
+        stack_protector.plan(self.target.module, function)  # LLVM judges the objects as they were written
+        if not function.is_unoptimised:
+            self._promoter.run(function)
+        if describer is not None:
+            describer.before_legalisation(function)
+        self.tracer.after("mem2reg", function)
+        self._legaliser.run(function)
+        if describer is not None:
+            describer.after_legalisation()
+        self.tracer.after("legalise", function)
 
     def _shape_graph(self, function: Function) -> None:
         tracer = self.tracer
@@ -131,9 +154,11 @@ class FunctionCompiler:
         hoist_addresses(function)
         tracer.after("hoist", function)
 
-    def _generate(self, function: Function, subtarget: Subtarget) -> Frame:
+    def _generate(self, function: Function, subtarget: Subtarget, describer: "Describer | None") -> Frame:
         tracer = self.tracer
         self._selector.run(function, subtarget)
+        if describer is not None:
+            describer.after_selection(function)
         tracer.after("select", function)
         self._allocator.run()
         tracer.after("allocate", function)
@@ -150,10 +175,16 @@ class FunctionCompiler:
             tracer.after("instrument", function)
         return frame
 
-    def _arrange_blocks(self, function: Function) -> None:
+    def _arrange_blocks(self, function: Function, describer: "Describer | None") -> None:
         machine, tracer = self._machine, self.tracer
+        if describer is not None:
+            describer.after_shrink_wrapping(function)
         thread_jumps(machine)
         tracer.after("simplify", function)
+        if describer is not None and function.is_unoptimised:
+            describer.lay_out(function)
+            tracer.after("layout", function)
+            return
         lift_moves(machine)
         tracer.after("lift-moves", function)
         self._flags.run()

@@ -4,7 +4,7 @@ from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
-from bitmill.codegen.binding import is_emitted
+from bitmill.codegen.binding import OBJECT, is_emitted
 from bitmill.codegen.emit.compiled import CompiledFunction
 from bitmill.elf.builder import ImageBuilder
 from bitmill.elf.image import Image
@@ -33,7 +33,8 @@ class CodeSink:
 class ImageSink(CodeSink):
     """Builds an image. It takes functions and raises errors in module order, whatever order they come in."""
 
-    def __init__(self, output: i64, apart: i64 = 0, is_part: bool = False) -> None:
+    def __init__(self, output: i64, apart: i64 = 0, is_part: bool = False, debug: bool = False) -> None:
+        self._debug: Final = debug
         self._output: Final = output
         self._apart: Final = apart
         self._is_part: Final = is_part
@@ -46,6 +47,10 @@ class ImageSink(CodeSink):
         self._builder = ImageBuilder(
             module, self._output, descriptor.machine, descriptor.assemble, self._apart, self._is_part
         )
+        if self._debug and len(module.units):
+            from bitmill.dwarf.writer import DwarfWriter
+
+            self._builder.debug = DwarfWriter(self._builder.linkage, self._output == OBJECT)
         self._advance(self._builder)
 
     def add(self, function: CompiledFunction) -> None:

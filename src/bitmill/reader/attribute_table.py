@@ -25,6 +25,7 @@ _FLAGS: Final = {
     b"nest": ir.NEST,
     b"nobuiltin": ir.NO_BUILTIN,
     b"noimplicitfloat": ir.NO_IMPLICIT_FLOAT,
+    b"nomerge": ir.NO_MERGE,
     b"nonlazybind": ir.NON_LAZY_BIND,
     b"noredzone": ir.NO_RED_ZONE,
     b"noreturn": ir.NO_RETURN,

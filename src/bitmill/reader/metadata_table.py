@@ -75,6 +75,7 @@ class MetadataTable:
         if self._keeps_debug and module.flags.get(b"Debug Info Version") == _DEBUG_VERSION:
             units = module.named_metadata.get(b"llvm.dbg.cu", NO_IDS)
             module.units = vec[i64]([unit for unit in units if nodes.kind(unit) == di.COMPILE_UNIT])
+            module.dwarf_version = 5 if module.flags.get(b"Dwarf Version", 0) >= 5 else 4
 
     def begin_function(self, nodes: Metadata) -> None:
         """Forget the metadata of the previous function, and turn to the table of another."""

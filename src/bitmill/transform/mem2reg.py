@@ -56,6 +56,7 @@ class Promoter:
     """Promotes the slots of one module's functions. It keeps its tables from one to the next."""
 
     def __init__(self, module: Module) -> None:
+        self.writes: Stack | None = None  # a log for debug information: an ALLOCA, a value, and its writer
         self._module: Final = module
         self._setjmps: Final = [one.index for one in module.globals if one.name == b"llvm.eh.sjlj.setjmp"]
         self._slots = vec[_Slot]()
@@ -318,7 +319,10 @@ class Promoter:
                 pending.push_pair(lists.item(link), undo.size)
                 link = lists.next(link)
 
-    def _write(self, number: i64, id: i64) -> None:
+    def _write(self, number: i64, id: i64, writer: i64) -> None:
+        if (writes := self.writes) is not None:
+            writes.push(self._slots[number].alloca)
+            writes.push_pair(id, writer)
         self._undo.push_pair(number, self._slots[number].content)
         self._slots[number].content = id
 
@@ -338,11 +342,11 @@ class Promoter:
                 if code == op.LOAD:
                     value.replacement = self._read(function, slot)
                 else:
-                    self._write(slot, _forwarded(function, value.b))
+                    self._write(slot, _forwarded(function, value.b), value.id)
                 function.unlink(value)
             elif code == op.PHI:
                 if value.id >= self._first_phi:
-                    self._write(self._phi_slots[value.id - self._first_phi], value.id)
+                    self._write(self._phi_slots[value.id - self._first_phi], value.id, value.id)
             elif (code == op.ALLOCA or code == op.CALL) and self._is_left_over(function, value):
                 function.unlink(value)
             else:

@@ -43,6 +43,9 @@ def _lift(function: MachineFunction, edge: Edge, other: Edge) -> bool:
         return False
     move.unlink()
     move.insert_before(anchor)
+    if function.is_described:
+        move.location = anchor.location
+        function.lifts.push_pair(anchor.location, move.dst)
     bypass_if_empty(function, edge.target)
     return True
 

@@ -13,7 +13,7 @@ from mypy_extensions import i64
 from bitmill.codegen.blocks.jump_threading import bypass_if_empty, is_present
 from bitmill.ir.graph import Block
 from bitmill.mir.function import HALTS, JUMPS, LEAVES, MachineBlock, MachineFunction
-from bitmill.mir.instruction import EPILOGUE, PLAIN, Instruction
+from bitmill.mir.instruction import CALL, EPILOGUE, PLAIN, UNMERGEABLE, Instruction
 from bitmill.mir.opcodes import BOUNDARY
 from bitmill.support.tables import NONE, Stack
 
@@ -97,6 +97,8 @@ class TailMerger:
         left, right = first.boundary.previous, second.boundary.previous
         length: i64 = 0
         while left.op != BOUNDARY and left.does_the_same_as(right):
+            if left.kind == CALL and left.variant & UNMERGEABLE:
+                break
             if left.kind != PLAIN and self._function.registers_read(left) != self._function.registers_read(
                 right
             ):

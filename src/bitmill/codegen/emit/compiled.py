@@ -22,6 +22,10 @@ PATCH_SITE: Final = 32  # the distance from the entry to the no-operations that 
 RUNTIME_NAME: Final = 5  # a symbol that the function names itself, such as `memcpy`
 ASSEMBLY: Final = 6  # text for a GAP. Until that is filled, the code's marks are provisional
 WARNING: Final = 7
+# For debug information; see `debug/description.py`. Their `marks` are tables of their own kinds.
+DEBUG_TABLE: Final = 8
+DEBUG_TEXT: Final = 9
+DEBUG_MOVES: Final = 10  # pairs: where a run of code between gaps started, and where the assembler put it
 
 # A mark's kind is the number of a relocation in the target's psABI, or one of these.
 DISTANCE: Final = -1  # a relocation of 32 bits: from the field to the target

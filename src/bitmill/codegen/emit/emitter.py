@@ -56,6 +56,8 @@ class Emitter:
     """Finishes functions whose blocks are laid out."""
 
     def __init__(self, encoder: Encoder, attachments: Attachments) -> None:
+        self.written: Final = encoder.written  # with NONE after each block's
+        self.columns: Final = encoder.columns
         self._encoder: Final = encoder
         self._function: Final = encoder.function
         self._attachments: Final = attachments
@@ -71,6 +73,8 @@ class Emitter:
         encoder, order = self._encoder, self._function.graph.order
         encoder.code.reset()
         encoder.texts.clear()
+        encoder.written.clear()
+        encoder.keeps_lines = source.is_unoptimised
         encoder.start(source, frame)
         self._alignment = 0 if self._function.optimize_for_size else encoder.code_alignment
         self._reset_pieces(len(order))
@@ -88,6 +92,25 @@ class Emitter:
     def address_of(self, block: Block) -> i64:
         """Return where a block of the latest function starts."""
         return self._pieces[block.rank].address
+
+    def shift_of(self, block: Block) -> i64:
+        """Return how far a block's instructions have moved since they were `written`."""
+        piece = self._pieces[block.rank]
+        return piece.address - piece.padding - piece.body_start
+
+    def body_end(self, block: Block) -> i64:
+        """Return where a block's branches start."""
+        piece = self._pieces[block.rank]
+        return piece.address - piece.padding + piece.body_size
+
+    def has_branches(self, block: Block) -> bool:
+        """Whether any code lies between a block's body and the next block."""
+        is_last = block.rank + 1 == len(self._function.graph.order)
+        return (
+            self._pieces[block.rank].jump_size > 0
+            if is_last
+            else self._pieces[block.rank + 1].address > self.body_end(block)
+        )
 
     def _reset_pieces(self, count: i64) -> None:
         while len(self._pieces) < count:
@@ -185,6 +208,8 @@ class Emitter:
             link = self._lists.next(link)
         end = code.terminator if code.exit == BRANCHES else code.boundary
         encoder.encode_block(code, end, block.rank == 0, piece.is_entered_indirectly)
+        if self._function.is_described:
+            encoder.written.push(NONE)
         if code.exit == INVOKES:
             buffer.mark(compiled.CALL_SITE, block_label(block.last_edge.target.number), code.action)
             if code.terminator.imm:

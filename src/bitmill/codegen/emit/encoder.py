@@ -14,6 +14,7 @@ from bitmill.ir.function import Function
 from bitmill.mir.function import MachineBlock, MachineFunction
 from bitmill.mir.instruction import Instruction
 from bitmill.mir.operands import register_of
+from bitmill.support.tables import Stack
 
 
 class Encoder:
@@ -23,12 +24,19 @@ class Encoder:
         self.function: Final = function
         self.code: Final = CodeBuffer()
         self.unwinder: Final = Unwinder(self.code, dwarf_columns)
+        self.columns: Final = dwarf_columns
+        self.written: Final = Stack()  # of a described function: instructions and their offsets in `code`
         self.texts: Final[list[bytes]] = []  # for the gaps
         self.instruction_alignment: i64 = 1
         self.code_alignment: i64 = 0  # to which it pays to pad an entry or a hot loop, if any
         self.short_reach: i64 = 0  # every branch reaches this far, either way, in its shortest form
         self.return_point: i64 = 0  # in `code`, of the latest call whose callee pops its arguments
+        self.keeps_lines = False  # no two instructions may become one
         self.marks_table_targets = False  # branch protection covers jump tables too
+
+    def note(self, instruction: Instruction) -> None:
+        """Note that an instruction of a function with debug information starts here."""
+        self.written.push_pair(instruction.number, len(self.code.out))
 
     def leave_gap(self, text: bytes, size: i64) -> None:
         """Reserve room for what the assembler will make of some text. The size is never 0."""

@@ -47,7 +47,7 @@ def resolve_labels(function: CompiledFunction) -> None:
     offsets = label_offsets(function.code)
     call_sites = NO_IDS
     for fragment in function.fragments:
-        marks = fragment.marks
+        marks = fragment.marks if fragment.kind < compiled.DEBUG_TABLE else NO_IDS
         for first in range(0, len(marks), MARK_FIELDS):
             kind, target = marks[first + KIND_FIELD], marks[first + TARGET_FIELD]
             if kind == compiled.CALL_SITE:  # a personality looks up the byte before the return address

@@ -20,6 +20,7 @@ class Frame:
         self.function = function
         self.preserved: i64 = 0  # the registers that the caller expects back
         self.frame_component: i64 = 0  # or none, if the function has no use for a frame
+        self.locals_depth: i64 = 0  # from the canonical frame address down to the bottom of the locals
         self.restricts_edges = False  # `disqualify_components` may return something
 
     @abstractmethod

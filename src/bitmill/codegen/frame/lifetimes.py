@@ -56,6 +56,16 @@ class Lifetimes:
             for block in order:
                 self._replay_objects(function.code(block), block.rank)
 
+    def forget_unread_phis(self) -> None:
+        """Take from `phi_places` the slots that are not live, whose stores may have been dropped."""
+        function, places = self._function, self._function.phi_places
+        for index in range(0, places.size, 4):
+            slot = places[index + 3]
+            if slot != NONE and self.facts[slot] >= 0:
+                self.spills.sets.load(function.graph.blocks[places[index]].rank, False)
+            if slot != NONE and (self.facts[slot] < 0 or not self.spills.is_live(self.facts[slot])):
+                places.items[index + 3] = NONE
+
     def _find_mentions(self) -> None:
         function = self._function
         self._mentions.clear()

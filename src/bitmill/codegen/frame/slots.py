@@ -47,6 +47,8 @@ class SlotPacker:
         function = self._function
         if function.slot_count or function.moves_stack:
             self._lifetimes.find()
+            if function.is_described:
+                self._lifetimes.forget_unread_phis()
             self._cells = refilled(self._cells, NONE, function.slot_count)
             self._barred = refilled(self._barred, NONE, function.slot_count)
             self._barred_for = refilled(self._barred_for, NONE, function.slot_count)

@@ -8,6 +8,7 @@ from bitmill.codegen.regalloc.coalescing import Coalescer
 from bitmill.codegen.regalloc.demotion import demote
 from bitmill.codegen.regalloc.edges import EdgeResolver
 from bitmill.codegen.regalloc.liveness import Liveness
+from bitmill.codegen.regalloc.phi_places import note_phi_places
 from bitmill.codegen.regalloc.spills import place_spills
 from bitmill.codegen.regalloc.uses import UseScan
 from bitmill.codegen.regalloc.walk import Walk
@@ -41,4 +42,6 @@ class RegisterAllocator:
         self._walk.run()
         self._edges.resolve()
         place_spills(self._classes, self._edges)
+        if self._function.is_described:
+            note_phi_places(self._uses, self._walk.state)
         self._function.graph.update_order()

@@ -236,6 +236,10 @@ class Builder:
                 self.machine.slots[slot].guard_rank = ranks.get(id, 0)
         return self._slots[id]
 
+    def slot_if_any(self, id: i64) -> i64:
+        """Return the stack slot that an ALLOCA has been given, or NONE."""
+        return self._slots[id] if id < len(self._slots) else i64(NONE)
+
     def temporary(self, register_class: i64) -> i64:
         """Return a new virtual register."""
         return self.machine.new_vreg(register_class).number

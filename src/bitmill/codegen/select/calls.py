@@ -16,7 +16,7 @@ from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import Attributes
 from bitmill.ir.types import INTEGER_KIND, PTR
 from bitmill.ir.values import Value
-from bitmill.mir.instruction import RETURNS_TWICE, TRANSFER, Instruction
+from bitmill.mir.instruction import RETURNS_TWICE, TRANSFER, UNMERGEABLE, Instruction
 from bitmill.mir.operands import MAY_STAY, B, fixed
 from bitmill.mir.registers import WIDTH, WORD
 from bitmill.mir.virtual import STACK_ALIGNMENT
@@ -51,7 +51,10 @@ class Calls:
         instruction = self._transfer(call, False, 0)
         instruction.imm = popped
         self._builder.mark_call(instruction, self._callee.clobbers)
-        if self._builder.function.call_flags(self._builder.module, call) & attribute.RETURNS_TWICE:
+        flags = self._builder.function.call_flags(self._builder.module, call)
+        if flags & attribute.NO_MERGE:
+            instruction.variant |= UNMERGEABLE
+        if flags & attribute.RETURNS_TWICE:
             machine.returns_twice = True
             instruction.variant |= RETURNS_TWICE
         return instruction
@@ -83,6 +86,10 @@ class Calls:
         if symbol == NONE and call.attributes.function.flags & attribute.NO_CF_CHECK:
             self._lowering.exempt_from_tracking(instruction)
         self._attach_operands(instruction)
+        if builder.machine.is_described:
+            builder.machine.calls.push_pair(instruction.number, call.id)
+            builder.machine.calls.push(i64(is_tail))
+            builder.machine.calls.push_all(self._placement.places.items, 0, len(call.args))
         return instruction
 
     def _add(self, vreg: i64, constraints: i64) -> None:

@@ -38,6 +38,7 @@ class AArch64Target(Target):
     def __init__(self, module: Module, output: i64, triple: Triple) -> None:
         super().__init__(module, output, AArch64Rules(), FEATURES, SP, FP)
         self.splits_addresses = True
+        self.stops_at_all_jumps = True
         self._platform_changes: Final = [b"+reserve-x18"] if triple.environment == b"android" else []
         self._protections: Final[dict[Subtarget, Protection]] = {}
 

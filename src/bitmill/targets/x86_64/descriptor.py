@@ -27,6 +27,7 @@ _MACHINE: Final = Machine(
 )
 _MACHINE.stub_distance = kinds.R_X86_64_PLT32
 _MACHINE.large_section = elf.SHF_X86_64_LARGE
+_MACHINE.thread_offset = kinds.R_X86_64_DTPOFF64
 _MACHINE.entry_frame = b"\x0c\x07\x08\x90\x01"  # def_cfa rsp+8; offset rip, cfa-8
 _MACHINE.protection_property = elf.GNU_PROPERTY_X86_FEATURE_1_AND
 _MACHINE.protections = (b"cf-protection-branch", b"cf-protection-return")

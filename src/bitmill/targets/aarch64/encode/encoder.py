@@ -76,7 +76,10 @@ class AArch64Encoder(Encoder):
         if is_entry and self.function.argument_reserve:
             self._writer.add(WORD, SP, SP, -self.function.argument_reserve)
             self.unwinder.set_reserve(self.function.argument_reserve)
+        is_described = self.function.is_described
         while instruction is not end:
+            if is_described:
+                self.note(instruction)
             op = instruction.op
             if not op & (a64.ACCESS | a64.SEQUENCE | generic.GENERIC):
                 self._encode_plain(instruction)
@@ -140,7 +143,7 @@ class AArch64Encoder(Encoder):
 
     def _encode_as_pair(self, opcode: i64, first: Instruction, second: Instruction) -> bool:
         size = first.size
-        if second.size != size or size < 4 or _access_of(second) != opcode:
+        if second.size != size or size < 4 or _access_of(second) != opcode or self.keeps_lines:
             return False
         if not (_is_simple(first) and _is_simple(second)):
             return False
@@ -167,6 +170,8 @@ class AArch64Encoder(Encoder):
             self.encode_assembly(instruction)
         elif op == generic.LITERAL:
             self.code.out.write(self.function.literals[instruction.variant])
+        elif op == generic.NO_OPERATION:
+            self.write_padding(self.code.out, self.instruction_alignment)
         elif op == generic.SWAP:
             scratch = SCRATCH if target < VECTOR_BANK else VECTOR_SCRATCH
             writer.move(WORD, scratch, target)

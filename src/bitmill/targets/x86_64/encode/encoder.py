@@ -59,7 +59,10 @@ class X86Encoder(Encoder):
         if is_entry and self.function.argument_reserve:
             callee_pops.reserve(self._writer, self.unwinder, self.function.argument_reserve)
         instruction = block.boundary.next
+        is_described = self.function.is_described
         while instruction is not end:
+            if is_described:
+                self.note(instruction)
             op = instruction.op
             if not op & _IRREGULAR:
                 self._encode_plain(instruction, op)
@@ -151,6 +154,8 @@ class X86Encoder(Encoder):
             self.encode_assembly(instruction)
         elif op == generic.LITERAL:
             self.code.out.write(self.function.literals[instruction.variant])
+        elif op == generic.NO_OPERATION:
+            self.write_padding(self.code.out, self.instruction_alignment)
 
     def _swap(self, size: i64, one: i64, other: i64) -> None:
         if one < VECTOR_BANK:
