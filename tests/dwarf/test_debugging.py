@@ -204,7 +204,7 @@ def test_zig_optionals_unions_and_slices(build):
 
     module = cached(f"bitcode/tour-{digest(words, source, str(source))}.bc", make)
     stepped = agree(build, module, ["tbreak tour.weigh", "continue", "next", "bt", "finish"])
-    assert "for (node.name) |letter|" in stepped
+    assert "node.weight orelse 0" in stepped and stepped.endswith("= 212")
     shown = session(build, module, [*stop_at(source, "WEIGHED"), *FRAME, "p 'tour.visits'"])
     for text in ("total = 207", "kind = branch", "payload = 12", "tag = number", "$1 = 41"):
         assert text in shown
