@@ -6,7 +6,7 @@ machine has, so there the C libraries' tests also run under qemu, as older proce
 
 import json
 import os
-import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -217,19 +217,19 @@ def install_numpy(library: Library, objects: dict[Path, Path], folder: Path) -> 
     build, copy, site = library.workshop.folder / "build", folder / "build", folder / "site"
     for path in library.files:
         _link(copy / path.relative_to(build), objects.get(path, path))
-    for rules in (["STATIC_LINKER"], ["c_LINKER", "cpp_LINKER"]):
-        for step in json.loads(call("ninja", "-t", "compdb", *rules, cwd=build)):
-            call(
-                "sh",
-                "-c",
-                f"mkdir -p {shlex.quote(str(Path(step['output']).parent))} && {step['command']}",
-                cwd=copy,
-            )
+    for rules in (["STATIC_LINKER"], ["c_LINKER", "cpp_LINKER", "cpp_LINKER_RSP"]):
+        for step in json.loads(call("ninja", "-t", "compdb", "-x", *rules, cwd=build)):
+            (copy / step["output"]).parent.mkdir(parents=True, exist_ok=True)
+            call("sh", "-c", step["command"].replace(" ../", f" {build}/../"), cwd=copy)
     for source, place in json.loads((build / "meson-info/intro-installed.json").read_text()).items():
         made = Path(source.replace(str(build), str(copy)))
         installed = site / place.partition("site-packages/")[2]
-        call("mkdir", "-p", installed.parent)
-        call("cp", "-rT", made if made.exists() else source, installed)
+        installed.parent.mkdir(parents=True, exist_ok=True)
+        found = made if made.exists() else Path(source)
+        if found.is_dir():
+            shutil.copytree(found, installed, dirs_exist_ok=True)
+        else:
+            shutil.copy(found, installed)
     return site
 
 
