@@ -58,6 +58,7 @@ def test_a_plain_module_loads_only_what_it_needs(target, through, tmp_path):
     compiled, others = imports(*words)
     assert others <= ALWAYS
     assert {name for name in TARGETS if f"bitmill.targets.{name}.target" in compiled} == {target.name}
+    assert not [name for name in compiled if "x86_64.intrinsics" in name]
     assert not [name for name in compiled if DEFERRED & set(name.split("."))]
 
 
