@@ -24,6 +24,8 @@ _IDENTIFIER = re.compile(r"\b(?:CPy|tuple_T|bitmill_)\w+")
 _TABLE_ENTRY = re.compile(
     r'(?ms)^    \{"(\w+)",\s+\((?:getter|PyCFunction)\).*?\},$'
 )  # of fields or functions
+# Python's "trashcan" writes to the collector's header, and mypyc uses it even for the classes that have none.
+_UNTRACKED_RELEASE = re.compile(r"(\{\n) *CPy_TRASHCAN_BEGIN.*\n(.*\n.*\n) *CPy_TRASHCAN_END.*\n")
 _LOWEST = ("bitmill.support.bits", "lowest")
 _LITERAL_KINDS = ("Str", "Bytes", "Int", "Float", "Complex", "Tuple", "FrozenSet")
 _LITERAL_TABLES = ("CPyStatics", *(f"CPyLit_{kind}" for kind in _LITERAL_KINDS))
@@ -67,6 +69,7 @@ def _module_text(name: str, module: Module, generator: GroupGenerator) -> str:
     # mypyc lists the internal functions, though they have no entry.
     hidden = module.hidden | {function.name for function in module.ir.functions if function.internal}
     code = _TABLE_ENTRY.sub(lambda entry: "" if entry[1] in hidden else entry[0], code)
+    code = _UNTRACKED_RELEASE.sub(r"\1\2", code)
     code = code.replace(f"= CPyDef_{generator.names.private_name(*_LOWEST)}(", "= lowest_bit(")
 
     symbol = exported_name(name)

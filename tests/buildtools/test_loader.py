@@ -1,5 +1,6 @@
 """The compiled build starts with few imports, and its loader acts as Python's own would."""
 
+import gc
 import sys
 
 import pytest
@@ -108,3 +109,25 @@ def test_an_import_that_failed_can_be_tried_again():
     """
     module = many_functions(4)
     assert python(script, module).split() == ["False", str(len(bitmill.compile(module)))]
+
+
+def test_deeply_nested_records_are_freed_within_their_own_memory():
+    """Python defers freeing past a depth of 50, by way of a header that acyclic records do not have."""
+    type, constant = "i64", "ptrtoint (ptr @g to i64)"
+    for _ in range(120):
+        type, constant = f"[1 x {type}]", f"[{type} {constant}]"
+    module = bitcode(HOST, f"@g = global {type} {constant}", language="ll")
+    script = "import bitmill, sys; print(len(bitmill.compile(sys.argv[1])))"
+    assert int(call("env", "PYTHONMALLOC=debug", sys.executable, "-c", script, module)) > 0
+
+
+def test_a_compilation_leaves_no_records_behind():
+    """They are linked in cycles that the collector does not see."""
+    module = many_functions(20)
+    bitmill.compile(module)
+    gc.collect()
+    before = sys.getallocatedblocks()
+    for _ in range(50):
+        bitmill.compile(module)
+    gc.collect()
+    assert sys.getallocatedblocks() - before < 50
