@@ -10,7 +10,7 @@ moving or removing an edge never touches a phi.
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from bitmill.support.tables import NO_IDS, NONE, Links, Narrow, Stack, refilled
 
@@ -18,6 +18,7 @@ UNKNOWN_WEIGHT: Final = 0.0
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Loop:
     """A cycle of blocks, with all the cycles inside it. They are `order[first:end]`, the header first."""
 
@@ -35,6 +36,7 @@ class Loop:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Block:
     """A basic block."""
 
@@ -108,6 +110,7 @@ class Block:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Edge:
     """One way from a block to another. There may be several between the same two."""
 
@@ -143,6 +146,15 @@ class Graph:
         self._followers = NO_IDS
         self._links: Final = Links()
         self._numbers: Final = Stack()
+
+    def __del__(self) -> None:
+        """Break the records' cycles. They are hidden from the collector, which would visit them again and again."""
+        for block in self.blocks:
+            block.reset()
+        for edge in self.edges:
+            edge.next_out = edge.next_in = edge.previous_in = None
+        for loop in self.loops:
+            loop.parent = None
 
     def reset(self) -> None:
         """Remove everything."""

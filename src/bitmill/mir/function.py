@@ -7,7 +7,7 @@ from abc import abstractmethod
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from bitmill.ir.graph import Block, Edge, Graph
 from bitmill.mir.instruction import EPILOGUE, PROLOGUE, Instruction
@@ -26,6 +26,7 @@ INVOKES: Final = 3  # the second edge leads to the landing pad
 LEAVES: Final = 4  # a return or tail call
 HALTS: Final = 5  # with no instruction of its own: what comes last never ends
 
+_NOWHERE: Final = Instruction(NONE)
 _NO_REGISTERS: Final = RegisterFile(0, 0)
 
 
@@ -42,6 +43,7 @@ class Statement:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class MachineBlock:
     """The machine code of one block."""
 
@@ -104,6 +106,7 @@ class MachineFunction:
         self.graph = Graph()
         self.registers = _NO_REGISTERS
         self.blocks = vec[MachineBlock]()  # by the number of the graph's block
+        self.scratch: Final = MachineBlock()  # in no graph: for code that has no block yet
         self.instructions = vec[Instruction]()
         self.instruction_count: i64 = 0
         self.vregs = vec[VirtualRegister]()
@@ -148,6 +151,14 @@ class MachineFunction:
         self.moves_stack = False  # it allocates dynamically
         self.frame_pointer = False
         self.optimize_for_size = False
+
+    def __del__(self) -> None:
+        """Break the rings of instructions, as the graph does its cycles."""
+        for instruction in self.instructions:
+            _detach(instruction)
+        for block in self.blocks:
+            _detach(block.boundary)
+        _detach(self.scratch.boundary)
 
     def reset(self, graph: Graph, registers: RegisterFile) -> None:
         """Start on another function, with no code in any of its blocks."""
@@ -311,6 +322,10 @@ class MachineFunction:
             index -= 1
             written |= bit(register_of(self.operands.items[index]))
         return written
+
+
+def _detach(instruction: Instruction) -> None:
+    instruction.next = instruction.previous = _NOWHERE
 
 
 def first_argument(code: MachineBlock, edge: Edge) -> i64:

@@ -8,7 +8,7 @@ these.
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from bitmill.mir.opcodes import BOUNDARY
 from bitmill.mir.operands import BASE, DST, INDEX, A, B, C
@@ -30,6 +30,7 @@ UNMERGEABLE: Final = (
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Instruction:
     """An instruction, or a short sequence that the encoder writes as a unit. A block's form a ring."""
 

@@ -14,7 +14,6 @@ from bitmill.codegen.regalloc.uses import Snapshot, UseScan, is_dead_phi
 from bitmill.codegen.regalloc.walk import is_join
 from bitmill.ir.graph import Block, Edge
 from bitmill.mir.function import JUMPS, MachineBlock
-from bitmill.mir.instruction import Instruction
 from bitmill.mir.registers import REGISTER_LIMIT
 from bitmill.mir.virtual import VirtualRegister
 from bitmill.support.bits import bit, lowest
@@ -31,7 +30,9 @@ class EdgeResolver:
         self._function: Final = uses.function
         self._classes: Final = uses.classes
         self._memory_phis: Final = MemoryPhis(state)
-        self._boundary: Final = Instruction(NONE)  # of the code that is being written for an edge
+        self._boundary: Final = (
+            uses.function.scratch.boundary
+        )  # of the code that is being written for an edge
         self._positions = NO_IDS  # by phi of the target: its place among them
         self._stamp: i64 = NONE  # the `seen_on` of the values that the target has in dirty registers
         self._first_new_block: i64 = 0

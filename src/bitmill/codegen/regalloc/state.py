@@ -32,7 +32,7 @@ class State:
         self.dirty: i64 = 0
         self.rematerialised: i64 = 0  # the occupied registers whose values have a `remat`
         self.touched: i64 = 0
-        self.cursor = Instruction(NONE)  # new code goes before it
+        self.cursor = liveness.function.scratch.boundary  # new code goes before it
         self.frequency = 0.0  # of that code
         self.recorded: Final = Stack()  # the values in the snapshots
         self._liveness: Final = liveness

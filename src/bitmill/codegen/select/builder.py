@@ -21,7 +21,7 @@ from bitmill.ir.module import Module
 from bitmill.ir.properties import has
 from bitmill.ir.types import FLOAT_KIND, I1, Type
 from bitmill.ir.values import Value
-from bitmill.mir.function import MachineBlock, MachineFunction
+from bitmill.mir.function import MachineFunction
 from bitmill.mir.instruction import CALL, Instruction
 from bitmill.mir.opcodes import COPY, NOTHING
 from bitmill.mir.operands import BASE, DEFINES, DST, HINTED, INDEX, REMATERIALISABLE, A
@@ -69,7 +69,7 @@ class Builder:
         self.function = Function()
         self.values = self.function.values
         self.features: i64 = 0
-        self.code = MachineBlock()  # that is being filled
+        self.code = machine.scratch  # that is being filled
         self.block: i64 = NONE  # its number
         # Of the IR instruction that is being selected.
         self.anchor = self.code.boundary  # its code goes before this
