@@ -23,6 +23,7 @@ CLANG_BUILDS = {
     "objects.cpp": ((X86_64, AARCH64), ("-O0", "-O2")),
     "generated.c": ((X86_64, AARCH64), ("-O0", "-O2")),
     "loops.c": ((X86_64, AARCH64), ("-O2",)),
+    "intrinsics.c": ((X86_64,), ("-O2",)),
 }
 AS_TEXT = ("systems-x86_64-O2", "systems-x86_64-O3-g", "objects-aarch64-O0")
 RUST_LEVELS = ("0", "2")
