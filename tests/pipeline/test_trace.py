@@ -39,6 +39,8 @@ def usual_passes(build):
         "call-checks",
         "vzeroupper",
         "describe",
+        "redundancy",
+        "schedule",
         "instrument",
     }
     absent |= {"addresses"} if build.target is X86_64 else set()

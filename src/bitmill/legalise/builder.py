@@ -91,6 +91,12 @@ class Builder(Cursor):
             value = self.memo.origins.get(id, value)
         return value if value.op == code else None
 
+    def with_origin(self, result: i64, operation: Value, first_new: i64) -> i64:
+        """Return a vector, and remember the operation that it stands for unless it is older than some id."""
+        if result >= first_new and not self.value(result).is_constant():
+            self.memo.origins[result] = operation
+        return result
+
     def value(self, id: i64) -> Value:
         """Return the value with an id."""
         return self.function.values[id]

@@ -16,7 +16,7 @@ from bitmill.legalise.calls import invokes, passing, profiling
 from bitmill.legalise.dispatch import Dispatcher
 from bitmill.legalise.editor import Rules
 from bitmill.legalise.memory import accesses, merging
-from bitmill.legalise.vector import dead_code
+from bitmill.legalise.vector import sums
 from bitmill.support.tables import NONE, Stack
 
 
@@ -37,6 +37,7 @@ class Legaliser:
     def __init__(self, module: Module, rules: Rules) -> None:
         self._edit: Final = Dispatcher(module, rules)
         self._no_ops: Final = invokes.find_no_ops(module)
+        self._reducers: Final = sums.find_reducers(module)
         self._phis: Final = Stack()  # the original ones
         self._built: Final[dict[int, int]] = {}  # the constants that the current block has computed
         self._has_built = False
@@ -51,17 +52,21 @@ class Legaliser:
         function.has_switches = function.has_invokes = False
         function.has_computed_jumps = function.has_must_tail = False
         function.location = NONE
+        if self._reducers:
+            sums.mark_sums(function, self._reducers)
         edit.start(function)
         self._phis.clear()
         for block in graph.order:
             self._walk(function, block)
         for index in range(self._phis.size):
             self._complete_phi(function, function.values[self._phis[index]])
-        if edit.has_vector_code():
-            dead_code.sweep(function)
         if edit.lifetimes_mislead:
             accesses.drop_lifetimes(edit)
         function.location = NONE
+
+    def has_made_vector_code(self) -> bool:
+        """Whether the latest function has any of the target's instructions on vectors."""
+        return self._edit.has_vector_code()
 
     def _walk(self, function: Function, block: Block) -> None:
         edit = self._edit

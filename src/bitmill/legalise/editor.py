@@ -94,6 +94,10 @@ class VectorUnit:
         """Build an operation, a shuffle or an illegal access before its vectors are split, or return NONE."""
         return NONE
 
+    def partial_sums(self, edit: Editor, vector: i64) -> i64:
+        """Return any vector of the same type whose lanes have the same sum, if one is cheaper to compute."""
+        return vector
+
     def masked_load(self, edit: Editor, base: i64, mask: i64, others: i64, packs: bool) -> i64:
         """Load the lanes that are on, from one address or a vector of them. Return NONE to load them one by one."""
         return NONE

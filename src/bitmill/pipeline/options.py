@@ -8,7 +8,17 @@ from bitmill.codegen.binding import OBJECT
 
 SHRINK_WRAP_MODES: Final = ("separate", "whole", "none")
 LEGAL_PASSES: Final = (
-    *("legalise", "branches", "switches", "computed-jumps", "returns", "invokes", "stack-checks"),
+    *(
+        "legalise",
+        "redundancy",
+        "schedule",
+        "branches",
+        "switches",
+        "computed-jumps",
+        "returns",
+        "invokes",
+        "stack-checks",
+    ),
     *("loops", "call-checks", "frequencies", "addresses", "hoist"),
 )
 SSA_PASSES: Final = (

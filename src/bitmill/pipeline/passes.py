@@ -24,9 +24,10 @@ from bitmill.ir.module import Module
 from bitmill.legalise.driver import Legaliser
 from bitmill.legalise.memory import stack_protector
 from bitmill.mir.function import MachineFunction
-from bitmill.mir.registers import WIDE_VECTOR_SIZE, WIDTH
+from bitmill.mir.registers import VECTOR_CLASS, WIDE_VECTOR_SIZE, WIDTH, in_class
 from bitmill.pipeline.options import SHRINK_WRAP_MODES, Options
 from bitmill.pipeline.trace import Tracer
+from bitmill.support.bits import count
 from bitmill.targets.choice import choose_target
 from bitmill.transform.addresses import AddressSplitter
 from bitmill.transform.branches import simplify_branches
@@ -37,7 +38,9 @@ from bitmill.transform.hoist import hoist_addresses
 from bitmill.transform.invokes import isolate_outcomes
 from bitmill.transform.loops import LoopFinder
 from bitmill.transform.mem2reg import Promoter
+from bitmill.transform.redundancy import remove_redundancy
 from bitmill.transform.returns import duplicate_returns
+from bitmill.transform.schedule import schedule
 from bitmill.transform.stack_checks import insert_stack_checks
 from bitmill.transform.switches import lower_switches
 
@@ -94,6 +97,8 @@ class FunctionCompiler:
         )
         self._machine.is_described = describer is not None
         self._legalise(function, describer)
+        if self._legaliser.has_made_vector_code():
+            self._tidy_vector_code(function, subtarget)
         self._shape_graph(function)
         self._analyse(function)
         frame = self._generate(function, subtarget, describer)
@@ -118,6 +123,12 @@ class FunctionCompiler:
         if describer is not None:
             describer.after_legalisation()
         self.tracer.after("legalise", function)
+
+    def _tidy_vector_code(self, function: Function, subtarget: Subtarget) -> None:
+        remove_redundancy(function)
+        self.tracer.after("redundancy", function)
+        schedule(function, count(in_class(subtarget.registers.allocatable, VECTOR_CLASS)))
+        self.tracer.after("schedule", function)
 
     def _shape_graph(self, function: Function) -> None:
         tracer = self.tracer

@@ -20,6 +20,7 @@ from bitmill.support.tables import NONE, filled
 _WRAP_FLAGS: Final = op.NO_UNSIGNED_WRAP | op.NO_SIGNED_WRAP  # the same bits as ours
 _ALL_FAST: Final = 1 << 0
 _NO_NANS: Final = 1 << 1
+_CONTRACT: Final = 1 << 5
 _REASSOCIATE: Final = 1 << 7
 
 _SMALL: Final = 1 << 30  # so that a product cannot overflow
@@ -28,7 +29,8 @@ _SMALL: Final = 1 << 30  # so that a product cannot overflow
 def fast_math(flags: i64) -> i64:
     """Return our flags for the fast-math flags of bitcode."""
     no_nans: i64 = op.NO_NANS if flags & (_NO_NANS | _ALL_FAST) != 0 else 0
-    return no_nans | (op.REASSOCIATE if flags & (_REASSOCIATE | _ALL_FAST) != 0 else 0)
+    contract: i64 = op.CONTRACT if flags & (_CONTRACT | _ALL_FAST) != 0 else 0
+    return no_nans | contract | (op.REASSOCIATE if flags & (_REASSOCIATE | _ALL_FAST) != 0 else 0)
 
 
 def _flags(opcode: i64, flags: i64) -> i64:

@@ -7,11 +7,13 @@ from mypy_extensions import i64
 from bitmill.ir import opcodes as op
 from bitmill.ir import properties
 from bitmill.ir.properties import has
-from bitmill.ir.types import I16, I64, X86_FP80
+from bitmill.ir.types import DOUBLE, FLOAT, I16, I32, I64, X86_FP80
 from bitmill.ir.values import Value
+from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.float import float_formats as formats
 from bitmill.legalise.numbers import bit, ones
+from bitmill.legalise.vector import lane_facts
 
 # The classes of `llvm.is.fpclass`, from bit 0: signalling NaN, quiet NaN, then the negative infinity, normals,
 # subnormals and zero, then the positive ones in the opposite order.
@@ -96,6 +98,10 @@ def _saturate(edit: Editor, value: Value) -> i64:
     source = edit.type(value.a).scalar
     magnitude_bits = int(type.scalar.bits) - int(signed)
     limit = formats.power_of_two(source, magnitude_bits)
+    if (source is FLOAT or source is DOUBLE) and 0 < magnitude_bits <= min(
+        formats.fraction_bits(source), I16.bits
+    ):
+        return _saturate_short(edit, value, limit, magnitude_bits)
     result = edit.cast(op.FPTOSI if signed else op.FPTOUI, value.a, type)
     too_large = edit.test(op.FLOAT_GREATER | op.FLOAT_EQUAL, value.a, limit)
     result = edit.select(too_large, edit.constant(type, ones(magnitude_bits)), result)
@@ -105,6 +111,23 @@ def _saturate(edit: Editor, value: Value) -> i64:
     too_small = edit.test(op.FLOAT_LESS | op.FLOAT_EQUAL, value.a, limit | formats.sign_bit(source))
     result = edit.select(too_small, edit.constant(type, bit(magnitude_bits)), result)
     return edit.select(_is_nan(edit, value.a), zero, result)
+
+
+def _saturate_short(edit: Editor, value: Value, limit: int, magnitude_bits: int) -> i64:
+    """Clamp the float, since the largest result is one too. Choosing so, a NaN gives the lower bound."""
+    number, signed = value.a, value.op == op.SATURATING_FPTOSI
+    type = edit.type(number)
+    if signed:
+        number = edit.select(_is_nan(edit, number), edit.constant(type, 0), number)
+    low = edit.constant(type, limit | formats.sign_bit(type.scalar) if signed else 0)
+    high = edit.constant(type, limit - bit(formats.fraction_bits(type.scalar) + 1 - magnitude_bits))
+    number = edit.select(edit.compare(op.FLOAT_GREATER, number, low), number, low)
+    number = edit.select(edit.compare(op.FLOAT_LESS, number, high), number, high)
+    words = edit.cast(op.FPTOSI, number, shapes.shaped_like(type, I32))
+    if shapes.is_vector(type):
+        for register in edit.parts(words):
+            lane_facts.note(edit, register, I32.bits if signed else magnitude_bits, magnitude_bits + 1, False)
+    return edit.resize(words, value.type)
 
 
 def _is_class(edit: Editor, value: Value) -> i64:

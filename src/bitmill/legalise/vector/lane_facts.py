@@ -63,7 +63,8 @@ def note_splat(edit: Editor, id: i64, register: i64, lane: i64) -> i64:
             bits = i64(mask) if scalar.op == op.AND else max(mask, _width_before(edit, scalar.a, op.ZEXT))
         else:
             bits, signed_bits = _width_before(edit, source.b, op.ZEXT), _width_before(edit, source.b, op.SEXT)
-    return note(edit, id, bits, signed_bits, True)
+    known = of(edit, register)
+    return note(edit, id, min(bits, known.unsigned_bits), min(signed_bits, known.signed_bits), True)
 
 
 def _width_before(edit: Editor, scalar: i64, extension: i64) -> i64:
@@ -81,9 +82,32 @@ def note_extension(edit: Editor, id: i64, source: i64, signed: bool) -> i64:
     return note(edit, id, unsigned_bits, facts.signed_bits if signed else width, facts.alike)
 
 
+def note_mixture(edit: Editor, id: i64, sources: list[i64]) -> i64:
+    """Note that every lane of a register, junk ones too, is a lane of one of some others."""
+    facts = [of(edit, source) for source in sources]
+    return note(
+        edit, id, max([one.unsigned_bits for one in facts]), max([one.signed_bits for one in facts]), False
+    )
+
+
+def _note_extreme(edit: Editor, id: i64, code: i64, left: LaneFacts, right: LaneFacts) -> i64:
+    bits, signed_bits = edit.type(id).element.bits, max(left.signed_bits, right.signed_bits)
+    narrowest, unsigned_bits = (
+        min(left.unsigned_bits, right.unsigned_bits),
+        max(left.unsigned_bits, right.unsigned_bits),
+    )
+    if code == op.UNSIGNED_MINIMUM or (code == op.SIGNED_MINIMUM and unsigned_bits < bits):
+        unsigned_bits = narrowest
+    elif code == op.SIGNED_MAXIMUM and narrowest < bits:
+        unsigned_bits = signed_bits - 1
+    return note(edit, id, unsigned_bits, signed_bits, left.alike and right.alike)
+
+
 def note_operation(edit: Editor, id: i64, value: Value) -> i64:
     """Note that a register holds the result of a lane-wise operation."""
     code = value.op
+    if has(code, properties.INTEGER_EXTREME):
+        return _note_extreme(edit, id, code, of(edit, value.a), of(edit, value.b))
     if not has(code, properties.INTEGER_BINARY) or value.b == NONE:
         return id
     left = of(edit, value.a)
@@ -101,6 +125,8 @@ def note_operation(edit: Editor, id: i64, value: Value) -> i64:
         narrowest = min(left.unsigned_bits, right.unsigned_bits)
         unsigned_bits = narrowest if code == op.AND else max(left.unsigned_bits, right.unsigned_bits)
         signed_bits = widest
+    elif code == op.SHL and (up := lanes.uniform(edit, value.b)) is not None and 0 <= up < signed_bits:
+        unsigned_bits, signed_bits = left.unsigned_bits + up, left.signed_bits + up
     elif code == op.LSHR or code == op.ASHR:
         amount: i64 = lanes.uniform(edit, value.b) or 0
         if code == op.LSHR or left.unsigned_bits < unsigned_bits:

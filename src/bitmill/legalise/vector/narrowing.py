@@ -12,7 +12,7 @@ from bitmill.ir.types import Type
 from bitmill.ir.values import Value
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.numbers import ones
-from bitmill.legalise.vector import lanes
+from bitmill.legalise.vector import lane_facts, lanes
 from bitmill.support.tables import NONE
 
 
@@ -84,21 +84,32 @@ def _average(edit: Editor, total: i64, type: Type) -> i64:
     return _if_native(edit, code, type, numbers[0], numbers[1])
 
 
+def _limited(edit: Editor, id: i64, code: i64, limit: int) -> i64:
+    """Return the vector whose minimum or maximum with a number a value is, or NONE."""
+    step = None if id == NONE else edit.origin(id, code)
+    return step.a if step is not None and lanes.uniform(edit, step.b) == limit else i64(NONE)
+
+
+def _clamped(edit: Editor, id: i64, low: int, high: int) -> i64:
+    """Return the signed vector that a value keeps within a range, or NONE."""
+    below = _limited(edit, id, op.SIGNED_MINIMUM, high)
+    if below == NONE and low == 0:  # as the optimiser spells it once it knows the sign
+        below = _limited(edit, id, op.UNSIGNED_MINIMUM, high)
+    if below == NONE:
+        return _limited(edit, _limited(edit, id, op.SIGNED_MAXIMUM, low), op.SIGNED_MINIMUM, high)
+    source, top = _limited(edit, below, op.SIGNED_MAXIMUM, low), edit.type(id).element.bits - 1
+    if source == NONE and all(lane_facts.fits(edit, one, top, False) for one in edit.parts(below)):
+        return below
+    return source
+
+
 def _clamp(edit: Editor, value: Value) -> i64:
-    source = value.a
-    limits: dict[int, int | None] = {}
-    for _ in range(2):
-        step = edit.origin(source, op.SIGNED_MINIMUM) or edit.origin(source, op.SIGNED_MAXIMUM)
-        if step is None:
-            return NONE
-        limits[step.op] = lanes.uniform(edit, step.b)
-        source = step.a
-    low, high = limits.get(op.SIGNED_MAXIMUM), limits.get(op.SIGNED_MINIMUM)
-    signed = low != 0
-    top = ones(value.type.element.bits - int(signed))
-    if high != top or low != (-top - 1 if signed else 0):
-        return NONE
-    packed = edit.rules.vectors.saturate(
-        edit, edit.parts(source), lanes.register_for(edit, value.type), signed
-    )
-    return edit.bundle(value.type, packed) if packed else i64(NONE)
+    bits: int = value.type.element.bits
+    for signed in (False, True):
+        high = ones(bits - int(signed))
+        source = _clamped(edit, value.a, -high - 1 if signed else 0, high)
+        if source != NONE:
+            register = lanes.register_for(edit, value.type)
+            packed = edit.rules.vectors.saturate(edit, edit.parts(source), register, signed)
+            return edit.bundle(value.type, packed) if packed else i64(NONE)
+    return NONE

@@ -14,6 +14,8 @@ def reduce(edit: Editor, code: i64, vector: i64, flags: i64) -> i64:
     """Combine the lanes in any order: the lower half with the upper, until one lane is left."""
     if lanes.is_mask(edit.type(vector)):
         return _reduce_mask(edit, code, vector)
+    if code == op.ADD:
+        vector = edit.rules.vectors.partial_sums(edit, vector)
     while (
         edit.type(vector).count % 2 == 0
         and edit.type(vector).count > 2

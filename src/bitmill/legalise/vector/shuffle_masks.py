@@ -94,6 +94,12 @@ def distance(mask: list[i64]) -> i64:
     return 0
 
 
+def start_of(mask: list[i64], stride: i64) -> i64:
+    """Return the lane from which a mask goes on in equal steps, or NONE."""
+    starts = {mask[n] - n * stride for n in range(len(mask)) if mask[n] != NONE}
+    return max(i64(starts.pop()), i64(NONE)) if len(starts) == 1 else i64(NONE)
+
+
 def consecutive(count: i64, start: i64) -> list[i64]:
     """Return the pattern that takes lanes in order."""
     return [start + lane for lane in range(count)]

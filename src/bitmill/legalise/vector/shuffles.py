@@ -3,7 +3,7 @@
 from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import I1, I64, Type
+from bitmill.ir.types import I1, I64, INTEGER_KIND, Type
 from bitmill.ir.values import Value
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
@@ -32,6 +32,30 @@ def replace(edit: Editor, vector: i64, start: i64, piece: i64) -> i64:
     end = start + edit.type(piece).count
     mask = [count + lane - start if start <= lane < end else lane for lane in range(count)]
     return edit.shuffle(vector, mask, take(edit, piece, 0, count))
+
+
+def run_of(edit: Editor, mixture: Value, start: i64, count: i64) -> i64:
+    """Return consecutive lanes of a shuffle's operands, from before any shuffles that only joined them."""
+    while True:
+        length = edit.type(mixture.a).count
+        if start < length < start + count:
+            return edit.shuffle(mixture.a, [start + n for n in range(count)], mixture.b)
+        source, start = (mixture.a, start) if start < length else (mixture.b, start - length)
+        joined = edit.origin(source, op.SHUFFLE)
+        earlier = (
+            i64(NONE)
+            if joined is None
+            else shuffle_masks.start_of([joined.numbers[start + n] for n in range(count)], 1)
+        )
+        if joined is None or earlier == NONE or earlier + count > 2 * edit.type(joined.a).count:
+            return take(edit, source, start, count)
+        mixture, start = joined, earlier
+
+
+def shuffle_with_origin(edit: Editor, value: Value) -> i64:
+    """Legalise a SHUFFLE, and remember it for the patterns that start with one."""
+    first_new = edit.function.count
+    return edit.with_origin(shuffle(edit, value), value, first_new)
 
 
 def shuffle(edit: Editor, value: Value) -> i64:
@@ -63,6 +87,10 @@ def shuffle(edit: Editor, value: Value) -> i64:
         wanted = mask[start : start + count]
         repeats = start > 0 and wanted == mask[start - count : start]
         results.append(results[-1] if repeats else _fill(edit, sources, wanted))
+        if edit.memo.facts and NONE not in wanted and register.element.kind == INTEGER_KIND:
+            lane_facts.note_mixture(
+                edit, results[-1], shuffle_masks.sources_used(sources, wanted, register.count)
+            )
     return edit.bundle(type, results)
 
 

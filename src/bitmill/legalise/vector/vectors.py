@@ -23,13 +23,7 @@ from bitmill.support.tables import NONE
 def lower(edit: Editor, value: Value) -> i64:
     """Legalise an operation whose result is a vector with a lane for each lane of its operands."""
     first_new = edit.function.count
-    return _with_origin(edit, _lower(edit, value), value, first_new)
-
-
-def _with_origin(edit: Editor, result: i64, value: Value, first_new: i64) -> i64:
-    if result >= first_new and not edit.value(result).is_constant():
-        edit.memo.origins[result] = value
-    return result
+    return edit.with_origin(_lower(edit, value), value, first_new)
 
 
 def _lower(edit: Editor, value: Value) -> i64:
@@ -53,6 +47,8 @@ def _lower(edit: Editor, value: Value) -> i64:
     if has(code, properties.CONVERSION):
         return _convert(edit, value)
     if code == op.ADD and not lanes.is_mask(type):
+        if value.flags & op.ONLY_SUMMED:
+            value.a, value.b = [edit.rules.vectors.partial_sums(edit, term) for term in (value.a, value.b)]
         for total, term in ((value.a, value.b), (value.b, value.a)):
             count = edit.origin(term, op.ZEXT)
             if count is not None and lanes.is_mask(edit.type(count.a)):
@@ -61,7 +57,8 @@ def _lower(edit: Editor, value: Value) -> i64:
         return idioms.overflows(edit, value)
     if code == op.SIGNED_ORDER or code == op.UNSIGNED_ORDER:
         return idioms.expand(edit, value)
-    if code == op.IS_CLASS:
+    saturates = code == op.SATURATING_FPTOSI or code == op.SATURATING_FPTOUI
+    if code == op.IS_CLASS or (saturates and types.I8.bits <= type.element.bits <= types.I32.bits):
         return float_idioms.expand(edit, value)
     if lanes.is_mask(type):
         return _on_masks(edit, value)
@@ -125,7 +122,7 @@ def _by_register(edit: Editor, value: Value) -> i64:
         piece.flags = value.flags
         first_new = edit.function.count
         result = _on_register(edit, piece, min(register.count, value.type.count - index * register.count))
-        results.append(_with_origin(edit, result, piece, first_new))
+        results.append(edit.with_origin(result, piece, first_new))
     return edit.bundle(value.type, results)
 
 
@@ -140,7 +137,7 @@ def _on_register(edit: Editor, value: Value, live: i64) -> i64:
     if native != NONE:
         return lane_facts.note_operation(edit, native, value)
     if has(code, properties.INTEGER_IDIOM):
-        return idioms.expand(edit, value)
+        return lane_facts.note_operation(edit, idioms.expand(edit, value), value)
     if has(code, properties.FLOAT_IDIOM):
         return float_idioms.expand(edit, value)
     if code == op.BYTE_SWAP:

@@ -8,6 +8,8 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from bitmill.ir import opcodes as op
+from bitmill.ir import predicates
 from bitmill.mir.opcodes import COMPARES, WRITES_FLAGS
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
@@ -318,8 +320,29 @@ NEGATES_PRODUCT: Final = 4
 FORM_213: Final = -0x10  # overwrites a factor, and `r/m` is the addend
 FORM_132: Final = -0x20  # overwrites a factor, and `r/m` is the other
 
+# The immediates of CMPPS. Adding `NEGATED` gives the opposite.
+LESS_THAN: Final = 1
+NEGATED: Final = 4
+_COMPARISONS: Final = {
+    op.FLOAT_EQUAL: 0,
+    op.FLOAT_LESS: LESS_THAN,
+    op.FLOAT_LESS | op.FLOAT_EQUAL: 2,
+    op.FLOAT_UNORDERED: 3,
+    op.FLOAT_EQUAL | op.FLOAT_UNORDERED: 8,
+}
+_LEGACY_COMPARISONS: Final = 8  # the rest need AVX
+
 CURRENT_ROUNDING: Final = 4  # an immediate that defers to the control register
 QUAD: Final = 4  # the lanes that one immediate permutes
+
+
+def comparison(predicate: i64, has_avx: bool) -> tuple[i64, bool]:
+    """Return the immediate for a float predicate, or NONE, and whether the operands must trade places."""
+    for order in (predicate, predicates.swapped(predicate)):
+        for test, negation in ((order, 0), (predicates.inverted(order), NEGATED)):
+            if test in _COMPARISONS and (has_avx or _COMPARISONS[test] < _LEGACY_COMPARISONS):
+                return _COMPARISONS[test] + negation, order != predicate
+    return NONE, False
 
 
 def selector(mask: list[i64]) -> i64:

@@ -20,7 +20,7 @@ from bitmill.ir.values import Value
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.memory import accesses
-from bitmill.legalise.vector import lanes, shuffles
+from bitmill.legalise.vector import lanes, shuffle_masks, shuffles
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import neon
 
@@ -42,11 +42,7 @@ def shuffle(edit: Editor, value: Value) -> i64:
     members = _loaded_members(edit, value)
     if members != NONE:
         return members
-    first_new = edit.function.count
-    result = shuffles.shuffle(edit, value)
-    if result >= first_new and not edit.value(result).is_constant():
-        edit.memo.origins[result] = value
-    return result
+    return shuffles.shuffle_with_origin(edit, value)
 
 
 def store(edit: Editor, access: Value) -> i64:
@@ -59,9 +55,9 @@ def store(edit: Editor, access: Value) -> i64:
         type = shapes.vector_type(mixture.type.element, len(mask) // factor)
         if len(mask) % factor or not _suits(type):
             continue
-        starts = [_start(mask[member::factor], 1) for member in range(factor)]
+        starts = [shuffle_masks.start_of(mask[member::factor], 1) for member in range(factor)]
         if NONE not in starts and max(starts) + type.count <= 2 * edit.type(mixture.a).count:
-            members = [edit.parts(_run_of(edit, mixture, start, type.count)) for start in starts]
+            members = [edit.parts(shuffles.run_of(edit, mixture, start, type.count)) for start in starts]
             for n in range(len(members[0])):
                 address = edit.offset(access.a, n * factor * shapes.REGISTER_BYTES)
                 registers = [member[n] for member in members]
@@ -76,28 +72,6 @@ def _suits(member: Type) -> bool:
     return is_whole and lanes.in_registers(member) and member.element.bits >= I8.bits
 
 
-def _start(mask: list[i64], stride: i64) -> i64:
-    """Return the lane from which a mask goes on in equal steps, or NONE."""
-    starts = {mask[n] - n * stride for n in range(len(mask)) if mask[n] != NONE}
-    return max(i64(starts.pop()), i64(NONE)) if len(starts) == 1 else i64(NONE)
-
-
-def _run_of(edit: Editor, mixture: Value, start: i64, count: i64) -> i64:
-    """Return consecutive lanes of a shuffle's operands, from before any shuffles that only joined them."""
-    while True:
-        length = edit.type(mixture.a).count
-        if start < length < start + count:
-            return edit.shuffle(mixture.a, [start + n for n in range(count)], mixture.b)
-        source, start = (mixture.a, start) if start < length else (mixture.b, start - length)
-        joined = edit.origin(source, op.SHUFFLE)
-        earlier = (
-            i64(NONE) if joined is None else _start([joined.numbers[start + n] for n in range(count)], 1)
-        )
-        if joined is None or earlier == NONE or earlier + count > 2 * edit.type(joined.a).count:
-            return shuffles.take(edit, source, start, count)
-        mixture, start = joined, earlier
-
-
 def _loaded_members(edit: Editor, value: Value) -> i64:
     """Return what a shuffle takes from a structure load, or NONE. It may take several members, one after another."""
     whole, access = edit.type(value.a), edit.origin(value.a, op.LOAD)
@@ -109,7 +83,7 @@ def _loaded_members(edit: Editor, value: Value) -> i64:
         if whole.count % factor or not _suits(type) or len(mask) % type.count:
             continue
         pieces = [mask[n * type.count : (n + 1) * type.count] for n in range(len(mask) // type.count)]
-        if all(max(piece) == NONE or 0 <= _start(piece, factor) < factor for piece in pieces):
+        if all(max(piece) == NONE or 0 <= shuffle_masks.start_of(piece, factor) < factor for piece in pieces):
             loaded = _loaded_once(edit, value.a, access.a, type, factor)
             return _joined(edit, value.type, type, loaded, pieces, factor) if loaded else i64(NONE)
     return NONE
@@ -122,7 +96,7 @@ def _joined(
     result = edit.bundle(type, [edit.undefined(register)] * lanes.register_count(type, register))
     for position in range(len(pieces)):
         if max(pieces[position]) != NONE:
-            which = _start(pieces[position], factor)
+            which = shuffle_masks.start_of(pieces[position], factor)
             one = edit.bundle(member, [registers[which] for registers in loaded])
             result = one if len(pieces) == 1 else shuffles.replace(edit, result, position * member.count, one)
     return result

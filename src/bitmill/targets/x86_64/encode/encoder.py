@@ -12,7 +12,7 @@ from bitmill.ir.function import Function
 from bitmill.mir import opcodes as generic
 from bitmill.mir.function import LEAVES, MachineBlock, MachineFunction
 from bitmill.mir.instruction import RETURNS_TWICE, Instruction
-from bitmill.mir.registers import VECTOR_BANK, VECTOR_CLASS, VECTOR_SIZE, WIDEST_VECTOR_SIZE, WORD
+from bitmill.mir.registers import VECTOR_BANK, VECTOR_CLASS, VECTOR_SIZE, WIDEST_VECTOR_SIZE, WIDTH, WORD
 from bitmill.support.bits import fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
@@ -28,8 +28,26 @@ _MOVE_IMMEDIATE: Final = 0xB8
 _BSWAP: Final = 0xC8 | x86.MAP_0F
 _EXTEND_ACCUMULATOR: Final = 0x99  # cdq, or cqo
 _ALIGNMENT: Final = 16
+_CACHE_LINE: Final = 64
+_TIGHT_LOOP: Final = 32  # instructions
 _IRREGULAR: Final = generic.GENERIC | x86.SEQUENCE | x86.BARE
 _PECULIAR: Final = x86.CONDITIONAL | x86.REVERSED | x86.CLEARS_FIRST
+
+
+def _has_tight_vector_loop(function: MachineFunction) -> bool:
+    """Such a loop takes a cycle or two, so one more for each line that it needlessly touches is felt."""
+    if function.register_classes & WIDTH < VECTOR_SIZE:
+        return False
+    for block in function.graph.order:
+        if block.successor_count == 2 and (
+            block.first_edge.target is block or block.last_edge.target is block
+        ):
+            body = function.code(block).instructions()
+            if len(body) <= _TIGHT_LOOP and any(
+                step.size >= VECTOR_SIZE and step.dst != NONE and step.a != NONE for step in body
+            ):
+                return True
+    return False
 
 
 @final
@@ -38,7 +56,7 @@ class X86Encoder(Encoder):
 
     def __init__(self, function: MachineFunction, tracks_branches: bool) -> None:
         super().__init__(function, DWARF_COLUMNS)
-        self.code_alignment = _ALIGNMENT
+        self._machine: Final = function
         self.short_reach = branches.SHORT_REACH
         self._writer: Final = Writer(self.code)
         self._frame: Final = FrameCoder(function, self._writer, self.unwinder)
@@ -47,6 +65,7 @@ class X86Encoder(Encoder):
 
     def start(self, source: Function, frame: Frame) -> None:
         self._frame.start(cast(X86Frame, frame))
+        self.code_alignment = _CACHE_LINE if _has_tight_vector_loop(self._machine) else _ALIGNMENT
         self._writer.vex = vex_bits(source.features)
         self._tracks_entry = not source.attributes.function.flags & attribute.NO_CF_CHECK
 

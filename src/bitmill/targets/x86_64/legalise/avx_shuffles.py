@@ -110,6 +110,12 @@ def _pair(edit: Editor, sources: list[i64], lower: i64, upper: i64) -> i64:
     )
 
 
+def halves_in_order(edit: Editor, registers: list[i64]) -> list[i64]:
+    """Return the registers that have all the lower halves of some, and then all the upper."""
+    pieces = [2 * n + upper for upper in range(_HALVES) for n in range(len(registers))]
+    return [_pair(edit, registers, pieces[n], pieces[n + 1]) for n in range(0, len(pieces), 2)]
+
+
 def _is_free(edit: Editor, register: i64, upper: bool) -> bool:
     """Whether a half can be had with no shuffle."""
     return not upper or register in edit.memo.halves or edit.value(register).is_constant()
@@ -156,14 +162,15 @@ def _combine(edit: Editor, sources: list[i64], mask: list[i64]) -> i64:
         owners[selected % count] = selected // count
     if all(selected == NONE or owners[selected % count] == selected // count for selected in mask):
         within = [i64(NONE) if selected == NONE else selected % count for selected in mask]
-        return _permute(edit, _blend_all(edit, sources, owners), within)
+        return _permute(edit, blend_all(edit, sources, owners), within)
     permuted = [_permute(edit, sources[n], patterns.from_source(mask, n)) for n in range(len(sources))]
-    return _blend_all(
+    return blend_all(
         edit, permuted, [i64(NONE) if selected == NONE else selected // count for selected in mask]
     )
 
 
-def _blend_all(edit: Editor, sources: list[i64], owners: list[i64]) -> i64:
+def blend_all(edit: Editor, sources: list[i64], owners: list[i64]) -> i64:
+    """Take each lane, in its place, from the register that its owner numbers."""
     result = sources[0]
     for number in range(1, len(sources)):
         choices = [i64(1) if owner == number else i64(0) for owner in owners]

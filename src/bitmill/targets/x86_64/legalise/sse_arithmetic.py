@@ -78,7 +78,8 @@ def build(edit: Editor, value: Value) -> i64:
     code, type, a, b = value.op, value.type, value.a, value.b
     opcode = direct_opcode(edit, code, type.element)
     if opcode != NONE:
-        return instruction(edit, opcode, type, a, b)
+        result = instruction(edit, opcode, type, a, b)
+        return sse_floats.with_contraction(edit, result, value) if type.element.kind == FLOAT_KIND else result
     if type.element.kind == FLOAT_KIND:
         return sse_floats.build(edit, value)
     if has(code, properties.BITWISE):

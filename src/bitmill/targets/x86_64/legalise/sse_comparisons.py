@@ -36,17 +36,6 @@ _BLENDS: Final = {
 }
 _MASK_BITS: Final = {I8: sse.PMOVMSKB, I32: sse.MOVMSKPS, I64: sse.MOVMSKPD}
 
-# The immediates of CMPPS. Adding `_NEGATED` gives the opposite.
-_FLOAT_LESS: Final = 1
-_FLOAT_TESTS: Final = {
-    op.FLOAT_EQUAL: 0,
-    op.FLOAT_LESS: _FLOAT_LESS,
-    op.FLOAT_LESS | op.FLOAT_EQUAL: 2,
-    op.FLOAT_UNORDERED: 3,
-}
-_NEGATED: Final = 4
-_EQUAL_OR_UNORDERED: Final = 8  # only with AVX
-
 
 def compare(edit: Editor, predicate: i64, a: i64, b: i64) -> i64:
     """Return the mask of the lanes for which a predicate holds."""
@@ -93,15 +82,9 @@ def _at_least(edit: Editor, a: i64, b: i64, strictly: bool) -> i64:
 def _compare_floats(edit: Editor, predicate: i64, a: i64, b: i64) -> i64:
     opcode = sse.CMPPS if edit.type(a).element is FLOAT else sse.CMPPD
     mask = shapes.as_integers(edit.type(a))
-    for order, left, right in ((predicate, a, b), (predicates.swapped(predicate), b, a)):
-        if order in _FLOAT_TESTS:
-            return edit.native(opcode, mask, left, right, _FLOAT_TESTS[order])
-        if predicates.inverted(order) in _FLOAT_TESTS:
-            return edit.native(opcode, mask, left, right, _FLOAT_TESTS[predicates.inverted(order)] + _NEGATED)
-    if edit.has_feature(features.AVX):
-        return edit.native(
-            opcode, mask, a, b, _EQUAL_OR_UNORDERED + (0 if predicate & op.FLOAT_EQUAL else _NEGATED)
-        )
+    immediate, is_swapped = sse.comparison(predicate, edit.has_feature(features.AVX))
+    if immediate != NONE:
+        return edit.native(opcode, mask, b if is_swapped else a, a if is_swapped else b, immediate)
     unordered = _compare_floats(edit, op.FLOAT_UNORDERED, a, b)
     either = edit.binary(op.OR, unordered, _compare_floats(edit, op.FLOAT_EQUAL, a, b))
     return either if predicate & op.FLOAT_EQUAL else edit.invert(either)
@@ -167,8 +150,8 @@ def _select_by_arithmetic(edit: Editor, mask: i64, a: i64, b: i64) -> i64:
     type, test = edit.type(a), edit.value(mask)
     if (
         edit.is_native(mask, sse.CMPPS) or edit.is_native(mask, sse.CMPPD)
-    ) and test.imm & ~_NEGATED == _FLOAT_LESS:
-        first, second = (b, a) if test.imm & _NEGATED else (a, b)
+    ) and test.imm & ~sse.NEGATED == sse.LESS_THAN:
+        first, second = (b, a) if test.imm & sse.NEGATED else (a, b)
         if test.a == first and test.b == second:
             return edit.native(sse.MINPS if type.element is FLOAT else sse.MINPD, type, first, second)
         if test.a == second and test.b == first:

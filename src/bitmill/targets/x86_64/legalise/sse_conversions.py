@@ -207,8 +207,10 @@ def _from_unsigned(edit: Editor, words: i64, type: Type) -> i64:
     half = I16.bits
     upper = edit.cast(op.SITOFP, edit.immediate(op.LSHR, words, half), type)
     lower = edit.cast(op.SITOFP, edit.immediate(op.AND, words, ones(half)), type)
-    return edit.binary(
-        op.FADD, edit.immediate(op.FMUL, upper, float_formats.power_of_two(FLOAT, half)), lower
+    return edit.make(
+        edit.new(
+            op.MULTIPLY_ADD, type, upper, edit.constant(type, float_formats.power_of_two(FLOAT, half)), lower
+        )
     )
 
 

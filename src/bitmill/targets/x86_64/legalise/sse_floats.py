@@ -55,6 +55,13 @@ def build(edit: Editor, value: Value) -> i64:
     return _round_away(edit, value.a) if code == op.ROUND_AWAY and not edit.is_strict() else i64(NONE)
 
 
+def with_contraction(edit: Editor, result: i64, operation: Value) -> i64:
+    """Let selection fuse a float instruction only if every operation that it stands for allows that."""
+    native = edit.value(result)
+    native.flags = operation.flags & op.CONTRACT & (-1 if result > operation.id else native.flags)
+    return result
+
+
 def _fuse(edit: Editor, value: Value) -> i64:
     scalar, packed = _FUSED[value.type.scalar]
     opcode: i64 = packed if shapes.is_vector(value.type) else scalar

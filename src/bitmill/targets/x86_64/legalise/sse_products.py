@@ -29,6 +29,9 @@ def multiply(edit: Editor, a: i64, b: i64) -> i64:
         return _multiply_bytes(edit, as_lanes(edit, a, I16), as_lanes(edit, b, I16))
     if type.element is I64:
         return _multiply_words(edit, a, b)
+    for splat, other in ((a, b), (b, a)):
+        if lane_facts.of(edit, splat).alike and _both_fit(edit, a, b, I16.bits, True):
+            return instruction(edit, sse.PMADDWD, type, other, edit.immediate(op.AND, splat, ones(I16.bits)))
     if edit.has_feature(features.SSE4_1):
         return instruction(edit, sse.PMULLD, type, a, b)
     if _both_fit(edit, a, b, I16.bits, True):

@@ -209,6 +209,11 @@ def _deinterleave(edit: Editor, a: i64, b: i64, count: i64, parity: i64) -> i64:
 def _merge_one_by_one(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
     firsts, seconds = patterns.from_source(mask, 0), patterns.from_source(mask, 1)
     in_place = patterns.consecutive(len(mask), 0)
+    half = len(mask) // 2
+    packed = [i64(NONE) if selected == NONE else selected - selected // len(mask) * half for selected in mask]
+    is_slide = patterns.start_of(packed, 1) != NONE
+    if max(max(firsts), max(seconds)) < half and (is_slide or edit.has_feature(features.SSSE3)):
+        return build(edit, instruction(edit, sse.PUNPCKLQDQ, edit.type(a), a, b), NONE, packed)
     if edit.has_feature(features.SSSE3) and not (
         patterns.match(firsts, in_place) or patterns.match(seconds, in_place)
     ):

@@ -9,12 +9,14 @@ from bitmill.ir.types import I8, I16, I64, V2I64, V4I64, V8I16, V8I64, V16I8, Ty
 from bitmill.ir.values import Value
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor, VectorUnit
-from bitmill.legalise.vector import lanes
+from bitmill.legalise.vector import lanes, shuffles
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse
 from bitmill.targets.x86_64.legalise import (
     avx_shuffles,
+    interleaving,
     masked,
+    neighbours,
     sse_arithmetic,
     sse_comparisons,
     sse_conversions,
@@ -55,6 +57,25 @@ class SseUnit(VectorUnit):
     def shuffle_wide(self, edit: Editor, sources: list[i64], shuffle_mask: list[i64]) -> i64:
         result = avx_shuffles.build(edit, sources, shuffle_mask)
         return i64(NONE) if result == NONE else as_lanes(edit, result, edit.type(sources[0]).element)
+
+    def whole(self, edit: Editor, value: Value) -> i64:
+        code = value.op
+        if code == op.SHUFFLE:
+            interleaved = interleaving.build(edit, value)
+            return shuffles.shuffle_with_origin(edit, value) if interleaved == NONE else interleaved
+        first_new = edit.function.count
+        result: i64 = NONE
+        if code == op.ADD:
+            result = neighbours.add_paired_products(edit, value)
+        elif code == op.MUL:
+            result = neighbours.multiply_shorts(edit, value)
+        elif (code == op.ZEXT or code == op.SEXT) and lanes.in_registers(value.type):
+            result = neighbours.extend_members(edit, value)
+        return i64(NONE) if result == NONE else edit.with_origin(result, value, first_new)
+
+    def partial_sums(self, edit: Editor, vector: i64) -> i64:
+        sums = neighbours.partial_sums(edit, vector)
+        return vector if sums == NONE else sums
 
     def operation(self, edit: Editor, value: Value) -> i64:
         return sse_arithmetic.build(edit, value)

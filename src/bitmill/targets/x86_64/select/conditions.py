@@ -15,9 +15,10 @@ from bitmill.ir.types import DOUBLE, FLOAT, FLOAT_KIND, I1, X86_FP80
 from bitmill.ir.values import Value
 from bitmill.mir.instruction import CONSTRAINED, Instruction
 from bitmill.mir.operands import DST, TIED, A, B, fixed
-from bitmill.mir.registers import VECTOR_CLASS, WIDTH
+from bitmill.mir.registers import VECTOR_CLASS, VECTOR_SIZE, WIDTH
 from bitmill.support.bits import bit, exponent_of, fits_signed
 from bitmill.support.tables import NONE
+from bitmill.targets.x86_64 import features, sse
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.forms import into_memory, with_immediate
 from bitmill.targets.x86_64.registers import RAX, RDX
@@ -218,7 +219,7 @@ def _boolean(builder: X86Builder, result: i64, condition: i64) -> i64:
 def select_choice(builder: X86Builder, value: Value) -> None:
     """Select a SELECT."""
     is_vector = value.type.kind >= FLOAT_KIND
-    if is_vector and _select_extreme(builder, value):
+    if is_vector and (_select_extreme(builder, value) or _select_by_mask(builder, value)):
         return
     if value.type is I1 and _select_connective(builder, value):
         return
@@ -304,3 +305,33 @@ def _select_extreme(builder: X86Builder, value: Value) -> bool:
         opcode, value.type.size, builder.result(value), left, builder.operand(builder.register(second))
     )
     return True
+
+
+def _select_by_mask(builder: X86Builder, value: Value) -> bool:
+    """Choose between floats by a comparison of floats with no branch, since those are hard to predict."""
+    test, type = builder.values[value.a], value.type
+    if test.op != op.FCMP or not builder.is_private(value.a) or builder.values[test.a].type is not type:
+        return False
+    immediate, is_swapped = sse.comparison(test.imm, builder.has_feature(features.AVX))
+    if immediate == NONE or not (type is FLOAT or type is DOUBLE):
+        return False
+    left, right = (test.b, test.a) if is_swapped else (test.a, test.b)
+    first, chosen, otherwise = builder.register(left), builder.register(value.b), builder.register(value.c)
+    opcode, mask = sse.CMPSS if type is FLOAT else sse.CMPSD, builder.temporary(class_of(type))
+    vector.emit_vector(builder, opcode, type.size, mask, first, builder.source(right, type.size), immediate)
+    result = builder.result(value)
+    if vector.is_zero(builder.values[value.c]):
+        _combine(builder, sse.ANDPS, result, mask, chosen)
+    elif vector.is_zero(builder.values[value.b]):
+        _combine(builder, sse.ANDNPS, result, mask, otherwise)
+    elif builder.has_feature(features.AVX):
+        _combine(builder, sse.VBLENDVPS if type is FLOAT else sse.VBLENDVPD, result, otherwise, chosen, mask)
+    else:
+        kept = _combine(builder, sse.ANDPS, builder.temporary(class_of(type)), chosen, mask)
+        rest = _combine(builder, sse.ANDNPS, builder.temporary(class_of(type)), mask, otherwise)
+        _combine(builder, sse.ORPS, result, rest, kept)
+    return True
+
+
+def _combine(builder: X86Builder, opcode: i64, result: i64, left: i64, right: i64, mask: i64 = NONE) -> i64:
+    return vector.emit_vector(builder, opcode, VECTOR_SIZE, result, left, builder.operand(right), 0, mask)

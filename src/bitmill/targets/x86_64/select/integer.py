@@ -6,7 +6,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.select.builder import operation_size
 from bitmill.codegen.select.operand import Operand
-from bitmill.codegen.select.patterns import borrow_of, inverse_of, shift_count
+from bitmill.codegen.select.patterns import borrow_of, inverse_of, is_integer, shift_count
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
 from bitmill.mir.instruction import CONSTRAINED
@@ -165,7 +165,7 @@ def select_logic(builder: X86Builder, value: Value) -> None:
     ):
         select_add(builder, value)
     elif right.op != op.INTEGER:
-        if value.op != op.AND or not _select_and_with_extensions(builder, result, value):
+        if not (builder.has_feature(features.BMI) and _select_with_extensions(builder, result, value)):
             select_commutative(builder, opcode, result, value)
     elif value.op == op.AND:
         narrow = 1 < value.type.bits < 32
@@ -186,12 +186,29 @@ def select_commutative(builder: X86Builder, opcode: i64, result: i64, value: Val
     builder.binary(opcode, size, result, vreg, builder.source(right, size), True)
 
 
+def _select_with_extensions(builder: X86Builder, result: i64, value: Value) -> bool:
+    """Select `x & x - 1`, `x ^ x - 1` or `x & -x` as one instruction, or else try those that invert an operand."""
+    if value.type.bits < 32 or value.op == op.OR:
+        return False
+    for id, other in ((value.a, value.b), (value.b, value.a)):
+        step = builder.values[other]
+        if step.op == op.ADD and step.a == id and is_integer(builder, step.b, -1):
+            opcode = x86.BLSR if value.op == op.AND else x86.BLSMSK
+        elif step.op == op.SUB and step.b == id and is_integer(builder, step.a, 0) and value.op == op.AND:
+            opcode = x86.BLSI
+        else:
+            continue
+        builder.unary(opcode, value.type.size, result, builder.operand(builder.register(id)))
+        return True
+    return value.op == op.AND and _select_and_with_extensions(builder, result, value)
+
+
 def _select_and_with_extensions(builder: X86Builder, result: i64, value: Value) -> bool:
     """Use `andn` for `~x & y`, and `bzhi` for `~(-1 << n) & y`, where the function may."""
     inverted, other = inverse_of(builder, value.a), value.b
     if inverted == NONE:
         inverted, other = inverse_of(builder, value.b), value.a
-    if inverted == NONE or value.type.bits < 32 or not builder.has_feature(features.BMI):
+    if inverted == NONE:
         return False
     opcode, shift = x86.ANDN, builder.values[inverted]
     if shift.op == op.SHL and builder.has_feature(features.BMI2):
@@ -235,6 +252,11 @@ def select_shift(builder: X86Builder, value: Value) -> None:
     ):
         opcode = x86.SHLX if code == op.SHL else x86.SHRX if code == op.LSHR else x86.SARX
         _three_address(builder, opcode, size, result, shift_count(builder, value), value.a)
+        return
+    is_rotation = code == op.ROTATE_LEFT or code == op.ROTATE_RIGHT
+    if is_rotation and count.op == op.INTEGER and builder.has_feature(features.BMI2):
+        down = count.imm if code == op.ROTATE_RIGHT else -count.imm
+        builder.unary(x86.RORX, size, result, builder.source(value.a, size), down & (8 * size - 1))
         return
     if value.type.bits < 32 and code != op.SHL:
         vreg = builder.extended(value.a, code == op.ASHR)

@@ -14,7 +14,7 @@ from bitmill.targets.x86_64 import features, sse
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.forms import by_immediate
 from bitmill.targets.x86_64.select.builder import X86Builder
-from bitmill.targets.x86_64.select.vector import emit_vector, register
+from bitmill.targets.x86_64.select.vector import emit_vector, is_zero, register
 
 _VECTOR: Final = VECTOR_CLASS | VECTOR_SIZE
 _INSERTIONS: Final = {I8: sse.PINSRB, I16: x86.PINSRW, I32: sse.PINSRD, I64: sse.PINSRQ}
@@ -55,7 +55,7 @@ def select_extract(builder: X86Builder, value: Value) -> None:
 
 
 def _first_lane(builder: X86Builder, result: i64, id: i64) -> i64:
-    """Emit a vector that starts with a scalar. After an integer of 32 or 64 bits, the other lanes are zero."""
+    """Emit a vector that starts with a scalar. After an integer of 32 or 64 bits or a load, the other lanes are zero."""
     type = builder.values[id].type
     size = operation_size(type)
     operand = builder.source(id, size)
@@ -86,7 +86,14 @@ def select_insert(builder: X86Builder, value: Value) -> None:
     )
     if from_nothing and (not has_insertion or max(scalars[1:]) == NONE):
         _build(builder, result, scalars, 0, type.count)
-    elif lane == 0 and type.element in (I32, I64) and _is_zero(builder.values[value.a]):
+    elif lane == 0 and type.element in (I32, I64) and is_zero(builder.values[value.a]):
+        _first_lane(builder, result, value.b)
+    elif (
+        lane == 0
+        and is_zero(builder.values[value.a])
+        and type.element.kind == FLOAT_KIND
+        and builder.is_foldable_load(value.b)
+    ):
         _first_lane(builder, result, value.b)
     elif has_insertion:
         _insert(builder, result, value, lane)
@@ -95,10 +102,6 @@ def select_insert(builder: X86Builder, value: Value) -> None:
     else:
         scalar = _first_lane(builder, builder.temporary(_VECTOR), value.b)
         _insert_wide(builder, result, register(builder, value.a), scalar, type, lane)
-
-
-def _is_zero(vector: Value) -> bool:
-    return vector.op == op.BITS and not any(vector.constant.data)
 
 
 def _build(builder: X86Builder, result: i64, scalars: list[i64], start: i64, count: i64) -> i64:

@@ -24,6 +24,7 @@ from bitmill.targets.x86_64.select import (
     atomic,
     conditions,
     floats,
+    fusion,
     integer,
     lanes,
     masked,
@@ -36,6 +37,17 @@ from bitmill.targets.x86_64.select import (
 from bitmill.targets.x86_64.select.builder import X86Builder
 
 _CANARY_OFFSET: Final = 0x28  # in the thread control block
+
+
+def _select_native(builder: X86Builder, value: Value) -> None:
+    if value.type is I1:
+        conditions.select_boolean(builder, value)
+    elif value.aux & sse.MASKED:
+        masked.select_load(builder, value)
+    elif value.aux & sse.FUSED:
+        fusion.select_fused(builder, value)
+    else:
+        vector.select_operation(builder, value)
 
 
 @final
@@ -74,12 +86,10 @@ class X86Lowering(Lowering):
             self._select_uncommon(builder, value, code)
 
     def _select_uncommon(self, builder: X86Builder, value: Value, code: i64) -> None:
-        if code == op.TARGET_OPERATION and value.type is I1:
-            conditions.select_boolean(builder, value)
-        elif code == op.TARGET_OPERATION and value.aux & sse.MASKED:
-            masked.select_load(builder, value)
-        elif code == op.TARGET_OPERATION:
-            vector.select_operation(builder, value)
+        if value.flags & op.CONTRACT and fusion.contract(builder, value):
+            return
+        if code == op.TARGET_OPERATION:
+            _select_native(builder, value)
         elif code in (
             op.FADD,
             op.FSUB,
@@ -109,7 +119,7 @@ class X86Lowering(Lowering):
         elif code in (op.POPULATION_COUNT, op.LEADING_ZEROS, op.TRAILING_ZEROS):
             integer.select_bit_count(builder, value)
         elif code == op.BYTE_SWAP:
-            builder.modify(x86.BSWAP, value.type.size, builder.result(value), builder.register(value.a))
+            memory.select_byte_swap(builder, value)
         else:
             self._select_system(builder, value, code)
 

@@ -59,9 +59,21 @@ def select_store(builder: X86Builder, value: Value) -> None:
         builder.effect(x86.STORE_IMMEDIATE, size, NONE, builder.address(value.a), stored.imm)
     elif stored.type.kind >= FLOAT_KIND:
         _store_float(builder, value, stored)
+    elif stored.op == op.BYTE_SWAP and builder.is_private(value.b) and builder.has_feature(features.MOVBE):
+        vreg = builder.register(stored.a)
+        builder.effect(x86.STORE_SWAPPED, size, vreg, builder.address(value.a))
     elif value.flags or not _update_in_place(builder, value, stored):
         vreg = builder.register(value.b)
         builder.effect(x86.STORE, size, vreg, builder.address(value.a))
+
+
+def select_byte_swap(builder: X86Builder, value: Value) -> None:
+    """Select a BYTE_SWAP."""
+    size, result = value.type.size, builder.result(value)
+    if builder.is_foldable_load(value.a) and builder.has_feature(features.MOVBE):
+        builder.unary(x86.LOAD_SWAPPED, size, result, builder.source(value.a, size))
+    else:
+        builder.modify(x86.BSWAP, size, result, builder.register(value.a))
 
 
 def _is_aligned_vector(access: Value, type: Type) -> bool:

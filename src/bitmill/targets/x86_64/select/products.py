@@ -5,13 +5,15 @@ from typing import Final
 from mypy_extensions import i64
 
 from bitmill.codegen.select.builder import operation_size
+from bitmill.codegen.select.operand import Operand
 from bitmill.codegen.select.patterns import defer_to_twin
 from bitmill.ir import opcodes as op
 from bitmill.ir.values import Value
 from bitmill.mir.instruction import CONSTRAINED
-from bitmill.mir.operands import fixed
+from bitmill.mir.operands import DST, A, fixed
 from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
+from bitmill.targets.x86_64 import features
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.registers import RAX, RDX
 from bitmill.targets.x86_64.select.builder import X86Builder
@@ -43,12 +45,25 @@ def _multiply_into_pair(builder: X86Builder, value: Value, low: i64, high: i64) 
     left, right = value.a, value.b
     if builder.values[right].op == op.INTEGER or builder.values[right].block == builder.block:
         left, right = right, left  # what goes in rax is lost, so it is best made just for that
-    opcode = x86.IMUL_WIDE if value.op == op.MUL_HIGH_SIGNED else x86.MUL_WIDE
     vreg = builder.register(left)
+    if value.op == op.MUL_HIGH_UNSIGNED and builder.has_feature(features.BMI2):
+        _multiply_into_any(builder, vreg, builder.source(right, 8), low, high)
+        return
+    opcode = x86.IMUL_WIDE if value.op == op.MUL_HIGH_SIGNED else x86.MUL_WIDE
     instruction = multiply_wide(builder, opcode, 8, vreg, builder.source(right, 8))
     builder.define(instruction, high, fixed(RDX))
     if low != NONE:
         builder.define(instruction, low, fixed(RAX))
+
+
+def _multiply_into_any(builder: X86Builder, left: i64, right: Operand, low: i64, high: i64) -> None:
+    """`mulx` overwrites neither factor, and keeps the flags."""
+    instruction = builder.emit(x86.MULX, 8)
+    instruction.kind = CONSTRAINED
+    builder.use(instruction, left, fixed(RDX))
+    builder.attach(instruction, right)
+    builder.define(instruction, builder.temporary(8) if low == NONE else low, A)
+    builder.define(instruction, high, DST)
 
 
 def select_divide(builder: X86Builder, value: Value) -> None:

@@ -28,6 +28,11 @@ def select_effect(builder: X86Builder, value: Value) -> None:
         builder.emit(value.aux, 0)
 
 
+def is_zero(value: Value) -> bool:
+    """Whether a float or a vector is a constant with no bit set."""
+    return value.op == op.BITS and not any(value.constant.data)
+
+
 def _is_first_lane(builder: X86Builder, value: Value) -> bool:
     """Whether a vector is a scalar with junk above it."""
     if value.op != op.INSERT_ELEMENT:
@@ -93,46 +98,28 @@ def select_operation(builder: X86Builder, value: Value) -> None:
     if value.aux == sse.RESIZED:
         builder.copy(result, register(builder, value.a))
         return
+    inner = builder.values[value.a]
+    if value.aux == sse.CLEAR_UPPER and builder.is_private(value.a) and _clears_upper_half(inner):
+        value = inner
     opcode = sized_opcode(builder, value)
     left, right = (i64(NONE), value.a) if value.b == NONE else (value.a, value.b)
     size = _bytes_read(opcode, value.type, builder.values[right].type)
     if opcode & sse.COMMUTES and _is_better_in_memory(builder, opcode, left, right, size):
         left, right = right, left
-    old = value.c
-    if opcode & sse.FUSED:
-        opcode, old, left, right = _fused_form(builder, opcode, value, size)
     first = i64(NONE) if left == NONE else register(builder, left)
-    third = i64(NONE) if old == NONE else register(builder, old)
+    third = i64(NONE) if value.c == NONE else register(builder, value.c)
     emit_vector(builder, opcode, size, result, first, source(builder, opcode, right, size), value.imm, third)
+
+
+def _clears_upper_half(value: Value) -> bool:
+    """Whether a value is a plain instruction on integers, which under VEX clears the rest of its register."""
+    return value.op == op.TARGET_OPERATION and value.aux & (x86.SSE | sse.INTEGER) == x86.SSE | sse.INTEGER
 
 
 def _is_better_in_memory(builder: X86Builder, opcode: i64, id: i64, other: i64, size: i64) -> bool:
     if builder.values[id].op == op.BITS:
         return foldable_load(builder, opcode, other, size) is None
     return foldable_load(builder, opcode, id, size) is not None
-
-
-def _fused_form(builder: X86Builder, opcode: i64, value: Value, size: i64) -> tuple[i64, i64, i64, i64]:
-    """Return a multiply-add's opcode, the operand that it overwrites, its other register, and its `r/m`."""
-    factor, other, addend = value.a, value.b, value.c
-    if _reusability(builder, opcode, other, size) > _reusability(builder, opcode, factor, size):
-        factor, other = other, factor
-    for_addend = _reusability(builder, opcode, addend, size)
-    if for_addend >= _reusability(builder, opcode, factor, size):
-        return opcode, addend, factor, other
-    if for_addend <= _reusability(builder, opcode, other, size):
-        return opcode + sse.FORM_213, factor, other, addend
-    return opcode + sse.FORM_132, factor, addend, other
-
-
-def _reusability(builder: X86Builder, opcode: i64, id: i64, size: i64) -> i64:
-    """Rate how much better an operand is to overwrite than to read from memory."""
-    value = builder.values[id]
-    if foldable_load(builder, opcode, id, size) is not None:
-        return 1
-    if value.is_constant():
-        return 0
-    return 2 if value.block != builder.block else 4 if value.uses == 1 else 3
 
 
 def emit_vector(
