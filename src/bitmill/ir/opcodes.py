@@ -211,11 +211,11 @@ SEQUENTIAL: Final = 1 << 12  # set together with ACQUIRE and RELEASE
 ATOMIC: Final = 1 << 13  # set for every ordering; CMPXCHG has the union of its two
 NO_NANS: Final = 1 << 14
 REASSOCIATE: Final = 1 << 15
-CONTRACT: Final = 1 << 1  # of a float operation: it may be fused with another that has this flag
 NON_TEMPORAL: Final = 1 << 16  # a LOAD or STORE that should pass the cache by
 VARIADIC: Final = 1 << 17  # of a call
-ONLY_SUMMED: Final = 1 << 17  # of an ADD of vectors: nothing but the sum of its lanes is ever used
 LOCAL_EQUIVALENT: Final = 1 << 17  # of a SYMBOL: a stub that calls the function will do
+CONTRACT: Final = 1 << 20  # of a float operation: it may be fused with another that has this flag
+ONLY_SUMMED: Final = 1 << 21  # of an ADD of vectors: nothing but the sum of its lanes is ever used
 
 # Predicates, numbered as in bitcode. A float predicate is a set of the outcomes that make it true.
 FLOAT_EQUAL: Final = 1

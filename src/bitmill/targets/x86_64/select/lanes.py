@@ -86,14 +86,7 @@ def select_insert(builder: X86Builder, value: Value) -> None:
     )
     if from_nothing and (not has_insertion or max(scalars[1:]) == NONE):
         _build(builder, result, scalars, 0, type.count)
-    elif lane == 0 and type.element in (I32, I64) and is_zero(builder.values[value.a]):
-        _first_lane(builder, result, value.b)
-    elif (
-        lane == 0
-        and is_zero(builder.values[value.a])
-        and type.element.kind == FLOAT_KIND
-        and builder.is_foldable_load(value.b)
-    ):
+    elif lane == 0 and is_zero(builder.values[value.a]) and _clears_other_lanes(builder, value.b):
         _first_lane(builder, result, value.b)
     elif has_insertion:
         _insert(builder, result, value, lane)
@@ -102,6 +95,11 @@ def select_insert(builder: X86Builder, value: Value) -> None:
     else:
         scalar = _first_lane(builder, builder.temporary(_VECTOR), value.b)
         _insert_wide(builder, result, register(builder, value.a), scalar, type, lane)
+
+
+def _clears_other_lanes(builder: X86Builder, scalar: i64) -> bool:
+    type = builder.values[scalar].type
+    return builder.is_foldable_load(scalar) if type.kind == FLOAT_KIND else type.size >= I32.size
 
 
 def _build(builder: X86Builder, result: i64, scalars: list[i64], start: i64, count: i64) -> i64:
