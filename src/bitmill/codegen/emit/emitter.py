@@ -224,7 +224,8 @@ class Emitter:
         for rank in range(len(self._function.graph.order)):
             piece = self._pieces[rank]
             if piece.is_aligned:
-                address = align_up(address, self._alignment)
+                offset = self._encoder.loop_offset
+                address = align_up(address - offset, self._alignment) + offset
             piece.address = address + piece.padding
             address += piece.body_size + piece.branch_size + piece.jump_size
 

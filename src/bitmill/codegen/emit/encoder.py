@@ -29,6 +29,7 @@ class Encoder:
         self.texts: Final[list[bytes]] = []  # for the gaps
         self.instruction_alignment: i64 = 1
         self.code_alignment: i64 = 0  # to which it pays to pad an entry or a hot loop, if any
+        self.loop_offset: i64 = 0  # how far past such a boundary a hot loop is to start
         self.short_reach: i64 = 0  # every branch reaches this far, either way, in its shortest form
         self.return_point: i64 = 0  # in `code`, of the latest call whose callee pops its arguments
         self.keeps_lines = False  # no two instructions may become one

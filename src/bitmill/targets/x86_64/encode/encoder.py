@@ -29,13 +29,16 @@ _BSWAP: Final = 0xC8 | x86.MAP_0F
 _EXTEND_ACCUMULATOR: Final = 0x99  # cdq, or cqo
 _ALIGNMENT: Final = 16
 _CACHE_LINE: Final = 64
-_TIGHT_LOOP: Final = 32  # instructions
+_TIGHT_LOOP: Final = 40  # instructions
 _IRREGULAR: Final = generic.GENERIC | x86.SEQUENCE | x86.BARE
 _PECULIAR: Final = x86.CONDITIONAL | x86.REVERSED | x86.CLEARS_FIRST
 
 
 def _has_tight_vector_loop(function: MachineFunction) -> bool:
-    """Such a loop takes a cycle or two, so one more for each line that it needlessly touches is felt."""
+    """Such a loop takes so few cycles that its place is felt, and the middle of a cache line is the best.
+
+    Intel's decoders work on 32 bytes. On Zen 5, a loop that starts a line takes up to half as long again.
+    """
     if function.register_classes & WIDTH < VECTOR_SIZE:
         return False
     for block in function.graph.order:
@@ -65,7 +68,9 @@ class X86Encoder(Encoder):
 
     def start(self, source: Function, frame: Frame) -> None:
         self._frame.start(cast(X86Frame, frame))
-        self.code_alignment = _CACHE_LINE if _has_tight_vector_loop(self._machine) else _ALIGNMENT
+        self.code_alignment, self.loop_offset = _ALIGNMENT, 0
+        if _has_tight_vector_loop(self._machine):
+            self.code_alignment, self.loop_offset = _CACHE_LINE, _CACHE_LINE // 2
         self._writer.vex = vex_bits(source.features)
         self._tracks_entry = not source.attributes.function.flags & attribute.NO_CF_CHECK
 

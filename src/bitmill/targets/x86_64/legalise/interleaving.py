@@ -11,6 +11,7 @@ from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import (
+    I8,
     I32,
     Type,
 )
@@ -56,7 +57,9 @@ def build(edit: Editor, value: Value) -> i64:
 def _is_suitable(edit: Editor, factor: i64, register: Type) -> bool:
     if lanes.is_wide(register) and register.element.bits < I32.bits and not edit.has_feature(features.AVX2):
         return False
-    return is_power_of_two(factor) or edit.has_feature(features.SSE4_1)
+    return is_power_of_two(factor) or edit.has_feature(
+        features.AVX2 if register.element is I8 else features.SSE4_1
+    )
 
 
 def _within_halves(edit: Editor, members: list[i64]) -> list[i64]:

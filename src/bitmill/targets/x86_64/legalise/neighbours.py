@@ -161,7 +161,8 @@ def _sums_of_products(edit: Editor, vector: i64) -> list[i64]:
     product = edit.origin(vector, op.MUL)
     first = _unextended(edit, vector if product is None else product.a)
     second = None if product is None else _unextended(edit, product.b)
-    if first is None or (product is not None and second is None):
+    is_short = edit.type(vector).count == QUAD and edit.has_feature(features.SSE4_1)  # and no quicker so
+    if first is None or (product is not None and second is None) or is_short:
         return []
     a = _as_shorts(edit, first.a, first)
     b = edit.constant(edit.type(a), 1) if second is None else _as_shorts(edit, second.a, second)

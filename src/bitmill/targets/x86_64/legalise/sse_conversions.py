@@ -10,7 +10,6 @@ from bitmill.ir.types import (
     FLOAT,
     HALF,
     I8,
-    I16,
     I32,
     I64,
     V4I32,
@@ -152,6 +151,10 @@ def convert(edit: Editor, value: Value) -> i64:
     """Build a cast of a whole vector, or return NONE."""
     code, type, source = value.op, value.type, edit.type(value.a).element
     registers = edit.parts(value.a)
+    if edit.is_strict() and (
+        source is I64 or code == op.UITOFP
+    ):  # when rounding down, those give a negative zero
+        return NONE
     if source is I64 and (code == op.SITOFP or code == op.UITOFP):
         return _from_words(edit, value)
     if code == op.UITOFP and not all(lane_facts.fits(edit, one, I32.bits - 1, False) for one in registers):
@@ -174,23 +177,36 @@ def convert(edit: Editor, value: Value) -> i64:
 
 
 def _from_words(edit: Editor, value: Value) -> i64:
-    """Set each half of a word into the fraction of a large double. Both are then exact, so only their sum rounds."""
     type, words, signed = value.type, value.a, value.op == op.SITOFP
     if all(
         lane_facts.fits(edit, one, I32.bits if signed else I32.bits - 1, signed) for one in edit.parts(words)
     ):
         return edit.cast(op.SITOFP, edit.resize(words, shapes.vector_type(I32, type.count)), type)
-    if type.element is not DOUBLE or edit.is_strict():
-        return NONE
-    fraction = float_formats.fraction_bits(DOUBLE)
+    return _by_halves(edit, words, type, signed) if type.element is DOUBLE else i64(NONE)
+
+
+def _from_unsigned(edit: Editor, words: i64, type: Type) -> i64:
+    if type.element is FLOAT:
+        return _by_halves(edit, words, type, False)
+    unit = float_formats.power_of_two(DOUBLE, float_formats.fraction_bits(DOUBLE))
+    biased = edit.immediate(op.OR, edit.resize(words, shapes.vector_type(I64, type.count)), unit)
+    return edit.immediate(op.FSUB, edit.cast(op.BITCAST, biased, type), unit)
+
+
+def _by_halves(edit: Editor, integers: i64, type: Type, signed: bool) -> i64:
+    """Set each half of an integer into the fraction of a large float. Both are then exact, so only their sum rounds."""
+    element = type.element
+    fraction, half = float_formats.fraction_bits(element), int(element.bits) // 2
     unit, large = (
-        float_formats.power_of_two(DOUBLE, fraction),
-        float_formats.power_of_two(DOUBLE, fraction + I32.bits),
+        float_formats.power_of_two(element, fraction),
+        float_formats.power_of_two(element, fraction + half),
     )
-    large |= bit(I32.bits - 1) if signed else 0  # which makes the upper half unsigned
-    lower = edit.immediate(op.OR, edit.immediate(op.AND, words, ones(I32.bits)), unit)
-    upper = edit.immediate(op.XOR, edit.immediate(op.LSHR, words, I32.bits), large)
-    excess = large | bit(fraction - I32.bits)  # the sum of both constants
+    large |= bit(half - 1) if signed else 0  # which makes the upper half unsigned
+    lower = edit.bundle(
+        edit.type(integers), [_with_upper_halves(edit, one, unit) for one in edit.parts(integers)]
+    )
+    upper = edit.immediate(op.XOR, edit.immediate(op.LSHR, integers, half), large)
+    excess = large | bit(fraction - half)  # the sum of both constants
     return edit.binary(
         op.FADD,
         edit.immediate(op.FSUB, edit.cast(op.BITCAST, upper, type), excess),
@@ -198,20 +214,12 @@ def _from_words(edit: Editor, value: Value) -> i64:
     )
 
 
-def _from_unsigned(edit: Editor, words: i64, type: Type) -> i64:
-    """Convert halves that are exact, so that only their sum rounds."""
-    if type.element is DOUBLE:
-        unit = float_formats.power_of_two(DOUBLE, float_formats.fraction_bits(DOUBLE))
-        biased = edit.immediate(op.OR, edit.resize(words, shapes.vector_type(I64, type.count)), unit)
-        return edit.immediate(op.FSUB, edit.cast(op.BITCAST, biased, type), unit)
-    half = I16.bits
-    upper = edit.cast(op.SITOFP, edit.immediate(op.LSHR, words, half), type)
-    lower = edit.cast(op.SITOFP, edit.immediate(op.AND, words, ones(half)), type)
-    return edit.make(
-        edit.new(
-            op.MULTIPLY_ADD, type, upper, edit.constant(type, float_formats.power_of_two(FLOAT, half)), lower
-        )
-    )
+def _with_upper_halves(edit: Editor, register: i64, constant: int) -> i64:
+    type = edit.type(register)
+    if not edit.has_feature(features.SSE4_1):
+        return edit.immediate(op.OR, edit.immediate(op.AND, register, ones(type.element.bits // 2)), constant)
+    choices = [lane % 2 for lane in range(2 * type.count)]
+    return sse_shuffles.blend(edit, register, edit.constant(type, constant), choices)
 
 
 def _to_unsigned(edit: Editor, numbers: i64, type: Type) -> i64:

@@ -214,11 +214,28 @@ def _merge_one_by_one(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:
     is_slide = patterns.start_of(packed, 1) != NONE
     if max(max(firsts), max(seconds)) < half and (is_slide or edit.has_feature(features.SSSE3)):
         return build(edit, instruction(edit, sse.PUNPCKLQDQ, edit.type(a), a, b), NONE, packed)
+    if patterns.match(firsts, in_place) and _is_zero_at(edit, a, seconds, 2):
+        return instruction(edit, sse.POR, edit.type(a), a, _look_up(edit, b, seconds))
     if edit.has_feature(features.SSSE3) and not (
         patterns.match(firsts, in_place) or patterns.match(seconds, in_place)
     ):
         return instruction(edit, sse.POR, edit.type(a), _look_up(edit, a, firsts), _look_up(edit, b, seconds))
     return _blend_halves(edit, build(edit, a, NONE, firsts), build(edit, b, NONE, seconds), mask)
+
+
+def _is_zero_at(edit: Editor, register: i64, wanted: list[i64], depth: i64) -> bool:
+    """Whether a register was merged from look-ups that left zeros wherever a mask wants a lane."""
+    value = edit.value(register)
+    if value.op == op.BITCAST:
+        value = edit.value(value.a)
+    if depth and edit.is_native(value.id, sse.POR):
+        return _is_zero_at(edit, value.a, wanted, depth - 1) and _is_zero_at(edit, value.b, wanted, depth - 1)
+    if not edit.is_native(value.id, sse.PSHUFB) or edit.value(value.b).op != op.BITS:
+        return False
+    indices, size = edit.value(value.b).constant.data, shapes.REGISTER_BYTES // len(wanted)
+    return all(
+        wanted[n // size % len(wanted)] == NONE or indices[n] >> I8.bits - 1 for n in range(len(indices))
+    )
 
 
 def _blend_halves(edit: Editor, a: i64, b: i64, mask: list[i64]) -> i64:

@@ -58,7 +58,12 @@ def _first_lane(builder: X86Builder, result: i64, id: i64) -> i64:
     """Emit a vector that starts with a scalar. After an integer of 32 or 64 bits or a load, the other lanes are zero."""
     type = builder.values[id].type
     size = operation_size(type)
-    operand = builder.source(id, size)
+    if type.size < size and builder.is_foldable_load(id):  # read here, it holds a register only for a moment
+        operand = builder.operand(
+            builder.unary(x86.ZERO_EXTEND, type.size, builder.temporary(size), builder.source(id, type.size))
+        )
+    else:
+        operand = builder.source(id, size)
     if type.kind != FLOAT_KIND:
         return builder.unary(x86.MOVD_TO_VECTOR, size, result, operand)
     if operand.vreg == NONE:
