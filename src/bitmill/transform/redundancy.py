@@ -1,4 +1,4 @@
-"""Merge the repeated index arithmetic of a function that has vector code, and remove what nothing uses.
+"""Merge the repeated loads and index arithmetic of a function that has vector code, and remove what nothing uses.
 
 The vectoriser runs after the optimiser has last merged equal instructions, and leaves a copy for each lane:
 
@@ -43,42 +43,48 @@ def _sweep(function: Function, block: Block) -> bool:
         if value.uses:
             has_vectors = has_vectors or is_vector
             candidates += 1 if _is_mergeable(function, value) else 0
-        elif is_vector or (value.op in (op.LOAD, op.ADDRESS, op.MUL, op.SHL) and not value.has_effect()):
+        elif is_vector or _is_mergeable(function, value):
             function.remove(value)
     return has_vectors and candidates > 1
 
 
 def _is_mergeable(function: Function, value: Value) -> bool:
     if value.op == op.ADDRESS:
-        return (
-            value.b != NONE
-            and not 0 <= exponent_of(value.aux) <= _LARGEST_SHIFT
-            and fits_signed(value.imm, _OFFSET_BITS)
-        )
-    return (value.op == op.MUL or value.op == op.SHL) and function.values[value.b].op == op.INTEGER
+        return fits_signed(value.imm, _OFFSET_BITS)
+    if value.op == op.LOAD:
+        return not value.flags
+    return value.op in (op.ADD, op.OR, op.MUL, op.SHL) and function.values[value.b].op == op.INTEGER
+
+
+def _needs_product(address: Value) -> bool:
+    return address.b != NONE and not 0 <= exponent_of(address.aux) <= _LARGEST_SHIFT
 
 
 def _merge(function: Function, block: Block) -> bool:
     """Have a block's instructions use the first of several equal values, and tell whether any changed."""
-    firsts: dict[tuple[int, int, int, int], Value] = {}
+    firsts: dict[tuple[int, int, int, int, int], Value] = {}
     replaced: dict[int, int] = {}
-    has_changed = False
     for value in function.instructions(block):
         if value.a in replaced or value.b in replaced:
             _set_operands(function, value, replaced.get(value.a, value.a), replaced.get(value.b, value.b))
-        if not _is_mergeable(function, value):
+        first = firsts.setdefault(_key(function, value), value) if _is_mergeable(function, value) else value
+        if first is value or first.type is not value.type:
             continue
-        is_address = value.op == op.ADDRESS
-        key = (value.op, value.a, value.b if is_address else function.values[value.b].imm, value.aux)
-        first = firsts.setdefault(key, value)
-        if first is not value:
-            has_changed = True
-            if is_address:
-                _set_operands(function, value, first.id, NONE)
-                value.imm, value.aux = value.imm - first.imm, 0
-            else:
-                replaced[value.id] = first.id
-    return has_changed
+        if value.op == op.ADDRESS and value.imm != first.imm:
+            _set_operands(function, value, first.id, NONE)
+            value.imm, value.aux = value.imm - first.imm, 0
+        else:
+            replaced[value.id] = first.id
+    return len(replaced) > 0
+
+
+def _key(function: Function, value: Value) -> tuple[int, int, int, int, int]:
+    """Addresses that need the same product are alike whatever their offsets."""
+    if value.op == op.ADDRESS:
+        return value.op, value.a, value.b, value.aux, 0 if _needs_product(value) else value.imm
+    if value.op == op.LOAD:
+        return value.op, value.a, value.epoch, value.type.size, value.imm
+    return value.op, value.a, function.values[value.b].imm, value.flags & op.DISJOINT, 0
 
 
 def _set_operands(function: Function, value: Value, a: i64, b: i64) -> None:

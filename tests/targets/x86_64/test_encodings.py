@@ -27,12 +27,12 @@ NAMES = {
     2: ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"] + [f"r{n}w" for n in range(8, 16)],
     1: ["al", "cl", "dl", "bl", "spl", "bpl", "sil", "dil"] + [f"r{n}b" for n in range(8, 16)],
 }
-POINTERS = {1: "byte", 2: "word", 4: "dword", 8: "qword", 10: "tbyte", 16: "xmmword", 32: "ymmword"}
+POINTERS = {1: "byte", 2: "word", 4: "dword", 8: "qword", 10: "tbyte", 16: "xmmword", 32: "ymmword", 64: "zmmword"}
 CONDITIONS = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"]
 OFFSETS = (0, 1, -1, 127, 128, -128, -129, 2**31 - 1, -(2**31))
 READERS = re.compile(r"adc|sbb|(cmov|set|j)(n?[ospe]|[abgl]e?)")
 WRITERS = re.compile(
-    r"x?add|x?or|adc|sbb|andn?|sub|cmp(xchg.*)?|test|inc|dec|neg|i?mul|i?div|ro[lr]|sh[lr]|sar|bzhi|bt|bs[fr]"
+    r"x?add|x?or|adc|sbb|andn?|sub|cmp(xchg.*)?|test|inc|dec|neg|i?mul|i?div|ro[lr]|sh[lr]|sar|bzhi|bls(r|i|msk)|bt|bs[fr]"
     r"|(tz|lz|pop)cnt|v?ucomis[sd]|v?ptest|fucomip|call"
 )
 SAMPLES = 48  # of each form and size; they go through every register in each position
@@ -66,6 +66,11 @@ FORMS = {
     **{name: (ALL, name + " {dm}, cl") for name in SHIFTS},
     **{name: (FULL, name + " {dst}, {rm}, {a}") for name in ("SHLX", "SARX", "SHRX", "BZHI")},
     "ANDN": (FULL, "andn {dst}, {a}, {rm}"),
+    "RORX": (FULL, "rorx {dst}, {rm}, {byte}"),
+    **{name: (FULL, name + " {dst}, {rm}") for name in ("BLSR", "BLSMSK", "BLSI")},
+    "MULX": (FULL, "mulx {dst}, {a}, {rm}"),
+    "LOAD_SWAPPED": (FULL, "movbe {dst}, {m}"),
+    "STORE_SWAPPED": (FULL, "movbe {m}, {a}"),
     "BT": (WIDE, "bt {rm}, {a}"),
     "BT_IMMEDIATE": (WIDE, "bt {rm}, {byte}"),
     **{name: (WIDE, name + " {dst}, {rm}") for name in ("IMUL", "BSF", "BSR", "TZCNT", "LZCNT", "POPCNT")},
@@ -251,6 +256,11 @@ WITH_AVX = [
     (x86.CVTSI2SD, FULL, "vxorps {xdst}, {xdst}, {xdst}; vcvtsi2sd {xdst}, {xdst}, {rm}"),
     (x86.UCOMISD, (8,), "vucomisd {xa}, {xrm}"),
     (x86.PINSRW, (2,), "vpinsrw {xdst}, {xa}, {m}, {byte}"),
+    (x86.LOAD_UNALIGNED, (64,), "vmovups {zdst}, {m}"),
+    (sse.VINSERTF64X4, (32,), "vinsertf64x4 {zdst}, {za}, {yrm}, {byte}"),
+    (sse.VEXTRACTF64X4, (64,), "vextractf64x4 {ydst}, {za}, {byte}"),
+    (sse.VMASKMOVPS_LOAD & sse.ENCODING, (32,), "vmaskmovps {ydst}, {ya}, {m}"),
+    (sse.VMASKMOVPD_STORE & sse.ENCODING, (16,), "vmaskmovpd {m}, {xc}, {xa}"),
     (generic.MOVE, (16,), "vmovaps {xdst}, {xa}"),
     (generic.MOVE, (32,), "vmovaps {ydst}, {ya}"),
 ]
@@ -307,7 +317,7 @@ def sample(chance, number, opcode, size, text):
             f"{is_vector}mm{registers[field]}" if is_vector else NAMES[int(width or size)][registers[field]]
         )
 
-    spelling = re.sub(r"\{([xy]?)([a-z]+)(\d?)\}", operand, text.lower())
+    spelling = re.sub(r"\{([xyz]?)([a-z]+)(\d?)\}", operand, text.lower())
     return instruction(opcode, size, **fields), spelling
 
 

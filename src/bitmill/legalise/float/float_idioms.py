@@ -13,7 +13,7 @@ from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.float import float_formats as formats
 from bitmill.legalise.numbers import bit, ones
-from bitmill.legalise.vector import lane_facts
+from bitmill.legalise.vector import lane_facts, lanes
 
 # The classes of `llvm.is.fpclass`, from bit 0: signalling NaN, quiet NaN, then the negative infinity, normals,
 # subnormals and zero, then the positive ones in the opposite order.
@@ -74,10 +74,34 @@ def _is_nan(edit: Editor, number: i64) -> i64:
     return edit.compare(op.FLOAT_UNORDERED, number, number)
 
 
+def is_number(edit: Editor, id: i64) -> bool:
+    """Whether a value is known to be no NaN: it is a constant or an integer, or the lesser or greater of one and any."""
+    element = edit.type(id).scalar
+    for candidate in [id, *_chosen_from(edit, id)]:
+        pattern = lanes.uniform(edit, candidate)
+        if (
+            pattern is not None
+            and element is not X86_FP80
+            and pattern & (formats.sign_bit(element) - 1) <= formats.infinity(element)
+        ):
+            return True
+        if edit.origin(candidate, op.SITOFP) or edit.origin(candidate, op.UITOFP):
+            return True
+    return False
+
+
+def _chosen_from(edit: Editor, id: i64) -> list[i64]:
+    choice = edit.origin(id, op.MIN_NUMBER) or edit.origin(id, op.MAX_NUMBER)
+    return [] if choice is None else [choice.a, choice.b]
+
+
 def _extreme(edit: Editor, value: Value) -> i64:
     code = value.op
     a = value.a
     b = value.b
+    spreads = code == op.MINIMUM or code == op.MAXIMUM
+    if is_number(edit, a if spreads else b):
+        a, b = b, a
     least = code == op.MIN_NUMBER or code == op.MINIMUM or code == op.MINIMUM_NUMBER
     result = edit.select(edit.compare(op.FLOAT_LESS if least else op.FLOAT_GREATER, b, a), b, a)
     if has(code, properties.ORDERS_ZEROS):
@@ -85,10 +109,9 @@ def _extreme(edit: Editor, value: Value) -> i64:
         result = edit.select(
             edit.compare(op.FLOAT_EQUAL, a, b), edit.cast(op.BITCAST, merged, value.type), result
         )
-    if value.flags & op.NO_NANS:
-        return result
     # So far a NaN on either side gives `a`.
-    spreads = code == op.MINIMUM or code == op.MAXIMUM
+    if value.flags & op.NO_NANS or is_number(edit, b if spreads else a):
+        return result
     return edit.select(_is_nan(edit, b if spreads else a), b, result)
 
 

@@ -281,10 +281,16 @@ def join(edit: Editor, type: Type, lanes: list[i64]) -> i64:
 def in_first_lane(edit: Editor, value: Value) -> i64:
     """Do a scalar operation on two floats as a vector operation, whose masks need no branches."""
     type = shapes.register_type(value.type)
-    result = edit.like(
-        value, type, fill_register(edit, type, [value.a]), fill_register(edit, type, [value.b])
-    )
+    result = edit.like(value, type, _in_register(edit, type, value.a), _in_register(edit, type, value.b))
     return get(edit, result, 0)
+
+
+def _in_register(edit: Editor, type: Type, scalar: i64) -> i64:
+    """Keep what is known of where a scalar came from."""
+    value = edit.value(scalar)
+    if value.op == op.EXTRACT_ELEMENT and edit.is_integer(value.b, 0):
+        return value.a
+    return fill_register(edit, type, [scalar])
 
 
 def fill_register(edit: Editor, type: Type, lanes: list[i64]) -> i64:

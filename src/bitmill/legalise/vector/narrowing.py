@@ -8,7 +8,7 @@ Each function returns NONE unless it finds its pattern and the target has an ins
 from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import Type
+from bitmill.ir.types import I8, I32, I64, Type
 from bitmill.ir.values import Value
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.numbers import ones
@@ -17,8 +17,14 @@ from bitmill.support.tables import NONE
 
 
 def truncation(edit: Editor, value: Value) -> i64:
-    """Find an average, the upper half of a product, or a clamp, under a TRUNC."""
+    """Find an extension, a distance, an average, the upper half of a product, or a clamp, under a TRUNC."""
     type = value.type
+    widened = edit.origin(value.a, op.ZEXT) or edit.origin(value.a, op.SEXT)
+    if widened is not None:
+        return edit.resize(widened.a, type, widened.op == op.SEXT)
+    magnitude = edit.origin(value.a, op.ABSOLUTE)
+    if magnitude is not None:
+        return absolute(edit, magnitude, type)
     shift = edit.origin(value.a, op.LSHR) or edit.origin(value.a, op.ASHR)
     if shift is None:
         return _clamp(edit, value)
@@ -30,20 +36,36 @@ def truncation(edit: Editor, value: Value) -> i64:
         return NONE
     signed = edit.origin(product.a, op.SEXT) is not None
     code = op.MUL_HIGH_SIGNED if signed else op.MUL_HIGH_UNSIGNED
-    return _if_native(
+    return if_native(
         edit, code, type, _narrow(edit, product.a, type, signed), _narrow(edit, product.b, type, signed)
     )
 
 
-def absolute(edit: Editor, value: Value) -> i64:
-    """Find the distance between two unsigned numbers under an ABSOLUTE."""
+def absolute(edit: Editor, value: Value, result: Type) -> i64:
+    """Find the distance between two unsigned numbers under an ABSOLUTE, and resize it."""
     difference = edit.origin(value.a, op.SUB)
     extension = None if difference is None else edit.origin(difference.a, op.ZEXT)
     if difference is None or extension is None:
         return NONE
     type = edit.type(extension.a)
-    distance = _if_native(edit, op.DISTANCE, type, extension.a, _narrow(edit, difference.b, type, False))
-    return i64(NONE) if distance == NONE else edit.resize(distance, value.type)
+    distance = if_native(edit, op.DISTANCE, type, extension.a, _narrow(edit, difference.b, type, False))
+    return i64(NONE) if distance == NONE else edit.resize(distance, result)
+
+
+def reextension(edit: Editor, value: Value) -> i64:
+    """Find a TRUNC under a ZEXT or SEXT, and extend the lanes where they were."""
+    cut, bits = edit.origin(value.a, op.TRUNC), edit.type(value.a).element.bits
+    if cut is None or bits < I8.bits or not lanes.in_registers(edit.type(cut.a)):
+        return NONE
+    type = edit.type(cut.a)
+    if type.bits < value.type.bits or (value.op == op.SEXT and value.type.element is I64 and bits < I32.bits):
+        return NONE
+    whole, spare = edit.resize(cut.a, value.type), value.type.element.bits - bits
+    if all(lane_facts.fits(edit, one, bits, value.op == op.SEXT) for one in edit.parts(whole)):
+        return whole
+    if value.op == op.ZEXT:
+        return edit.immediate(op.AND, whole, ones(bits))
+    return edit.immediate(op.ASHR, edit.immediate(op.SHL, whole, spare), spare)
 
 
 def _narrow(edit: Editor, id: i64, type: Type, signed: bool) -> i64:
@@ -56,7 +78,8 @@ def _narrow(edit: Editor, id: i64, type: Type, signed: bool) -> i64:
     return edit.constant(type, number or 0) if fits else i64(NONE)
 
 
-def _if_native(edit: Editor, code: i64, type: Type, a: i64, b: i64) -> i64:
+def if_native(edit: Editor, code: i64, type: Type, a: i64, b: i64) -> i64:
+    """Build an operation if the target takes it on each register, or return NONE."""
     if a == NONE or b == NONE or not lanes.in_registers(type) or lanes.is_mask(type):
         return NONE
     register = lanes.register_for(edit, type)
@@ -81,7 +104,7 @@ def _average(edit: Editor, total: i64, type: Type) -> i64:
     if len(numbers) != 2:
         return NONE
     code = op.AVERAGE if len(terms) == 2 else op.ROUNDED_AVERAGE
-    return _if_native(edit, code, type, numbers[0], numbers[1])
+    return if_native(edit, code, type, numbers[0], numbers[1])
 
 
 def _limited(edit: Editor, id: i64, code: i64, limit: int) -> i64:

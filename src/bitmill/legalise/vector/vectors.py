@@ -7,7 +7,7 @@ a way, and done lane by lane if not.
 from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
-from bitmill.ir import properties, types
+from bitmill.ir import predicates, properties, types
 from bitmill.ir.properties import has
 from bitmill.ir.types import Type
 from bitmill.ir.values import Value
@@ -38,10 +38,9 @@ def _lower(edit: Editor, value: Value) -> i64:
         return _on_short_floats(edit, value, source)
     if code == op.ICMP or code == op.FCMP:
         return _compare(edit, value)
-    if (code == op.TRUNC or code == op.ABSOLUTE) and not lanes.is_mask(type):
-        narrowed = narrowing.truncation(edit, value) if code == op.TRUNC else narrowing.absolute(edit, value)
-        if narrowed != NONE:
-            return narrowed
+    narrowed = i64(NONE) if lanes.is_mask(type) else _narrow(edit, value)
+    if narrowed != NONE:
+        return narrowed
     if has(code, properties.RESIZE):
         return _resize(edit, value)
     if has(code, properties.CONVERSION):
@@ -65,6 +64,14 @@ def _lower(edit: Editor, value: Value) -> i64:
     if source.element is not type.element or code == op.INTEGER_POWER or code == op.SCALE:
         return scalarise(edit, value, type.count)
     return _by_register(edit, value)
+
+
+def _narrow(edit: Editor, value: Value) -> i64:
+    if value.op == op.TRUNC:
+        return narrowing.truncation(edit, value)
+    if value.op == op.ZEXT or value.op == op.SEXT:
+        return narrowing.reextension(edit, value)
+    return narrowing.absolute(edit, value, value.type) if value.op == op.ABSOLUTE else i64(NONE)
 
 
 def _on_short_floats(edit: Editor, value: Value, source: Type) -> i64:
@@ -212,7 +219,23 @@ def _compare(edit: Editor, value: Value) -> i64:
     )
 
 
+def _extreme(edit: Editor, value: Value) -> i64:
+    """Return the minimum or maximum that a SELECT spells out, if the target has an instruction for it, or NONE."""
+    test = edit.origin(value.a, op.ICMP)
+    if test is None or test.imm == op.EQ or test.imm == op.NE or {test.a, test.b} != {value.b, value.c}:
+        return NONE
+    least = (predicates.unsigned(test.imm) >= op.ULT) == (test.a == value.b)
+    if test.imm >= op.SGT:
+        code = op.SIGNED_MINIMUM if least else op.SIGNED_MAXIMUM
+    else:
+        code = op.UNSIGNED_MINIMUM if least else op.UNSIGNED_MAXIMUM
+    return narrowing.if_native(edit, code, value.type, value.b, value.c)
+
+
 def _select(edit: Editor, value: Value) -> i64:
+    extreme = _extreme(edit, value)
+    if extreme != NONE:
+        return extreme
     left, right = _operand_registers(edit, value.b, value.c)
     chosen = masks.registers(edit, value.a, shapes.as_integers(edit.type(left[0])))
     unit = edit.rules.vectors
