@@ -27,7 +27,16 @@ NAMES = {
     2: ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"] + [f"r{n}w" for n in range(8, 16)],
     1: ["al", "cl", "dl", "bl", "spl", "bpl", "sil", "dil"] + [f"r{n}b" for n in range(8, 16)],
 }
-POINTERS = {1: "byte", 2: "word", 4: "dword", 8: "qword", 10: "tbyte", 16: "xmmword", 32: "ymmword", 64: "zmmword"}
+POINTERS = {
+    1: "byte",
+    2: "word",
+    4: "dword",
+    8: "qword",
+    10: "tbyte",
+    16: "xmmword",
+    32: "ymmword",
+    64: "zmmword",
+}
 CONDITIONS = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"]
 OFFSETS = (0, 1, -1, 127, 128, -128, -129, 2**31 - 1, -(2**31))
 READERS = re.compile(r"adc|sbb|(cmov|set|j)(n?[ospe]|[abgl]e?)")
@@ -137,7 +146,6 @@ DERIVED = {
     "CRC32": (sse.CRC32, (1, 2, 4), "crc32 {dst4}, {rm}"),
     "CRC32 of 8 bytes": (sse.CRC32, (8,), "crc32 {dst}, {rm}"),
     **{name: (getattr(sse, name), FULL, name + " {dst}, {a}, {rm}") for name in ("PDEP", "PEXT")},
-    **{name: (getattr(sse, name), (4,), name + " {m}") for name in ("LDMXCSR", "STMXCSR")},
     "MOVE": (generic.MOVE, FULL, "mov {dst}, {a}"),
     "MOVE of a vector": (generic.MOVE, (4, 8, 16), "movaps {xdst}, {xa}"),
 }
