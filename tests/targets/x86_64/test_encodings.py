@@ -373,7 +373,8 @@ def check(encodings, texts, folder):
     wrong = [
         (text, code.hex(" "), got)
         for text, code, got, wanted in zip(texts, encodings, ours, theirs, strict=True)
-        if got[1] != wanted[1] or got[0] > wanted[0] + text.startswith("crc32")  # which may have an idle REX
+        # `crc32` may have an idle REX, and EVEX never has the displacement that is scaled.
+        if got[1] != wanted[1] or got[0] > wanted[0] + text.startswith("crc32") + 3 * ("zmm" in text)
     ]
     assert not wrong, wrong[:10]
 
@@ -392,7 +393,7 @@ def check_cases(cases, folder, has_avx=False):
         is_sum = item.op in (x86.SUM, x86.SUM_IMMEDIATE)
         assert flag_properties(text) == (stated if not is_sum or adds_in_place(item) else 0), text
     # LLVM would exchange the operands of these, to shorten the prefix.
-    texts = [re.sub(r"^(?=v\w+ \w+, \w+, .mm(8|9|1.))", "{vex3} ", text) for _, text in cases]
+    texts = [re.sub(r"^(?=v(?!\w+64x4)\w+ \w+, \w+, .mm(8|9|1.))", "{vex3} ", text) for _, text in cases]
     check(encode([case[0] for case in cases], has_avx), texts, folder)
 
 

@@ -24,6 +24,8 @@ def select_effect(builder: X86Builder, value: Value) -> None:
         from bitmill.targets.x86_64.intrinsics.select import select_placed
 
         select_placed(builder, value)
+    elif value.aux == x86.LOAD_THREAD_WORD:
+        builder.define(builder.emit(value.aux, 8), builder.result(value), DST)
     else:
         builder.emit(value.aux, 0)
 
