@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from tests.suites import (
+    builds,
     chains,
     csmith,
     debugging,
@@ -32,6 +33,7 @@ SUITES: dict[str, Callable[..., list[Case]]] = {
     "programs": programs.cases,
     "intrinsics": intrinsics.cases,
     "libraries": libraries.cases,
+    "builds": builds.cases,
     "text": text.cases,
 }
 TAKE_A_CPU = (
