@@ -48,7 +48,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'bitmill' has no attribute {name!r}")
-        return getattr(__import__(f"bitmill.{_HOMES[name]}", fromlist=[name]), name)
+        found = globals()[name] = getattr(__import__(f"bitmill.{_HOMES[name]}", fromlist=[name]), name)
+        return found
 
 
 def __dir__() -> list[str]:

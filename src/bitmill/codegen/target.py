@@ -25,6 +25,7 @@ from bitmill.mir.registers import RegisterFile
 from bitmill.support.bits import bit
 
 _NATIVE: Final = b"native"
+_HOSTS: Final[dict[tuple[FeatureTable, bytes], tuple[i64, RegisterFile]]] = {}
 
 if TYPE_CHECKING:
     from bitmill.codegen.frame.instrumentation import Instrumenter
@@ -71,13 +72,17 @@ class Target(Names):
                 f"the processor '{printable(self._default_processor)}' for {architecture}", advice
             )
 
-    def _host_changes(self) -> list[bytes]:
-        architecture, host = printable(Triple(self.module.triple).architecture), os.uname().machine
-        if architecture != host:
-            raise UnsupportedError(
-                f"the module is for {architecture}, and cannot run on this {host} machine's processor"
-            )
-        return [b"+" + name for name in self.host_features()]
+    def _resolve_host(self, changes: bytes) -> tuple[i64, RegisterFile]:
+        """This takes as long as compiling a small module, so a process does it once."""
+        if (self.features, changes) not in _HOSTS:
+            architecture, host = printable(Triple(self.module.triple).architecture), os.uname().machine
+            if architecture != host:
+                raise UnsupportedError(
+                    f"the module is for {architecture}, and cannot run on this {host} machine's processor"
+                )
+            listed = [*[b"+" + name for name in self.host_features()], changes]
+            _HOSTS[self.features, changes] = self.resolve_processor(b"", b",".join(listed).rstrip(b","))
+        return _HOSTS[self.features, changes]
 
     @abstractmethod
     def host_features(self) -> list[bytes]:
@@ -93,12 +98,10 @@ class Target(Names):
             )
             if names not in self._processors:
                 processor, changes = names
-                if processor == self._default_processor == _NATIVE:
-                    processor, changes = (
-                        b"",
-                        b",".join([*self._host_changes(), *changes.split(b",")]).rstrip(b","),
-                    )
-                self._processors[names] = self.resolve_processor(processor, changes)
+                is_host = processor == self._default_processor == _NATIVE
+                self._processors[names] = (
+                    self._resolve_host(changes) if is_host else self.resolve_processor(processor, changes)
+                )
             features, registers = self._processors[names]
             subtarget = Subtarget(attributes, features, registers, bit(self.frame_pointer))
             self._subtargets[attributes] = subtarget

@@ -19,7 +19,7 @@ _MOST_SCRIPTS: Final = 100  # in one link: they may name each other
 class Libraries:
     """The libraries that one link may use. The runtime ones are opened only if a symbol is still missing."""
 
-    def __init__(self, machine: Machine, loader: str, requested: list[str]) -> None:
+    def __init__(self, machine: Machine, loader: str, requested: list[str], needs_c: bool = True) -> None:
         self.machine = machine
         triplet = f"{self.machine.name}-linux-gnu"
         self.folders = [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
@@ -32,7 +32,8 @@ class Libraries:
         for name in requested:
             self._require(name)
         self.requested = list(self.needed)
-        self._require(C_LIBRARY)
+        if needs_c:
+            self._require(C_LIBRARY)
 
     def _require(self, name: str) -> None:
         if not self._add_requested(name):

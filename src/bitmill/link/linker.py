@@ -8,7 +8,7 @@ from bitmill.elf import format as elf
 from bitmill.elf import frames
 from bitmill.elf.file import File
 from bitmill.elf.frames import FrameWriter
-from bitmill.elf.image import ABSOLUTE, UNDEFINED, Image
+from bitmill.elf.image import ABSOLUTE, COMMON, UNDEFINED, Image
 from bitmill.elf.sections import RELOCATION_FIELDS, Section
 from bitmill.errors import LinkError, printable
 from bitmill.link.boundaries import Boundaries
@@ -48,7 +48,12 @@ class Linker:
         self.image = image
         self.is_executable = is_executable
         self.target = target
-        found = Libraries(image.machine, self.target.loader, libraries + image.libraries)
+        imports = (
+            is_executable
+            or interposable
+            or any(image.symbols[id].section in (UNDEFINED, COMMON) for id in image.names.values())
+        )
+        found = Libraries(image.machine, self.target.loader, libraries + image.libraries, imports)
         found.needed = (opened or []) + found.needed
         self.frames = FrameWriter(image)
         startup = Startup(image, self.target, self.frames)
@@ -65,7 +70,8 @@ class Linker:
             image.section(LOADER_PATH).data.write(self.target.loader.encode() + b"\0")
         self._build_id = BuildId(image) if interposable else None  # a library that will be a file
         self.layout = Layout(image, self.target.page_size)
-        Boundaries(self.layout, found, is_executable).define()
+        if imports:
+            Boundaries(self.layout, found, is_executable).define()
         for symbol in image.symbols:
             if symbol.section == UNDEFINED and symbol.binding == elf.STB_WEAK and symbol.visibility:
                 symbol.section = ABSOLUTE  # it is null, since no other module may supply it

@@ -6,7 +6,8 @@ path, and perf does so after the process has ended. So code that one of them is 
 
 import os
 from collections.abc import Sequence
-from typing import Final
+from time import monotonic
+from typing import Final, final
 
 from bitmill.elf.image import Image
 from bitmill.errors import TransferError
@@ -17,6 +18,26 @@ _SANITISER_CALLS: Final = (b"__asan_", b"__hwasan_", b"__msan_", b"__tsan_", b"_
 _PRELOADED_TOOLS: Final = ("vgpreload", "san.so", "san-", "san_")  # valgrind's, and the sanitisers' runtimes
 _NOT_TRACED: Final = b"\nTracerPid:\t0\n"
 _STATUS_BYTES: Final = 512
+_ANSWER_SECONDS: Final = 0.01
+_SMALL_FILE: Final = 1 << 18
+
+
+@final
+class _Tracer:
+    """Asking takes as long as loading. A debugger stops the process while it attaches, for longer than an answer is kept."""
+
+    def __init__(self) -> None:
+        self._answer, self._expiry = False, 0.0
+
+    def is_attached(self) -> bool:
+        if monotonic() >= self._expiry:
+            self._expiry = monotonic() + _ANSWER_SECONDS
+            with open("/proc/self/status", "rb", buffering=0) as status:
+                self._answer = _NOT_TRACED not in status.read(_STATUS_BYTES)
+        return self._answer
+
+
+_TRACER: Final = _Tracer()
 
 
 def is_watched(image: Image) -> bool:
@@ -28,11 +49,7 @@ def is_watched(image: Image) -> bool:
         return True
     if any(name.startswith(_SANITISER_CALLS) for name in image.names):
         return True
-    status = os.open("/proc/self/status", os.O_RDONLY)
-    try:
-        return _NOT_TRACED not in os.read(status, _STATUS_BYTES)
-    finally:
-        os.close(status)
+    return _TRACER.is_attached()
 
 
 def lasting_file(pieces: Sequence[bytes], suffix: str) -> str:
@@ -56,7 +73,9 @@ def memory_file(pieces: Sequence[bytes]) -> int:
     except OSError as error:
         raise TransferError(f"cannot make a file in memory: {error.strerror}") from None
     try:
-        write_pieces(descriptor, pieces, sparse=True)
+        size = sum([len(piece) for piece in pieces])
+        if size > _SMALL_FILE or os.pwrite(descriptor, b"".join(pieces), 0) < size:
+            write_pieces(descriptor, pieces, sparse=True)
     except BaseException:
         os.close(descriptor)
         raise

@@ -83,13 +83,16 @@ def find(handle: int, name: bytes) -> int:
 def respelled(path: str) -> str:
     """The loader takes a path that it has seen for the library that it got there, so spell one in a new way."""
     folder, _, name = path.rpartition("/")
-    spelling = f"{next(_serial_numbers):b}".replace("0", "/").replace("1", "./")
-    return f"{folder}/{spelling}{name}"
+    return f"{folder}/{_new_spelling()}{name}"
+
+
+def _new_spelling() -> str:
+    return f"{next(_serial_numbers):b}".replace("0", "/").replace("1", "./")
 
 
 def descriptor_path(descriptor: int) -> bytes:
     """Return a new name for an open file, which is long enough for `rename_after_mapping`."""
-    return respelled(f"/proc/self/fd/{descriptor}").encode().rjust(_NAME_ROOM, b"/")
+    return f"/proc/self/fd/{_new_spelling()}{descriptor}".encode().rjust(_NAME_ROOM, b"/")
 
 
 def rename_after_mapping(handle: int, size: int) -> None:

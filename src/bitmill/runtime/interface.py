@@ -15,7 +15,7 @@ from bitmill.ir import opcodes, types
 from bitmill.pipeline.store import BodyStore
 from bitmill.runtime.calls import c_types
 from bitmill.runtime.calls.c_types import derives
-from bitmill.runtime.calls.signature import Signature, plain_types
+from bitmill.runtime.calls.signature import Signature, plain_signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class Interface:
                 if described := debug.signature(function):
                     return described
         try:
-            return Signature(function, *plain_types(function))
+            return plain_signature(function)
         except UnsupportedError as error:
             if "struct" in str(error) or "aggregate" in str(error):
                 raise UnsupportedError(

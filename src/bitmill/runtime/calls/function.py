@@ -1,7 +1,7 @@
 """A function of a loaded module, as Python sees it.
 
 It is a ctypes function pointer, which is what numba and SciPy ask for, but CPython calls its compiled wrapper directly,
-by the vectorcall protocol. Only what the wrapper declines comes to `__call__`, as does the first call.
+by the vectorcall protocol. Only what the wrapper declines comes to `__call__`, as does a signature's first call.
 """
 
 from __future__ import annotations
@@ -34,12 +34,11 @@ class _Entry(c_types.FUNCTION):  # type: ignore[misc]
 
     _flags_ = _FUNCFLAG_CDECL
     __slots__ = ()
-    name: str
-    address: int
-    unit: Unit
+    _address: int
+    _unit: Unit
 
     def _connect(self, code: int, rules: Any) -> None:
-        words: Any = (code, self.address, ctypes.addressof(self.unit.state), ctypes.addressof(rules))
+        words: Any = (code, self._address, ctypes.addressof(self._unit.state), ctypes.addressof(rules))
         _Words.from_address(id(self) + layout.ENTRY)[:] = words
 
     def _returned(self) -> None:
@@ -49,9 +48,9 @@ class _Entry(c_types.FUNCTION):  # type: ignore[misc]
                 from bitmill.runtime.calls.callbacks import depth
 
                 calls = depth()
-                self.unit.raise_failure(lambda failure: failure.depth > calls)
+                self._unit.raise_failure(lambda failure: failure.depth > calls)
         finally:
-            self.unit.settle()
+            self._unit.settle()
 
 
 def _with_vectorcall(kind: type) -> None:
@@ -70,13 +69,13 @@ class _Direct(_Entry):
     """Calls a function with arguments that have been converted."""
 
     _flags_ = _FUNCFLAG_CDECL
-    __slots__ = ("address", "code", "name", "rules", "signature", "types", "unit")
+    __slots__ = ("_address", "_unit", "code", "name", "rules", "signature", "types")
 
     def __new__(cls, function: Function, signature: Signature) -> Any:
         return super().__new__(cls, function.address)
 
     def __init__(self, function: Function, signature: Signature) -> None:
-        self.name, self.address, self.unit = function.name, function.address, function.unit
+        self.name, self._address, self._unit = function.name, function.address, function.unit
         self.signature, self.code = signature, wrapper(signature)
         self.types: set[type] = set()  # that the rules have named
         rules: list[int] = []
@@ -85,6 +84,8 @@ class _Direct(_Entry):
             rules += (arguments.element_rule(passing.ctype), 0) if is_pointer else (0, id(passing.ctype))
         self.rules = (ctypes.c_int64 * len(rules))(*rules)
         self._connect(self.code, self.rules)
+        if signature.ready is None and not _needs_python(signature):
+            signature.ready = self.code, (ctypes.c_int64 * len(rules))(*rules)
 
     def __call__(self, *values: Any) -> Any:
         raise ValueError(f"cannot call {self.name}: the library is closed")
@@ -94,7 +95,17 @@ class Function(_Entry):
     """A function of a loaded module. Calls release the GIL."""
 
     _flags_ = _FUNCFLAG_CDECL
-    __slots__ = ("__weakref__", "_directs", "_errcheck", "_signature", "_writes", "address", "name", "unit")
+    __slots__ = (
+        "__weakref__",
+        "_address",
+        "_directs",
+        "_errcheck",
+        "_first_signature",
+        "_name",
+        "_signature",
+        "_unit",
+        "_writes",
+    )
 
     def __new__(cls, name: str, address: int, *rest: Any) -> Any:
         return super().__new__(cls, address)
@@ -103,16 +114,28 @@ class Function(_Entry):
         self, name: str, address: int, unit: Unit, signature: Signature, writes: Callable[[int], bool]
     ) -> None:
         """`writes` tells whether the function writes through the IR parameter at a position."""
-        for slot, value in (("name", name), ("address", address), ("unit", unit)):
-            getattr(Function, slot).__set__(self, value)
-        self._signature, self._writes = signature, writes
+        self._name, self._address, self._unit = name, address, unit
+        self._signature = self._first_signature = signature  # whose rules a call may still be using
+        self._writes = writes
         self._errcheck: Callable[[Any, Function, tuple[Any, ...]], Any] | None = None
         self._directs: dict[object, _Direct] = {}  # all that it has had, since a call may still be using one
+        if signature.ready is not None:
+            self._connect(*signature.ready)
 
-    def __setattr__(self, name: str, value: object) -> None:
-        if name in ("name", "address", "unit"):
-            raise AttributeError(f"the {name} of a function cannot be changed")
-        super().__setattr__(name, value)
+    @property
+    def name(self) -> str:
+        """Its name in the module."""
+        return self._name
+
+    @property
+    def address(self) -> int:
+        """Where its code is."""
+        return self._address
+
+    @property
+    def unit(self) -> Unit:
+        """The loaded code that it is in."""
+        return self._unit
 
     @property
     def __name__(self) -> str:
@@ -191,9 +214,7 @@ class Function(_Entry):
         direct = self._directs.get(key)
         if direct is None:
             direct = self._directs.setdefault(key, _Direct(self, _with_extras(signature, extras)))
-        if not (
-            extras or word(id(self) + layout.WRAPPER).value or self._errcheck or _needs_python(signature)
-        ):
+        if not (extras or self._errcheck is not None or direct.signature.ready is None):
             self._connect(direct.code, direct.rules)
         return direct
 

@@ -42,6 +42,7 @@ _DEEPEST_TYPE = 32
 _SPECIAL_REGISTER = attributes.IN_REGISTER | attributes.NEST | attributes.UNSUPPORTED_PASSING
 _MARKS = {attributes.ZERO_EXTEND: " zeroext", attributes.SIGN_EXTEND: " signext"}
 _IN_MEMORY = {attributes.BY_VALUE: "byval", attributes.STRUCT_RETURN: "sret"}
+_plain_signatures: dict[object, Signature] = {}
 
 
 class Part:
@@ -99,10 +100,23 @@ class Signature:
             raise TypeError(f"the IR has more parameters than {len(self.argtypes)} arguments fill")
         keys = [passing.key for passing in [self.result, *self.parameters]]
         self.key = f"{self.returned.text}{keys}{[self.parts.index(part) for part in hidden]}"
+        self.ready: tuple[int, Any] | None = (
+            None  # the wrapper and its first rules, once a call has needed them
+        )
 
     def position(self, parameter: int) -> int:
         """Return the place among the IR's parameters of one that is a scalar."""
         return self.parts.index(self.parameters[parameter].parts[0])
+
+
+def plain_signature(function: Global) -> Signature:
+    """Return the signature that the IR alone gives. Functions that are alike share it, across modules too."""
+    listed = function.attributes
+    marks = [(each.flags, each.stack_alignment) for each in (listed.result, *listed.params)]
+    key = (function.convention, function.type.variadic, *function.type.members, *marks)
+    if (signature := _plain_signatures.get(key)) is None:
+        signature = _plain_signatures[key] = Signature(function, *plain_types(function))
+    return signature
 
 
 def plain_types(function: Global) -> tuple[Any, list[Any]]:
