@@ -16,18 +16,24 @@ except ModuleNotFoundError:
     os.execv(sys.executable, [sys.executable, "-E", *sys.argv])  # as in pip's builds, PYTHONPATH hides the package
 main()
 """
-# Its launcher has Python ignore the environment. `pip install --target` puts the package beside the commands' folder.
-_LINKER_SCRIPT = """\
+# Its launcher has Python ignore the environment and skip `site`, which is a quarter of its start, and a build links often.
+# `pip install --target` puts the package beside the commands' folder.
+_LINKER_SCRIPT = """\\
 import os, sys
 
-sys.path[0] = os.path.dirname(sys.path[0])
-if not os.path.isfile(sys.path[0] + "/bitmill/py.typed"):
-    del sys.path[0]
+root = os.path.dirname(sys.path.pop(0))
+packages = os.path.dirname(os.path.dirname(sys.executable)) + "/lib/python%d.%d/site-packages" % sys.version_info[:2]
+home = root if os.path.isfile(root + "/bitmill/py.typed") else packages
+sys.path += [home] * (home == root)
+if home.startswith(root) and os.path.isfile(home + "/bitmill/py.typed") and os.path.isdir(packages + "/librt"):
+    sys.path.append(packages)
+else:
+    __import__("site").main()
 from bitmill.ld.main import main
 
 main()
 """
-_COMMANDS = {"bitmill": (_SCRIPT, []), "ld.bitmill": (_LINKER_SCRIPT, ['-DOPTION="-E"'])}
+_COMMANDS = {"bitmill": (_SCRIPT, []), "ld.bitmill": (_LINKER_SCRIPT, ['-DOPTION="-ES"'])}
 
 
 def build_command(compiler: list[str], folder: Path, python: str) -> None:

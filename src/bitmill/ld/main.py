@@ -89,7 +89,7 @@ def _restore_names(path: str, originals: dict[str, str]) -> None:
 
     with open(path, "rb") as file:
         text = os.fsdecode(file.read())
-    for stand_in, original in originals.items():
+    for stand_in, original in sorted(originals.items(), reverse=True):  # one may start with another
         for spelling in (stand_in, stand_in.replace(" ", "\\ ")):
             text = text.replace(spelling, original.replace(" ", "\\ "))
     write_output(path, [os.fsencode(text)])

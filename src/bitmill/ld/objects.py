@@ -12,7 +12,6 @@ import sys
 
 from bitmill.container import archive
 from bitmill.container.bitcode.top_level import MAGIC, WRAPPER_MAGIC
-from bitmill.container.packed.framing import PACKED_MAGIC
 from bitmill.elf import format as elf
 from bitmill.elf.objects import DAMAGE, defined_names
 from bitmill.errors import Error, InvalidInputError, printable, printable_path
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from bitmill.pipeline.options import Options
     from bitmill.runtime.cache import Cache
 
-_MODULE_MAGICS = (MAGIC, WRAPPER_MAGIC, PACKED_MAGIC)
 _MAGIC_BYTES = 8
 
 
@@ -53,7 +51,7 @@ def survey(path: str) -> list[Piece]:
         descriptor, whole = file.fileno(), Piece(printable_path(path), path)
         start = file.read(_MAGIC_BYTES)
         if not archive.is_archive(start):
-            whole.is_module = start.startswith(_MODULE_MAGICS)
+            whole.is_module = _is_module(start)
             return [whole] * whole.is_module
         try:
             members = archive.list_members(
@@ -62,9 +60,17 @@ def survey(path: str) -> list[Piece]:
         except Error as error:
             raise type(error)(f"{whole.name}: {error}") from None
         starts = [_start_of(member, path, descriptor) for member in members]
-    if not any(start.startswith(_MODULE_MAGICS) for start in starts):
+    if not any(_is_module(start) for start in starts):
         return []
     return [_member_piece(member, whole, start) for member, start in zip(members, starts, strict=True)]
+
+
+def _is_module(start: bytes) -> bool:
+    if start.startswith((elf.IDENTITY, MAGIC, WRAPPER_MAGIC)):
+        return not start.startswith(elf.IDENTITY)
+    from bitmill.container.packed.framing import PACKED_MAGIC
+
+    return start.startswith(PACKED_MAGIC)
 
 
 def _start_of(member: archive.Member, path: str, descriptor: int) -> bytes:
@@ -80,7 +86,7 @@ def _start_of(member: archive.Member, path: str, descriptor: int) -> bytes:
 def _member_piece(member: archive.Member, whole: Piece, start: bytes) -> Piece:
     size = member.size if member.start else -1  # a thin archive's file may have changed since
     piece = Piece(f"{whole.name}({printable(member.name)})", member.path(whole.path), member.start, size)
-    piece.is_module, piece.symbols = start.startswith(_MODULE_MAGICS), []
+    piece.is_module, piece.symbols = _is_module(start), []
     piece.base_name = os.path.basename(os.fsdecode(member.name)).replace("\n", " ").strip(".") or "member"
     return piece
 
@@ -94,6 +100,8 @@ class StandIns:
         self._keys = Keys(options)
         self._archives: dict[str, list[Piece]] = {}
         self._missing: list[Piece] = []
+        self._namesakes: dict[str, int] = {}
+        self._folders = 0
 
     def add(self, path: str, pieces: list[Piece]) -> str:
         """Return the stand-in for a file, which exists after `finish`."""
@@ -187,8 +195,11 @@ class StandIns:
                 raise InvalidInputError(f"{piece.name}: the object is damaged") from None
 
     def _place(self, original: str, name: str) -> str:
-        """Linker scripts and `--exclude-libs` go by names, so each file keeps its own, in a folder to itself."""
-        folder = os.path.join(self._folder, str(len(self.originals)))
-        os.mkdir(folder)
+        """Linker scripts and `--exclude-libs` go by names, so each file keeps its own. Namesakes go in different folders."""
+        number = self._namesakes[name] = self._namesakes.get(name, 0) + 1
+        folder = os.path.join(self._folder, str(number))
+        if number > self._folders:
+            os.mkdir(folder)
+            self._folders = number
         self.originals[path := os.path.join(folder, name)] = original
         return path

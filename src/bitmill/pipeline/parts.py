@@ -7,14 +7,12 @@ whose first member has their number, the number of those that are always linked,
 from __future__ import annotations
 
 import os
-from contextlib import closing
 
 from bitmill.container import archive
 from bitmill.container.bitcode.modules import split_modules
 from bitmill.container.bitcode.top_level import MAGIC, WRAPPER_MAGIC
 from bitmill.container.detect import RECOGNISABLE_BYTES
 from bitmill.container.diagnosis import diagnose
-from bitmill.container.packed import unpacking
 from bitmill.container.packed.framing import PACKED_MAGIC
 from bitmill.elf import format as elf
 from bitmill.elf.objects import DAMAGE, ObjectFile
@@ -119,11 +117,13 @@ class Inputs:
     def read(self, sources: Sequence[Input], trusted_only: bool = False) -> Inputs:
         """Add sources."""
         for position, source in enumerate(sources):
-            with closing(open_source(source, trusted_only)) as opened:
-                try:
-                    data = read_rest(opened)
-                except InvalidInputError as error:
-                    raise Part(_name(source, position), b"").blamed(error) from None
+            opened = open_source(source, trusted_only)
+            try:
+                data = read_rest(opened)
+            except InvalidInputError as error:
+                raise Part(_name(source, position), b"").blamed(error) from None
+            finally:
+                opened.close()
             self.add(source, data, position)
         return self
 
@@ -173,7 +173,9 @@ class Inputs:
 
     def _add_file(self, part: Part) -> None:
         if part.data.startswith(PACKED_MAGIC) and self.unpacks:
-            part = Part(part.name, unpacking.unpack(part.data), part.is_optional)
+            from bitmill.container.packed.unpacking import unpack
+
+            part = Part(part.name, unpack(part.data), part.is_optional)
         data = (_embedded(part.data) or part.data) if part.is_native else part.data
         modules = split_modules(data) if data.startswith((MAGIC, WRAPPER_MAGIC)) else [data]
         for number, module in enumerate(modules, 1):
@@ -228,8 +230,11 @@ def _is_code(name: bytes, data: bytes) -> bool:
 def _outside(member: archive.Member, path: str) -> bytes:
     if not path:
         raise InvalidInputError("a thin archive only names its members, so it must be given by its path")
-    with closing(open_source(os.path.abspath(member.path(path)))) as opened:
+    opened = open_source(os.path.abspath(member.path(path)))
+    try:
         data = b"".join(iter(lambda: opened.read(_CHUNK_BYTES), b"")) if opened.size > 0 else b""
+    finally:
+        opened.close()
     return data[member.start : member.start + member.size] if member.start else data
 
 
