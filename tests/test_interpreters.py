@@ -72,3 +72,20 @@ def test_load_on_conda_forges_python(host_build):
     )
     script = "import bitmill, sys; print(bitmill.load(sys.argv[1], jobs=2).add(2))"
     assert uncompiled(conda.python(), "-c", script, module) == b"42\n"
+
+
+@needs_micromamba
+def test_wrappers_know_the_objects_of_conda_forges_python(host_build):
+    source = """
+        #include <errno.h>
+        struct __attribute__((packed)) pair { char tag; double weight; };
+        double weigh(struct pair p, const char *text, int *out, int (*f)(int)) {
+            errno = 33; *out = f(*text); return p.weight;
+        }"""
+    script = """if True:
+        import array, ctypes, sys, bitmill
+        with bitmill.load(sys.argv[1]) as lib:
+            pair, out = lib["struct pair"](1, 0.5), array.array("i", [0])
+            lib.weigh(pair, b"a", out, abs)
+            print(lib.weigh(pair, b"b", out, abs), out[0], ctypes.get_errno())"""
+    assert uncompiled(conda.python(), "-c", script, host_build.bitcode(source, "-g")) == b"0.5 98 33\n"

@@ -86,6 +86,18 @@ def test_every_output_does_what_the_systems_link_does(build, tmp_path, flags):
     assert build.target.run(build.executable(modules)).output == expected
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"shared": True}, {"function_sections": True, "data_sections": True}]
+)
+def test_debug_information_stays_right(build, tmp_path, options):
+    (output := tmp_path / "all").write_bytes(bitmill.compile(program(build, "-O2", "-g"), **options))
+    linked = output if "shared" in options else build.link(output, "-lstdc++", lld=True)
+    symbols = dict(line.split()[::-2] for line in call(llvm("llvm-nm"), "-U", linked).decode().splitlines())
+    for name, line in ("main", 13), ("_Z6secondi", 13), ("other", 1), ("_Z5checkIiET_S0_", 7):
+        place = call(llvm("llvm-symbolizer"), "-e", linked, f"0x{symbols[name]}").decode().split()[-1]
+        assert int(place.split(":")[1]) == line, name
+
+
 def test_workers_do_not_change_the_output(host_build):
     modules = [*program(host_build)[1:], many_functions(150)]
     assert bitmill.compile(modules) == bitmill.compile(modules, jobs=2) == bitmill.compile(modules, jobs=5)

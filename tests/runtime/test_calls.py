@@ -77,6 +77,16 @@ def test_the_wrapper_and_python_agree_on_every_argument_and_leak_nothing(lib):
         lib.same(1, x=2)
 
 
+def test_usual_arguments_run_no_bytecode(lib):
+    values, events = (None, 64, b"ab", bytearray(2), array.array("i", [1]), numpy.zeros(2), Pair()), []
+    for value in values:
+        lib.itself(value)
+        sys.setprofile(lambda frame, event, _: events.append(event))
+        lib.itself(value)
+        sys.setprofile(None)
+    assert "call" not in events
+
+
 def test_a_call_releases_the_gil(lib):
     flags = (ctypes.c_int * 2)()
     thread = threading.Thread(target=lib.wait_for, args=[flags])

@@ -53,6 +53,13 @@ def test_gdb_sees_names(way):
     assert " in crash ()" in output(*GDB, "-ex", "run", "-ex", "bt 1", "--args", *command)
 
 
+@pytest.mark.parametrize("way", ["run", "load"])
+def test_gdb_sees_lines_and_variables_if_they_are_asked_for(way):
+    command = commands("crash(None, 43)", "crash", "-g", debug=True)[way]
+    report = output(*GDB, "-ex", "run", "-ex", "bt 1", "--args", *command)
+    assert "crash (pointer=0x0, spare=43)" in report and ".c:4" in report
+
+
 def test_gdb_attaches_after_loading():
     script = "import bitmill, sys; lib = bitmill.load(sys.argv[1]); lib.spin(1); print(flush=True); input()"
     module = reference.bitcode(HOST, SOURCE, "-fPIC", "-O0")

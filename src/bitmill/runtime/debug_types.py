@@ -110,8 +110,9 @@ class DebugTypes:
     def forget(self) -> None:
         """Take this module's classes out of ctypes' caches, which would keep them for ever."""
         made = {ctype for ctype in self._known.values() if getattr(ctype, "__module__", "") != "ctypes"}
-        for ctype in made:
-            vars(ctypes).get("_pointer_type_cache", {}).pop(ctype, None)
+        if isinstance(pointers := vars(ctypes).get("_pointer_type_cache"), dict):  # until Python 3.14
+            for ctype in made:
+                pointers.pop(ctype, None)
         prototypes = vars(ctypes).get("_c_functype_cache", {})
         for key in [key for key in list(prototypes) if not made.isdisjoint((key[0], *key[1]))]:
             prototypes.pop(key, None)
