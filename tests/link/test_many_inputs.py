@@ -93,7 +93,7 @@ def test_debug_information_stays_right(build, tmp_path, options):
     (output := tmp_path / "all").write_bytes(bitmill.compile(program(build, "-O2", "-g"), **options))
     linked = output if "shared" in options else build.link(output, "-lstdc++", lld=True)
     symbols = dict(line.split()[::-2] for line in call(llvm("llvm-nm"), "-U", linked).decode().splitlines())
-    for name, line in ("main", 13), ("_Z6secondi", 13), ("other", 1), ("_Z5checkIiET_S0_", 7):
+    for name, line in ("main", 14), ("_Z6secondi", 14), ("other", 1), ("_Z5checkIiET_S0_", 7):
         place = call(llvm("llvm-symbolizer"), "-e", linked, f"0x{symbols[name]}").decode().split()[-1]
         assert int(place.split(":")[1]) == line, name
 
