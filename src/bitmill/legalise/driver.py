@@ -124,7 +124,8 @@ class Legaliser:
         edit = self._edit
         if not value.is_constant():
             raise InvalidInputError("an instruction does not dominate its use")
-        if constants.is_legal(edit, value.constant):
+        is_plain = value.op == op.INTEGER and value.type.legal  # then its `constant` may be a recycled one's
+        if is_plain or constants.is_legal(edit, value.constant):
             value.replacement = value.id
             return value.id
         if value.id in self._built:
