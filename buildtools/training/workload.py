@@ -3,6 +3,7 @@
 import lzma
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import bitmill
@@ -31,6 +32,11 @@ for packed in sorted(MODULES.glob("*.mill")):
         subprocess.run(
             [sys.executable, "-Pc", COMMAND, "compile", *words, "-o", scratch / "module.o"], check=True
         )
+    if packed.name.startswith("objects"):
+        empty = f'target triple = "{bitmill.open(bitcode).triple}"'.encode()
+        bitmill.compile([bitcode, empty], function_sections=True)
+        with suppress(bitmill.LinkError):  # this machine may have no C library for the target
+            bitmill.compile([bitcode, empty], shared=True)
     if packed.name.startswith("systems"):
         bitmill.pack(bitcode, strip=True)
         for function in bitmill.open(bitcode).functions.values():
