@@ -63,7 +63,6 @@ def test_the_assemblers_complaint_is_passed_on_as_text(build, place, origin):
     [
         (statement, ".data", "function f: .* leaves a section"),
         (statement, ".cfi_endproc", r"function f: the assembler directive \.cfi_endproc"),
-        (at_module_level, ".symver f, f@V1", r"\.symver"),
         (at_module_level, '.section .note.GNU-stack,"x"', "executable stack"),
         (at_module_level, '.globl g; g: nop; .section .odd,"ao",%progbits,g; .byte 1', "section .odd"),
         (at_module_level, ".type f, %gnu_indirect_function", "makes f an indirect function"),
@@ -85,8 +84,6 @@ def test_text_is_refused_by_name(build, place, text, reason):
 @pytest.mark.parametrize(
     ("source", "reason"),
     [
-        ('long double f(long double x) { __asm__("fsqrt" : "+t"(x)); return x; }', 'constraint "={st}"'),
-        ('int f(void) { __asm__ goto("jmp %l0" : : : : out); return 0; out: return 1; }', "asm goto"),
         ('void f(__int128 x) { __asm__("# %0\\n nop" : : "r"(x)); }', "operand of 128 bits"),
         (
             'void f(void) { register long sp __asm__("rsp"); __asm__ volatile("nop" : "=r"(sp)); }',

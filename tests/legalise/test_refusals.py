@@ -8,7 +8,7 @@ import bitmill
 @pytest.mark.parametrize(
     ("body", "complaint"),
     [
-        ("%n = call i32 @llvm.get.rounding()", "intrinsic llvm.get.rounding"),
+        ("%n = call i32 @llvm.get.fpenv.i32()", "intrinsic llvm.get.fpenv"),
         ("%n = call i32 @llvm.smul.fix.sat(i32 3, i32 4, i32 1)", "intrinsic llvm.smul.fix.sat.i32"),
         (
             "call void @llvm.memcpy.element.unordered.atomic(ptr align 1 %p, ptr align 1 %p, i32 4, i32 1)",

@@ -72,10 +72,8 @@ def test_a_wrong_operand_is_refused(code, edit, complaint):
 @pytest.mark.parametrize(
     ("text", "construct"),
     [
-        ('define void @f() { callbr void asm "", "!i"() to label %a [label %a]\na: ret void }', "asm goto"),
         ("define void @f(<vscale x 4 x i32> %v) { ret void }", "scalable vector"),
-        ("define i8 @f() { %x = load i8, ptr addrspace(256) null\nret i8 %x }", "address space 256"),
-        ("@g = addrspace(1) global i8 0", "address space 1"),
+        ("@g = addrspace(270) global i8 0", "address space 270"),
         ('define void @f() { call void @f() [ "kcfi"(i32 1) ]\nret void }', "bundle 'kcfi'"),
         ("define void @f() prefix i32 1 { ret void }", "prefix data"),
         ("define void @f() prologue i8 144 { ret void }", "prologue data"),

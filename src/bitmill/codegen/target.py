@@ -55,6 +55,7 @@ class Target(Names):
         self.stops_at_all_jumps = (
             False  # without optimisation, a debugger stops even at those to the next block
         )
+        self.has_segments = False  # two address spaces count from the bases of `fs` and `gs`
         self.splits_addresses = False  # no access takes both an index and an offset
         self._default_processor = b""
         self._subtargets: Final[dict[Attributes, Subtarget]] = {}

@@ -66,6 +66,7 @@ class Dialect:
         self.reaches_symbols = False  # whether a memory operand can name a symbol and no register
         self.has_hash_comments = False  # anywhere in a line, and not only at its start
         self.stack_words: list[bytes] = []  # any of these in a template suggests that it uses the frame
+        self.jump = b""  # the instruction, and a space
         self.intel_syntax = b""  # the directive that selects it
         self.usual_syntax = b""  # directives that undo what a template may have selected
 
@@ -75,6 +76,14 @@ class Dialect:
             register = self.register_named(code[1:-1].lower())
             return 0 if register == NONE else 1 << register
         return self.classes.get(code, 0)
+
+    def template_syntax(self, intel: bool) -> bytes:
+        """Return the directives that bring back the syntax in which a template starts."""
+        return self.intel_syntax if intel else self.usual_syntax
+
+    @abstractmethod
+    def set_operand(self, position: i64, number: i64) -> bytes:
+        """Return a template that puts a small number in a 32-bit operand, and keeps the flags."""
 
     @abstractmethod
     def register_named(self, name: bytes) -> i64:

@@ -16,6 +16,7 @@ from mypy_extensions import i64
 from bitmill.errors import InvalidInputError, printable, unsupported
 from bitmill.inline_asm.constraints import ANYTHING, Constraint, Constraints, join_code
 from bitmill.inline_asm.dialect import Dialect, condition_of
+from bitmill.inline_asm.rewriting import LABEL, result_types
 from bitmill.inline_asm.template import Template
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
@@ -57,12 +58,9 @@ class _Rewriter:
 
     def _match_operands(self) -> list[_Operand]:
         call, constraints = self.call, self.constraints.operands
-        count = len([item for item in constraints if item.is_output and not item.is_indirect])
-        returned = call.type.members if call.type.kind == types.STRUCT_KIND and count > 1 else [call.type]
-        if count != (0 if call.type is types.VOID else len(returned)) or len(constraints) - count != len(
-            call.args
-        ):
-            raise InvalidInputError("an inline assembly statement does not match its constraints")
+        returned = result_types(call, constraints)
+        if any(constraint.text == LABEL for constraint in constraints):
+            raise InvalidInputError("an inline assembly statement that is no callbr has a label")
         operands: list[_Operand] = []
         used: i64 = 0
         for constraint in constraints:

@@ -72,6 +72,21 @@ def _mark_references(template: bytes, intel: bool, operand_count: i64) -> bytes:
     return b"".join(kept)
 
 
+def replace_references(template: bytes, texts: dict[int, bytes]) -> bytes:
+    """Put a text in place of each reference to some operands, whatever its modifier."""
+    kept: list[bytes] = []
+    start: i64 = 0
+    while start < len(template):
+        end = _end_of_token(template, start)
+        token = template[start:end]
+        start = end
+        position = (
+            small_number(token[1:].strip(b"{}").partition(b":")[0]) if token.startswith(b"$") else i64(NONE)
+        )
+        kept.append(texts.get(position, token))
+    return b"".join(kept)
+
+
 def _end_of_token(template: bytes, start: i64) -> i64:
     if template[start : start + 1] != b"$":
         end = template.find(b"$", start)

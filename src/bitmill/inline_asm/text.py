@@ -12,9 +12,10 @@ from bitmill.inline_asm.dialect import Dialect
 RESERVED: Final = b"__bitmill_"
 GLOBAL: Final = RESERVED + b"global_"
 SECTION: Final = b".text." + RESERVED
+VERSIONS: Final = b"." + RESERVED + b"versions"  # the section that lists the arguments of each `.symver`
 
 # `assembler/tool.py` is what keeps files from being read: a macro can spell these without naming them.
-_REFUSED: Final = (b".incbin", b".include", b".symver", b".weakref", b".cfi_sections")
+_REFUSED: Final = (b".incbin", b".include", b".weakref", b".cfi_sections")
 # In a function, these would change what bitmill's own unwind entry says of it.
 _REFUSED_INLINE: Final = (
     *(b".cfi_startproc", b".cfi_endproc", b".cfi_personality", b".cfi_lsda", b".cfi_signal_frame"),
@@ -60,6 +61,10 @@ def _directive(statement: bytes, dialect: Dialect, section: bytes) -> bytes:
     lowered = name.lower()
     if lowered in _REFUSED or (section and lowered in _REFUSED_INLINE):
         raise unsupported(f"the assembler directive {printable(lowered)}")
+    if (
+        lowered == b".symver"
+    ):  # it also concerns code that the assembler never sees, but its macros and conditions apply
+        return b'.pushsection %s; .asciz "%s"; .popsection' % (VERSIONS, arguments.replace(b'"', b""))
     if lowered in _IGNORED:
         return b""
     is_text = lowered == b".section" and arguments.split(b",")[0].strip(b' \t"') == b".text"

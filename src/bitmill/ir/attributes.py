@@ -35,9 +35,8 @@ NO_MERGE: Final = 1 << 28
 # halves of an i128 or the members of an array.
 GROUPED: Final = 1 << 24
 GROUP_END: Final = 1 << 25
-DUPLICATE: Final = (
-    1 << 28
-)  # set by legalisation: the bits of the float before it, for a variadic Windows callee
+PART: Final = 1 << 29  # under `preserve_none`: of an argument whose type is not legal
+DUPLICATE: Final = 1 << 30  # under `ms_abi`: the bits of the float before it, for a variadic callee
 # Set by the reader where `strings` asks for more code.
 PROFILED: Final = 1 << 26  # calls on entry and on exit
 INSTRUMENTED: Final = 1 << 27  # before the prologue, or after the epilogue

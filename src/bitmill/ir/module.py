@@ -98,6 +98,7 @@ class Module:
         self.globals: list[Global] = []
         self.comdat_count: i64 = 0
         self.flags: dict[bytes, int] = {}  # the module flags; 1 stands for any value but an integer
+        self.has_segments = False  # it has pointers into the address spaces of x86's `fs` or `gs`
         self.libraries: list[bytes] = []  # to link with, named as after `-l`
         self.command_lines: list[bytes] = []  # of the front end, to be recorded
         self.metadata: Final = Metadata()

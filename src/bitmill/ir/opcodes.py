@@ -132,7 +132,9 @@ UNREACHABLE: Final = 101
 JUMP_TABLE: Final = 102  # by the index a. numbers: each entry's position among the successors
 BIT_TEST: Final = 103  # a BRANCH on whether bit a of imm is set
 CHECK_GUARD: Final = 104  # a BRANCH on whether the canary has been overwritten
-UNSUPPORTED: Final = 105  # readable but never compiled, such as `callbr`. aux: its record code
+UNSUPPORTED: Final = (
+    105  # as read: a `callbr`, which becomes a SWITCH, or a funclet instruction. aux: its record code
+)
 
 # The rest exist only during legalisation.
 
@@ -214,6 +216,8 @@ REASSOCIATE: Final = 1 << 15
 NON_TEMPORAL: Final = 1 << 16  # a LOAD or STORE that should pass the cache by
 VARIADIC: Final = 1 << 17  # of a call
 LOCAL_EQUIVALENT: Final = 1 << 17  # of a SYMBOL: a stub that calls the function will do
+IN_FS: Final = 1 << 18  # an access whose address counts from the base of a segment. It is VOLATILE too
+IN_GS: Final = 1 << 19
 CONTRACT: Final = 1 << 20  # of a float operation: it may be fused with another that has this flag
 ONLY_SUMMED: Final = 1 << 21  # of an ADD of vectors: nothing but the sum of its lanes is ever used
 

@@ -1,7 +1,8 @@
 """LLVM's types, with their memory layout.
 
 The scalar types and the 128-bit vectors named here are singletons, and the reader interns the rest, so
-within a module `is` compares types. Every pointer is `PTR`: typed pointers lose their pointee on reading.
+within a module `is` compares types. Every pointer into the usual address space is `PTR`: typed pointers lose
+their pointee on reading.
 
 The 256-bit vectors named here are the types of registers that only some subtargets have, so the reader never gives
 them. A module's own `<8 x i32>` is another type, which is not legal; see `legalise.vector.lanes`.
@@ -76,6 +77,9 @@ I16: Final = _legal(INTEGER_KIND, 16, 2)
 I32: Final = _legal(INTEGER_KIND, 32, 4)
 I64: Final = _legal(INTEGER_KIND, 64, 8)
 PTR: Final = _legal(POINTER_KIND, 64, 8)
+# Pointers into x86's address spaces 256 and 257, which count from the base of a segment. See `legalise/memory/segments`.
+GS_POINTER: Final = _legal(POINTER_KIND, 64, 8, b"ptr addrspace(256)")
+FS_POINTER: Final = _legal(POINTER_KIND, 64, 8, b"ptr addrspace(257)")
 HALF: Final = _legal(FLOAT_KIND, 16, 2, b"half")
 BFLOAT: Final = _legal(FLOAT_KIND, 16, 2, b"bfloat")
 FLOAT: Final = _legal(FLOAT_KIND, 32, 4, b"float")

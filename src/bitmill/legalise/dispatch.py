@@ -5,7 +5,6 @@ from typing import final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir import properties, types
 from bitmill.ir.module import Module
@@ -143,7 +142,7 @@ class Dispatcher(Editor):
         if code == op.VA_ARG:
             return passing.next_argument(self, value)
         if code == op.UNSUPPORTED:
-            raise unsupported("asm goto (callbr) or Windows exception handling")
+            return self.rules.inline_assembly(self, value)  # the reader has refused all but `callbr`
         if code == op.UNREACHABLE:
             self.block.is_cold = True
         elif code == op.INDIRECT_BRANCH:

@@ -119,7 +119,7 @@ class Rules:
         self.fp128_suffix = fp128_suffix  # of the C library's functions on that type; empty if it has none
 
     def inline_assembly(self, edit: Editor, call: Value) -> i64:
-        """Legalise a call of inline assembly."""
+        """Legalise a call of inline assembly, or a `callbr`."""
         raise NotImplementedError
 
     def is_native(self, edit: Editor, value: Value) -> bool:

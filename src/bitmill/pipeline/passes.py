@@ -114,6 +114,10 @@ class FunctionCompiler:
 
     def _legalise(self, function: Function, describer: "Describer | None") -> None:
         stack_protector.plan(self.target.module, function)  # LLVM judges the objects as they were written
+        if self.target.has_segments and self.target.module.has_segments:
+            from bitmill.legalise.memory import segments
+
+            segments.mark_accesses(self.target.module, function)
         if not function.is_unoptimised:
             self._promoter.run(function)
         if describer is not None:

@@ -48,7 +48,6 @@ def read_invoke(operands: Operands) -> Value:
 
 def read_call_branch(operands: Operands) -> Value:
     """[attributes, convention, normal block, count, other blocks..., type, callee, arguments...]"""
-    operands.mark_unsupported("asm goto (callbr)")
     described = _take_attributes(operands)
     operands.take()
     operands.take_successors(1)

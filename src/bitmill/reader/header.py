@@ -110,6 +110,7 @@ class Header:
         module, metadata = self.module, self.metadata
         module.libraries = metadata.strings_in(b"llvm.dependent-libraries")
         module.command_lines = metadata.strings_in(b"llvm.commandline")
+        module.has_segments = self.types.has_segments
         module.checks_calls = self.attributes.concern_callers
         self.attachments.attach_to_globals(module)
         for name, value in metadata.flags().items():

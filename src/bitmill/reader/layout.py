@@ -9,7 +9,7 @@ from bitmill.container.records import IN_PROPERTY
 from bitmill.errors import Fault, printable
 
 # An empty string means the target's own layout. Both of our targets agree on these entries.
-_ASSUMED: Final = b"e-i64:64-i128:128"
+_ASSUMED: Final = b"e-p270:32:32-p271:32:32-i64:64-i128:128"
 _NATURAL_WIDTHS: Final = (8, 16, 32, 64)
 _LARGEST_ALIGNMENT: Final = 1 << 16
 
@@ -21,6 +21,9 @@ class DataLayout:
     def __init__(self, text: bytes) -> None:
         self._integers = {1: 1, 8: 1, 16: 2, 32: 4, 64: 4}
         self._vectors: dict[int, int] = {}
+        self.odd_spaces: set[int] = (
+            set()
+        )  # the address spaces whose pointers are unlike those of the usual one
         self.native = True  # it agrees with the types that `ir.types` fixes
         try:
             for entry in (text or _ASSUMED).split(b"-"):
@@ -42,6 +45,9 @@ class DataLayout:
             self.native &= _alignment(fields[1]) == natural_alignment(min(int(fields[0]), 128))
         elif letter == b"p" and fields[0] in (b"", b"0"):
             self.native &= all(int(field) == 64 for field in fields[1:])
+        elif letter == b"p":
+            if any(int(field) != 64 for field in fields[1:]):
+                self.odd_spaces.add(int(fields[0].lstrip(b"ue") or b"0"))
         elif letter == b"a":
             self.native &= int(fields[1]) <= 8
         elif letter == b"E":

@@ -40,6 +40,7 @@ _NAME: Final = 1  # an index in `_names`
 _FIRST: Final = 2  # operand
 _DETAIL: Final = 3  # a typed pointer's address space, or whether a vector is scalable
 _MEMBERS: Final = 4
+_SEGMENT_POINTERS: Final = {256: types.GS_POINTER, 257: types.FS_POINTER}
 
 
 @final
@@ -53,6 +54,7 @@ class TypeTable:
         self._starts = Stack()  # of each type in `_records`
         self._names = [b""]
         self._integers = {integer.bits: integer for integer in _INTEGERS}
+        self.has_segments = False  # some pointer type is one of `_SEGMENT_POINTERS`
         self._pointers: dict[int, Type] = {}
         self._interned: dict[tuple[object, ...], Type] = {
             (types.VECTOR_KIND, vector.count, vector.element, False): vector for vector in _VECTORS
@@ -138,9 +140,15 @@ class TypeTable:
         """Return the type of the pointers into an address space."""
         if space == 0:
             return types.PTR
+        if space in _SEGMENT_POINTERS and space not in self.layout.odd_spaces:
+            self.has_segments = True
+            return _SEGMENT_POINTERS[space]
         if space not in self._pointers:
             pointer = Type(types.POINTER_KIND, 64, 8, 8, b"ptr addrspace(%d)" % space)
-            pointer.unsupported = f"address space {space}"
+            pointer.legal = space not in self.layout.odd_spaces
+            pointer.unsupported = (
+                "" if pointer.legal else f"address space {space}, whose pointers are not 64 bits,"
+            )
             self._pointers[space] = pointer
         return self._pointers[space]
 

@@ -51,6 +51,7 @@ class Convention:
         self.variants: dict[int, Convention] = {}  # the other conventions, by number
         # What sets a variant apart.
         self.leading_arguments = b""  # the registers that an integer of 32 or 64 bits tries before all else
+        self.promotes_parts = False  # a narrower one does too, if it is a part of an argument
         self.is_positional = False  # the n-th part has the n-th register of its bank, and the n-th stack word
         self.pops_arguments = False  # the callee does, so that any tail call can be a jump
         self.allows_variadic = True
@@ -138,11 +139,8 @@ class Placement:
         taken: i64 = 0
         for position in range(self.places.size):
             taken |= bit(self.places[position]) if self.places[position] >= 0 else i64(0)
-        if (
-            type.kind < FLOAT_KIND
-            and type.bits >= I32.bits
-            and not given.flags & attribute.UNSUPPORTED_PASSING
-        ):
+        is_word = type.bits >= I32.bits or (convention.promotes_parts and given.flags & attribute.PART != 0)
+        if type.kind < FLOAT_KIND and is_word and not given.flags & attribute.UNSUPPORTED_PASSING:
             for register in convention.leading_arguments:
                 if not taken & bit(register):
                     self.places.push(register)

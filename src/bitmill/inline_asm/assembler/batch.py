@@ -13,11 +13,12 @@ from bitmill.errors import InvalidInputError, UnsupportedError, printable, unsup
 from bitmill.inline_asm.assembler.frames import UnwindEntries
 from bitmill.inline_asm.assembler.merge import Merger, symbols_by_name
 from bitmill.inline_asm.assembler.tool import assemble
+from bitmill.inline_asm.assembler.versions import apply_versions
 from bitmill.inline_asm.constraints import small_number
 from bitmill.inline_asm.dialect import Dialect
 from bitmill.inline_asm.fix_up import fix_up
 from bitmill.inline_asm.placeholder import START, placeholder, start_label
-from bitmill.inline_asm.text import RESERVED, SECTION, statements
+from bitmill.inline_asm.text import RESERVED, SECTION, VERSIONS, statements
 
 _STAND_IN: Final = b"." + RESERVED + b"stand_in_"
 _DEFINITIONS: Final = (b".set", b".equ", b".equiv", b".eqv", b".globl", b".global", b".type")
@@ -124,3 +125,5 @@ class Batch(Assembled):
     def define_aliases(self) -> None:
         """Finish, once the IR's own aliases are defined."""
         self._merger.define_aliases()
+        listed = b"".join([section.data for section in self._file.sections if section.name == VERSIONS])
+        apply_versions(self._linkage.image, self._names, listed)

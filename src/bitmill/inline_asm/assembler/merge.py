@@ -15,7 +15,7 @@ from bitmill.elf.linkage import Linkage
 from bitmill.elf.objects import InputSection, ObjectFile
 from bitmill.errors import InvalidInputError, printable, unsupported
 from bitmill.inline_asm.constraints import small_number
-from bitmill.inline_asm.text import GLOBAL, RESERVED
+from bitmill.inline_asm.text import GLOBAL, RESERVED, VERSIONS
 from bitmill.support.tables import NONE
 
 _CONTENTS: Final = (
@@ -91,7 +91,7 @@ class Merger:
     def _is_wanted(self, source: InputSection) -> bool:
         if source.name == _STACK_NOTE and source.flags & elf.SHF_EXECINSTR:
             raise unsupported("assembly that asks for an executable stack")
-        if source.name in (_STACK_NOTE, sections.PROPERTIES.name, sections.FRAMES.name):
+        if source.name in (_STACK_NOTE, VERSIONS, sections.PROPERTIES.name, sections.FRAMES.name):
             return False
         if source.flags & elf.SHF_ALLOC:
             return True

@@ -101,6 +101,8 @@ def _part_attributes(
     edit: Editor, type: Type, whole: Attributes, convention: i64, is_member: bool = False
 ) -> list[Attributes]:
     passed = _passed_types(edit, type, convention)
+    if convention == PRESERVE_NONE_CONVENTION and not type.legal:
+        whole = whole.merged(Attributes(attributes.PART))
     grouped = edit.rules.grouped_parts(type, passed, is_member)
     if grouped == 0 and shapes.is_aggregate(type):
         leaves = edit.leaves(type).types

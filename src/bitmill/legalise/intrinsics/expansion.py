@@ -93,6 +93,10 @@ def _effect(edit: Editor, call: Value, row: Row) -> bool:
     arguments = call.args
     if way == table.LIFETIME:
         accesses.mark_lifetime(edit, row.detail, arguments)
+    elif call.flags & (op.IN_FS | op.IN_GS):
+        from bitmill.legalise.memory import segments
+
+        segments.copy_or_fill(edit, call, way == table.FILL)
     elif way == table.COPY:
         bulk_memory.copy(edit, call, row.detail == table.MAY_OVERLAP, row.detail != table.IN_LINE)
     elif way == table.FILL:

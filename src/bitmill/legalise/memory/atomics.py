@@ -130,7 +130,7 @@ def _update_in_loop(edit: Editor, access: Value, operation: i64, operand: i64) -
     """The first read is only a guess, so it need not be atomic."""
     type = edit.type(operand)
     integer = shapes.integer_type(type.bits)
-    loop = Loop(edit, [edit.load(integer, access.a)])
+    loop = Loop(edit, [edit.load(integer, access.a, 0, access.flags & (op.IN_FS | op.IN_GS | op.VOLATILE))])
     expected = loop.variables[0]
     wanted = _updated(edit, operation, edit.cast(op.BITCAST, expected, type), operand)
     seen = _compare_and_swap(edit, access, expected, edit.cast(op.BITCAST, wanted, integer))

@@ -59,7 +59,11 @@ class AArch64Dialect(Dialect):
             b"z": (0, 0),
             b"Z": (0, 0),
         }
+        self.jump = b"b "
         self.stack_words = [b"sp", b"bl", b"x29", b"fp"]
+
+    def set_operand(self, position: i64, number: i64) -> bytes:
+        return b"mov ${%d:w}, %d" % (position, number)
 
     def register_named(self, name: bytes) -> i64:
         number = small_number(name[1:])

@@ -66,6 +66,7 @@ def _aapcs64() -> Convention:
     none.leading_arguments = bytes(
         [*range(X19 + 1, FP), *range(ARGUMENT_REGISTERS), *range(X9 + 1, X15), X9, X15]
     )
+    none.promotes_parts = True
     none.callee_saved, none.clobbers = 1 << FP, REGISTERS.allocatable & ~(1 << FP) | 1 << LR
     windows.callee_saved |= 1 << X18
     convention.variants = {

@@ -58,12 +58,13 @@ def _memory(operand: Operand, displacement: i64, intel: bool) -> bytes:
 
 @final
 class X86Dialect(Dialect):
-    """AT&T and Intel syntax. The x87 and MMX registers can be clobbered, but hold no operand."""
+    """AT&T and Intel syntax. MMX registers can be clobbered, but hold no operand. `x87_assembly` has those of x87."""
 
     def __init__(self) -> None:
         super().__init__("x86_64", _LONGEST_INSTRUCTION)
         self.options = ["--64"]
         self.any_vector = b"x"
+        self.jump = b"jmp "
         self.stack_pointer = x86.RSP
         self.classes = {
             b"r": x86.ALL_INTEGERS,
@@ -109,6 +110,9 @@ class X86Dialect(Dialect):
             _integer_name(number, size): number for number in range(x86.BANK_SIZE) for size in _SUFFIXES
         }
         self._names.update({name: number for number, name in enumerate(_HIGH_BYTES)})
+
+    def set_operand(self, position: i64, number: i64) -> bytes:
+        return b"mov $($$%d, $%d$|$%d, %d$)" % (number, position, position, number)
 
     def register_named(self, name: bytes) -> i64:
         if name[:3] in _VECTORS.values() and 0 <= small_number(name[3:]) < x86.BANK_SIZE:

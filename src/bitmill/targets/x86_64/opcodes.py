@@ -54,6 +54,7 @@ EVEX: Final = (
 TESTS_RESULT: Final = 1 << FIRST_TARGET_PROPERTY  # it sets the zero and sign flags from `dst`
 SEQUENCE: Final = TESTS_RESULT << 1  # the encoder writes it by hand; the low byte is only a number
 BARE: Final = SEQUENCE << 1  # it has no operands, and the low 32 bits are its bytes, the first highest
+SEGMENTED: Final = BARE << 1  # its `variant` is a prefix that names the segment of its memory operand
 BARE_BYTES: Final = (1 << 32) - 1
 _COMPARISON: Final = WRITES_FLAGS | COMPARES
 
@@ -265,3 +266,6 @@ THROUGH_GOT: Final = 1 << 1
 UNTRACKED: Final = 1 << 2  # its target need not start with ENDBR64
 # The variant of GROW_STACK that touches each page.
 PROBES: Final = 1
+# Those of an instruction that is SEGMENTED.
+FS_PREFIX: Final = 0x64
+GS_PREFIX: Final = 0x65

@@ -40,6 +40,7 @@ class X86Target(Target):
 
     def __init__(self, module: Module, output: i64, triple: Triple) -> None:
         super().__init__(module, output, X86Rules(triple), FEATURES, RSP, RBP)
+        self.has_segments = True
 
     def host_features(self) -> list[bytes]:
         from bitmill.targets.x86_64.host import host_features

@@ -51,10 +51,15 @@ class AArch64Rules(Rules):
         self._intrinsics: Intrinsics | None = None  # until the first is met
 
     def inline_assembly(self, edit: Editor, call: Value) -> i64:
+        from bitmill.inline_asm.goto import lower_goto
         from bitmill.inline_asm.legalise import lower_statement
         from bitmill.targets.aarch64.assembly import DIALECT
 
-        return lower_statement(edit, call, DIALECT)
+        return (
+            lower_goto(edit, call, DIALECT)
+            if call.op == op.UNSUPPORTED
+            else lower_statement(edit, call, DIALECT)
+        )
 
     def is_native(self, edit: Editor, value: Value) -> bool:
         if value.op == op.ATOMIC_RMW:

@@ -30,7 +30,7 @@ _EXTEND_ACCUMULATOR: Final = 0x99  # cdq, or cqo
 _ALIGNMENT: Final = 16
 _CACHE_LINE: Final = 64
 _TIGHT_LOOP: Final = 40  # instructions
-_IRREGULAR: Final = generic.GENERIC | x86.SEQUENCE | x86.BARE
+_IRREGULAR: Final = generic.GENERIC | x86.SEQUENCE | x86.BARE | x86.SEGMENTED
 _PECULIAR: Final = x86.CONDITIONAL | x86.REVERSED | x86.CLEARS_FIRST
 
 
@@ -94,8 +94,11 @@ class X86Encoder(Encoder):
                 self._encode_sequence(instruction, op)
             elif op & generic.GENERIC:
                 self._encode_generic(instruction, op)
-            else:
+            elif op & x86.BARE:
                 self._writer.bare(op)
+            else:
+                self._writer.byte(instruction.variant)
+                self._encode_plain(instruction, op ^ x86.SEGMENTED)
             instruction = instruction.next
 
     def _operand(self, instruction: Instruction) -> i64:

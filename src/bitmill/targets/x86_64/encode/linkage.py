@@ -14,7 +14,6 @@ from bitmill.targets.x86_64.registers import RDI
 
 NO_TRACK_PREFIX: Final = 0x3E
 _NEAR_CALL: Final = 0xE8
-_FS_PREFIX: Final = 0x64
 _PADDED_CALL: Final = x86.BARE | 0x666648 << 8 | _NEAR_CALL
 _FORCES_LONG_DISPLACEMENT: Final = 1 << 30
 
@@ -45,7 +44,7 @@ def encode_address(writer: Writer, instruction: Instruction) -> None:
         writer.bare(_PADDED_CALL)
         writer.relocated_field(elf.R_X86_64_PLT32, instruction.imm, -FIELD_SIZE)
     else:
-        writer.byte(_FS_PREFIX)
+        writer.byte(x86.FS_PREFIX)
         writer.at(NONE, instruction.offset)
         writer.write(x86.LOAD, 8, target, NONE)
         if op == x86.TLS_INITIAL_EXEC:

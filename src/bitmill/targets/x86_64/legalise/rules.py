@@ -59,10 +59,11 @@ class X86Rules(Rules):
         super().__init__(SseUnit(), _VA_LIST_BYTES, suffix)
 
     def inline_assembly(self, edit: Editor, call: Value) -> i64:
-        from bitmill.inline_asm.legalise import lower_statement
+        from bitmill.inline_asm.goto import lower_goto
         from bitmill.targets.x86_64.assembly import DIALECT
+        from bitmill.targets.x86_64.legalise.x87_assembly import lower_with_x87
 
-        return lower_statement(edit, call, DIALECT)
+        return lower_goto(edit, call, DIALECT) if call.op == op.UNSUPPORTED else lower_with_x87(edit, call)
 
     def is_native(self, edit: Editor, value: Value) -> bool:
         if value.op == op.ATOMIC_RMW:

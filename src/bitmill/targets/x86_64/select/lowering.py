@@ -11,10 +11,10 @@ from bitmill.codegen.select.lowering import Lowering
 from bitmill.errors import unsupported
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import I1, X86_FP80, Type
+from bitmill.ir.types import I1, PTR, X86_FP80, Type
 from bitmill.ir.values import Value
 from bitmill.mir.instruction import Instruction
-from bitmill.mir.operands import BASE, DST, EARLY, INDEX, B
+from bitmill.mir.operands import BASE, DST, EARLY, INDEX, ROLE, B, vreg_of
 from bitmill.mir.registers import VECTOR_CLASS, WIDTH
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import sse
@@ -60,7 +60,9 @@ class X86Lowering(Lowering):
 
     def select(self, value: Value) -> None:
         builder, code = self._builder, value.op
-        if code == op.LOAD:
+        if value.flags & (op.IN_FS | op.IN_GS):
+            self._select_in_segment(value)
+        elif code == op.LOAD:
             memory.select_load(builder, value)
         elif code == op.STORE:
             memory.select_store(builder, value)
@@ -84,6 +86,20 @@ class X86Lowering(Lowering):
             products.select_multiply(builder, value)
         else:
             self._select_uncommon(builder, value, code)
+
+    def _select_in_segment(self, access: Value) -> None:
+        """Select an access at a register of its own, and give a prefix to each instruction that has that as its base."""
+        builder, prefix = self._builder, x86.FS_PREFIX if access.flags & op.IN_FS else x86.GS_PREFIX
+        address = builder.function.new(op.RESULT, PTR)
+        builder.values = builder.function.values
+        address.vreg = builder.copy(builder.temporary(PTR.size), builder.register(access.a))
+        access.a, access.flags = address.id, access.flags & ~(op.IN_FS | op.IN_GS)
+        instruction, end = builder.anchor.previous, builder.anchor
+        self.select(access)
+        while (instruction := instruction.next) is not end:
+            for operand in builder.machine.operands_of(instruction):
+                if operand & ROLE == BASE and vreg_of(operand) == address.vreg:
+                    instruction.op, instruction.variant = instruction.op | x86.SEGMENTED, prefix
 
     def _select_uncommon(self, builder: X86Builder, value: Value, code: i64) -> None:
         if value.flags & op.CONTRACT and fusion.contract(builder, value):
