@@ -12,6 +12,7 @@ from tests.suites import (
     ir_signatures,
     libraries,
     loops,
+    newest,
     operations,
     programs,
     signatures,
@@ -34,6 +35,7 @@ SUITES: dict[str, Callable[..., list[Case]]] = {
     "intrinsics": intrinsics.cases,
     "libraries": libraries.cases,
     "builds": builds.cases,
+    "newest": newest.cases,
     "text": text.cases,
 }
 TAKE_A_CPU = (

@@ -34,9 +34,14 @@ def _subject(target: Target, number: int) -> Subject:
     return Subject([_bitcode(target, source(number), number)], llc_flags=["-O0"])
 
 
-def _bitcode(target: Target, source: Path, number: int) -> Path:
+def subject_of_clang(target: Target, number: int, clang: int) -> Subject:
+    """Return one of the programs, from another release of clang than its own."""
+    return Subject([_bitcode(target, source(number), number, clang)], llc_flags=["-O0"])
+
+
+def _bitcode(target: Target, source: Path, number: int, clang: int = 0) -> Path:
     flags = "-w", "-I/usr/include/csmith", LEVELS[number % len(LEVELS)], EXTRAS[number % len(EXTRAS)]
-    return bitcode(target, source, *flags, clang=CLANGS[number % len(CLANGS)])
+    return bitcode(target, source, *flags, clang=clang or CLANGS[number % len(CLANGS)])
 
 
 def _generate(number: int, source: Path) -> None:

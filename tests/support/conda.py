@@ -1,4 +1,4 @@
-"""conda-forge's Python. It is built against an old C library, so its `os` lacks functions that others have."""
+"""Programs from conda-forge: its Python, whose `os` lacks functions that others have, and the newest LLVM."""
 
 import tomllib
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from tests.support.tools import ROOT, cached, call, digest
 
 VERSION = "3.14"
+NEWEST_LLVM = 23
 
 
 def python() -> Path:
@@ -13,17 +14,17 @@ def python() -> Path:
     requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
 
     def create(prefix: Path) -> None:
-        packages = [f"python={VERSION}", "pip"]
-        call(
-            "micromamba",
-            "create",
-            "--yes",
-            "--prefix",
-            prefix.resolve(),
-            "--channel",
-            "conda-forge",
-            *packages,
-        )
+        _create(prefix, f"python={VERSION}", "pip")
         call(prefix / "bin" / "python", "-I", "-m", "pip", "install", *requirements)
 
     return cached(f"python-{VERSION}-{digest(requirements)}", create) / "bin" / "python"
+
+
+def newest_clang() -> str:
+    """Return the command for the clang that Debian does not have yet."""
+    prefix = cached(f"clang-{NEWEST_LLVM}", lambda prefix: _create(prefix, f"clang={NEWEST_LLVM}"))
+    return str(prefix.resolve() / "bin" / f"clang-{NEWEST_LLVM}")
+
+
+def _create(prefix: Path, *packages: str) -> None:
+    call("micromamba", "create", "--yes", "--prefix", prefix.resolve(), "--channel", "conda-forge", *packages)

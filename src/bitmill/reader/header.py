@@ -190,7 +190,7 @@ class Header:
 
     def _too_new(self) -> UnsupportedError:
         producer = printable(self.module.producer)
-        return unsupported(f"the bitcode of '{producer}', which is too new,", "bitmill reads LLVM 14 to 22")
+        return unsupported(f"the bitcode of '{producer}', which is too new,", "bitmill reads LLVM 14 to 23")
 
     def _read_identification(self, records: Records) -> None:
         while (code := records.next_record()) != END_BLOCK:

@@ -6,10 +6,12 @@ from functools import cache
 from tests.suites.case import Case
 from tests.suites.intrinsics import generator
 from tests.suites.intrinsics.generator import Header, Prototype
+from tests.support.reference import clang_command
 from tests.support.targets import AARCH64, Target
 from tests.support.tools import LLVM_VERSION, cached, call
 
 ARCHITECTURE = "-march=armv8.6-a+crypto+sha3+sm4+fp16+fp16fml+dotprod+bf16+i8mm"
+BATCH = 400
 INCLUDES = ["arm_neon.h", "arm_fp16.h", "arm_acle.h"]
 # Later extensions, what clang declares but cannot compile, and what gives no result that two runs share.
 LEFT_OUT = (
@@ -30,13 +32,22 @@ def cases(target: Target) -> list[Case]:
         Header(f"clang{clang}", INCLUDES, ["-O2", ARCHITECTURE], clang) for clang in (LLVM_VERSION, 19, 14)
     ]
     headers.append(Header("O0", INCLUDES, ["-O0", ARCHITECTURE]))
-    return [case for one in headers for case in generator.cases(target, one, prototypes(one.clang), 400)]
+    return [case for one in headers for case in generator.cases(target, one, prototypes(one.clang), BATCH)]
 
 
 @cache
 def prototypes(clang: int) -> list[Prototype]:
     """Return every intrinsic. A macro copies each parameter to a variable, unless it is a constant or a pointer."""
-    command = [f"clang-{clang}", f"--target={AARCH64.triple}", ARCHITECTURE, "-E", "-dD", "-P", "-xc", "-"]
+    command = [
+        clang_command(clang),
+        f"--target={AARCH64.triple}",
+        ARCHITECTURE,
+        "-E",
+        "-dD",
+        "-P",
+        "-xc",
+        "-",
+    ]
     source = "".join(f"#include <{name}>\n" for name in INCLUDES).encode()
     text = cached(
         f"intrinsics/arm-{clang}.i", lambda path: path.write_bytes(call(*command, stdin=source))

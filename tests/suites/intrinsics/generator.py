@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from pathlib import Path
 from tests.suites.case import Case
 from tests.suites.intrinsics.inputs import SLOT
 from tests.suites.intrinsics.probes import Batch, Probe, judge
+from tests.support import reference
 from tests.support.targets import Target
 from tests.support.tools import LLVM_VERSION, cached, digest
 
@@ -92,7 +94,10 @@ def batch(target: Target, header: Header, prototypes: Sequence[Prototype]) -> Ba
     probes = [
         Probe(f"{one.name}({', '.join(arguments)})", one.floats, one.tolerance) for one, arguments in kept
     ]
-    return Batch(folder / "probes.bc", probes, faults)
+    module = folder / "probes.bc"
+    if mark := reference.mark_of(target, header.clang):
+        module = cached(f"{name}{mark}.bc", partial(shutil.copy, module))
+    return Batch(module, probes, faults)
 
 
 def _source(header: Header, calls: list[tuple[Prototype, list[str]]], kept: Sequence[int]) -> str:
@@ -112,7 +117,7 @@ def _compile(target: Target, header: Header, calls: list[tuple[Prototype, list[s
     folder.mkdir()
     kept = list(range(len(calls)))
     command = [
-        f"clang-{header.clang}",
+        reference.clang_command(header.clang),
         f"--target={target.triple}",
         *header.flags,
         "-fPIC",
