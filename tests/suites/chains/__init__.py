@@ -14,7 +14,7 @@ from tests.suites.chains.control import extend
 from tests.suites.chains.function import I64, Function
 from tests.support.reference import bitcode
 from tests.support.targets import Target
-from tests.support.tools import cached, call, digest, llvm
+from tests.support.tools import ToolError, cached, call, digest, llvm
 
 COUNT = 200_000
 BATCH = 250
@@ -50,14 +50,11 @@ def _text(batch: int) -> str:
 def _module(batch: int, target: Target, cpu: str) -> Path:
     def assemble(path: Path) -> None:
         text = f"{_text(batch)}\nattributes #0 = {{ nounwind {_processor_attributes(target, cpu)} }}"
-        call(
-            llvm("opt"),
-            f"-mtriple={target.triple}",
-            LEVELS[batch % len(LEVELS)],
-            "-o",
-            path,
-            stdin=text.encode(),
-        )
+        command = [llvm("opt"), f"-mtriple={target.triple}", "-o", path]
+        try:
+            call(*command, LEVELS[batch % len(LEVELS)], stdin=text.encode())
+        except ToolError:  # the optimiser has faults too
+            call(*command, stdin=text.encode())
 
     return cached(f"chains/{_GENERATOR}/{batch:03}-{target}-{cpu}.bc", assemble)
 
