@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.builds import compile_command
-from benchmarks.measure import BITMILL, Command, best_times, print_table
+from benchmarks.measure import BITMILL, Command, best_times, peak_memory, print_table
 from tests.support.reference import llc
 from tests.support.tools import call
 
@@ -55,4 +55,5 @@ def _times(module: Path, folder: Path, options: Namespace) -> dict[str, float]:
         **times,
         "pack / xz": times["pack"] / times["xz"],
         ".mill / .bc": times["compile .mill"] / times["compile .bc"],
+        "pack's peak MB": peak_memory(commands["pack"]),
     }

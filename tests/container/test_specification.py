@@ -3,6 +3,7 @@
 import pytest
 
 import bitmill
+from bitmill.container.records import Records
 from bitmill.container.rewrite.record_list import read_entries
 from tests.support.modules import SAMPLES, sample
 from tests.support.samples import many_functions
@@ -12,17 +13,15 @@ from tests.support.specification import decode
 @pytest.mark.parametrize("name", [*SAMPLES, "several-chunks"])
 def test_a_decoder_that_follows_the_page_finds_every_entry(name):
     data = (sample(name) if name in SAMPLES else many_functions(300)).read_bytes()
-    entries = read_entries(data)
+    entries, records = read_entries(data), Records()
     expected = [
         (
             code,
             entries.abbreviation(entry) if code >= 0 else None,
-            [
-                operand % 2**64
-                for operand in entries.operands[entries.starts[entry] : entries.starts[entry + 1]]
-            ],
+            [operand % 2**64 for operand in records.copy()],
             entries.blobs.get(entry),
         )
-        for entry, code in enumerate(entries.codes)
+        for entry in range(len(entries.codes))
+        for code in [entries.load(entry, records)]
     ]
     assert decode(bitmill.pack(data)) == expected

@@ -1,6 +1,7 @@
 """`bitmill explain`."""
 
 from bitmill.cli.arguments import SHRINK_WRAP, SOURCE, Arguments, Command, Parameter, check_output, output
+from bitmill.cli.progress import Progress
 from bitmill.errors import UnsupportedError
 from bitmill.pipeline.convert import read_whole
 from bitmill.stream.sink import write_output
@@ -15,7 +16,8 @@ def execute(arguments: Arguments) -> None:
         raise UnsupportedError(
             f"explain needs {error.name}: install bitmill with its extra, as 'bitmill[explain]'"
         ) from None
-    page = explain(read_whole(arguments.source), arguments.function, arguments.shrink_wrap)
+    with Progress():
+        page = explain(read_whole(arguments.source), arguments.function, arguments.shrink_wrap)
     write_output(arguments.output, [page.encode()])
 
 

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from mypy_extensions import i64
+
 # How an attribute is encoded.
 FLAG: Final = 0
 NUMBER: Final = 1
@@ -32,3 +34,8 @@ KIND_NAMES: Final = (
     b"sanitize_realtime_blocking coro_elide_safe noext nodivergencesource sanitize_type captures "
     b"dead_on_return sanitize_alloc_token nocreateundeforpoison "
 ).split()
+
+
+def range_words(counts: i64) -> i64:
+    """Return the number of words in the two bounds of a range wider than 64 bits."""
+    return (counts & 0xFFFFFFFF) + ((counts >> 32) & 0xFFFFFFFF)

@@ -17,6 +17,7 @@ PARAMETERS: Final = 1 << 16
 ATTRIBUTE_POSITIONS: Final = 1 << 24  # in all the attribute lists together
 FORWARD_VALUES: Final = 1 << 22  # between a use and the definition that follows it
 SECTION_BYTES: Final = 1 << 30  # of a packed file's section, and of its literals once decompressed
+LISTED_BYTES: Final = (1 << 31) - 1  # of the records that `pack` and `unpack` hold at once
 SECTION_SYMBOLS: Final = 1 << 30  # its entries and modelled operands
 
 

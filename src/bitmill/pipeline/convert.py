@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from bitmill.container.bitcode.modules import split_modules
@@ -11,11 +11,12 @@ from bitmill.container.detect import RECOGNISABLE_BYTES, chosen_input
 from bitmill.container.packed import packing, unpacking
 from bitmill.container.packed.framing import PACKED_MAGIC
 from bitmill.container.rewrite.record_list import read_entries
+from bitmill.container.rewrite.reorder import reorder
 from bitmill.container.rewrite.streamable import make_streamable
 from bitmill.container.rewrite.strip import strip as strip_entries
-from bitmill.container.rewrite.writer import write_entries
 from bitmill.errors import Error
 from bitmill.pipeline.driver import chosen_sources
+from bitmill.pipeline.first_use import likely_order
 from bitmill.pipeline.joining import linked_parts
 from bitmill.pipeline.parts import Inputs, Part, bundle, is_bundle, is_collection, read_rest
 from bitmill.stream.opening import open_source
@@ -37,7 +38,8 @@ def pack(
 
     source: a path, `-`, an http(s) URL, bytes or a binary file object; or a list of them, to be linked.
     text: textual IR, in place of a source.
-    strip: first drop all that code generation does not use, such as debug information.
+    strip: first drop all that code generation does not use, such as debug information, and order
+    the functions by likely first use.
     bitcode: return standard bitcode instead, arranged so that it compiles as it streams.
     libraries: the shared libraries that the program needs, to be recorded with it.
     """
@@ -86,7 +88,10 @@ def _converted(parts: list[Part], convert: Callable[[bytes], bytes]) -> list[Par
 def _packed(data: bytes, strip: bool, bitcode: bool) -> bytes:
     data = _bitcode(data)
     if strip:
-        data = write_entries(strip_entries(read_entries(data)))
+        data = strip_entries(read_entries(data))
+        with suppress(Error):  # a module that the reader does not understand keeps its order
+            if order := likely_order(data):
+                data = reorder(read_entries(data), order)
     return make_streamable(data) if bitcode else packing.pack(data)
 
 

@@ -19,6 +19,7 @@ from bitmill.elf.objects import DAMAGE, ObjectFile
 from bitmill.errors import Error, InvalidInputError, printable, printable_path
 from bitmill.stream.opening import open_source
 from bitmill.stream.source import STANDARD_STREAM, Source, is_text
+from bitmill.support.progress import report
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 MANIFEST = b"__.BITMILL"
 _BITCODE_SECTIONS = (b".llvmbc", b".llvm.lto")
+
 _CHUNK_BYTES = 1 << 20
 _NAME_BYTES = 15  # that fit in a header, so that a bundle needs no table of names before its manifest
 
@@ -189,6 +191,7 @@ def read_rest(source: Source, start: bytes = b"") -> bytes:
     while chunk := source.read(_CHUNK_BYTES):
         is_first_look = len(data) < RECOGNISABLE_BYTES <= len(data) + len(chunk)
         data += chunk
+        report("receiving", len(data), source.size)
         first = bytes(data[:RECOGNISABLE_BYTES])
         if is_first_look and not (archive.is_archive(first) or _is_code(b".ll", first)):
             raise diagnose(first)

@@ -144,7 +144,7 @@ class _GroupDecoder:
 
     def _skip_ranges(self, count: i64, bits: i64) -> None:
         for _ in range(count):
-            for _word in range(range_words(self._take()) if bits > 64 else i64(2)):
+            for _word in range(form.range_words(self._take()) if bits > 64 else i64(2)):
                 self._take()
 
 
@@ -174,11 +174,6 @@ def _set_alignment(attributes: Attributes, kind: i64, value: i64) -> None:
         attributes.alignment = value
     else:
         attributes.stack_alignment = value
-
-
-def range_words(counts: i64) -> i64:
-    """Return the number of words in the two bounds of a range wider than 64 bits."""
-    return (counts & 0xFFFFFFFF) + ((counts >> 32) & 0xFFFFFFFF)
 
 
 @final

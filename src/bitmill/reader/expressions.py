@@ -6,33 +6,18 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.container import codes
+from bitmill.container.constant_parts import SHAPES, gep_operands
 from bitmill.container.records import Records
-from bitmill.errors import InvalidInputError, unsupported
+from bitmill.errors import InvalidInputError
 from bitmill.ir import opcodes as op
 from bitmill.ir import types
 from bitmill.ir.constants import Constant
 from bitmill.ir.types import Type
 from bitmill.reader import literals, rules
-from bitmill.reader.attribute_table import range_words
 from bitmill.reader.rules import require
 from bitmill.reader.type_table import TypeTable
 from bitmill.support.tables import NONE
 
-# For the records of fixed length: the operands that are value numbers, and the one that is a detail.
-_SHAPES: Final[dict[int, tuple[list[int], int]]] = {
-    codes.CONSTANT_BINARY: ([1, 2], 0),
-    codes.CONSTANT_CAST: ([2], 0),
-    codes.CONSTANT_UNARY: ([1], 0),
-    codes.CONSTANT_COMPARE: ([1, 2], 3),
-    codes.CONSTANT_SELECT: ([0, 1, 2], 0),
-    codes.CONSTANT_EXTRACT_ELEMENT: ([1, 3], 0),
-    codes.CONSTANT_INSERT_ELEMENT: ([0, 1, 3], 0),
-    codes.CONSTANT_SHUFFLE: ([0, 1, 2], 0),
-    codes.CONSTANT_RESIZING_SHUFFLE: ([1, 2, 3], 0),
-    codes.CONSTANT_BLOCK_ADDRESS: ([1], 2),
-    codes.CONSTANT_LOCAL_EQUIVALENT: ([1], 0),
-    codes.CONSTANT_NO_CFI: ([1], 0),
-}
 _UNSUPPORTED: Final = {
     codes.CONSTANT_SIGNED_POINTER: "a ptrauth constant",
     codes.CONSTANT_SIGNED_POINTER_2: "a ptrauth constant",
@@ -62,7 +47,7 @@ def keep_parts(records: Records, code: i64) -> i64:
     operands = records.operands
     count: i64 = 0
     detail: i64 = NONE
-    shape = _SHAPES.get(code)
+    shape = SHAPES.get(code)
     if shape is not None:
         detail = records.at(shape[1])
         for position in shape[0]:
@@ -74,25 +59,13 @@ def keep_parts(records: Records, code: i64) -> i64:
                 "and loses its indices)"
             )
     elif code not in _UNSUPPORTED:
-        first = _gep_operands(records, code)
+        first = gep_operands(records, code)
         detail = records.at(0)
         for index in range(first + 1, records.count, 2):
             operands[count] = operands[index]
             count += 1
     records.count = count
     return detail
-
-
-def _gep_operands(records: Records, code: i64) -> i64:
-    """Return where the pairs of a type and a value start, in any of the five forms of the record."""
-    if code == codes.CONSTANT_OLD_GEP or code == codes.CONSTANT_OLD_INBOUNDS_GEP:
-        require(records.count & 1 == 1, "a constant getelementptr has no source type")
-        return 1
-    if code == codes.CONSTANT_GEP or code == codes.CONSTANT_OLD_RANGED_GEP:
-        return 2
-    if code == codes.CONSTANT_RANGED_GEP:
-        return i64(5) if records.at(2) <= 64 else 4 + range_words(records.at(3))
-    raise unsupported(f"a constant with code {code}, from another version of LLVM,")
 
 
 def build(code: i64, type: Type, detail: i64, parts: vec[Constant], table: TypeTable) -> Constant:

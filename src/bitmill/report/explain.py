@@ -17,6 +17,7 @@ from bitmill.report.names import readable
 from bitmill.report.placement import Examiner, Placement
 from bitmill.report.sources import Sources
 from bitmill.support.bits import bit, members
+from bitmill.support.progress import report
 from bitmill.targets.choice import choose_descriptor
 
 _MOST_RANKED = 25  # functions in a module's table
@@ -164,6 +165,7 @@ def explain(data: bytes, function: str | None = None, shrink_wrap: str = "separa
     ranks: list[_Rank] = []
     if function is None:
         for body in examiner.bodies:
+            report("compiling", len(ranks), len(examiner.bodies))
             placed = examiner.place(body)
             ranks.append(
                 _Rank(placed.symbol, body, len(placed.compiled.code.data), placed.plain_saves, placed.saves)
@@ -172,7 +174,10 @@ def explain(data: bytes, function: str | None = None, shrink_wrap: str = "separa
         shown = [rank.body for rank in ranks[:_MOST_SHOWN]]
     else:
         shown = [examiner.find(os.fsencode(function))]
-    sources = Sources()
+    sources, functions = Sources(), list[_Function]()
+    for body in shown:
+        report("drawing", len(functions), len(shown))
+        functions.append(_Function(examiner, body, sources))
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -191,5 +196,5 @@ def explain(data: bytes, function: str | None = None, shrink_wrap: str = "separa
         is_module=function is None,
         ranks=ranks,
         most_ranked=_MOST_RANKED,
-        functions=[_Function(examiner, body, sources) for body in shown],
+        functions=functions,
     )

@@ -81,6 +81,6 @@ def whole_blocks(data: bytes) -> list[TopBlock]:
 def open_blocks(data: bytes, blocks: list[TopBlock]) -> Bitstream:
     """Return a cursor before the first of a file's top-level blocks."""
     stream = Bitstream({})
-    stream.data = data[blocks[0].offset : blocks[-1].end] + PADDING
+    stream.data = b"".join([memoryview(data)[blocks[0].offset : blocks[-1].end], PADDING])
     stream.scope.end = 8 * (blocks[-1].end - blocks[0].offset)
     return stream

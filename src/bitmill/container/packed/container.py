@@ -13,6 +13,7 @@ from bitmill.container import codes
 from bitmill.container import records as unit
 from bitmill.container.bitcode.container import BitcodeContainer
 from bitmill.container.packed import framing
+from bitmill.container.packed.chunk import DecodedChunk
 from bitmill.container.packed.context_model import ContextModel
 from bitmill.container.packed.entries import EntryStream, open_chunk, open_stream
 from bitmill.container.packed.framing import BlockReader, Section
@@ -28,7 +29,6 @@ from bitmill.container.records import (
     several_modules,
 )
 from bitmill.container.rewrite.numbering import Numbering
-from bitmill.container.rewrite.record_list import ListCursor, RecordList
 from bitmill.stream.buffer import Buffer, whole_buffer
 from bitmill.support.tables import NONE
 
@@ -59,10 +59,8 @@ class PackedContainer(Container):
         self._body_size: i64 = 0
         self._first_chunk = b""
         self._primed: Tables | None = None  # what the first chunk taught the model
-        self._spare: Tables | None = None  # what later chunks learn in
-        self._open = b""  # the chunk that `_entries` holds
-        self._entries = RecordList(b"", b"")
-        self._starts: list[int] = []  # the first entry of each of its bodies
+        self._open = b""  # the chunk that `_decoded` holds
+        self._decoded: Final = DecodedChunk()
 
     def advance(self) -> i64:
         while True:
@@ -85,35 +83,19 @@ class PackedContainer(Container):
                 self._decode_chunk(self._first_chunk)
             self._decode_chunk(body.data)
         self._open = body.data
-        return ListCursor(self._entries, self._starts[body.position] + 1)
+        self._decoded.seek(body.position)
+        return self._decoded
 
     def _decode_chunk(self, data: bytes) -> None:
         """Decode all the bodies in one go, while the model's tables are in the cache."""
         assert self._header is not None
         first, section = int.from_bytes(data[:_NUMBER_BYTES], "big"), Section(data[_NUMBER_BYTES:])
-        stream = open_chunk(section, self._tables(first, self._header), self._header, self._model, first)
-        entries = RecordList(b"", b"")
-        entries.operands = self._entries.operands  # only its room is wanted
-        self._open, self._entries, self._starts = b"", entries, []
-        for _ in range(section.parameter):
-            self._starts.append(len(entries.codes))
-            entries.add(stream.next(), 0, stream, False)
-            if stream.current != codes.FUNCTION_BLOCK:
-                raise damaged("a chunk holds something other than bodies")
-            while len(stream.blocks) > 1:
-                code = stream.next()
-                entries.add(code, 0, stream, stream.has_blob)
+        learnt = self._header.coder.tables if first == 0 or self._primed is None else self._primed
+        stream = open_chunk(section, learnt.copy(), self._header, self._model, first)
+        self._open = b""
+        self._decoded.fill(stream, section.parameter)
         if first == 0:
             self._primed = stream.coder.tables
-
-    def _tables(self, first: i64, header: EntryStream) -> Tables:
-        if first == 0 or self._primed is None:
-            return header.coder.tables.copy()
-        if self._spare is None:
-            self._spare = self._primed.copy()
-        else:
-            self._spare.restore(self._primed)
-        return self._spare
 
     def _header_entry(self, header: EntryStream) -> i64:
         while len(header.blocks) > self._depth:  # what the reader left of the latest block

@@ -12,11 +12,13 @@ from mypy_extensions import i64
 from bitmill.container import codes
 from bitmill.container.packed.predictor import LIVE_MASK, NAMED, Predictor, mix, unzigzag, zigzag
 from bitmill.container.rewrite.numbering import Numbering
+from bitmill.support.bits import bit
 from bitmill.support.tables import NONE, filled, grown
 
 _MASK: Final[i64] = codes.VALUE_NUMBER_MASK
 RECENT_COUNT: Final = 16
 _NEAR: Final = 2
+_LATEST: Final = 3
 _FAR: Final = 24
 _FEW_CONSTANTS: Final = 24
 _SCAN: Final = 256
@@ -39,7 +41,12 @@ class Recents:
     """The last few distinct values, latest first."""
 
     def __init__(self) -> None:
-        self.values = filled(NONE, RECENT_COUNT)
+        self.values: Final = filled(NONE, RECENT_COUNT)
+
+    def clear(self) -> None:
+        """Forget all."""
+        for rank in range(RECENT_COUNT):
+            self.values[rank] = NONE
 
     def rank(self, value: i64) -> i64:
         """Return a value's place, or RECENT_COUNT."""
@@ -52,7 +59,7 @@ class Recents:
         """Move a value to the front."""
         values = self.values
         moved = value
-        for rank in range(RECENT_COUNT):
+        for rank in range(len(values)):
             displaced = values[rank]
             values[rank] = moved
             if displaced == value:
@@ -65,22 +72,23 @@ class ContextModel:
     """The values, instructions and blocks so far. Local tables count from the first parameter."""
 
     def __init__(self, numbering: Numbering) -> None:
-        self.numbering = numbering
-        self.live = filled(0, LIVE_MASK + 1)  # the latest token with each hash
+        self.numbering: Final = numbering
+        self.live: Final = filled(0, LIVE_MASK + 1)  # the latest token with each hash
         self.base: i64 = 0  # the value number of the first parameter
         self.next: i64 = 0  # the next value number
         self.block: i64 = 0
         self.instruction_count: i64 = 0
         self.instructions = filled(0, 64)  # the descriptor of each, above its code
+        self.unused: i64 = 0  # a bit for each of the latest values that is a result not yet used
         self.found: i64 = 0  # the token of the latest reference
-        self._live_numbers = filled(0, LIVE_MASK + 1)
+        self._live_numbers: Final = filled(0, LIVE_MASK + 1)
         self._descriptors = filled(0, 64)
         self._used = filled(0, 64)
         self._constants: i64 = 0  # the value number of the first
         self._results: i64 = 0
         self._constant: i64 = 0  # the latest one used
-        self._values = Recents()
-        self._targets = Recents()
+        self._values: Final = Recents()
+        self._targets: Final = Recents()
         self._anchor: i64 = 0  # the latest distant target of this block, or else the block
         self._ends = filled(0, 64)  # by block: the value number after it
         self._edges = filled(NONE, 64)  # by target: its latest edge that no phi has listed
@@ -96,8 +104,12 @@ class ContextModel:
         for target in range(self._edges_used):
             self._edges[target] = NONE
         self.base = self.next = self.numbering.value_count
-        self.block = self._anchor = self.instruction_count = self._edges_used = self._link_count = 0
-        self._values, self._targets, self._sources = Recents(), Recents(), filled(NONE, 64)
+        self.block = self._anchor = self.instruction_count = self._edges_used = self._link_count = (
+            self.unused
+        ) = 0
+        self._values.clear()
+        self._targets.clear()
+        self._sources = filled(NONE, 64)
         signature = self.numbering.signature(body)
         for position in range(1, min(self.numbering.member_count(signature), _SCAN)):
             self._add_value(mix(mix(0, position), self.numbering.member(signature, position)))
@@ -106,7 +118,7 @@ class ContextModel:
     def add_constant(self, descriptor: i64) -> None:
         """Number a constant of the function."""
         self._add_value(descriptor)
-        self._results = self.next
+        self._results, self.unused = self.next, 0
 
     def add_instruction(self, code: i64, descriptor: i64, defines: bool) -> None:
         """Number an instruction, and its result if it has one."""
@@ -118,6 +130,7 @@ class ContextModel:
             self._add_value(
                 mix(descriptor, self.next - self._results) if code == codes.ALLOCA else descriptor
             )
+            self.unused = (self.unused << 1 | 1) & (bit(_LATEST) - 1)
         if codes.is_terminator(code):
             if self.block == len(self._ends):
                 self._ends = grown(self._ends, self.block)
@@ -133,14 +146,6 @@ class ContextModel:
     def is_result(self, number: i64) -> bool:
         """Whether an instruction defines a value."""
         return number >= self._results
-
-    def unused(self) -> i64:
-        """Return a bit for each of the last three values that is a result not yet used."""
-        local = self.next - self.base
-        bits: i64 = 0
-        for back in range(1, min(self.next - self._results, 3) + 1):
-            bits |= (1 - self._used[local - back]) << (back - 1)
-        return bits
 
     def entries(self) -> i64:
         """Return how many edges are known to reach the current block, up to three."""
@@ -165,15 +170,17 @@ class ContextModel:
 
     def value(self, coder: Predictor, number: i64, origin: i64, long: i64, short: i64, field: i64) -> i64:
         """Code a value number. Distances count back from `origin`."""
-        if coder.guess(self._token(number, origin) if coder.encoding else i64(0), long, short, field):
-            self.found = coder.token
-            number = self._resolve(coder.token, origin)
+        self.found = coder.guess(
+            self._token(number, origin) if coder.encoding else i64(0), long, short, field
+        )
+        if self.found != NONE:
+            number = self._resolve(self.found, origin)
         else:
             number = self._spell(coder, number, origin, field) & _MASK
-            self.found = self._token(number, origin)
-            coder.learn(self.found)
+            self.found = coder.learn(self._token(number, origin))
         if self.base <= number < self.next:
             self._used[number - self.base] = 1
+            self.unused &= ~bit(min(self.next - 1 - number, _LATEST))
             if number >= self._results and self.next - number > 1:
                 self._values.touch(number)
             elif number < self._results:
@@ -278,7 +285,7 @@ class ContextModel:
     def _spell(self, coder: Predictor, number: i64, origin: i64, field: i64) -> i64:
         marker = coder.recall(field)
         way = self._way(number, origin, marker) if coder.encoding else i64(0)
-        unused = self.unused()
+        unused = self.unused
         way = coder.tree(way, 3, mix(field, unused))
         context = mix(field, 8 + way)
         if way == _BACK:

@@ -49,11 +49,10 @@ class EntryStream(Records):
 
     def __init__(self, tables: Tables, coded: bytes | None, channel: Channel, model: ContextModel) -> None:
         super().__init__()
-        self.coder = Predictor(tables, coded, model.live)
-        self.channel = channel
+        self.coder: Final = Predictor(tables, coded, model.live)
+        self.channel: Final = channel
         self.model = model
-        self.fields = Fields(self.coder, model)
-        self.is_core = True
+        self.fields: Final = Fields(self.coder, model)
         self.has_blob = False
         self.symbols: i64 = 0  # coded so far
         self.allowance: i64 = limits.SECTION_SYMBOLS
@@ -67,7 +66,6 @@ class EntryStream(Records):
         self._latest: i64 = 0  # the descriptors of the last three entries
         self._second: i64 = 0
         self._third: i64 = 0
-        self._descriptor: i64 = 0
 
     def next(self) -> i64:
         code = self.code(0)
@@ -85,7 +83,7 @@ class EntryStream(Records):
         """Move inside the module block, before its nth body."""
         self.blocks, self.current = [NONE], codes.MODULE_BLOCK
         self.body, self.module_metadata = body, module_metadata
-        if self.is_core:
+        if self.fields.is_core:
             self.model.begin(NONE)  # whichever function was decoded last must leave no trace
 
     def code(self, code: i64) -> i64:
@@ -100,22 +98,22 @@ class EntryStream(Records):
             seed = mix(seed, self._type)
         total = self.count
         self.count = self._count(schema, shape, seed)
-        self._descriptor = seed
+        self.fields.descriptor = seed
         self._operands(schema, code, seed)
         if schema.is_literal:
             start, self.count = self.count, total if self.coder.encoding else i64(0)
             literals.carry(
                 self.channel, self, code, schema.even, start, self.model.numbering.width(self._type)
             )
-            self._descriptor = mix(
-                mix(self._descriptor, self.count), self.optional(0) ^ self.optional(0) >> 32
+            self.fields.descriptor = mix(
+                mix(self.fields.descriptor, self.count), self.optional(0) ^ self.optional(0) >> 32
             )
         self.has_blob = shape & _BLOB != 0
         if self.has_blob:
             self.blob = self.channel.string(self.blob)
-        if self.is_core:
+        if self.fields.is_core:
             self._update_model(code)
-        self.follow(code, self, self._descriptor)
+        self.follow(code, self, self.fields.descriptor)
         return code
 
     def abbreviation(self, abbreviation: i64, code: i64, count: i64) -> i64:
@@ -127,7 +125,7 @@ class EntryStream(Records):
     def follow_core(self, code: i64, core: "EntryStream") -> None:
         """Take note of an entry that the core has coded."""
         self.model = self.fields.model = core.model
-        self.follow(code, core, core._descriptor)
+        self.follow(code, core, core.fields.descriptor)
 
     def follow(self, code: i64, records: Records, descriptor: i64) -> None:
         """Keep track of blocks, metadata numbers and recent entries."""
@@ -182,13 +180,13 @@ class EntryStream(Records):
                 self.body = 0
         elif self.current == codes.FUNCTION_BLOCK:
             if codes.is_instruction(code):
-                model.add_instruction(code, self._descriptor, model.numbering.defines_value(code, self))
+                model.add_instruction(code, self.fields.descriptor, model.numbering.defines_value(code, self))
         elif self.current == codes.CONSTANTS_BLOCK and code == codes.CONSTANT_SET_TYPE:
             self._type = self.optional(0)
         elif not self._in_body:
             model.numbering.note(self.current, code, self)
         elif self.current == codes.CONSTANTS_BLOCK:
-            model.add_constant(self._descriptor)
+            model.add_constant(self.fields.descriptor)
 
     def _shape_of(self, code: i64) -> i64:
         if code > codes.VALUE_NUMBER_MASK:
@@ -229,26 +227,23 @@ class EntryStream(Records):
         coder, model = self.coder, self.model
         field = mix(mix(2, self.current), self._codes & 0xFF)
         hint: i64 = 0
-        if self.current == codes.FUNCTION_BLOCK and self.is_core:
-            hint = model.unused() | (
+        if self.current == codes.FUNCTION_BLOCK and self.fields.is_core:
+            hint = model.unused | (
                 model.entries() << 3 if codes.is_terminator(self._codes & 0xFF) else i64(0)
             )
         elif self.current == codes.ATTACHMENT_BLOCK and self.fields.attached < model.instruction_count:
             hint = model.instructions[model.next_access(self.fields.attached)] & 0xFF
         short = mix(self._latest, hint)
         self.fields.long = mix(mix(short, self._second), self._third)
-        if coder.guess(shape, self.fields.long, short, field):
-            shape = coder.token
-        else:
-            shape = self._spell_shape(shape, mix(field, hint))
-            coder.learn(shape)
+        guessed = coder.guess(shape, self.fields.long, short, field)
+        shape = guessed if guessed != NONE else coder.learn(self._spell_shape(shape, mix(field, hint)))
         self.fields.long = mix(self.fields.long, shape)
         self._spend(1)
         return shape
 
     def _spell_shape(self, shape: i64, context: i64) -> i64:
         coder = self.coder
-        if self.current == codes.FUNCTION_BLOCK and self.is_core:
+        if self.current == codes.FUNCTION_BLOCK and self.fields.is_core:
             rank: i64 = 0
             while coder.encoding and rank < len(_COMMON_SHAPES) and _COMMON_SHAPES[rank] != shape:
                 rank += 1
@@ -275,15 +270,13 @@ class EntryStream(Records):
 
     def _symbol(self, token: i64, long: i64, short: i64, field: i64, context: i64) -> i64:
         coder = self.coder
-        if coder.guess(token, long, short, field):
-            return coder.token
-        token = coder.number(token, context)
-        coder.learn(token)
-        return token
+        guessed = coder.guess(token, long, short, field)
+        return guessed if guessed != NONE else coder.learn(coder.number(token, context))
 
     def _operands(self, schema: Schema, code: i64, seed: i64) -> None:
         fields, count = self.fields, self.count
         fields.count, fields.origin = count, self.model.next
+        fields.is_access = code == codes.LOAD or code == codes.STORE
         key = mix(seed, count) if code != codes.CALL else seed
         fields.long = mix(fields.long, count)
         fields.short = mix(key, self._latest)
@@ -296,7 +289,7 @@ class EntryStream(Records):
             position = count - 1 if schema.ends_first else step >> schemas.POSITION_SHIFT
             field += _FIELD_STEP
             if 0 <= position < count:
-                self._operand(step, position, field, 0, code)
+                self._operand(step, position, field, 0)
                 key = fields.short = mix(key, fields.meaning)
         start: i64 = i64(0) if schema.ends_first else len(schema.steps)
         end = count - 1 if schema.ends_first else count
@@ -307,11 +300,11 @@ class EntryStream(Records):
         if schema.even != schema.odd:
             self._pairs(schema, code, start, end, field)
         elif end - start > _OWN_FIELDS or schema.is_list:
-            self._list(schema.even, code, start, end, field, key)
+            self._list(schema.even, start, end, field, key)
         else:
-            self._fields(schema.even, code, start, end, field, key)
+            self._fields(schema.even, start, end, field, key)
 
-    def _fields(self, step: i64, code: i64, start: i64, end: i64, field: i64, key: i64) -> None:
+    def _fields(self, step: i64, start: i64, end: i64, field: i64, key: i64) -> None:
         """Code operands that each have a meaning of their own."""
         fields = self.fields
         kind = step & schemas.ROLE_MASK
@@ -323,17 +316,17 @@ class EntryStream(Records):
                 fields.short = mix(field, fields.meaning)
             elif kind == schemas.GENERAL and index > 0 and self.current != codes.CONSTANTS_BLOCK:
                 fields.short = mix(field, self.operands[start + index - 1])
-            self._operand(step, start + index, field, index, code)
+            self._operand(step, start + index, field, index)
             if kind != schemas.ARGUMENT:
                 key = fields.short = mix(key, fields.meaning)
 
-    def _list(self, step: i64, code: i64, start: i64, end: i64, field: i64, key: i64) -> None:
+    def _list(self, step: i64, start: i64, end: i64, field: i64, key: i64) -> None:
         """Code operands that are all alike. Past the first few, only the latest are context."""
         fields = self.fields
         for index in range(end - start):
             before = fields.short
             self.reserve(start + index + 1)
-            self._operand(step, start + index, field + _FIELD_STEP, index, code)
+            self._operand(step, start + index, field + _FIELD_STEP, index)
             if index < _MANY:
                 key = fields.short = mix(key, fields.meaning)
             else:
@@ -351,29 +344,18 @@ class EntryStream(Records):
             step = schema.odd if offset & 1 != 0 else schema.even
             if start + (index | swap) >= end:  # a phi's flags
                 offset, step = index, schemas.NUMBER
-            self._operand(step, start + offset, field + _FIELD_STEP * (1 + (offset & 1)), offset, code)
+            self._operand(step, start + offset, field + _FIELD_STEP * (1 + (offset & 1)), offset)
             if code == codes.SWITCH or index >= _MANY:
                 fields.short = mix(field + (index & 1), earlier)
             else:
                 fields.short = mix(fields.short, fields.meaning)
             earlier = fields.meaning
 
-    def _operand(self, step: i64, position: i64, field: i64, offset: i64, code: i64) -> None:
-        fields = self.fields
-        kind = step & schemas.ROLE_MASK
-        if not self.is_core and schemas.VALUE <= kind <= schemas.ARGUMENT:
-            kind = schemas.NUMBER
-        self.operands[position] = fields.code(
-            kind, self.operands[position] if self.coder.encoding else i64(0), field, offset
+    def _operand(self, step: i64, position: i64, field: i64, offset: i64) -> None:
+        value = self.fields.code(
+            step, self.operands[position] if self.coder.encoding else i64(0), field, offset
         )
-        fields.long = mix(fields.long, fields.token)
-        if step & schemas.DESCRIBES != 0 and (
-            kind != schemas.VALUE
-            or code == codes.LOAD
-            or code == codes.STORE
-            or not self.model.is_result(fields.number)
-        ):
-            self._descriptor = mix(self._descriptor, fields.meaning)
+        self.operands[position] = value
 
 
 def open_stream(section: Section, tables: Tables, model: ContextModel) -> EntryStream:

@@ -26,8 +26,11 @@ class Fields:
     """The state within one record, and the counters that roles keep between records."""
 
     def __init__(self, coder: Predictor, model: ContextModel) -> None:
-        self.coder = coder
+        self.coder: Final = coder
         self.model = model
+        self.is_core = True  # the extras have no values of their own
+        self.descriptor: i64 = 0  # of the record
+        self.is_access = False  # the record is a load or a store, which its address describes
         self.long: i64 = 0  # hashes the last few records and this one's tokens
         self.short: i64 = 0  # hashes what this record's operands mean
         self.meaning: i64 = 0  # of the latest operand: its descriptor if it is a value, or else itself
@@ -41,13 +44,25 @@ class Fields:
         self.next_metadata: i64 = 0
         self.next_string: i64 = 0
         self.strings_end: i64 = 0
-        self._recents = new_recents(_RECENT_LISTS)
+        self._recents: Final = new_recents(_RECENT_LISTS)
 
-    def code(self, kind: i64, value: i64, field: i64, position: i64) -> i64:
+    def code(self, step: i64, value: i64, field: i64, position: i64) -> i64:
         """Code an operand. For a tail operand, `position` counts from the tail's start."""
-        if kind == role.NUMBER or kind == role.TYPE:
-            self.meaning = self._symbol(value, field, kind == role.TYPE)
-            return self.meaning
+        kind, describes = step & role.ROLE_MASK, step & role.DESCRIBES != 0
+        if kind <= role.TYPE or (not self.is_core and kind <= role.ARGUMENT):
+            value = self.meaning = self._symbol(value, field, kind == role.TYPE)
+        elif kind == role.VALUE:
+            next = self.model.next
+            value = (next - self._value(next - value, next, field)) & _MASK
+            describes = describes and (self.is_access or not self.model.is_result(self.number))
+        else:
+            value = self._in_role(kind, value, field, position)
+        self.long = mix(self.long, self.token)
+        if describes:
+            self.descriptor = mix(self.descriptor, self.meaning)
+        return value
+
+    def _in_role(self, kind: i64, value: i64, field: i64, position: i64) -> i64:
         if (
             kind == role.ARGUMENT
             and position < 62
@@ -55,7 +70,7 @@ class Fields:
         ):
             self.meaning = self._general((self.model.next - value) & _MASK, field + position)
             return (self.model.next - self.meaning) & _MASK
-        if kind == role.VALUE or kind == role.ARGUMENT:
+        if kind == role.ARGUMENT:
             return (self.model.next - self._value(self.model.next - value, self.model.next, field)) & _MASK
         if kind == role.ABSOLUTE_VALUE:
             return self._value(value, self.model.next, field)
@@ -107,14 +122,14 @@ class Fields:
         return self._recent(value, field) if kind == role.RECENT else self._delta(kind, value, field)
 
     def _symbol(self, token: i64, field: i64, is_type: bool) -> i64:
-        coder = self.coder
-        if coder.guess(token, self.long, self.short, field):
-            self.token = coder.token
-        else:
-            coder.context = field + 256
-            self.token = coder.type_id(token) if is_type else coder.number(token, field + 256)
-            coder.learn(self.token)
+        guessed = self.coder.guess(token, self.long, self.short, field)
+        self.token = guessed if guessed != NONE else self._spell(token, field + 256, is_type)
         return self.token
+
+    def _spell(self, token: i64, context: i64, is_type: bool) -> i64:
+        coder = self.coder
+        coder.context = context
+        return coder.learn(coder.type_id(token) if is_type else coder.number(token, context))
 
     def _value(self, number: i64, origin: i64, field: i64) -> i64:
         model = self.model
@@ -166,8 +181,8 @@ class Fields:
     def _general(self, value: i64, field: i64) -> i64:
         coder = self.coder
         last = coder.recall(field) & _MASK
-        if coder.guess(value, self.long, self.short, field):
-            value = coder.token & _MASK
+        if (guessed := coder.guess(value, self.long, self.short, field)) != NONE:
+            value = guessed & _MASK
         else:
             way = coder.tree(self._way(value, last) if coder.encoding else i64(0), 2, field + 256)
             start = self._start(way, last)

@@ -28,21 +28,23 @@ from bitmill.container.rewrite.numbering import Numbering
 from bitmill.container.rewrite.record_list import RecordList, read_entries
 from bitmill.container.rewrite.writer import write_entries
 from bitmill.errors import VerificationError
+from bitmill.support.progress import report
 
 _TABLE_BITS: Final = 17  # small enough to stay in the cache, and to copy for each chunk
 # Chunks shrink towards the end, so that little work is left when the last byte lands. In core entries:
 _FIRST_CHUNK: Final = 24_000
 _LARGEST_CHUNK: Final = 40_000
 _SMALLEST_CHUNK: Final = 4_000
+_ENTRIES_FOR_REPORT: Final = 1 << 14
 
 
 def pack(data: bytes) -> bytes:
     """Return the packed form of a bitcode file, having checked that it unpacks."""
-    entries = read_entries(data)
-    packed = _Packer(entries).run(b"")
+    packed = _Packer(read_entries(data)).run(b"")
     unpacked = unpack(packed)
     if unpacked == data:
         return packed
+    entries = read_entries(data)
     if unpacked != write_entries(entries):
         raise VerificationError("the packed file does not unpack to its input")
     return _Packer(entries).run(data)  # the input has bits that no entry holds
@@ -63,12 +65,11 @@ class _Packer:
         self._entries = entries
         self._needed = NeededRecords(entries)
         self._model = ContextModel(Numbering())
-        self._bits = max(
-            SMALLEST_TABLE_BITS, min(bit_length(entries.starts[len(entries.codes)]), _TABLE_BITS)
-        )
+        self._bits = max(SMALLEST_TABLE_BITS, min(bit_length(entries.operand_count), _TABLE_BITS))
         self._extras = _encoder(new_tables(self._bits), self._model)
-        self._extras.is_core = False
+        self._extras.fields.is_core = False
         self._blocks = BlockWriter()
+        self._coded: i64 = 0
         self._omitted: i64 = 0  # pieces that the core has yet to be told of
 
     def run(self, original: bytes) -> bytes:
@@ -157,13 +158,16 @@ class _Packer:
             extras.abbreviation(entries.abbreviation(entry), code, stream.count)
         if code == SUB_BLOCK or code == END_BLOCK:
             self._omitted = 0
+        self._coded += 1
+        if self._coded % _ENTRIES_FOR_REPORT == 0:
+            report("packing", self._coded, len(entries.codes))
 
     def _number_metadata(self, core: EntryStream, entry: i64, is_core: bool) -> None:
         """Keep the core's numbering right, though it has only some of a block's metadata."""
         needed = self._needed
         if core.current != codes.METADATA_BLOCK:
             return
-        for piece in range(needed.first_pieces[entry], needed.first_pieces[entry + 1]):
+        for piece in range(needed.first_piece(entry), needed.first_piece(entry + 1)):
             if is_core:
                 self._flush(core)
             elif piece in needed.strings:

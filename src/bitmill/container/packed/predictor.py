@@ -21,10 +21,14 @@ NAMED: Final = 1 << 39  # a token with this bit names a value, and is a guess on
 LIVE_MASK: Final = (1 << 12) - 1
 
 _WORD: Final = 0xFFFFFFFF
-_HALF: Final = 1 << 15  # probabilities have 16 bits, and are stored less this, above a count of 4 bits
-_CERTAIN: Final = (1 << 15) - 40
-_SLOWEST: Final = 15
-_SHIFTS: Final = 0x5444_4444_3333_2221  # how slowly a probability moves: one digit for each count
+# A probability has 16 bits. Below it is how often it has moved, up to 15, times four: a place in _SHIFTS.
+_COUNT_BITS: Final = 6
+_COUNT_MASK: Final = 63
+_LAST_COUNT: Final = 60
+_SHIFTS: Final = 0x5444_4444_3333_2221  # how slowly it moves: one digit for each count
+_EVEN: Final = 1 << 15
+_CERTAIN: Final = (1 << 16) - 40
+_IMPOSSIBLE: Final = 39
 _POINT_BITS: Final = 40
 _POINT_MASK: Final = (1 << _POINT_BITS) - 1
 _STEP_BITS: Final = 16
@@ -33,6 +37,7 @@ _TRAILER: Final = b"\0\0\0\0\0"
 _TOKEN_SHIFT: Final = 16  # a slot holds a token, 13 bits to check its context, and 3 of confidence
 _CHECK_MASK: Final = 0xFFF8
 _SUREST: Final = 7
+_RAISED: Final = 0x7765_4333  # what a hit makes of each confidence
 _LONG_LENGTH: Final = 15
 
 
@@ -56,30 +61,38 @@ class Tables:
     """All that a predictor has learnt."""
 
     def __init__(self, probabilities: vec[i32], slots: vec[i64], memory: vec[i64]) -> None:
-        self.probabilities = probabilities
-        self.slots = slots
-        self.memory = memory
+        self.probabilities: Final = probabilities
+        self.slots: Final = slots
+        self.memory: Final = memory
 
     def copy(self) -> "Tables":
         """Return tables that can go on learning without changing these."""
         return Tables(self.probabilities[:], self.slots[:], self.memory[:])
-
-    def restore(self, saved: "Tables") -> None:
-        """Become a copy of other tables, which spares the page faults of making a new one."""
-        probabilities, slots, memory = self.probabilities, self.slots, self.memory
-        for index in range(len(probabilities)):
-            probabilities[index] = saved.probabilities[index]
-        for index in range(len(slots)):
-            slots[index] = saved.slots[index]
-        for index in range(len(memory)):
-            memory[index] = saved.memory[index]
 
 
 def new_tables(bits: i64) -> Tables:
     """Return tables that know nothing."""
     if bits < SMALLEST_TABLE_BITS or bits > LARGEST_TABLE_BITS:
         raise damaged("its model has an impossible size")
-    return Tables(vec[i32]([0] * (2 << bits)), filled(0, 1 << bits), filled(0, 1 << (bits - 2)))
+    return Tables(
+        vec[i32]([_EVEN << _COUNT_BITS] * (2 << bits)), filled(0, 1 << bits), filled(0, 1 << (bits - 2))
+    )
+
+
+def _adapted(state: i64, goal: i64) -> i32:
+    """Return a probability and its count once it has moved towards a goal."""
+    step = (goal - (state >> _COUNT_BITS)) >> (_SHIFTS >> (state & _COUNT_MASK) & 7)
+    return i32((state + (step << _COUNT_BITS) + 4 * i64(state & _COUNT_MASK < _LAST_COUNT)) & 0x7FFFFFFF)
+
+
+def _updated(slot: i64, context: i64, token: i64) -> i64:
+    """Return a slot once its context has seen a token."""
+    wanted, confidence = token << _TOKEN_SHIFT | (context >> 15) & _CHECK_MASK, slot & _SUREST
+    if slot - confidence == wanted:
+        return wanted | _RAISED >> 4 * confidence & _SUREST
+    if (slot ^ wanted) & _CHECK_MASK != 0:
+        return wanted | 2
+    return slot - confidence + (confidence >> 1) + 1 if confidence > 3 else wanted | 1
 
 
 @final
@@ -87,23 +100,20 @@ class Predictor(Channel):
     """Codes one section. It decodes `coded`, or encodes if there is none."""
 
     def __init__(self, tables: Tables, coded: bytes | None, live: vec[i64]) -> None:
-        self.tables = tables
-        self.encoding = coded is None
+        self.tables: Final = tables
+        self.encoding: Final = coded is None
         self.live = live
-        self.token: i64 = 0  # what `guess` found
         self.context: i64 = 0  # of the next `byte`
-        self._probabilities = tables.probabilities
-        self._probability_mask = len(tables.probabilities) - 1
-        self._slots = tables.slots
-        self._half_mask = (len(tables.slots) >> 1) - 1
-        self._memory = tables.memory
-        self._memory_mask = len(tables.memory) - 1
+        self._probabilities: Final = tables.probabilities
+        self._slots: Final = tables.slots
+        self._half_mask: Final[i64] = (len(tables.slots) >> 1) - 1
+        self._memory: Final = tables.memory
         self._long: i64 = 0
         self._short: i64 = 0
         self._range: i64 = _POINT_MASK
         self._point: i64 = 0  # the range's start when encoding, and the code's distance from it when decoding
-        self._output = BytesWriter()
-        self._input = (coded or b"") + _TRAILER
+        self._output: Final = BytesWriter()
+        self._input: Final = (coded or b"") + _TRAILER
         self._position: i64 = _POINT_BITS // 8
         if not self.encoding:
             self._point = int.from_bytes(self._input[: self._position], "big")
@@ -116,43 +126,59 @@ class Predictor(Channel):
 
     def recall(self, key: i64) -> i64:
         """Return what was last stored under a hash, or under one that collides with it."""
-        return self._memory[key & self._memory_mask]
+        return self._memory[key & (len(self._memory) - 1)]
 
     def store(self, key: i64, value: i64) -> None:
         """Remember a value."""
-        self._memory[key & self._memory_mask] = value
+        self._memory[key & (len(self._memory) - 1)] = value
 
     def bit(self, bit: bool, context: i64) -> bool:
-        """Code one decision."""
-        return self.tree(i64(bit), 1, context) != 0
+        """Code one decision. Its caller will branch on it, so this may as well."""
+        index = (context + 1) & (len(self._probabilities) - 1)
+        state = i64(self._probabilities[index])
+        split = self._range * (state >> _COUNT_BITS) >> 16
+        if not self.encoding:
+            bit = self._point < split
+        if bit:
+            self._range = split
+            self._probabilities[index] = _adapted(state, _CERTAIN)
+        else:
+            self._range -= split
+            self._point += split if self.encoding else -split
+            self._probabilities[index] = _adapted(state, _IMPOSSIBLE)
+        if self._range < _NARROW:
+            self._widen()
+        return bit
 
     def tree(self, value: i64, bits: i64, context: i64) -> i64:
         """Code a few bits, highest first, each in the context of those before.
 
         Decoded bits are unpredictable by design, so they steer arithmetic here, and no branch.
         """
-        probabilities = self._probabilities
+        if self.encoding:
+            return self._encode_tree(value, bits, context)
+        probabilities, width, point = self._probabilities, self._range, self._point
         node: i64 = 1
-        limit: i64 = 1 << bits
+        limit = node << (bits & 63)
         while node < limit:
-            index = (context + node) & self._probability_mask
+            index = (context + node) & (len(probabilities) - 1)
             state = i64(probabilities[index])
-            probability, count = state >> 4, state & _SLOWEST
-            split = self._range * (probability + _HALF) >> 16
-            if self.encoding:
-                bits -= 1
-                ones = -((value >> bits) & 1)
-                self._point += split & ~ones
-            else:
-                ones = (self._point - split) >> 63
-                self._point -= split & ~ones
-            self._range = split & ones | (self._range - split) & ~ones
-            probability += ((_CERTAIN ^ ~ones) - probability) >> ((_SHIFTS >> (4 * count)) & 7)
-            probabilities[index] = i32(probability << 4 | min(count + 1, _SLOWEST))
+            split = width * (state >> _COUNT_BITS) >> 16
+            ones = (point - split) >> 63
+            point -= split & ~ones
+            width = split if ones else width - split
+            probabilities[index] = _adapted(state, _IMPOSSIBLE ^ ones & (_CERTAIN ^ _IMPOSSIBLE))
             node = 2 * node - ones
-            if self._range < _NARROW:
-                self._widen()
+            if width < _NARROW:
+                width, point = width << _STEP_BITS, self._stepped(point)
+        self._range, self._point = width, point
         return node - limit
+
+    def _encode_tree(self, value: i64, bits: i64, context: i64) -> i64:
+        node: i64 = 1
+        for position in range(bits - 1, -1, -1):
+            node = 2 * node + i64(self.bit(value >> position & 1 != 0, context + node - 1))
+        return node - (1 << bits)
 
     def number(self, value: i64, context: i64) -> i64:
         """Code any 64-bit pattern: its length, and then the bits below the highest, four to a context."""
@@ -180,40 +206,37 @@ class Predictor(Channel):
         self.context = mix(self.context, value)
         return value
 
-    def guess(self, token: i64, long: i64, short: i64, field: i64) -> bool:
-        """Code whether the token is what either context saw last, and if so leave it in `token`.
+    def guess(self, token: i64, long: i64, short: i64, field: i64) -> i64:
+        """Code whether the token is what either context saw last. Return it if so, and otherwise NONE.
 
         After a miss, the caller spells the token out and passes it to `learn`.
         """
         slot = self._slots[self._short_index(short)]
-        confidence = self._confidence(slot, short)
-        self.token = slot >> _TOKEN_SHIFT
-        if confidence == _SUREST and self.bit(token == self.token, field):
-            return True
+        second, confidence = slot >> _TOKEN_SHIFT, self._confidence(slot, short)
+        if confidence == _SUREST and self.bit(token == second, field):
+            return second
         self._long, self._short = long, short
-        return self._guess_further(token, confidence, field)
+        return self._guess_further(token, second, confidence, field)
 
-    def _guess_further(self, token: i64, confidence: i64, field: i64) -> bool:
-        second = self.token
+    def _guess_further(self, token: i64, second: i64, confidence: i64, field: i64) -> i64:
         slot = self._slots[self._long & self._half_mask]
         first, first_confidence = slot >> _TOKEN_SHIFT, self._confidence(slot, self._long)
         state = field + 1 + (first_confidence << 3 | confidence)
         if first_confidence != 0 and (first != second or confidence == 0):
             if self.bit(token == first, state + 64):
-                self.token = first
-                self.learn(first)
-                return True
+                return self.learn(first)
             state += 128
         if confidence == 0 or confidence == _SUREST or not self.bit(token == second, state):
-            return False
-        self.learn(second)
-        return True
+            return NONE
+        return self.learn(second)
 
-    def learn(self, token: i64) -> None:
-        """Tell the contexts of the latest guess what the token was."""
+    def learn(self, token: i64) -> i64:
+        """Tell the contexts of the latest guess what the token was, and return it."""
         if 0 <= token < 2 * NAMED:
-            self._update(self._long & self._half_mask, self._long, token)
-            self._update(self._short_index(self._short), self._short, token)
+            long, short = self._long & self._half_mask, self._short_index(self._short)
+            self._slots[long] = _updated(self._slots[long], self._long, token)
+            self._slots[short] = _updated(self._slots[short], self._short, token)
+        return token
 
     def _confidence(self, slot: i64, context: i64) -> i64:
         if (slot ^ (context >> 15)) & _CHECK_MASK != 0:
@@ -225,24 +248,10 @@ class Predictor(Channel):
         """Short contexts have their own half, where the many long ones cannot push them out."""
         return (context & self._half_mask) + self._half_mask + 1
 
-    def _update(self, index: i64, context: i64, token: i64) -> None:
-        slot = self._slots[index]
-        wanted = token << _TOKEN_SHIFT | (context >> 15) & _CHECK_MASK
-        confidence = slot & _SUREST
-        if slot - confidence == wanted:
-            if confidence < _SUREST:
-                self._slots[index] = wanted | max(confidence + 1, 3)
-        elif (slot ^ wanted) & _CHECK_MASK != 0:
-            self._slots[index] = wanted | 2
-        elif confidence > 3:
-            self._slots[index] = slot - confidence + (confidence >> 1) + 1
-        else:
-            self._slots[index] = wanted | 1
-
     def _widen(self) -> None:
         self._range <<= _STEP_BITS
         if not self.encoding:
-            self._point = (self._point << _STEP_BITS | self._next_step()) & _POINT_MASK
+            self._point = self._stepped(self._point)
             return
         position = len(self._output)
         carry = self._point >> _POINT_BITS
@@ -254,11 +263,11 @@ class Predictor(Channel):
         write_u16_be(self._output, u16((self._point >> (_POINT_BITS - _STEP_BITS)) & 0xFFFF))
         self._point = (self._point & (_NARROW - 1)) << _STEP_BITS
 
-    def _next_step(self) -> i64:
+    def _stepped(self, point: i64) -> i64:
         if self._position >= len(self._input) - 1:
             raise damaged("a section ends too soon")
         self._position += 2
-        return i64(read_u16_be(self._input, self._position - 2))
+        return (point << _STEP_BITS | i64(read_u16_be(self._input, self._position - 2))) & _POINT_MASK
 
 
 def zigzag(difference: i64) -> i64:

@@ -10,6 +10,7 @@ from librt.strings import BytesWriter
 from mypy_extensions import i64, u8
 
 from bitmill.errors import InvalidInputError
+from bitmill.support.bits import bit
 
 TYPE_ID_BITS: Final = 24
 TYPE_ID_ESCAPE: Final = (1 << TYPE_ID_BITS) - 1
@@ -24,8 +25,8 @@ def damaged(what: str) -> InvalidInputError:
 
 def shifted_in(high: i64, bits: i64, low: i64) -> i64:
     """Return `high << bits | low` as a signed 64-bit pattern, which Python's own integers would outgrow."""
-    sign: i64 = 1 << (63 - bits)
-    return ((high & (sign - 1)) - (high & sign)) << bits | low
+    sign = bit(63 - bits)
+    return ((high & (sign - 1)) - (high & sign)) << (bits & 63) | low
 
 
 class Channel:

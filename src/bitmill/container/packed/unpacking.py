@@ -17,6 +17,7 @@ from bitmill.container.rewrite.numbering import Numbering
 from bitmill.container.rewrite.record_list import RecordList
 from bitmill.container.rewrite.writer import Writer
 from bitmill.stream.buffer import whole_buffer
+from bitmill.support.progress import report
 
 
 def read_blocks(data: bytes) -> list[tuple[int, bytes]]:
@@ -53,7 +54,7 @@ class _Unpacker:
         self._model = ContextModel(Numbering())
         self._header = open_stream(header, new_tables(header.parameter), self._model)
         self._extras = open_stream(extras, new_tables(extras.parameter), self._model)
-        self._extras.is_core = False
+        self._extras.fields.is_core = False
         self._chunks = chunks[::-1]
         self._chunk = self._header
         self._tables = self._header.coder.tables
@@ -68,14 +69,15 @@ class _Unpacker:
         if MAGIC in outline.suffix and self._header.capacity() > 0:
             self._header.code(0)  # the mark of joined files, from which the chunks' tables have learnt too
         extras.begin_chunk(0, extras.module_metadata)
-        writer = Writer()
+        writer, suffix = Writer(outline.prefix), outline.suffix
         for entry in range(len(outline.codes) - 1):
             if outline.codes[entry] == BODY:
                 body = self._next_body()
                 writer.write(body, 0, len(body.codes))
             else:
                 writer.write(outline, entry, entry + 1)
-        return outline.prefix + writer.output.getvalue() + outline.suffix
+        del outline  # to make room for the copy
+        return writer.finish(suffix)
 
     def _next_body(self) -> RecordList:
         while self._left <= 0:
@@ -88,6 +90,7 @@ class _Unpacker:
             self._left = section.parameter
         self._left -= 1
         self._bodies += 1
+        report("unpacking", self._bodies, len(self._model.numbering.bodies))
         body = RecordList(b"", b"")
         self._decode(self._chunk, body)
         while len(self._extras.blocks) > 1:

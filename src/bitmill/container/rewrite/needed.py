@@ -7,7 +7,7 @@ is whatever the back end acts on (see `requests`) and the arguments of intrinsic
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64
+from mypy_extensions import i64, u8
 
 from bitmill import requests
 from bitmill.container import codes
@@ -15,7 +15,7 @@ from bitmill.container.bitcode.metadata_strings import string_offsets
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records, characters
 from bitmill.container.rewrite.numbering import Numbering, is_global, signature_position
 from bitmill.container.rewrite.record_list import RecordList
-from bitmill.support.tables import NONE, filled
+from bitmill.support.tables import NONE
 
 # What becomes of an entry.
 UNUSED: Final = 0
@@ -46,17 +46,17 @@ class NeededRecords:
 
     def __init__(self, entries: RecordList) -> None:
         self.entries = entries
-        self.fates = filled(UNUSED, len(entries.codes))
+        self.fates = vec[u8]([UNUSED] * len(entries.codes))
         self.modules: i64 = 0
         self.names = _string_table(entries)
         self.names_used: i64 = 0  # the length of the part of the string table that globals refer to
         self.sources = vec[i64]()  # for each piece of metadata, the entry that defines it
-        self.first_pieces = filled(0, len(entries.codes) + 1)  # by entry: the pieces defined before it
         self.strings: dict[int, bytes] = {}  # the needed ones
         self.kept: set[int] = set()
         self.references: dict[int, list[int]] = {}  # by entry: (operand position, metadata or NONE)...
         self.values_before: dict[int, int] = {}  # by entry, for calls with references
         self._records = Records()
+        self._members = Records()
         self._numbering = Numbering()
         self._hints: set[int] = set()
         self._string_offsets: dict[int, vec[i64]] = {}
@@ -70,12 +70,24 @@ class NeededRecords:
         self._kinds: dict[int, int] = {}  # for each kind that is always needed, the entry that names it
         self._scan()
 
+    def first_piece(self, entry: i64) -> i64:
+        """Return how many pieces of metadata are defined before an entry."""
+        low: i64 = 0
+        high: i64 = len(self.sources)
+        while low < high:
+            middle = (low + high) >> 1
+            if self.sources[middle] < entry:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
     def _scan(self) -> None:
         entries = self.entries
         blocks = [NONE]
         entry: i64 = 0
         while entry < len(entries.codes):
-            code, block = entries.codes[entry], entries.opens(entry)
+            code, block = entries.code(entry), entries.opens(entry)
             if block in _USELESS_BLOCKS or block in _STRUCTURAL_BLOCKS:
                 for inner in range(entry, entries.after(entry)):
                     self.fates[inner] = UNUSED if block in _USELESS_BLOCKS else STRUCTURE
@@ -94,8 +106,6 @@ class NeededRecords:
             if code == END_BLOCK and blocks.pop() == codes.MODULE_BLOCK:
                 self._end_header()
             entry += 1
-        for entry in range(len(entries.codes)):
-            self.first_pieces[entry + 1] = max(self.first_pieces[entry], self.first_pieces[entry + 1])
         self._keep_enclosing_blocks()
 
     def _find_kinds(self, block: i64) -> None:
@@ -191,7 +201,6 @@ class NeededRecords:
 
     def _metadata(self, entry: i64, code: i64) -> None:
         records = self._records
-        self.first_pieces[entry] = len(self.sources)
         if code == codes.METADATA_STRINGS and self.entries.has_blob(entry):
             self._string_offsets[entry] = string_offsets(records.blob, records.at(0), records.at(1))
             for _ in range(records.at(0)):
@@ -203,22 +212,17 @@ class NeededRecords:
             self._global_attachments.append(entry)
         elif codes.defines_metadata(code):
             self.sources = append(self.sources, entry)
-        self.first_pieces[entry + 1] = len(self.sources)
 
     def _attachment(self, entry: i64) -> None:
-        entries = self.entries
+        operands = self._records.operands
         for position in range(2, self._records.count, 2):
-            number = entries.operands[entries.starts[entry] + position]
+            number = operands[position]
             node = self._piece(number)
-            if (kind := entries.operands[entries.starts[entry] + position - 1]) in self._kinds:
+            if (kind := operands[position - 1]) in self._kinds:
                 self.fates[entry] = self.fates[self._kinds[kind]] = NEEDED
                 self._refer(entry, position, number)
-            elif (
-                node != NONE
-                and self._is_node(node)
-                and entries.starts[self.sources[node] + 1] > entries.starts[self.sources[node]]
-            ):
-                first = self._piece(entries.operands[entries.starts[self.sources[node]]] - 1)
+            elif node != NONE and self._is_node(node):
+                first = self._piece(self.entries.first_operand(self.sources[node]) - 1)
                 if first != NONE and self._says_weights(first):
                     self.fates[entry] = NEEDED
                     self._refer(entry, position, number)
@@ -248,7 +252,7 @@ class NeededRecords:
     def _string(self, piece: i64) -> bytes | None:
         entry = self.sources[piece]
         if entry in self._string_offsets:
-            offsets, index = self._string_offsets[entry], piece - self.first_pieces[entry]
+            offsets, index = self._string_offsets[entry], piece - self.first_piece(entry)
             return self.entries.blobs[entry][offsets[index] : offsets[index + 1]]
         if self.entries.codes[entry] != codes.METADATA_OLD_STRING:
             return None
@@ -258,7 +262,7 @@ class NeededRecords:
 
     def _refer(self, entry: i64, position: i64, number: i64) -> None:
         """Note a reference, and keep all that it leads to."""
-        entries = self.entries
+        entries, members = self.entries, self._members
         work = [(entry, position, number)]
         while work:
             entry, position, number = work.pop()
@@ -273,9 +277,9 @@ class NeededRecords:
             if source not in self._string_offsets:
                 self.fates[source] = NEEDED
             if self._is_node(piece):
-                for index in range(entries.starts[source], entries.starts[source + 1]):
-                    member = (entries.operands[index] & codes.VALUE_NUMBER_MASK) - 1
-                    work.append((source, index - entries.starts[source], member))
+                entries.load(source, members)
+                for index in range(members.count):
+                    work.append((source, index, (members.operands[index] & codes.VALUE_NUMBER_MASK) - 1))
 
     def _keep_enclosing_blocks(self) -> None:
         entries = self.entries

@@ -79,14 +79,15 @@ class Numbering:
         """Whether an instruction has a result."""
         if code == codes.CALL or code == codes.INVOKE or code == codes.CALL_BRANCH:
             result = self.member(records.optional(signature_position(code, records)), 0)
-            return self._kind(result) != codes.TYPE_VOID
+            return self.kind(result) != codes.TYPE_VOID
         return (
             code > codes.CALL_BRANCH
             or code == codes.CATCH_SWITCH
             or (codes.TERMINATORS | _EFFECTS) >> code & 1 == 0
         )
 
-    def _kind(self, type: i64) -> i64:
+    def kind(self, type: i64) -> i64:
+        """Return the code of a type's record, or NONE."""
         return self._kinds[type] if 0 <= type < len(self._kinds) else i64(NONE)
 
     def _add_type(self, code: i64, records: Records) -> None:
@@ -99,7 +100,7 @@ class Numbering:
         elif code == codes.TYPE_FUNCTION:
             for index in range(1, records.count):
                 self._members = append(self._members, records.operands[index])
-                is_metadata = self._kind(records.operands[index]) == codes.TYPE_METADATA
+                is_metadata = self.kind(records.operands[index]) == codes.TYPE_METADATA
                 if is_metadata and 0 <= index - 2 < _MASKED_PARAMETERS:
                     mask |= 1 << (index - 2)
         self._kinds = append(self._kinds, code)

@@ -14,10 +14,12 @@ from bitmill.container.bitcode.top_level import MAGIC
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records, several_modules
 from bitmill.container.rewrite.needed import HINT, UNUSED, NeededRecords
 from bitmill.container.rewrite.record_list import RecordList
+from bitmill.container.rewrite.writer import Writer
+from bitmill.support.progress import report
 from bitmill.support.tables import NONE
 
 
-def strip(entries: RecordList) -> RecordList:
+def strip(entries: RecordList) -> bytes:
     """Return the stripped module."""
     needed = NeededRecords(entries)
     if needed.modules > 1 or MAGIC in entries.suffix:
@@ -29,13 +31,13 @@ def strip(entries: RecordList) -> RecordList:
 class _Stripper:
     def __init__(self, needed: NeededRecords) -> None:
         self._needed = needed
-        self._result = RecordList(MAGIC, b"")
+        self._writer = Writer(MAGIC)
         self._records = Records()
         self._numbers = _renumber(needed)
         self._instructions: list[int] = []  # the new index of each of the function's instructions
         self._kept_instructions: i64 = 0
 
-    def run(self) -> RecordList:
+    def run(self) -> bytes:
         entries = self._needed.entries
         blocks = [NONE]
         for entry in range(len(entries.codes)):
@@ -46,17 +48,18 @@ class _Stripper:
                     self._instructions, self._kept_instructions = [], 0
             self._entry(entry, code, blocks[-1])
             if code == END_BLOCK:
+                report("stripping", entry, len(entries.codes))
                 blocks.pop()
-        return self._result
+        return self._writer.finish(b"")
 
     def _entry(self, entry: i64, code: i64, block: i64) -> None:
         needed, records = self._needed, self._records
-        fate = needed.fates[entry]
+        fate = i64(needed.fates[entry])
         if block == codes.FUNCTION_BLOCK and code >= 0 and codes.is_instruction(code):
             self._instructions.append(self._kept_instructions if fate != HINT else NONE)
             self._kept_instructions += int(fate != HINT)
-        if needed.first_pieces[entry] < needed.first_pieces[entry + 1]:
-            for piece in range(needed.first_pieces[entry], needed.first_pieces[entry + 1]):
+        if block == codes.METADATA_BLOCK and needed.first_piece(entry) < needed.first_piece(entry + 1):
+            for piece in range(needed.first_piece(entry), needed.first_piece(entry + 1)):
                 if piece in self._numbers:
                     self._metadata(entry, code, piece)
         elif fate == UNUSED or fate == HINT:
@@ -65,13 +68,11 @@ class _Stripper:
             self._attachment(entry, code)
         elif code >= 0 and (block == codes.METADATA_BLOCK or entry in needed.values_before):
             self._redirect(entry, 0)
-            self._result.add(code, UNABBREVIATED_ID, records, False)
+            self._writer.entry(code, UNABBREVIATED_ID, records)
         else:
             if block == codes.STRING_TABLE_BLOCK:
                 records.blob = records.blob[: needed.names_used]
-            self._result.add(
-                code, needed.entries.abbreviation(entry), records, needed.entries.has_blob(entry)
-            )
+            self._writer.entry(code, needed.entries.abbreviation(entry), records)
 
     def _metadata(self, entry: i64, code: i64, piece: i64) -> None:
         records = self._records
@@ -82,7 +83,7 @@ class _Stripper:
             self._redirect(entry, 1)
         elif code != codes.METADATA_VALUE:  # debug information, which an empty node stands for
             code, records.count = codes.METADATA_NODE, 0
-        self._result.add(code, UNABBREVIATED_ID, records, False)
+        self._writer.entry(code, UNABBREVIATED_ID, records)
 
     def _redirect(self, entry: i64, bias: i64) -> None:
         references = self._needed.references.get(entry, [])
@@ -105,7 +106,7 @@ class _Stripper:
             records.operands[records.count] = records.operands[references[index] - 1]
             records.operands[records.count + 1] = self._numbers.get(references[index + 1], 0)
             records.count += 2
-        self._result.add(code, UNABBREVIATED_ID, records, False)
+        self._writer.entry(code, UNABBREVIATED_ID, records)
 
 
 def _is_attachment(block: i64, code: i64) -> bool:

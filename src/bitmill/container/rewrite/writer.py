@@ -1,6 +1,6 @@
 """Write entries as LLVM's bitstream, in the shortest encoding that their abbreviations allow."""
 
-from typing import final
+from typing import Final, final
 
 from librt.strings import BytesWriter
 from mypy_extensions import i64, u8
@@ -17,9 +17,9 @@ from bitmill.errors import InvalidInputError
 
 def write_entries(entries: RecordList) -> bytes:
     """Return the file that a record list describes."""
-    writer = Writer()
+    writer = Writer(entries.prefix)
     writer.write(entries, 0, len(entries.codes))
-    return entries.prefix + writer.output.getvalue() + entries.suffix
+    return writer.finish(entries.suffix)
 
 
 def _misfit() -> InvalidInputError:
@@ -30,8 +30,10 @@ def _misfit() -> InvalidInputError:
 class Writer:
     """Builds the blocks of a bitcode file."""
 
-    def __init__(self) -> None:
-        self.output = BytesWriter()
+    def __init__(self, prefix: bytes) -> None:
+        self.output: Final = BytesWriter()
+        self.output.write(prefix)
+        self._origin: Final[i64] = len(prefix)
         self._records = Records()
         self._pending: i64 = 0
         self._pending_bits: i64 = 0
@@ -42,6 +44,25 @@ class Writer:
         """Append a range of entries."""
         for entry in range(start, end):
             self.entry(entries.load(entry, self._records), entries.abbreviation(entry), self._records)
+
+    def finish(self, suffix: bytes) -> bytes:
+        """Return the file, which ends in some bytes after its blocks."""
+        self.output.write(suffix)
+        return self.output.getvalue()
+
+    def suits(self, chosen: i64, records: Records) -> bool:
+        """Whether operands that have changed still fit the abbreviation that they had."""
+        if chosen < form.FIRST_DEFINED_ID:
+            return True
+        abbreviation = self._scope.abbreviations[chosen - form.FIRST_DEFINED_ID]
+        fields = abbreviation.fields
+        for index in range(records.count):
+            field = 2 * (index + 1) if index + 1 < abbreviation.scalars else i64(len(fields) - 2)
+            encoding, width, value = fields[field], fields[field + 1], records.operands[index]
+            is_fixed = encoding == form.FIXED or (encoding == form.VBR and width == 0)
+            if (is_fixed and value >> width != 0) or (encoding == form.LITERAL and value != width):
+                return False
+        return True
 
     def entry(self, code: i64, abbreviation: i64, records: Records) -> None:
         """Append one entry, whose operands a cursor holds."""
@@ -77,7 +98,7 @@ class Writer:
         self._fixed(value, width)
 
     def _align(self) -> None:
-        self._fixed(0, -(8 * len(self.output) + self._pending_bits) & (form.WORD_BITS - 1))
+        self._fixed(0, -(8 * (len(self.output) - self._origin) + self._pending_bits) & (form.WORD_BITS - 1))
 
     def enter(self, block: i64, width: i64) -> None:
         """Start a block whose abbreviation ids have a width."""

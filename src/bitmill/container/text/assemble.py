@@ -25,7 +25,7 @@ def assemble(text: bytes) -> bytes:
     """Return the bitcode of a text. Only the reader finds all that can be wrong with it."""
     module = ParsedModule(text + PADDING)
     module.parse()
-    writer, cursor = Writer(), Cursor(module.context)
+    writer, cursor = Writer(MAGIC), Cursor(module.context)
     _write_identification(writer)
     writer.enter(codes.MODULE_BLOCK, _ID_WIDTH)
     cursor.open(module.header, codes.MODULE_BLOCK)
@@ -38,7 +38,7 @@ def assemble(text: bytes) -> bytes:
             writer.leave()
     writer.leave()
     _write_names(writer, module.symbols.string_table())
-    return MAGIC + writer.output.getvalue()
+    return writer.finish(b"")
 
 
 def _copy(cursor: Cursor, writer: Writer) -> None:
