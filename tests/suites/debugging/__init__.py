@@ -23,7 +23,7 @@ STOPS = 60
 LEVELS = ("-O2", "-O1", "-O3", "-Os", "-O0")
 SCRIPT = Path(__file__).parent / "probe.gdb"
 TRAPS = {"x86_64": "int3; nop", "aarch64": "brk #0"}
-STATEMENT = re.compile(r"(?m)^(?=\s+(?:if \(|for \([gpl]_|return |[gpl]_\d+[^;=]* [-+|&^]?= |\(\*))")
+STATEMENT = re.compile(r"(?<=[;{} ]\n)(?= +(?:if \(|for \([gpl]_|return |[gpl]_\d+[^;=]* [-+|&^]?= |\(\*))")
 
 Probes = list[tuple[int, dict[str, int]]]
 

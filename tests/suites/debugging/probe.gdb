@@ -32,9 +32,8 @@ def probe(stops):
             return
         frame, found = gdb.newest_frame(), {}
         line = frame.find_sal().line
-        for _ in range(2):
-            variables(frame, found)
-            frame = frame.older()
+        for seen in filter(None, (frame, frame.older())):
+            variables(seen, found)
         print("PROBE", json.dumps([line, found]))
         if "aarch64" in frame.architecture().name():
             gdb.execute("set $pc += 4")
