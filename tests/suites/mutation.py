@@ -19,10 +19,11 @@ from functools import cache, lru_cache
 from pebble import ProcessExpired, ProcessPool
 
 import bitmill
+from bitmill.container import codes
 from bitmill.container.bitcode.abbreviations import UNABBREVIATED_ID
 from bitmill.container.packed.framing import BlockWriter
 from bitmill.container.packed.unpacking import read_blocks
-from bitmill.container.records import Records
+from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.container.rewrite.record_list import RecordList, read_entries
 from bitmill.container.rewrite.writer import write_entries
 from tests.suites.text import printed
@@ -34,6 +35,7 @@ BATCH = 250
 BATCH_SECONDS = 120
 MEMORY_BYTES = 4 << 30
 LONGEST_MESSAGE = 1000
+DEBUG_SHARE = 5  # every so many cases damage debug information
 FAULT = "fault"
 SOURCES = ("tests/container/sample.c", "tests/container/sample.cpp", "tests/container/sample.ll")
 EDGES = (
@@ -74,6 +76,36 @@ def _entries(original: bytes) -> RecordList:
     return read_entries(bitmill.pack(original, strip=True, bitcode=True))
 
 
+@cache
+def described() -> list[bytes]:
+    """Return small modules with debug information of each kind."""
+    c, cpp = (ROOT / f"tests/dwarf/programs/tour.{suffix}" for suffix in ("c", "cpp"))
+    one, other = TARGETS.values()
+    modules = [
+        bitcode(one, c, "-g"),
+        bitcode(other, c, "-O0", "-g"),
+        bitcode(other, c, "-gdwarf-4", clang=14),
+    ]
+    modules += [bitcode(one, cpp, "-O0", "-g", clang=14), bitcode(other, cpp, "-g", "-O1", clang=19)]
+    return [module.read_bytes() for module in modules]
+
+
+@lru_cache(64)
+def _debug_entries(original: bytes) -> tuple[RecordList, list[int]]:
+    """Return a module's entries, and those that are nodes, attachments, locations or debug records."""
+    entries, blocks, found = read_entries(original), [], []
+    for entry, code in enumerate(entries.codes):
+        if code == SUB_BLOCK:
+            blocks.append(entries.opens(entry))
+        elif code == END_BLOCK:
+            blocks.pop()
+        elif code >= 0 and not entries.has_blob(entry):
+            is_in_body = blocks[-1] == codes.FUNCTION_BLOCK and not codes.is_instruction(code)
+            if is_in_body or blocks[-1] in (codes.METADATA_BLOCK, codes.ATTACHMENT_BLOCK):
+                found.append(entry)
+    return entries, found
+
+
 @lru_cache(64)
 def _blocks(original: bytes) -> list[tuple[int, bytes]]:
     return read_blocks(bitmill.pack(original))
@@ -93,11 +125,31 @@ def damage_bytes(data: bytes, chance: random.Random) -> bytes:
 
 def damage_records(original: bytes, chance: random.Random) -> bytes:
     """Change a few records, and write a sound bitstream, so that the damage reaches the IR and the passes."""
-    entries, records = _entries(original), Records()
-    result = RecordList(entries.prefix, b"")
+    entries = _entries(original)
     candidates = [
         entry for entry, code in enumerate(entries.codes) if code >= 0 and not entries.has_blob(entry)
     ]
+    return _rewritten(entries, candidates, _damage_record, chance) or original
+
+
+def damage_debug_information(original: bytes, chance: random.Random) -> bytes:
+    """As `damage_records`, but keep the debug information, and aim at that."""
+    entries, candidates = _debug_entries(original)
+    return _rewritten(entries, candidates, _damage_node, chance) or original
+
+
+def _damage_node(code: int, records: Records, chance: random.Random) -> int:
+    """Most fields name nodes, and one that names a neighbour may well close a cycle."""
+    if records.count == 0 or chance.random() < 0.4:
+        return _damage_record(code, records, chance)
+    position, other = chance.randrange(records.count), chance.randrange(records.count)
+    near = records.operands[chance.choice([position, other])] & 0xFFFF
+    records.operands[position] = max(near + chance.randint(-4, 4), 0)
+    return code
+
+
+def _rewritten(entries: RecordList, candidates: list[int], damage: Callable, chance: random.Random) -> bytes:
+    result, records = RecordList(entries.prefix, b""), Records()
     victims = set(chance.sample(candidates, chance.choice([1, 1, 2, 3])))
     for entry in range(len(entries.codes)):
         code = entries.load(entry, records)
@@ -107,11 +159,11 @@ def damage_records(original: bytes, chance: random.Random) -> bytes:
             for _ in range(chance.choice([0, 2])):
                 result.add(code, UNABBREVIATED_ID, records, False)
         else:
-            result.add(_damage_record(code, records, chance), UNABBREVIATED_ID, records, False)
+            result.add(damage(code, records, chance), UNABBREVIATED_ID, records, False)
     try:
         return write_entries(result)
     except bitmill.InvalidInputError:  # the damage was to the block info that later records rely on
-        return original
+        return b""
 
 
 def _damage_record(code: int, records: Records, chance: random.Random) -> int:
@@ -190,6 +242,8 @@ def _pack(data: bytes) -> None:
 def run_case(number: int) -> str:
     """Return "compiled" or "refused". Any other ending raises."""
     chance = random.Random(number)
+    if number % DEBUG_SHARE == 0:
+        return compile_damaged(damage_debug_information(chance.choice(described()), chance))
     damage = chance.choice([damage_bytes, damage_records, damage_records, damage_records, damage_packed])
     data = damage(chance.choice(originals()), chance)
     besides: list[Callable[[bytes], object]] = [_show, _pack if damage != damage_packed else bitmill.unpack]
@@ -246,6 +300,7 @@ def main() -> int:
     options = parser.parse_args()
     run = run_text_case if options.text else run_case
     originals()
+    described()
     numbers = range(options.first, options.first + options.count)
     batches = [numbers[start : start + BATCH] for start in range(0, len(numbers), BATCH)]
     endings: Counter[str] = Counter()

@@ -25,7 +25,19 @@ def describe_subprogram(catalogue: Catalogue, entry: i64, node: i64) -> None:
     add_subprogram_children(catalogue, entry, node)
     if not is_definition:
         types.add_parameter_types(catalogue, entry, signature_of(nodes, node))
-        return
+
+
+def abstract_instance(catalogue: Catalogue, subprogram: i64) -> i64:
+    """Return the entry of a function that is inlined. It has all the variables that it keeps, in their order."""
+    entry = catalogue.abstract_if_any(subprogram)
+    if entry == NONE:
+        entry = catalogue.abstract(subprogram)
+        _add_abstract_locals(catalogue, subprogram)
+    return entry
+
+
+def _add_abstract_locals(catalogue: Catalogue, node: i64) -> None:
+    nodes = catalogue.nodes
     retained = nodes.reference(node, di.SUBPROGRAM_RETAINED)
     for position in range(nodes.size(retained)):
         local = nodes.reference(retained, position)

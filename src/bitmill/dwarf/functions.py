@@ -90,7 +90,7 @@ class FunctionWriter:
         items = function.items
         for index in range(i64(0), len(items), ITEM_FIELDS):
             if items[index] == item.INLINED_CALL and items[index + 2] == function.subprogram:
-                return self._catalogue.abstract(function.subprogram)
+                return declarations.abstract_instance(self._catalogue, function.subprogram)
         return self._catalogue.abstract_if_any(function.subprogram)
 
     def _describe_function(self, function: Description, entry: i64, origin: i64) -> None:
@@ -166,7 +166,7 @@ class FunctionWriter:
         catalogue, entries, nodes = self._catalogue, self._entries, self._catalogue.nodes
         entry = entries.add(parent)
         entries.open(entry, tags.TAG_INLINED_SUBROUTINE)
-        entries.reference(dw.AT_ABSTRACT_ORIGIN, catalogue.abstract(callee))
+        entries.reference(dw.AT_ABSTRACT_ORIGIN, declarations.abstract_instance(catalogue, callee))
         entries.unsigned(
             dw.AT_CALL_FILE, catalogue.file_number(di.file_of(nodes, nodes.field(call, di.LOCATION_SCOPE)))
         )

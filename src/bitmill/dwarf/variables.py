@@ -81,11 +81,13 @@ class GlobalVariables:
 
     def _add_value(self, node: i64, parts: list[tuple[int, int, int, int]]) -> None:
         catalogue, nodes, expression = self._catalogue, self._catalogue.nodes, parts[0][2]
+        type = nodes.reference(node, di.GLOBAL_TYPE)
         if parts[0][3] == NONE and nodes.size(expression) == _CONSTANT_FIELDS:
-            type = nodes.reference(node, di.GLOBAL_TYPE)
             number, bits = nodes.field(expression, 2), di.size_of(nodes, type)
             values.add_integer(catalogue, dw.AT_CONST_VALUE, number, bits, values.is_signed(nodes, type))
-        elif self._write_parts(sorted(parts, key=lambda part: part[0]) if len(parts) > 1 else parts):
+        elif self._write_parts(
+            sorted(parts, key=lambda part: part[0]) if len(parts) > 1 else parts, di.size_of(nodes, type)
+        ):
             entries, relocations = catalogue.entries, self._relocations
             entries.attribute(dw.AT_LOCATION, dw.FORM_EXPRLOC)
             write_unsigned(entries.out, len(self._out))
@@ -93,7 +95,7 @@ class GlobalVariables:
                 entries.relocate(relocations[index], relocations[index + 1], relocations[index + 2], 0)
             entries.out.write(self._out.getvalue())
 
-    def _write_parts(self, parts: list[tuple[int, int, int, int]]) -> bool:
+    def _write_parts(self, parts: list[tuple[int, int, int, int]], whole: i64) -> bool:
         out, written = self._out, i64(0)
         out.truncate(0)
         self._relocations.clear()
@@ -109,6 +111,8 @@ class GlobalVariables:
             if size != di.WHOLE:
                 write_piece(out, size)
             written = offset + size
+        if written < whole:
+            write_piece(out, whole - written)
         return True
 
     def _write_address(self, variable: ir.Global) -> None:

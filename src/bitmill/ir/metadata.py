@@ -47,11 +47,18 @@ class Metadata:
         self.blobs: Final[list[bytes]] = []
         self.constants = _NO_CONSTANTS
         self.constant_count: i64 = 0  # the module's
+        # The module's tables, for its first so many nodes: all of them, unless some are omitted.
+        self._inherited: i64 = 0
+        self._outer_starts = NO_IDS
+        self._outer_pool = NO_IDS
         self._runs: Final = Stack()  # after each omission: the next number, and its place in `starts`
 
     def extend(self, outer: "Metadata") -> None:
-        """Forget all nodes, and number new ones on from a module's."""
-        self.outer, self.constants, self.constant_count = outer, outer.constants, outer.constant_count
+        """Forget all nodes, and number new ones on from a module's, which is complete."""
+        if outer is not self.outer:
+            self.outer, self.constants, self.constant_count = outer, outer.constants, outer.constant_count
+            self._inherited = i64(0) if outer._runs.size else outer.end
+            self._outer_starts, self._outer_pool = outer.starts.items, outer.pool.items
         self.first = self.end = outer.end
         self.starts.size = self.pool.size = self._runs.size = 0
         if len(self.blobs):
@@ -70,23 +77,26 @@ class Metadata:
 
     def kind(self, node: i64) -> i64:
         """Return a node's kind."""
-        table = self._holder(node)
-        start = table.start(node)
-        return table.pool.items[start] if start != NONE else i64(NONE)
+        if 0 <= node < self._inherited:
+            return self._outer_pool[self._outer_starts[node]]
+        return self._own_word(node, 0, NONE)
 
     def size(self, node: i64) -> i64:
         """Return how many fields a node has."""
-        table = self._holder(node)
-        start = table.start(node)
-        return table.pool.items[start + 1] if start != NONE else i64(0)
+        if 0 <= node < self._inherited:
+            return self._outer_pool[self._outer_starts[node] + 1]
+        return self._own_word(node, 1, 0)
 
     def field(self, node: i64, position: i64) -> i64:
         """Return a field that is a number. One that the node lacks is 0."""
-        table = self._holder(node)
-        start = table.start(node)
-        if start == NONE or position >= table.pool.items[start + 1]:
-            return 0
-        return table.pool.items[start + HEADER_FIELDS + position]
+        if 0 <= node < self._inherited:
+            start = self._outer_starts[node]
+            return (
+                self._outer_pool[start + HEADER_FIELDS + position]
+                if position < self._outer_pool[start + 1]
+                else i64(0)
+            )
+        return self._own_word(node, HEADER_FIELDS + position, 0)
 
     def reference(self, node: i64, position: i64) -> i64:
         """Return the node that a field names, or NONE."""
@@ -131,6 +141,17 @@ class Metadata:
         """Return where the pool has one of the table's own nodes, or NONE."""
         index = self._index(node) if self._runs.size else node - self.first
         return self.starts.items[index] if 0 <= index < self.starts.size else i64(NONE)
+
+    def _own_word(self, node: i64, index: i64, default: i64) -> i64:
+        start = self.start(node)
+        if start != NONE:
+            return (
+                self.pool.items[start + index]
+                if index < HEADER_FIELDS + self.pool.items[start + 1]
+                else default
+            )
+        outer = self.outer
+        return outer._own_word(node, index, default) if outer is not None and node < self.first else default
 
     def _holder(self, node: i64) -> "Metadata":
         outer = self.outer

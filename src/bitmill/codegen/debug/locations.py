@@ -43,6 +43,7 @@ class Locator:
         self._writer: Final = writer
         self._ranges: Final = ranges
         self._parts: Final = Stack()  # by offset
+        self._size: i64 = 0  # in bits, of a variable that has parts
         self._first_range: i64 = 0
         self._span: i64 = NONE  # of the scope, that the latest range ends in
 
@@ -110,7 +111,7 @@ class Locator:
 
     def _fit_parts(self, size: i64, has_memory: bool) -> None:
         """Cut the parts to the variable. While one is elsewhere, those between its neighbours may still be in memory."""
-        old = self._parts.copy()
+        old, self._size = self._parts.copy(), size
         self._parts.clear()
         for part in range(i64(0), len(old), _PART_FIELDS):
             if old[part] < size:
@@ -193,6 +194,8 @@ class Locator:
                     write_piece(writer.out, parts[part + 1])
                     written = parts[part] + parts[part + 1]
                 end = writer.until
+            if 0 < written < self._size:  # gdb would show the rest as zeros
+                write_piece(writer.out, self._size - written)
             if written:
                 self._add_range(start, end, expression)
             start = end

@@ -43,12 +43,12 @@ class Variables:
         self._nodes = Metadata()
 
     def find(self, nodes: Metadata) -> None:
-        """List those that have bindings, and those that the function keeps. An inlined call keeps its parameters."""
+        """List those that the function keeps, and those that have bindings. Its callees' others are only abstract."""
         self._nodes, self.count = nodes, 0
         self._known.clear(self._bindings.count)
-        for number in range(self._scopes.count):
-            if not self._scopes.items[number].is_block:
-                self._add_retained(self._scopes.items[number])
+        for node in nodes.members(nodes.reference(self._scopes.items[0].node, di.SUBPROGRAM_RETAINED)):
+            if nodes.kind(node) == di.LOCAL_VARIABLE or nodes.kind(node) == di.LABEL:
+                self._variable(node, NONE)
         for number in range(self._bindings.count):
             binding = self._bindings.items[number]
             variable = self._variable(binding.variable, binding.inlined_at)
@@ -58,16 +58,6 @@ class Variables:
             else:
                 self._bindings.items[variable.last_binding].next = number
             variable.last_binding = number
-
-    def _add_retained(self, scope: Scope) -> None:
-        nodes = self._nodes
-        retained = nodes.reference(scope.node, di.SUBPROGRAM_RETAINED)
-        for position in range(nodes.size(retained)):
-            node = nodes.reference(retained, position)
-            kind = nodes.kind(node)
-            is_parameter = kind == di.LOCAL_VARIABLE and nodes.field(node, di.LOCAL_ARGUMENT) != 0
-            if is_parameter or (scope.parent == NONE and kind in (di.LOCAL_VARIABLE, di.LABEL)):
-                self._variable(node, scope.inlined_at)
 
     def _variable(self, node: i64, inlined_at: i64) -> Variable:
         number, nodes = self._known.get(node, inlined_at), self._nodes
