@@ -26,7 +26,7 @@ CLANG_BUILDS = {
     "intrinsics.c": ((X86_64,), ("-O2",)),
 }
 AS_TEXT = ("systems-x86_64-O2", "systems-x86_64-O3-g", "objects-aarch64-O0")
-RUST_LEVELS = ("0", "2")
+RUST_BUILDS = {"O0": ["-Copt-level=0"], "O2": ["-Copt-level=2"], "O2-g": ["-Copt-level=2", "-g"]}
 
 
 def main(scratch: Path) -> None:
@@ -47,8 +47,8 @@ def main(scratch: Path) -> None:
                 name = f"{Path(source).stem}-{target}{flags.replace(' ', '')}"
                 make(name, llvm("clang"), f"--target={target.triple}", *common, *flags.split(), source)
     rustc = "rustc", "--edition=2021", "--crate-type=lib", "--emit=llvm-bc", f"--target={X86_64.triple}"
-    for level in RUST_LEVELS:
-        make(f"values-{X86_64}-O{level}", *rustc, f"-Copt-level={level}", "values.rs")
+    for name, words in RUST_BUILDS.items():
+        make(f"values-{X86_64}-{name}", *rustc, *words, f"--remap-path-prefix={scratch}=.", "values.rs")
     for name in AS_TEXT:
         text = call(llvm("llvm-dis"), "-o", "-", stdin=bitmill.unpack(HERE / "modules" / f"{name}.mill"))
         (HERE / "modules" / f"{name}.ll.xz").write_bytes(lzma.compress(text))

@@ -117,8 +117,10 @@ harmless: steers passes that ran before the bitcode was written
     sanitize_alloc_token, sanitize_hwaddress, sanitize_memory, sanitize_numerical_stability,
     sanitize_realtime, sanitize_realtime_blocking, sanitize_thread, sanitize_type, skipprofile,
     use-sample-profile
+honoured: the call is never shared with another path
+    nomerge
 harmless: changes only speed, or how easily the code is debugged
-    hot, min-legal-vector-width, no-inline-line-tables, nomerge, nooutline, optdebug, optnone,
+    hot, min-legal-vector-width, no-inline-line-tables, nooutline, optdebug, optnone,
     prefer-vector-width, tune-cpu
 harmless: concerns threads that run in lockstep, as on a GPU
     convergent, nodivergencesource, noduplicate
@@ -259,8 +261,10 @@ harmless: allows an omission, or changes only speed
     CG Profile, CSProfileSummary, MaxTLSAlign, ProfileSummary, SkipRaxSetup
 harmless: describes the C library to the optimiser
     wchar_size
-harmless: debug information is not emitted
-    CodeView, Debug Info Version, Dwarf Version, DWARF64
+honoured: they say whether there is debug information, and in which version of DWARF to write it
+    Debug Info Version, Dwarf Version
+harmless: the debug information is written as 32-bit DWARF
+    CodeView, DWARF64
 harmless: LLVM ignores it on these targets
     cfguard, eh-asynch, ehcontguard, import-call-optimization, ms-kernel, no-stack-arg-probe, target-abi,
     winx64-eh-unwindv2
@@ -300,7 +304,7 @@ honoured: an object lists the libraries for the linker, and other outputs are li
     llvm.dependent-libraries
 honoured: the section of -frecord-command-line
     llvm.commandline
-harmless: debug information is not emitted
+harmless: at most it goes into the debug information, and the code is right without it
     llvm.dbg.cu, llvm.pseudo_probe_desc
 harmless: a remark on the compiler, which no program or linker reads
     llvm.ident, llvm.stats
@@ -319,7 +323,7 @@ honoured: a variable's section is kept if and only if that of the other global i
     associated
 honoured: the linker leaves a variable's section out
     exclude
-harmless: debug information is not emitted
+harmless: at most it goes into the debug information, and the code is right without it
     dbg
 harmless: changes only speed
     prof, section_prefix
@@ -351,7 +355,7 @@ harmless: changes only speed
     irr_loop, llvm.loop, unpredictable
 harmless: steers passes that ran before the bitcode was written
     alloc_token, annotation, callsite, coro.outside.frame, memprof, nosanitize
-harmless: debug information is not emitted
+harmless: at most it goes into the debug information, and the code is right without it
     dbg, DIAssignID, srcloc
 harmless: LLVM acts on it only under an option of llc, or for another target
     callee_type, llvm.preserve.access.index, make.implicit

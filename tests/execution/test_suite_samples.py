@@ -4,13 +4,12 @@ import random
 
 import pytest
 
-from tests.suites import SUITES
+from tests.suites import SUITES, debugging
 from tests.suites.case import Verdict, check
 
 SAMPLES = {
     "torture": 30,
     "csmith": 8,
-    "debugging": 2,
     "signatures": 4,
     "ir-signatures": 6,
     "graphs": 3,
@@ -34,6 +33,10 @@ def test_sample_agrees_with_llvm(target, suite):
 @pytest.mark.parametrize("name", ["lua-suite-O2", "sqlite-O0", "zstd-O2", "cpp-O2", "zig-O2"])
 def test_real_program_agrees_with_llvm(target, name):
     assert_pass([case for case in SUITES["programs"](target) if case.name == name])
+
+
+def test_gdb_prints_the_values_of_the_unoptimised_build(target):
+    assert_pass([debugging.random_cases(target)[number] for number in (2, 9)])
 
 
 def test_rust_program_agrees_with_llvm(host_build):

@@ -16,7 +16,7 @@ from tests.support.tools import cached, call, digest, llvm
 
 WORKLOADS = Path(__file__).parent / "workloads"
 FULL_SCALE = 100
-VARIANTS = {"O2": ("-O2",), "O0": ("-O0",), "g": ("-O2", "-g")}
+VARIANTS = {"O2": ("-O2",), "O0": ("-O0",), "g": ("-O2", "-g"), "O0-g": ("-O0", "-g")}
 CLANG = "clang-19"
 
 
@@ -103,7 +103,7 @@ class RustProgram(Program):
     source: Path
 
     def bitcode(self, target: Target, variant: str = "O2") -> Path:
-        flags = {"O2": ["-Copt-level=2"], "O0": ["-Copt-level=0"], "g": ["-Copt-level=2", "-g"]}[variant]
+        flags = [flag.replace("-O", "-Copt-level=") for flag in VARIANTS[variant]]
         command = ["rustc", "--edition=2021", f"--target={target.triple}", "-Clto=fat", *flags]
 
         def make(output: Path) -> None:
@@ -120,9 +120,12 @@ class ZigProgram(Program):
     source: Path
 
     def bitcode(self, target: Target, variant: str = "O2") -> Path:
-        flags = {"O2": "-OReleaseFast -fstrip", "O0": "-ODebug -fstrip", "g": "-OReleaseSafe -fno-strip"}[
-            variant
-        ]
+        flags = {
+            "O2": "-OReleaseFast -fstrip",
+            "O0": "-ODebug -fstrip",
+            "g": "-OReleaseSafe -fno-strip",
+            "O0-g": "-ODebug -fno-strip",
+        }[variant]
         words = f"build-obj -target {target.name}-linux-gnu -lc -fPIC -fllvm -fno-stack-check {flags}".split()
 
         def make(output: Path) -> None:

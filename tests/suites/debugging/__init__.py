@@ -2,6 +2,7 @@
 
 A trap before each statement stops every build at the same moments, and unlike a call it leaves all registers in use.
 The optimiser's own records are sometimes wrong, so a value also passes if `llc -O2` does not show the right one.
+Of the real programs, LLVM checks the form of the DWARF.
 """
 
 import json
@@ -14,9 +15,10 @@ import bitmill
 from tests.suites import csmith
 from tests.suites.case import Case, Verdict
 from tests.support.debugger import debug, verify
+from tests.support.programs import PROGRAMS
 from tests.support.reference import bitcode, llc
 from tests.support.targets import Target
-from tests.support.tools import cached, digest
+from tests.support.tools import ToolError, cached, digest
 
 COUNT = 300
 STOPS = 60
@@ -29,9 +31,30 @@ Probes = list[tuple[int, dict[str, int]]]
 
 
 def cases(target: Target) -> list[Case]:
+    real = [
+        Case(f"{name}-{variant}", target, partial(program.bitcode, target, variant), _judge_form)
+        for name, program in PROGRAMS.items()
+        for variant in ("g", "O0-g")
+        if target.is_host or not program.host_only
+    ]
+    return real + random_cases(target)
+
+
+def random_cases(target: Target) -> list[Case]:
     return [
         Case(f"{number:04}", target, partial(_subject, target, number), _judge) for number in range(COUNT)
     ]
+
+
+def _judge_form(target: Target, module: Path, shrink_wrap: str, llvm_only: bool) -> tuple[Verdict, str]:
+    with tempfile.NamedTemporaryFile() as code:
+        try:
+            if not llvm_only:
+                Path(code.name).write_bytes(bitmill.compile(module, shrink_wrap=shrink_wrap))
+                verify(Path(code.name))
+        except ToolError as error:
+            return Verdict.FAILED, f"{error}\n{module}"
+    return Verdict.PASSED, ""
 
 
 def _subject(target: Target, number: int) -> tuple[Path, Path]:
