@@ -188,7 +188,8 @@ class Describer:
             self._add_item(item.LABEL, scope.item, variable.node, 0, first)
         else:
             is_fixed = is_bound and self._locator.locate(function.metadata, variable.first_binding, scope)
-            self._add_item(item.VARIABLE, scope.item, variable.node, i64(is_fixed), first)
+            if self._ranges.size > first or scope.inlined_at == NONE:  # else its abstract entry says all
+                self._add_item(item.VARIABLE, scope.item, variable.node, i64(is_fixed), first)
 
     def _offset_of(self, point: i64) -> i64:
         """Return the offset of the first code from a point on, within its region."""
