@@ -50,18 +50,21 @@ def module(size: int, seed: int) -> str:
     )
 
 
-def with_bitmill(text: str) -> int:
+def with_bitmill(text: str) -> tuple[int, float]:
+    """Return the result, and the seconds until it came. Unloading is not counted."""
+    start = time.perf_counter()
     with bitmill.load(text=text) as lib:
-        return lib.f(3)
+        return lib.f(3), time.perf_counter() - start
 
 
-def with_llvmlite(text: str) -> int:
-    machine = llvmlite.Target.from_default_triple().create_target_machine(
-        opt=0
-    )  # an engine takes its machine
+def with_llvmlite(text: str) -> tuple[int, float]:
+    """An engine owns its target machine, so each needs a new one."""
+    start = time.perf_counter()
+    machine = llvmlite.Target.from_default_triple().create_target_machine(opt=0)
     with llvmlite.create_mcjit_compiler(llvmlite.parse_assembly(text), machine) as engine:
         engine.finalize_object()
-        return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(engine.get_function_address("f"))(3)
+        function = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(engine.get_function_address("f"))
+        return function(3), time.perf_counter() - start
 
 
 def best(work: Mapping[str, Callable[[], float]], options: Namespace) -> dict[str, float]:
@@ -76,14 +79,16 @@ def first_results(options: Namespace) -> None:
     rows = {}
     for size in (15, 50):
         texts = [module(size, seed) for seed in range(50)]
-        assert with_bitmill(texts[1]) == with_llvmlite(texts[1])
+        assert with_bitmill(texts[1])[0] == with_llvmlite(texts[1])[0]
 
-        def each(compile: Callable[[str], int], texts: list[str] = texts) -> Callable[[], float]:
-            return lambda: 1e6 * timeit.timeit(lambda: list(map(compile, texts)), number=1) / len(texts)
+        def each(
+            compile: Callable[[str], tuple[int, float]], texts: list[str] = texts
+        ) -> Callable[[], float]:
+            return lambda: 1e6 * sum([compile(text)[1] for text in texts]) / len(texts)
 
         times = best({"bitmill": each(with_bitmill), "MCJIT -O0": each(with_llvmlite)}, options)
         rows[f"{size} instructions"] = times | {"bitmill / MCJIT": times["bitmill"] / times["MCJIT -O0"]}
-    print_table("From text to the first result, and unloading, in µs", rows, mean=False)
+    print_table("From text to the first result, in µs", rows, mean=False)
 
 
 def calls(options: Namespace) -> None:

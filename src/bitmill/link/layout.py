@@ -153,7 +153,9 @@ class Layout:
         return b"".join(self._headers).ljust(size, b"\0")
 
     def _add_segment(self, first: int, last: int, flags: i64) -> None:
-        parts = [part for part in self.between(first, last) if part not in self._ranked[THREAD_ZEROS]]
+        parts = [
+            part for rank in range(first, last + 1) if rank != THREAD_ZEROS for part in self._ranked[rank]
+        ]
         if not any(part.size() for part in parts):
             return
         start = 0 if first == READ_ONLY else parts[0].address & -self.page_size

@@ -21,13 +21,10 @@ class Libraries:
 
     def __init__(self, machine: Machine, loader: str, requested: list[str], needs_c: bool = True) -> None:
         self.machine = machine
-        triplet = f"{self.machine.name}-linux-gnu"
-        self.folders = [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
-        self.folders += [f"/lib/{triplet}", f"/usr/lib/{triplet}", "/lib64", "/usr/lib64", "/lib", "/usr/lib"]
-        self.folders.append(f"/usr/{triplet}/lib")
+        self.folders = _usual_folders(machine.name) if requested or needs_c else []
         self.needed: list[Library] = []
         self._spare: list[Library] = []  # each becomes needed if it defines a symbol that is required
-        self._unopened = [os.path.basename(loader), *_RUNTIME_LIBRARIES]
+        self._unopened = [loader.rpartition("/")[2], *_RUNTIME_LIBRARIES]
         self._scripts: set[tuple[str, bool]] = set()  # those that have been followed, and whether as spares
         for name in requested:
             self._require(name)
@@ -138,6 +135,13 @@ class Libraries:
         return self._add_named(file_name, is_spare) or any(
             os.path.isfile(os.path.join(place, archive)) for place in [folder, *self.folders]
         )
+
+
+def _usual_folders(architecture: str) -> list[str]:
+    triplet = f"{architecture}-linux-gnu"
+    folders = [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
+    folders += [f"/lib/{triplet}", f"/usr/lib/{triplet}", "/lib64", "/usr/lib64", "/lib", "/usr/lib"]
+    return [*folders, f"/usr/{triplet}/lib"]
 
 
 def _read_script(path: str) -> Script | None:

@@ -23,33 +23,35 @@ _SMALL_FILE: Final = 1 << 18
 
 
 @final
-class _Tracer:
+class _Watchers:
     """Asking takes as long as loading. A debugger stops the process while it attaches, for longer than an answer is kept."""
 
     def __init__(self) -> None:
         self._answer, self._expiry = False, 0.0
 
-    def is_attached(self) -> bool:
+    def exist(self) -> bool:
         if monotonic() >= self._expiry:
-            self._expiry = monotonic() + _ANSWER_SECONDS
-            with open("/proc/self/status", "rb", buffering=0) as status:
-                self._answer = _NOT_TRACED not in status.read(_STATUS_BYTES)
+            self._answer, self._expiry = _is_process_watched(), monotonic() + _ANSWER_SECONDS
         return self._answer
 
 
-_TRACER: Final = _Tracer()
+_WATCHERS: Final = _Watchers()
 
 
 def is_watched(image: Image) -> bool:
-    """Whether a tool will want the names in this code. `perf record` tells its child by a variable."""
+    """Whether a tool will want the names in this code."""
+    return _WATCHERS.exist() or any(name.startswith(_SANITISER_CALLS) for name in image.names)
+
+
+def _is_process_watched() -> bool:
+    """`perf record` tells its child by a variable."""
     if os.environ.get("BITMILL_KEEP_CODE") or "PERF_BUILDID_DIR" in os.environ:
         return True
     preloaded = os.environ.get("LD_PRELOAD", "")
     if any(tool in preloaded for tool in _PRELOADED_TOOLS):
         return True
-    if any(name.startswith(_SANITISER_CALLS) for name in image.names):
-        return True
-    return _TRACER.is_attached()
+    with open("/proc/self/status", "rb", buffering=0) as status:
+        return _NOT_TRACED not in status.read(_STATUS_BYTES)
 
 
 def lasting_file(pieces: Sequence[bytes], suffix: str) -> str:

@@ -13,7 +13,7 @@ STANDARD_STREAM: Final = "-"
 MAX_TAIL_BYTES: Final = 1 << 28  # a longer tail is not fetched ahead
 UTF8_MARK: Final = b"\xef\xbb\xbf"
 UTF16_MARKS: Final = (b"\xff\xfe", b"\xfe\xff")
-_TEXT_STARTS: Final = b"; /* @ % ! $ ^ define declare target source_filename module attributes"
+_TEXT_STARTS: Final = tuple(b"; /* @ % ! $ ^ define declare target source_filename module attributes".split())
 _OTHER_STARTS: Final = (b"!<", b"%PDF", b"%!")
 
 
@@ -55,8 +55,8 @@ def is_text(start: bytes) -> bool:
     words = start.removeprefix(UTF8_MARK).lstrip()
     if start.startswith(UTF8_MARK) or not words:
         return len(start) > 0 and not words.startswith(b"<")
-    is_cut = start[:1].isspace() and any(word.startswith(words) for word in _TEXT_STARTS.split())
-    is_known = words.startswith(tuple(_TEXT_STARTS.split())) and not words.startswith(_OTHER_STARTS)
+    is_cut = start[:1].isspace() and any(word.startswith(words) for word in _TEXT_STARTS)
+    is_known = words.startswith(_TEXT_STARTS) and not words.startswith(_OTHER_STARTS)
     return (is_known or is_cut) and b"\0" not in words
 
 
