@@ -84,8 +84,10 @@ class X86Target(Target):
         return INTEGER_NAMES[register] if register < XMM0 else f"xmm{register - XMM0}"
 
     def opcode_name(self, opcode: i64) -> str:
+        from bitmill.targets.x86_64.intrinsics import instructions
+
         opcode &= ~opcodes.VEX_L if not opcode & opcodes.BARE else -1
-        for name, entry in [*vars(opcodes).items(), *vars(sse).items()]:
+        for name, entry in [*vars(opcodes).items(), *vars(sse).items(), *vars(instructions).items()]:
             if (
                 name.isupper()
                 and isinstance(entry, int)
