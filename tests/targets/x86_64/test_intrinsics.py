@@ -69,9 +69,11 @@ def test_rows_give_what_llvms_code_gives(case):
     assert verdict == Verdict.PASSED, reason
 
 
-@pytest.mark.skipif(not X86_64.is_host, reason="qemu 7.2 treats NaNs otherwise than a processor")
 def test_avx512_rows_give_the_answers_recorded_on_a_processor_that_has_it():
-    assert x86_records.digests(bitmill.compile) == json.loads(x86_records.ANSWERS.read_text())
+    found, recorded = x86_records.digests(bitmill.compile), json.loads(x86_records.ANSWERS.read_text())
+    if not X86_64.is_host:  # qemu 7.2 gives other results where denormals are flushed
+        del found["dot_bfloat"], recorded["dot_bfloat"]
+    assert found == recorded
 
 
 @pytest.mark.parametrize("clang", [14, 22])
