@@ -41,6 +41,7 @@ def usual_passes(build):
         "describe",
         "redundancy",
         "schedule",
+        "pairing",
         "instrument",
     }
     absent |= {"addresses"} if build.target is X86_64 else set()

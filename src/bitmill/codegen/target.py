@@ -124,6 +124,10 @@ class Target(Names):
     def make_instrumenter(self, machine: MachineFunction, attachments: Attachments) -> "Instrumenter":
         """Return what adds code round prologues and epilogues. Only the functions that want some ask, and each does."""
 
+    def join_halves(self, function: Function) -> bool:
+        """Improve the vector code of a legal function that has frequencies, and tell whether that was tried."""
+        return False
+
     def leave_wide_code(self, machine: MachineFunction) -> None:
         """Add what calls and returns need in an allocated function that has registers of more than 128 bits."""
 

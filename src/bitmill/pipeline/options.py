@@ -19,7 +19,7 @@ LEGAL_PASSES: Final = (
         "invokes",
         "stack-checks",
     ),
-    *("loops", "call-checks", "frequencies", "addresses", "hoist"),
+    *("loops", "call-checks", "frequencies", "addresses", "hoist", "pairing"),
 )
 SSA_PASSES: Final = (
     "select",

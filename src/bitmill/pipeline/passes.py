@@ -168,6 +168,8 @@ class FunctionCompiler:
             tracer.after("addresses", function)
         hoist_addresses(function)
         tracer.after("hoist", function)
+        if self._legaliser.has_made_vector_code() and target.join_halves(function):
+            tracer.after("pairing", function)
 
     def _generate(self, function: Function, subtarget: Subtarget, describer: "Describer | None") -> Frame:
         tracer = self.tracer

@@ -19,11 +19,11 @@ from bitmill.mir.function import MachineFunction
 from bitmill.mir.registers import RegisterFile
 from bitmill.targets.x86_64 import opcodes, sse
 from bitmill.targets.x86_64.encode.encoder import X86Encoder
-from bitmill.targets.x86_64.features import FEATURES
+from bitmill.targets.x86_64.features import AVX512F, FEATURES
 from bitmill.targets.x86_64.flags import X86FlagRules
 from bitmill.targets.x86_64.forms import form_suffix
 from bitmill.targets.x86_64.frame import X86Frame
-from bitmill.targets.x86_64.legalise.rules import X86Rules
+from bitmill.targets.x86_64.legalise.rules import X86Rules, uses_zmm
 from bitmill.targets.x86_64.registers import INTEGER_NAMES, RBP, REGISTERS, RSP, XMM0
 from bitmill.targets.x86_64.requests import TARGET_FEATURES
 from bitmill.targets.x86_64.select.builder import X86Builder
@@ -59,6 +59,14 @@ class X86Target(Target):
         from bitmill.targets.x86_64.assembly import DIALECT
 
         return AssemblySelector(DIALECT)
+
+    def join_halves(self, function: Function) -> bool:
+        if not function.features & AVX512F or not uses_zmm(function):
+            return False
+        from bitmill.targets.x86_64.pairing.joining import join_pairs
+
+        join_pairs(function)
+        return True
 
     def leave_wide_code(self, machine: MachineFunction) -> None:
         clear_upper_halves(machine)

@@ -5,14 +5,15 @@ from typing import Final
 from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import I1, I8, I16, I32, I64, Type
+from bitmill.ir.types import I1, I8, I16, I32, I64, V8I64, Type
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.intrinsics.signatures import with_lanes
 from bitmill.legalise.numbers import bit, ones
-from bitmill.legalise.vector import lanes, shuffles
+from bitmill.legalise.vector import lanes, shuffles, widest
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse
+from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.intrinsics.call import Call, mask_bits, on_registers, together, vector_of
 
 _SHIFTS: Final = {b"left": op.SHL, b"right": op.LSHR, b"signed": op.ASHR}
@@ -82,6 +83,10 @@ def dot(edit: Editor, call: Call) -> i64:
     total, a, b = call.operands[0], call.operands[1], call.operands[2]
     if edit.has_feature(features.AVXVNNI):
         return on_registers(edit, call.opcode, call.type, a, b, 0, total)
+    if call.type.bits == V8I64.bits and edit.has_feature(features.AVX512VNNI):
+        wholes = [widest.join(edit, operand)[0] for operand in (a, b, total)]
+        result = edit.native(call.opcode | x86.EVEX, V8I64, wholes[0], wholes[1], 0, wholes[2])
+        return widest.split(edit, call.type, [result])
     add = op.SIGNED_SATURATING_ADD if call.says(b"saturating") else op.ADD
     if edit.type(a).element is I8:
         a, b = with_lanes(edit, a, I16), with_lanes(edit, b, I16)

@@ -8,6 +8,7 @@ from bitmill.codegen.subtarget import UNKNOWN_PROCESSOR
 from bitmill.errors import unsupported
 from bitmill.ir import attributes, properties, types
 from bitmill.ir import opcodes as op
+from bitmill.ir.function import Function
 from bitmill.ir.properties import has
 from bitmill.ir.triple import Triple
 from bitmill.ir.types import Type
@@ -158,7 +159,9 @@ class X86Rules(Rules):
         if not edit.has_feature(features.AVX):
             return shapes.REGISTER_BITS
         return (
-            types.V8I64.bits if edit.has_feature(features.AVX512F) and _uses_zmm(edit) else types.V4I64.bits
+            types.V8I64.bits
+            if edit.has_feature(features.AVX512F) and uses_zmm(edit.function)
+            else types.V4I64.bits
         )
 
     def grouped_parts(self, type: Type, parts: list[Type], is_member: bool) -> i64:
@@ -195,17 +198,24 @@ def _vector_results(part: Type, convention: i64) -> int:
     )
 
 
-def _uses_zmm(edit: Editor) -> bool | None:
+def uses_zmm(function: Function) -> bool | None:
     """Whether LLVM gives a function with AVX-512 the whole of its registers. None if that depends on the tuning."""
-    strings = edit.function.attributes.function.strings
+    strings = function.attributes.function.strings
     needed, preferred = strings.get(b"min-legal-vector-width", b""), strings.get(b"prefer-vector-width", b"")
-    if not needed.isdigit() or int(needed[:9]) > types.V4I64.bits or not edit.has_feature(features.AVX512VL):
+    if (
+        not needed.isdigit()
+        or int(needed[:9]) > types.V4I64.bits
+        or not function.features & features.AVX512VL
+    ):
         return True
-    return int(preferred[:9]) >= types.V8I64.bits if preferred.isdigit() else None
+    if preferred.isdigit():
+        return int(preferred[:9]) >= types.V8I64.bits
+    tuning = strings.get(b"tune-cpu") or strings.get(b"target-cpu", b"")
+    return True if tuning.startswith(b"znver") and b"prefer-" not in strings.get(b"target-features", b"") else None
 
 
 def _has_unknown_passing(edit: Editor, vector: Type, widest: i64) -> bool:
     if edit.has_feature(features.AVX512F):
         is_large_mask = vector.element is types.I1 and vector.count > types.V32I8.count
-        return is_large_mask or (vector.bits > widest and _uses_zmm(edit) is None)
+        return is_large_mask or (vector.bits > widest and uses_zmm(edit.function) is None)
     return edit.has_feature(UNKNOWN_PROCESSOR) and vector.count * max(vector.element.bits, 8) > widest

@@ -15,7 +15,7 @@ from bitmill.ir.values import Value
 from bitmill.mir.function import MachineFunction
 from bitmill.mir.instruction import Instruction
 from bitmill.mir.operands import COMMUTES, DST, FOLDS, HINTED, TIED, A, B
-from bitmill.mir.registers import WIDE_VECTOR_SIZE, WIDTH, WORD
+from bitmill.mir.registers import WIDE_VECTOR_SIZE, WIDEST_VECTOR_SIZE, WIDTH, WORD
 from bitmill.mir.virtual import SCRATCH_SLOT
 from bitmill.support.bits import exponent_of, fits_signed
 from bitmill.support.tables import NONE
@@ -24,7 +24,7 @@ from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.forms import by_immediate, load_opcode, vex_bits, with_immediate
 
 _OFFSET_BITS: Final = 30  # so that a frame offset or a second displacement can still be added
-_ZEROS: Final = bytes(WIDE_VECTOR_SIZE)
+_ZEROS: Final = bytes(WIDEST_VECTOR_SIZE)
 _ONES: Final = b"\xff" * WIDE_VECTOR_SIZE
 _LONGEST_CHAIN: Final = 6  # of address computations that fold into one operand
 
