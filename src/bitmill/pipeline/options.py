@@ -11,7 +11,6 @@ LEGAL_PASSES: Final = (
     *(
         "legalise",
         "redundancy",
-        "schedule",
         "branches",
         "switches",
         "computed-jumps",
@@ -19,7 +18,7 @@ LEGAL_PASSES: Final = (
         "invokes",
         "stack-checks",
     ),
-    *("loops", "call-checks", "frequencies", "addresses", "hoist", "pairing"),
+    *("loops", "call-checks", "frequencies", "addresses", "hoist", "pairing", "schedule"),
 )
 SSA_PASSES: Final = (
     "select",

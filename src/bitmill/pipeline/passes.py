@@ -97,10 +97,14 @@ class FunctionCompiler:
         )
         self._machine.is_described = describer is not None
         self._legalise(function, describer)
-        if self._legaliser.has_made_vector_code():
-            self._tidy_vector_code(function, subtarget)
+        has_vector_code = self._legaliser.has_made_vector_code()
+        if has_vector_code:
+            remove_redundancy(function)
+            self.tracer.after("redundancy", function)
         self._shape_graph(function)
         self._analyse(function)
+        if has_vector_code:
+            self._arrange_vector_code(function, subtarget)
         frame = self._generate(function, subtarget, describer)
         self.tracer.verify_allocated(frame)
         self._arrange_blocks(function, describer)
@@ -128,9 +132,9 @@ class FunctionCompiler:
             describer.after_legalisation()
         self.tracer.after("legalise", function)
 
-    def _tidy_vector_code(self, function: Function, subtarget: Subtarget) -> None:
-        remove_redundancy(function)
-        self.tracer.after("redundancy", function)
+    def _arrange_vector_code(self, function: Function, subtarget: Subtarget) -> None:
+        if self.target.join_halves(function):
+            self.tracer.after("pairing", function)
         schedule(function, count(in_class(subtarget.registers.allocatable, VECTOR_CLASS)))
         self.tracer.after("schedule", function)
 
@@ -168,8 +172,6 @@ class FunctionCompiler:
             tracer.after("addresses", function)
         hoist_addresses(function)
         tracer.after("hoist", function)
-        if self._legaliser.has_made_vector_code() and target.join_halves(function):
-            tracer.after("pairing", function)
 
     def _generate(self, function: Function, subtarget: Subtarget, describer: "Describer | None") -> Frame:
         tracer = self.tracer

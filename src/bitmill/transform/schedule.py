@@ -28,9 +28,9 @@ _BANKS: Final = 2
 
 
 def schedule(function: Function, registers: i64) -> None:
-    """Run on a legal function without dead code, for a target that has so many registers in a bank."""
-    for block in function.graph.blocks[: function.graph.block_count]:
-        id = i64(NONE) if block.rank == NONE else block.first
+    """Run on a legal function whose blocks are in order, for a target that has so many registers in a bank."""
+    for block in function.graph.order:
+        id = block.first
         run: list[Value] = []
         while id != NONE:
             value = function.values[id]

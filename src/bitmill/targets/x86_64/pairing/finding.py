@@ -153,7 +153,8 @@ class Pairs:
 
     def latest(self, halves: tuple[i64, i64]) -> Value | None:
         """Return the instruction after which two values are both at hand, or None if they are from the start."""
-        placed = [(self.positions[id], id) for id in halves if id in self.positions]
+        waited = [self.uppers.get(id, id) for id in halves]  # a lower half may wait for its upper
+        placed = [(self.positions[id], id) for id in waited if id in self.positions]
         return self.function.values[max(placed)[1]] if placed else None
 
 

@@ -40,32 +40,38 @@ def _outside_users(pairs: Pairs, half: i64, members: set[int]) -> list[Value]:
 
 
 def _pays(pairs: Pairs, group: list[i64]) -> bool:
-    """A group is out of the question if a lower half is needed before its upper is computed, or an operand is made of
-    the halves of different pairs.
-    """
     function, members = pairs.function, {int(lower) for lower in group}
     gain = 0.0
     gathered: set[tuple[i64, i64]] = set()
     for lower in group:
-        value, upper = function.values[lower], pairs.uppers[lower]
+        if not _can_wait(pairs, lower, members):
+            return False
+        value = function.values[lower]
         gain += 0.0 if value.op == op.PHI else _frequency(function, value)
         gathered.update([halves for halves in pairs.operands(lower) if not pairs.is_pair(halves)])
-        for user in _outside_users(pairs, lower, members):
-            if user.op != op.PHI and pairs.positions[user.id] < pairs.positions[upper]:
-                return False
-        users = _outside_users(pairs, upper, members)
+        users = _outside_users(pairs, pairs.uppers[lower], members)
         frequencies = [_frequency(function, value if user.op == op.PHI else user) for user in users]
         gain -= _CROSSING_COST * max(frequencies, default=0.0)
     for halves in gathered:
-        values = [function.values[halves[0]], function.values[halves[1]]]
-        if any(
-            one.op == op.RESULT or one.op == op.INVOKE or pairs.lowers.get(one.id, one.id) in pairs.uppers
-            for one in values
-        ):
-            return False
-        if not (values[0].is_constant() and values[1].is_constant()) and pairs.whole_behind(halves) == NONE:
+        is_constant = function.values[halves[0]].is_constant() and function.values[halves[1]].is_constant()
+        if not is_constant and pairs.whole_behind(halves) == NONE:
             gain -= _CROSSING_COST * _frequency(function, pairs.latest(halves))
     return gain > 0.0
+
+
+def _can_wait(pairs: Pairs, lower: i64, members: set[int]) -> bool:
+    """Whether a pair can be computed where its upper is: its operands are at hand by then, and its users later."""
+    values, position = pairs.function.values, pairs.positions[pairs.uppers[lower]]
+    for halves in pairs.operands(lower):
+        if values[halves[0]].op in (op.RESULT, op.INVOKE) or values[halves[1]].op in (op.RESULT, op.INVOKE):
+            return False
+        latest = pairs.latest(halves)
+        if values[lower].op != op.PHI and latest is not None and pairs.positions[latest.id] >= position:
+            return False
+    return all(
+        user.op == op.PHI or pairs.positions[user.id] > position
+        for user in _outside_users(pairs, lower, members)
+    )
 
 
 @final
@@ -147,9 +153,21 @@ class _Joiner:
         whole = self._pairs.whole_behind(halves)
         if whole != NONE:
             return whole
+        anchor = self._after(self._pairs.latest(halves))
         return self._native(
-            sse.VINSERTF64X4, V8I64, lower.id, upper.id, self._after(self._pairs.latest(halves))
+            sse.VINSERTF64X4, V8I64, self._apart(lower.id, anchor), self._apart(upper.id, anchor), anchor
         )
+
+    def _apart(self, half: i64, anchor: Value) -> i64:
+        """Return a value, or if it is one of a pair that is joined, extract it."""
+        lower: i64 = self._pairs.lowers.get(half, half)
+        if lower not in self._members:
+            return half
+        opcode, whole = (
+            sse.RESIZED if half == lower else sse.VEXTRACTF64X4,
+            self._wholes[lower, self._pairs.uppers[lower]],
+        )
+        return self._native(opcode, self._function.values[half].type, whole, NONE, anchor)
 
     def _redirect(self, half: i64, whole: i64) -> None:
         """Give each user outside the groups a half of the new register, or all of it."""
@@ -165,14 +183,14 @@ class _Joiner:
                 for port in range(len(user.args)):
                     if user.args[port] != NONE and pairs.uncast(user.args[port]) == half:
                         function.set_input(
-                            user, port, self._half(half, whole, self._after(function.values[whole]), True)
+                            user, port, self._half(half, self._after(function.values[whole]), True)
                         )
             else:
-                self._replace_operand(user, half, whole)
+                self._replace_operand(user, half)
 
-    def _replace_operand(self, user: Value, half: i64, whole: i64) -> None:
+    def _replace_operand(self, user: Value, half: i64) -> None:
         operands = [
-            self._half(half, whole, user) if id != NONE and self._pairs.uncast(id) == half else id
+            self._half(half, user) if id != NONE and self._pairs.uncast(id) == half else id
             for id in (user.a, user.b, user.c, *user.args)
         ]
         self._function.count_uses(user, -1)
@@ -181,12 +199,11 @@ class _Joiner:
             user.args[position] = operands[3 + position]
         self._function.count_uses(user, 1)
 
-    def _half(self, half: i64, whole: i64, anchor: Value, is_for_phi: bool = False) -> i64:
+    def _half(self, half: i64, anchor: Value, is_for_phi: bool = False) -> i64:
         """A block's users are met in order, so they share what is extracted for the first."""
         key = (half, NONE if is_for_phi else anchor.block)
         if key not in self._halves:
-            opcode = sse.RESIZED if half in self._members else sse.VEXTRACTF64X4
-            self._halves[key] = self._native(opcode, self._function.values[half].type, whole, NONE, anchor)
+            self._halves[key] = self._apart(half, anchor)
         return self._halves[key]
 
     def _remove(self, value: Value) -> None:
