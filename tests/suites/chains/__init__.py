@@ -47,9 +47,14 @@ def _text(batch: int) -> str:
     return _DECLARATIONS + "\n".join(map(chain, _names(batch)))
 
 
+def module_text(batch: int, attributes: str = "") -> str:
+    """Return the text of a batch, whose functions have some attributes."""
+    return f"{_text(batch)}\nattributes #0 = {{ nounwind {attributes} }}"
+
+
 def _module(batch: int, target: Target, cpu: str) -> Path:
     def assemble(path: Path) -> None:
-        text = f"{_text(batch)}\nattributes #0 = {{ nounwind {_processor_attributes(target, cpu)} }}"
+        text = module_text(batch, _processor_attributes(target, cpu))
         command = [llvm("opt"), f"-mtriple={target.triple}", "-o", path]
         try:
             call(*command, LEVELS[batch % len(LEVELS)], stdin=text.encode())

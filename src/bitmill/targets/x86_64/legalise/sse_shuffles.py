@@ -23,8 +23,8 @@ from bitmill.ir.types import (
 )
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
-from bitmill.legalise.numbers import ones
-from bitmill.legalise.vector import lanes
+from bitmill.legalise.numbers import is_power_of_two, ones
+from bitmill.legalise.vector import lanes, reloads
 from bitmill.legalise.vector import shuffle_masks as patterns
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse
@@ -34,6 +34,18 @@ from bitmill.targets.x86_64.sse import QUAD
 
 # By the lanes in 128 bits.
 BROADCASTS: Final = {16: sse.VPBROADCASTB, 8: sse.VPBROADCASTW, 4: sse.VPBROADCASTD, 2: sse.VPBROADCASTQ}
+
+
+def from_memory(edit: Editor, a: i64, mask: list[i64]) -> i64:
+    """If a shuffle only brings down the upper part of a register that was loaded, load that part. Else return NONE."""
+    count, size = len(patterns.distinct(mask)), shapes.REGISTER_BYTES // len(mask)
+    if (
+        mask[0] <= 0
+        or not is_power_of_two(count)
+        or mask != patterns.consecutive(count, mask[0]) + [NONE] * (len(mask) - count)
+    ):
+        return NONE
+    return reloads.piece(edit, a, mask[0] * size, count * size) if count * size >= I32.size else i64(NONE)
 
 
 def unpack(edit: Editor, a: i64, b: i64, upper: bool, type: Type) -> i64:

@@ -116,7 +116,10 @@ class SseUnit(VectorUnit):
         return sse_conversions.convert(edit, value)
 
     def shuffle(self, edit: Editor, a: i64, b: i64, shuffle_mask: list[i64]) -> i64:
-        return edit.cast(op.BITCAST, sse_shuffles.build(edit, a, b, shuffle_mask), edit.type(a))
+        result = sse_shuffles.from_memory(edit, a, shuffle_mask) if b == NONE else i64(NONE)
+        if result == NONE:
+            result = sse_shuffles.build(edit, a, b, shuffle_mask)
+        return edit.cast(op.BITCAST, result, edit.type(a))
 
     def mask_bits(self, edit: Editor, mask: i64) -> i64:
         return sse_comparisons.mask_bits(edit, mask)
