@@ -26,7 +26,7 @@ ALWAYS = {
 }
 FOR_WORKERS = {"fcntl", "select", "_heapq"}
 # Packages and modules that wait until they are needed.
-DEFERRED = {"link", "inline_asm", "assembly", "packed", "rewrite", "pool", "view"}
+DEFERRED = {"link", "inline_asm", "assembly", "packed", "rewrite", "pool", "view", "sse_unit", "neon_unit"}
 
 REPORT_IMPORTS = """
 import os, sys

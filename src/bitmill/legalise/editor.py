@@ -110,13 +110,25 @@ class VectorUnit:
 class Rules:
     """One target's answers. A method that builds code returns the id of its result, or NONE to decline."""
 
-    def __init__(self, vectors: VectorUnit, va_list_bytes: i64, fp128_suffix: bytes) -> None:
-        self.vectors = vectors
+    def __init__(self, va_list_bytes: i64, fp128_suffix: bytes) -> None:
+        self._vectors: VectorUnit | None = None
         self.va_list_bytes = va_list_bytes
         self.tells_profiler_of_caller = (
             False  # `mcount` takes the return address, and does not find it by itself
         )
         self.fp128_suffix = fp128_suffix  # of the C library's functions on that type; empty if it has none
+
+    @property
+    def vectors(self) -> VectorUnit:
+        """The vector unit. Most modules never ask for it, and so never import it."""
+        unit = self._vectors
+        if unit is None:
+            unit = self._vectors = self.make_vector_unit()
+        return unit
+
+    def make_vector_unit(self) -> VectorUnit:
+        """Return the target's vector unit."""
+        raise NotImplementedError
 
     def inline_assembly(self, edit: Editor, call: Value) -> i64:
         """Legalise a call of inline assembly, or a `callbr`."""

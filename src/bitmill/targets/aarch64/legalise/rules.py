@@ -10,13 +10,12 @@ from bitmill.ir.types import Type
 from bitmill.ir.values import Value
 from bitmill.legalise import shapes
 from bitmill.legalise.calls import passing
-from bitmill.legalise.editor import Editor, Rules
+from bitmill.legalise.editor import Editor, Rules, VectorUnit
 from bitmill.legalise.float.float_formats import is_short
 from bitmill.legalise.numbers import is_power_of_two, next_power_of_two
 from bitmill.targets.aarch64 import features
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.legalise import neon_arithmetic
-from bitmill.targets.aarch64.legalise.neon_unit import NeonUnit
 from bitmill.targets.aarch64.registers import SCRATCH, X15
 
 if TYPE_CHECKING:
@@ -46,9 +45,14 @@ class AArch64Rules(Rules):
     """The rules of ARMv8.0 with Advanced SIMD."""
 
     def __init__(self) -> None:
-        super().__init__(NeonUnit(), _VA_LIST_BYTES, b"l")
+        super().__init__(_VA_LIST_BYTES, b"l")
         self.tells_profiler_of_caller = True
         self._intrinsics: Intrinsics | None = None  # until the first is met
+
+    def make_vector_unit(self) -> VectorUnit:
+        from bitmill.targets.aarch64.legalise.neon_unit import NeonUnit
+
+        return NeonUnit()
 
     def inline_assembly(self, edit: Editor, call: Value) -> i64:
         from bitmill.inline_asm.goto import lower_goto

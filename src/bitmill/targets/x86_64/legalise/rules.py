@@ -15,7 +15,7 @@ from bitmill.ir.types import Type
 from bitmill.ir.values import FAST_CONVENTION, TAIL_CONVENTION, Value
 from bitmill.legalise import shapes
 from bitmill.legalise.calls import passing
-from bitmill.legalise.editor import Editor, Rules
+from bitmill.legalise.editor import Editor, Rules, VectorUnit
 from bitmill.legalise.float.float_formats import is_short
 from bitmill.legalise.numbers import is_power_of_two, next_power_of_two
 from bitmill.legalise.vector import lanes
@@ -23,7 +23,6 @@ from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.legalise import sse_floats
-from bitmill.targets.x86_64.legalise.sse_unit import SseUnit
 
 # The fields of a `va_list`, and where each kind of register ends in its save area.
 _GENERAL_OFFSET: Final = 0
@@ -57,7 +56,12 @@ class X86Rules(Rules):
 
     def __init__(self, triple: Triple) -> None:
         suffix = b"f128" if triple.has_glibc else b"l" if triple.environment == b"android" else b""
-        super().__init__(SseUnit(), _VA_LIST_BYTES, suffix)
+        super().__init__(_VA_LIST_BYTES, suffix)
+
+    def make_vector_unit(self) -> VectorUnit:
+        from bitmill.targets.x86_64.legalise.sse_unit import SseUnit
+
+        return SseUnit()
 
     def inline_assembly(self, edit: Editor, call: Value) -> i64:
         from bitmill.inline_asm.goto import lower_goto
@@ -211,7 +215,11 @@ def uses_zmm(function: Function) -> bool | None:
     if preferred.isdigit():
         return int(preferred[:9]) >= types.V8I64.bits
     tuning = strings.get(b"tune-cpu") or strings.get(b"target-cpu", b"")
-    return True if tuning.startswith(b"znver") and b"prefer-" not in strings.get(b"target-features", b"") else None
+    return (
+        True
+        if tuning.startswith(b"znver") and b"prefer-" not in strings.get(b"target-features", b"")
+        else None
+    )
 
 
 def _has_unknown_passing(edit: Editor, vector: Type, widest: i64) -> bool:
