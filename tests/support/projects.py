@@ -53,6 +53,7 @@ class Project:
     test: str
     edited: str  # a source file of middling size
     edit: str = "int edited_{number}(void); int edited_{number}(void) {{ return 1; }}"
+    bitcode_flag: str = "-Xclang -emit-llvm-bc"
 
 
 def _crate() -> Path:
@@ -71,10 +72,11 @@ def _crate() -> Path:
 PROJECTS = {
     "libpng": Project(
         lambda: fetch_debian("libpng1.6"),
-        f"{CMAKE} -DAWK=OFF",  # with awk it would preprocess under CFLAGS
+        CMAKE,
         "ninja -C out -j $JOBS",
         "ctest --test-dir out -j $JOBS --output-on-failure -E 'gamma|pngstest'",
         "pngget.c",
+        bitcode_flag="-flto",  # it preprocesses under CFLAGS
     ),
     "fmt": Project(
         lambda: fetch_debian("fmtlib"),
@@ -86,7 +88,7 @@ PROJECTS = {
     "cpython": Project(
         lambda: fetch_debian("python3.11"),
         "./configure OPT='-fwrapv -DNDEBUG' --without-ensurepip ax_cv_c_float_words_bigendian=no",
-        "make -j $JOBS",
+        "env -u CFLAGS -u LDFLAGS make -j $JOBS",  # it would add them to those that it was configured with
         f"./python -m test -j $JOBS {' '.join(f'test_{name}' for name in CPYTHON_TESTS.split())}",
         "Objects/rangeobject.c",
     ),
@@ -107,7 +109,7 @@ class Workspace:
     def __init__(self, project: Project, level: str, with_bitmill: bool, folder: Path, jobs: int) -> None:
         self.project, self.folder, self._edits = project, folder / "sources", 0
         shutil.copytree(project.sources(), self.folder, symlinks=True)
-        flags = LEVELS[level] + " -Xclang -emit-llvm-bc" * with_bitmill
+        flags = LEVELS[level] + f" {project.bitcode_flag}" * with_bitmill
         self._environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {
             "PATH": f"{os.environ['PATH']}:{Path(sys.executable).parent}",
             "CC": llvm("clang"),
