@@ -39,7 +39,7 @@ def _own_files() -> list[str]:
 
 def _assemblers() -> list[str]:
     """Return the programs that a module's assembly text could go to."""
-    paths = os.get_exec_path()
+    paths = os.environ.get("PATH", os.defpath).split(":")
     names = ("as", "x86_64-linux-gnu-as", "aarch64-linux-gnu-as")
     return [
         next(filter(os.path.exists, [os.path.join(folder, name) for folder in paths]), "") for name in names
