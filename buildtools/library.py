@@ -26,6 +26,7 @@ INTERPRETED = (
     "ld/main.py",
     "ld/objects.py",
     "pipeline/driver.py",
+    "pipeline/feeding.py",
     "pipeline/joining.py",
     "pipeline/parts.py",
     "pipeline/team.py",

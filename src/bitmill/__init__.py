@@ -10,7 +10,8 @@ except ModuleNotFoundError:
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from bitmill.pipeline.convert import pack, unpack
-    from bitmill.pipeline.driver import Compiler, compile
+    from bitmill.pipeline.driver import compile
+    from bitmill.pipeline.feeding import Compiler
     from bitmill.runtime.library import Library, load
     from bitmill.view.module import Module, open
 
@@ -33,7 +34,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Compiler": "pipeline.driver",
+    "Compiler": "pipeline.feeding",
     "Library": "runtime.library",
     "Module": "view.module",
     "compile": "pipeline.driver",

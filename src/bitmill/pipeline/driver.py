@@ -1,4 +1,4 @@
-"""The two loops round a compilation: one pulls from a source, the other is fed by its caller.
+"""The loop round a compilation that pulls from its sources. `feeding.py` has the one that its caller feeds.
 
 This module is not compiled: between two batches of functions, Python handles signals and lets other threads run.
 """
@@ -16,7 +16,6 @@ from bitmill.pipeline.compilation import Compilation
 from bitmill.pipeline.options import Options
 from bitmill.pipeline.sinks import ImageSink
 from bitmill.pipeline.store import BodyStore
-from bitmill.stream.buffer import check_input_size
 from bitmill.stream.opening import open_source
 from bitmill.stream.source import STANDARD_STREAM, Input, Source
 from bitmill.support.tables import NONE
@@ -24,7 +23,6 @@ from bitmill.support.tables import NONE
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import Self
 
     from bitmill.pipeline.parts import Part
 
@@ -90,7 +88,8 @@ def sections_apart(functions: bool, data: bool) -> int:
     return FUNCTION_SECTIONS * functions | DATA_SECTIONS * data
 
 
-def _warn(message: str) -> None:
+def warn_caller(message: str) -> None:
+    """Issue a warning in Python's way."""
     import warnings
 
     warnings.warn(message, stacklevel=1)
@@ -114,7 +113,7 @@ class compiling:
         sha256: str | None,
         to_run: bool = False,
         watcher: "Watcher | None" = None,
-        warn: "Callable[[str], None]" = _warn,
+        warn: "Callable[[str], None]" = warn_caller,
         store: BodyStore | None = None,
     ) -> None:
         self.parts: list[Part] = []
@@ -293,79 +292,3 @@ def write_image(image: Image, options: Options, libraries: "Sequence[str]", sona
         interposable=True,
         soname=os.fsencode(soname),
     ).write()
-
-
-class Compiler:
-    """Compiles input that the caller delivers, in chunks of any size. The options are those of `compile`."""
-
-    def __init__(
-        self,
-        *,
-        jobs: int = 1,
-        shared: bool = False,
-        libraries: "Sequence[str]" = (),
-        sha256: str | None = None,
-        shrink_wrap: str = "separate",
-        verify: bool = False,
-        trace: str = "",
-        debug: bool = True,
-        cpu: str = "",
-    ) -> None:
-        self._is_open = False
-        self._libraries = libraries
-        options = output_options(shared, libraries, shrink_wrap, verify, trace, debug, cpu)
-        self._store, self._sink = BodyStore(sha256, debug), ImageSink(options.output, debug=options.debug)
-        self._compilation = Compilation(self._store, self._sink, options, jobs)
-        self._is_open = True
-
-    @property
-    def functions_compiled(self) -> int:
-        """How many functions are done."""
-        return self._store.done
-
-    def feed(self, chunk: bytes | bytearray | memoryview) -> None:
-        """Take the next bytes, and compile the functions that they complete or hand them to workers."""
-        self._require_open()
-        size = memoryview(chunk).nbytes
-        try:
-            check_input_size(self._store.parser.buffer.size + size)
-            self._store.feed(chunk if type(chunk) is bytes else memoryview(chunk).tobytes())
-            while self._compilation.work():
-                pass
-        except BaseException:
-            self.close()
-            raise
-
-    def finish(self) -> bytes:
-        """End the input, and return the object or shared library."""
-        self._require_open()
-        compilation = self._compilation
-        with self:
-            self._store.end_input()
-            while (worked := compilation.work()) or compilation.awaits_workers():
-                if not worked:
-                    compilation.wait(None)
-            compilation.finish()
-            image = self._sink.finish()
-            for warning in image.warnings:
-                _warn(warning)
-            return b"".join(write_image(image, compilation.options, self._libraries))
-
-    def close(self) -> None:
-        """Abandon the compilation and end its workers. `finish` and any error do so too."""
-        if self._is_open:
-            self._is_open = False
-            self._compilation.close()
-
-    def __enter__(self) -> "Self":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def __del__(self) -> None:
-        self.close()
-
-    def _require_open(self) -> None:
-        if not self._is_open:
-            raise ValueError("this compiler has finished, failed or been closed")

@@ -93,6 +93,12 @@ class Library:
         state = "closed " if self.__unit.is_closed else ""
         return f"<{state}bitmill library with {len(self.__interface.exports)} exports>"
 
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
     def __enter__(self) -> Self:
         return self
 

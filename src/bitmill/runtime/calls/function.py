@@ -9,8 +9,7 @@ from __future__ import annotations
 import ctypes
 
 from bitmill.runtime import failures
-from bitmill.runtime.calls import arguments, c_types
-from bitmill.runtime.calls import primitives as layout
+from bitmill.runtime.calls import arguments, c_types, layout
 from bitmill.runtime.calls import signature as kinds
 from bitmill.runtime.calls.c_types import derives
 from bitmill.runtime.calls.primitives import word
@@ -30,7 +29,7 @@ _Words = ctypes.c_int64 * 4
 
 
 class _Entry(c_types.FUNCTION):  # type: ignore[misc]
-    """What a wrapper is called on. Raw words follow the function pointer, as `primitives` says."""
+    """What a wrapper is called on. Raw words follow the function pointer, as `layout` says."""
 
     _flags_ = _FUNCFLAG_CDECL
     __slots__ = ()

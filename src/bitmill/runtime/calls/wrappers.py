@@ -7,9 +7,9 @@ the result. A *trampoline* has the signature itself, and calls a Python handler 
 from __future__ import annotations
 
 from bitmill.ir import types
-from bitmill.runtime.calls import primitives as layout
+from bitmill.runtime.calls import layout
 from bitmill.runtime.calls import signature as kinds
-from bitmill.runtime.calls.primitives import primitives
+from bitmill.runtime.calls.primitives import CALL, DECLARATIONS, primitives
 from bitmill.runtime.loader import Unit, load_generated
 
 TYPE_CHECKING = False
@@ -156,7 +156,7 @@ class _Wrapper(_Writer):
         result = self.let("tail call ptr @decline(ptr %self, ptr %arguments, i64 %count, ptr %keywords)")
         self.do(f"ret ptr {result}")
         body = self.definition("ptr @call_from_python(ptr %self, ptr %arguments, i64 %count, ptr %keywords)")
-        lines = (layout.DECLARATIONS + _WRAPPER_IMPORTS).splitlines(keepends=True)
+        lines = (DECLARATIONS + _WRAPPER_IMPORTS).splitlines(keepends=True)
         used = [line for line in lines if line.partition("@")[2].partition("(")[0].split(" ")[0] in body]
         return self.constants + "".join(used) + body
 
@@ -202,7 +202,7 @@ class _Wrapper(_Writer):
         copy = self.copy_of(result) if result.kind == kinds.RECORD else ""
         if result.in_memory:
             self.values[result.parts[0]] = copy
-        call, target = self.slot(layout.CALL), self.load("ptr", "%self", layout.TARGET)
+        call, target = self.slot(CALL), self.load("ptr", "%self", layout.TARGET)
         self.require(self.let(f"call i1 @enter(ptr %self, ptr {call})"), "decline")
         type = returned.text
         if signature.function.type.variadic:
@@ -278,7 +278,7 @@ class _Trampolines(_Writer):
         return (
             f'@format = private constant [{len(letters) + 1} x i8] c"{letters}\\00"\n'
             f"@cells = global [{count} x [2 x ptr]] zeroinitializer\n"
-            f"{layout.DECLARATIONS}{_TRAMPOLINE_IMPORTS}"
+            f"{DECLARATIONS}{_TRAMPOLINE_IMPORTS}"
             f"{self.definition(f'internal {type} @call_python({with_handler})')}{''.join(entries)}"
         )
 
