@@ -37,7 +37,7 @@ class Describer:
     def __init__(self, target: Target, lowering: Lowering, emitter: Emitter) -> None:
         builder = lowering.builder
         bindings, points, ranges = Bindings(builder.module), Points(builder.machine), Stack()
-        scopes, places = Scopes(points), Places(points)
+        scopes, places = Scopes(points), Places(points, emitter.compound)
         terms = Terms(builder, bindings, points, places)
         writer = ExpressionWriter(
             builder.machine, terms, places, emitter.columns, builder.module.dwarf_version

@@ -11,8 +11,8 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from bitmill.codegen.debug.points import Points
-from bitmill.mir.instruction import EPILOGUE, PLAIN, Instruction
-from bitmill.mir.opcodes import COPY, GENERIC, MOVE, RELOAD, SPILL, SWAP
+from bitmill.mir.instruction import EPILOGUE, Instruction
+from bitmill.mir.opcodes import ASSEMBLY, COPY, GENERIC, MOVE, RELOAD, SPILL, SWAP
 from bitmill.mir.operands import DEFINES, register_of, vreg_of
 from bitmill.mir.registers import REGISTER_LIMIT
 from bitmill.support.bits import bit, lowest
@@ -31,7 +31,9 @@ _DEFINE: Final = 0  # a place and a value
 _CLOBBER: Final = 1  # a set of registers
 _COPY: Final = 2  # to a place from another
 _SWAP: Final = 3
-_DESTROY: Final = 4  # as _CLOBBER, but before the instruction ends: a caller's frame is seen within its call
+_DESTROY: Final = (
+    4  # as _CLOBBER, but before it ends: a debugger may stop within a sequence, or within a call
+)
 _LEAVE_FRAME: Final = 5
 
 
@@ -39,11 +41,12 @@ _LEAVE_FRAME: Final = 5
 class Places:
     """A value is a virtual register that is not a copy of another."""
 
-    def __init__(self, points: Points) -> None:
+    def __init__(self, points: Points, compound: i64) -> None:
         self.stays: Final = Stack()  # each value's in a row, the latest first
         self.slots: Final = Stack()  # a slot for each place from FIRST_SLOT on
         self._points: Final = points
         self._machine: Final = points.machine
+        self._compound: Final = compound
         # By virtual register.
         self._originals = NO_IDS
         self._is_wanted = NO_IDS
@@ -176,7 +179,11 @@ class Places:
         if instruction.op & GENERIC and self._read_move(instruction, time):
             return
         if written := self._machine.registers_written(instruction):
-            is_early = instruction.kind != PLAIN and instruction.clobbers != 0
+            is_early = (
+                instruction.clobbers != 0
+                or instruction.op & self._compound != 0
+                or instruction.op == ASSEMBLY
+            )
             self._add(time, _DESTROY if is_early else _CLOBBER, written, 0)
         operands, index = self._machine.operands.items, instruction.end
         while index > instruction.first and operands[index - 1] & DEFINES:
@@ -367,11 +374,23 @@ class Places:
                 while event < end and events[event] <= 2 * steps[step]:
                     self._apply(event)
                     event += _EVENT_FIELDS
-                if event < end and events[event + 1] == _DESTROY and events[event] == 2 * steps[step] + 1:
-                    self._now = min(offsets[step] + 1, offsets[step + 1])
-                    self._clobber(events[event + 2])
+                if event < end and events[event] == 2 * steps[step] + 1:
+                    self._begin_event(event, offsets[step], offsets[step + 1])
         self._now = offsets[points.step_points.size]
         self._clear()
+
+    def _begin_event(self, event: i64, start: i64, end: i64) -> None:
+        """Empty the registers that cannot be trusted within the code of one instruction."""
+        kind, first, second = self._events[event + 1], self._events[event + 2], self._events[event + 3]
+        self._now = min(start + 1, end)
+        if kind == _DESTROY:
+            self._clobber(first)
+        elif kind == _SWAP:
+            one, other = self._holders[first], self._holders[second]
+            self._clobber(bit(first) | bit(second))
+            self._now = end
+            self._set(first, one)
+            self._set(second, other)
 
     def _choose_stays(self, value: i64) -> None:
         """Of the places that hold a value at once, take from the end backwards each that has held it longest."""

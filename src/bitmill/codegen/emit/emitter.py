@@ -58,6 +58,7 @@ class Emitter:
     def __init__(self, encoder: Encoder, attachments: Attachments) -> None:
         self.written: Final = encoder.written  # with NONE after each block's
         self.columns: Final = encoder.columns
+        self.compound: Final = encoder.compound
         self._encoder: Final = encoder
         self._function: Final = encoder.function
         self._attachments: Final = attachments

@@ -32,6 +32,7 @@ class Encoder:
         self.loop_offset: i64 = 0  # how far past such a boundary a hot loop is to start
         self.short_reach: i64 = 0  # every branch reaches this far, either way, in its shortest form
         self.return_point: i64 = 0  # in `code`, of the latest call whose callee pops its arguments
+        self.compound: i64 = 0  # the bits of the opcodes that may become several instructions
         self.keeps_lines = False  # no two instructions may become one
         self.marks_table_targets = False  # branch protection covers jump tables too
 

@@ -55,6 +55,7 @@ class AArch64Encoder(Encoder):
         self.instruction_alignment = INSTRUCTION_SIZE
         self.short_reach = branches.SHORT_REACH
         self.marks_table_targets = True
+        self.compound = a64.SEQUENCE
         self._writer: Final = Writer(self.code)
         self._frame: Final = FrameCoder(function, self._writer, self.unwinder)
         self._marks_targets = False  # with `bti`

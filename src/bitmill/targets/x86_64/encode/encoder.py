@@ -61,6 +61,7 @@ class X86Encoder(Encoder):
         super().__init__(function, DWARF_COLUMNS)
         self._machine: Final = function
         self.short_reach = branches.SHORT_REACH
+        self.compound = x86.SEQUENCE | x86.CLEARS_FIRST
         self._writer: Final = Writer(self.code)
         self._frame: Final = FrameCoder(function, self._writer, self.unwinder)
         self._tracks_branches: Final = tracks_branches
