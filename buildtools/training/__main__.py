@@ -23,6 +23,7 @@ CLANG_BUILDS = {
     "objects.cpp": ((X86_64, AARCH64), ("-O0", "-O2")),
     "generated.c": ((X86_64, AARCH64), ("-O0", "-O2")),
     "loops.c": ((X86_64, AARCH64), ("-O2",)),
+    "loops-wide.c": ((X86_64,), ("-O3 -march=x86-64-v3",)),
     "intrinsics.c": ((X86_64,), ("-O2",)),
 }
 AS_TEXT = ("systems-x86_64-O2", "systems-x86_64-O3-g", "objects-aarch64-O0")
@@ -33,6 +34,7 @@ def main(scratch: Path) -> None:
     shutil.copytree(HERE / "sources", scratch, dirs_exist_ok=True)
     (scratch / "generated.c").write_text(translate(scratch)[GENERATED_UNIT])
     (scratch / "loops.c").write_text(loops.source(0))
+    (scratch / "loops-wide.c").write_text(loops.source(2))
     shutil.rmtree(HERE / "modules", ignore_errors=True)
     (HERE / "modules").mkdir()
 
