@@ -288,8 +288,8 @@ refused: -mbranch-protection=pac-ret+b-key
 refused: -mbranch-protection=pac-ret+pc
     branch-protection-pauth-lr!=0
 refused: pointer authentication with -fptrauth-*
-    aarch64-elf-pauthabi-platform, aarch64-elf-pauthabi-version, ptrauth-elf-got!=0,
-    ptrauth-sign-personality!=0
+    aarch64-elf-pauthabi-platform!=268435458, aarch64-elf-pauthabi-version!=0, ptrauth-elf-got!=0,
+    ptrauth-init-fini!=0, ptrauth-sign-personality!=0
 refused: Objective-C or Swift image information
     Objective-C Image Info Section
 """,

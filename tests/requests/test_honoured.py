@@ -310,3 +310,20 @@ def test_functions_on_fp128_have_the_names_of_the_triples_c_library(tmp_path, tr
     text = "define fp128 @f(fp128 %x) { %y = call fp128 @llvm.floor.f128(fp128 %x)\nret fp128 %y }"
     (code := tmp_path / "f.o").write_bytes(bitmill.compile(for_triple(triple, text)))
     assert undefined(code) == {name}
+
+
+def test_the_flags_with_which_clang_23_says_that_no_pointer_is_authenticated_are_accepted(build):
+    def module(version):
+        flags = """
+            !llvm.module.flags = !{!0, !1, !2}
+            !0 = !{i32 1, !"aarch64-elf-pauthabi-platform", i32 268435458}
+            !1 = !{i32 1, !"aarch64-elf-pauthabi-version", i32 VERSION}
+            !2 = !{i32 1, !"ptrauth-init-fini", i32 0}
+        """
+        return build.bitcode(
+            "define i32 @main() { ret i32 3 }" + flags.replace("VERSION", version), language="ll"
+        )
+
+    assert build.run(build.bitmill(module("0"))).status == 3
+    with pytest.raises(bitmill.UnsupportedError, match="pointer authentication"):
+        build.bitmill(module("1791"))
