@@ -1,16 +1,22 @@
 """Measure where the bytes of a bitcode file go."""
 
-from mypy_extensions import i64
-
-from bitmill.container.bitcode.top_level import open_blocks, whole_blocks
+from bitmill.container.bitcode.bitstream import Bitstream
+from bitmill.container.bitcode.top_level import open_block, whole_blocks
 from bitmill.container.records import END_BLOCK, SUB_BLOCK
 
 
 def bytes_by_block(data: bytes) -> dict[int, int]:
     """Return the bytes in the blocks of each id, not counting the blocks inside them."""
-    stream = open_blocks(data, whole_blocks(data))
+    stream = Bitstream({})
     sizes: dict[int, int] = {}
-    counted: i64 = 0
+    for block in whole_blocks(data):
+        open_block(stream, data, block)
+        _measure(stream, sizes)
+    return sizes
+
+
+def _measure(stream: Bitstream, sizes: dict[int, int]) -> None:
+    counted = stream.position >> 3
     while stream.scope.depth or stream.position < stream.scope.end:
         block, position = stream.scope.block, stream.position
         code = stream.entry(0)
@@ -19,4 +25,3 @@ def bytes_by_block(data: bytes) -> dict[int, int]:
             if end > counted:
                 sizes[block] = sizes.get(block, 0) + end - counted
             counted = end
-    return sizes

@@ -78,9 +78,13 @@ def whole_blocks(data: bytes) -> list[TopBlock]:
     return blocks
 
 
-def open_blocks(data: bytes, blocks: list[TopBlock]) -> Bitstream:
-    """Return a cursor before the first of a file's top-level blocks."""
-    stream = Bitstream({})
-    stream.data = b"".join([memoryview(data)[blocks[0].offset : blocks[-1].end], PADDING])
-    stream.scope.end = 8 * (blocks[-1].end - blocks[0].offset)
-    return stream
+def open_block(stream: Bitstream, data: bytes, block: TopBlock) -> None:
+    """Put a cursor that is in no block before a top-level one. That is read where it lies, if padding follows it."""
+    origin: i64 = 0
+    if block.offset & 3 != 0 or block.end + len(PADDING) > len(data):
+        data, origin = data[block.offset : block.end] + PADDING, block.offset
+    stream.data, stream.position, stream.scope.end = (
+        data,
+        8 * (block.offset - origin),
+        8 * (block.end - origin),
+    )

@@ -30,7 +30,9 @@ _HEADER_BYTES: Final = 5
 _CHECKSUM_BYTES: Final = 4
 _SMALLEST_DICTIONARY: Final = 1 << 12
 _LARGEST_DICTIONARY: Final = 1 << 26
-_SEARCHED_DICTIONARY: Final = 1 << 22  # compressing takes eleven times as much memory
+_SEARCHED_DICTIONARY: Final = (
+    1 << 20
+)  # or an eighth of the literals: compressing takes eleven times as much memory
 SYMBOLS_PER_BYTE: Final = 1 << 14  # more than the coder's least probability allows
 
 
@@ -167,5 +169,5 @@ def _filter(size: int) -> dict[str, int]:
 
 def _compress(literals: bytes) -> bytes:
     settings = {**_filter(len(literals)), "preset": 6, "lc": 3 if len(literals) > 1 << 13 else 0, "pb": 0}
-    settings["dict_size"] = min(settings["dict_size"], _SEARCHED_DICTIONARY)
+    settings["dict_size"] = min(settings["dict_size"], max(len(literals) >> 3, _SEARCHED_DICTIONARY))
     return lzma.compress(literals, lzma.FORMAT_RAW, filters=[settings])

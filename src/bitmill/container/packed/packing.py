@@ -30,7 +30,7 @@ from bitmill.container.rewrite.writer import write_entries
 from bitmill.errors import VerificationError
 from bitmill.support.progress import report
 
-_TABLE_BITS: Final = 17  # small enough to stay in the cache, and to copy for each chunk
+_TABLE_BITS: Final = 16  # small enough to stay in the cache, and to copy for each chunk
 # Chunks shrink towards the end, so that little work is left when the last byte lands. In core entries:
 _FIRST_CHUNK: Final = 24_000
 _LARGEST_CHUNK: Final = 40_000

@@ -8,7 +8,8 @@ from mypy_extensions import i16, i32, i64, u8
 
 from bitmill.container import limits
 from bitmill.container.bitcode import abbreviations as form
-from bitmill.container.bitcode.top_level import open_blocks, whole_blocks
+from bitmill.container.bitcode.bitstream import Bitstream
+from bitmill.container.bitcode.top_level import open_block, whole_blocks
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.support.bits import bit
 from bitmill.support.progress import report
@@ -125,7 +126,14 @@ def read_entries(data: bytes) -> RecordList:
     """Decode every block of a bitcode file."""
     blocks = whole_blocks(data)
     entries = RecordList(data[: blocks[0].offset], data[blocks[-1].end :])
-    stream = open_blocks(data, blocks)
+    stream = Bitstream({})
+    for block in blocks:
+        open_block(stream, data, block)
+        _read_block(stream, entries, len(data))
+    return entries
+
+
+def _read_block(stream: Bitstream, entries: RecordList, size: i64) -> None:
     while stream.scope.depth or stream.position < stream.scope.end:
         code = stream.entry(0)
         chosen = stream.abbreviation - form.FIRST_DEFINED_ID
@@ -133,7 +141,6 @@ def read_entries(data: bytes) -> RecordList:
             stream.operands[0], stream.operands[1], stream.count = stream.block, stream.scope.width, 2
         elif code == END_BLOCK:
             stream.count = 0
-            report("reading", stream.position >> 3, len(data))
+            report("reading", stream.position >> 3, size)
         has_blob = chosen >= 0 and stream.scope.abbreviations[chosen].tail == form.BLOB
         entries.add(code, stream.abbreviation, stream, has_blob)
-    return entries
