@@ -153,22 +153,27 @@ class Predictor(Channel):
     def tree(self, value: i64, bits: i64, context: i64) -> i64:
         """Code a few bits, highest first, each in the context of those before.
 
-        Decoded bits are unpredictable by design, so they steer arithmetic here, and no branch.
+        Decoded bits are unpredictable by design, so they steer arithmetic here, and no branch. Both of the next
+        probabilities are loaded before a bit is known.
         """
         if self.encoding:
             return self._encode_tree(value, bits, context)
         probabilities, width, point = self._probabilities, self._range, self._point
         node: i64 = 1
         limit = node << (bits & 63)
+        mask: i64 = len(probabilities) - 1
+        state = i64(probabilities[(context + node) & mask])
         while node < limit:
-            index = (context + node) & (len(probabilities) - 1)
-            state = i64(probabilities[index])
+            child = context + 2 * node
+            if_zero, if_one = i64(probabilities[child & mask]), i64(probabilities[(child + 1) & mask])
             split = width * (state >> _COUNT_BITS) >> 16
             ones = (point - split) >> 63
             point -= split & ~ones
             width = split if ones else width - split
-            probabilities[index] = _adapted(state, _IMPOSSIBLE ^ ones & (_CERTAIN ^ _IMPOSSIBLE))
-            node = 2 * node - ones
+            probabilities[(context + node) & mask] = _adapted(
+                state, _IMPOSSIBLE ^ ones & (_CERTAIN ^ _IMPOSSIBLE)
+            )
+            node, state = 2 * node - ones, if_zero ^ ones & (if_zero ^ if_one)
             if width < _NARROW:
                 width, point = width << _STEP_BITS, self._stepped(point)
         self._range, self._point = width, point
