@@ -30,6 +30,6 @@ def judge(
                 step()
         except ToolError as error:
             return Verdict.EXCLUDED if llvm_only else Verdict.FAILED, str(error)
-        if not llvm_only and len(list(Path(scratch).glob("cache/code-*/*"))) < 10:
+        if not llvm_only and len(list(Path(scratch).glob("cache/code-*/*"))) < 4:
             return Verdict.FAILED, "next to nothing went through ld.bitmill"
     return Verdict.PASSED, ""

@@ -16,7 +16,7 @@ from tests.support.tools import ToolError, cached, digest, llvm
 
 LEVELS = {"debug": "-O0 -g", "release": "-O2"}
 CMAKE = f"cmake -GNinja -B out -DCMAKE_BUILD_TYPE=None -DCMAKE_AR=/usr/bin/{llvm('llvm-ar')}"
-FMT_TESTS = "assert-test chrono-test format-test os-test printf-test"
+GTESTS = "gtest_throw_on_failure_ex_test gtest-death-test_ex_catch_test gtest-typed-test_test gtest_unittest"
 # What exercises the compiled parts, and needs neither a network nor a terminal.
 CPYTHON_TESTS = (
     "array binascii builtin bytes cmath codecs collections complex ctypes datetime decimal descr dict exceptions "
@@ -78,12 +78,12 @@ PROJECTS = {
         "pngget.c",
         bitcode_flag="-flto",  # it preprocesses under CFLAGS
     ),
-    "fmt": Project(
-        lambda: fetch_debian("fmtlib"),
-        f"{CMAKE} -DFMT_DOC=OFF -DCMAKE_CXX_STANDARD=17",
-        f"ninja -C out -j $JOBS {FMT_TESTS}",
-        f"ctest --test-dir out -j $JOBS --output-on-failure -R '^({FMT_TESTS.replace(' ', '|')})$'",
-        "src/os.cc",
+    "googletest": Project(
+        lambda: fetch_debian("googletest"),
+        f"{CMAKE} -DBUILD_GMOCK=OFF -Dgtest_build_tests=ON",
+        f"ninja -C out -j $JOBS {GTESTS}",
+        f"ctest --test-dir out --no-tests=error --output-on-failure -R '^({GTESTS.replace(' ', '|')})$'",
+        "googletest/src/gtest_main.cc",
     ),
     "cpython": Project(
         lambda: fetch_debian("python3.11"),
