@@ -14,9 +14,7 @@ ARCHITECTURE = "-march=armv8.6-a+crypto+sha3+sm4+fp16+fp16fml+dotprod+bf16+i8mm"
 BATCH = 400
 INCLUDES = ["arm_neon.h", "arm_fp16.h", "arm_acle.h"]
 # Later extensions, what clang declares but cannot compile, and what gives no result that two runs share.
-LEFT_OUT = (
-    r"mf8|_fpm|^va(max|min)|^vluti|^vscale|^vldap1|^vstl1|^vcmla(_rot\d+)?(_laneq?)?_f64|^vcmlaq.*lane.*f64"
-)
+LEFT_OUT = r"mf8|_fpm|^va(max|min)|^vluti|^vscale|^vldap1|^vstl1|^vdot.*f32_f16|^vmmlaq.*_f16|^vcmla(_rot\d+)?(_laneq?)?_f64|^vcmlaq.*lane.*f64"
 ACLE = r"__(crc32\w+|cl[sz]l*|rbitl*|rev(l*|16l*|sh)|rorl*|jcvt|rint(32|64)[xz]f?|yield|sev|sevl|nop)"
 
 FUNCTION = re.compile(
