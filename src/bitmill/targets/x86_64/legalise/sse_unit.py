@@ -63,13 +63,15 @@ class SseUnit(VectorUnit):
         if code == op.SHUFFLE:
             interleaved = interleaving.build(edit, value)
             return shuffles.shuffle_with_origin(edit, value) if interleaved == NONE else interleaved
+        if not lanes.in_registers(value.type):
+            return NONE
         first_new = edit.function.count
         result: i64 = NONE
         if code == op.ADD:
             result = neighbours.add_paired_products(edit, value)
         elif code == op.MUL:
             result = neighbours.multiply_shorts(edit, value)
-        elif (code == op.ZEXT or code == op.SEXT) and lanes.in_registers(value.type):
+        elif (code == op.ZEXT or code == op.SEXT) and lanes.in_registers(edit.type(value.a)):
             result = neighbours.extend_members(edit, value)
             if result != NONE and edit.is_current(
                 edit.value(result)
