@@ -60,6 +60,14 @@ def test_gdb_sees_lines_and_variables_if_they_are_asked_for(way):
     assert "crash (pointer=0x0, spare=43)" in report and ".c:4" in report
 
 
+@pytest.mark.parametrize("way", ["run", "load"])
+def test_code_runs_under_gdb_where_no_file_can_be_kept(way):
+    nowhere = os.environ | {"BITMILL_CACHE": "/dev/null/cache", "TMPDIR": "/dev/null"}
+    assert "SIGSEGV" in output(
+        *GDB, "-ex", "run", "--args", *commands("crash(None, 1)", "crash")[way], env=nowhere
+    )
+
+
 def test_gdb_attaches_after_loading():
     script = "import bitmill, sys; lib = bitmill.load(sys.argv[1]); lib.spin(1); print(flush=True); input()"
     module = reference.bitcode(HOST, SOURCE, "-fPIC", "-O0")

@@ -55,7 +55,7 @@ def _is_process_watched() -> bool:
 
 
 def lasting_file(pieces: Sequence[bytes], suffix: str) -> str:
-    """Return the path of a new file that holds the pieces and stays while the cache has room."""
+    """Return the path of a new file that holds the pieces and stays while the cache has room, or "" if none can be made."""
     from bitmill.runtime.cache import cache_in, open_cache
 
     key = os.urandom(6).hex() + suffix
@@ -65,7 +65,7 @@ def lasting_file(pieces: Sequence[bytes], suffix: str) -> str:
         if cache and not os.statvfs(cache.folder).f_flag & os.ST_NOEXEC and cache.put(key, pieces):
             cache.trim([key], sparing=key)
             return cache.path(key)
-    raise TransferError("cannot keep the code where tools can read it: set BITMILL_CACHE to a private folder")
+    return ""
 
 
 def memory_file(pieces: Sequence[bytes]) -> int:

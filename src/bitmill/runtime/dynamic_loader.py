@@ -90,9 +90,10 @@ def _new_spelling() -> str:
     return f"{next(_serial_numbers):b}".replace("0", "/").replace("1", "./")
 
 
-def descriptor_path(descriptor: int) -> bytes:
+def descriptor_path(descriptor: int, is_for_others: bool) -> bytes:
     """Return a new name for an open file, which is long enough for `rename_after_mapping`."""
-    return f"/proc/self/fd/{_new_spelling()}{descriptor}".encode().rjust(_NAME_ROOM, b"/")
+    process = os.readlink("/proc/self") if is_for_others else "self"
+    return f"/proc/{process}/fd/{_new_spelling()}{descriptor}".encode().rjust(_NAME_ROOM, b"/")
 
 
 def rename_after_mapping(handle: int, size: int) -> None:

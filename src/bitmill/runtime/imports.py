@@ -93,7 +93,7 @@ class Imports:
             with open(library.path, "rb") as file:  # it was written over, and the loader goes by inodes too
                 copy = memory_file([file.read()])
             self.unit.at_unload.append(lambda: os.close(copy))
-            return os.fsencode(dynamic_loader.respelled(f"/proc/{os.readlink('/proc/self')}/fd/{copy}"))
+            return dynamic_loader.descriptor_path(copy, is_for_others=True)
         if identity != library.identity and (identity or b"/" in name):
             name = os.fsencode(dynamic_loader.respelled(os.path.abspath(library.path)))
         _files[library.path] = library.identity, name

@@ -74,13 +74,14 @@ class Unit:
         refuse_missing([name for name in linker.missing if name not in elsewhere and not find(PROCESS, name)])
         pieces = linker.write()
         _loaded.add(self)
-        if debug or is_watched(image):
-            self.name = os.fsencode(lasting_file(pieces, ".so"))
+        is_wanted = debug or is_watched(image)
+        if is_wanted and (path := lasting_file(pieces, ".so")):
+            self.name = os.fsencode(path)
             self._run(self._open)
             return
         descriptor = memory_file(pieces)
         try:
-            self.name = dynamic_loader.descriptor_path(descriptor)
+            self.name = dynamic_loader.descriptor_path(descriptor, is_wanted)
             self._run(self._open)
             dynamic_loader.rename_after_mapping(self._handle, linker.layout.read_only_size())
         finally:

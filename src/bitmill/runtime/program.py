@@ -36,7 +36,7 @@ def require_host(image: Image) -> None:
 
 def become(program: Sequence[bytes], arguments: list[str], is_watched: bool) -> NoReturn:
     """Replace this process with a program, undoing what Python did to its signals and environment."""
-    file: str | int = lasting_file(program, "") if is_watched else memory_file(program)
+    file: str | int = (lasting_file(program, "") if is_watched else "") or memory_file(program)
     with open("/proc/self/environ", "rb") as original:
         entries = [entry.partition(b"=") for entry in original.read().split(b"\0")]
     environment = {name: value for name, _, value in entries if name}
