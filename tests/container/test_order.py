@@ -80,7 +80,7 @@ def function(name, size, body=""):
 def test_likely_functions_come_first_and_large_ones_early_among_their_equals():
     main = """call void @small(i1 %c) call void @large(i1 %c) br i1 %c, label %fails, label %done
         fails: call void @failure(i1 %c) unreachable done:"""
-    sizes = {"unused": 20_000, "failure": 500, "small": 1, "large": 100, "constructor": 1}
+    sizes = {"unused": 20_000, "failure": 3000, "small": 600, "large": 2000, "constructor": 900}
     text = "".join(function(name, size) for name, size in sizes.items()) + function("main", 1, main)
     text += "@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] [{i32, ptr, ptr} {i32 1, ptr @constructor, ptr null}]"
     stripped = bitmill.pack(text=text, strip=True)

@@ -5,7 +5,7 @@ visited passes its own chance on, and chances that meet add up as those of indep
 """
 
 from heapq import heappop, heappush
-from math import log2
+from math import floor, log2
 from typing import Final, final
 
 from mypy_extensions import i64
@@ -25,10 +25,10 @@ from bitmill.support.tables import NONE
 _FEWEST_INSTRUCTIONS: Final = 20_000  # a smaller module is one chunk, which arrives whole
 _ENTRIES: Final = (b"llvm.global_ctors", b"main")
 _EXPORT: Final = 0.5  # the chance that a library's user calls one of its functions
-_STEP: Final = 0.9  # of each reference, so that what is nearer the entries comes first
+_UNCALLED: Final = 0.5  # the chance that a function is called, where code only takes its address
 _RARE: Final = 0.001  # the weight of an edge that leads to a failure
-_REPEATS: Final = 0.5  # code runs many times, so an edge's chance is this power of its share
-_SHARED: Final = 0.25  # the chance of one of a table's n entries is n to the minus this
+_REPEATS: Final = 0.1  # code runs many times, so an edge's chance is this power of its share
+_SMALL: Final = 512  # instructions. Below this, a function goes by its chance for each of them
 _NEVER: Final = 1e-30
 
 
@@ -39,7 +39,7 @@ def likely_order(data: bytes) -> list[int]:
     sizes: dict[int, int] = {}
     while (event := next_event(parser, source)) != END:
         if event == BODY:
-            scan = _BodyScan(parser.decode(parser.body, function))
+            scan = _BodyScan(parser.module, parser.decode(parser.body, function))
             references[parser.body.symbol], sizes[parser.body.symbol] = scan.chances, scan.size
             report("reading", len(sizes), parser.body_count)
     if sum(sizes.values()) < _FEWEST_INSTRUCTIONS:
@@ -48,15 +48,14 @@ def likely_order(data: bytes) -> list[int]:
     for symbol in symbols:
         if symbol.initializer is not None:
             named = _globals_in(symbol.initializer)
-            is_entry = symbol.name in _ENTRIES
             references[symbol.index] = dict.fromkeys(
-                named, 1.0 if is_entry else max(len(named), 1) ** -_SHARED
+                named, 1.0 if symbol.name in _ENTRIES else 1 / max(len(named), 1)
             )
     chances = _spread(parser.module, references)
     ranks = [
         (
             symbols[index].name not in _ENTRIES,
-            int(-log2(chances[index] + _NEVER)),
+            _class_of(chances[index], size),
             -size,
             symbols[index].name,
             index,
@@ -65,6 +64,11 @@ def likely_order(data: bytes) -> list[int]:
         if not symbols[index].section and not symbols[index].unsupported
     ]
     return [rank[-1] for rank in sorted(ranks)]
+
+
+def _class_of(chance: float, size: int) -> int:
+    """Return a number that is lower for what should come sooner. A small function delays the others little."""
+    return floor(2 * log2(min(size, _SMALL) / (chance + _NEVER)))
 
 
 def _spread(module: Module, references: dict[int, dict[int, float]]) -> list[float]:
@@ -81,7 +85,7 @@ def _spread(module: Module, references: dict[int, dict[int, float]]) -> list[flo
         visited.add(index)
         for other, chance in references.get(index, {}).items():
             if other not in visited:
-                chances[other] += (1 - chances[other]) * chances[index] * chance * _STEP
+                chances[other] += (1 - chances[other]) * chances[index] * chance
                 heappush(queue, (-chances[other], symbols[other].name, other))
     return chances
 
@@ -110,7 +114,8 @@ def _globals_in(constant: Constant) -> list[int]:
 class _BodyScan:
     """The chance that a function reaches a mention of each global, and its number of instructions."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, module: Module, function: Function) -> None:
+        self._module: Final = module
         self._function: Final = function
         self.chances: Final[dict[int, float]] = {}
         self.size: i64 = 0
@@ -136,16 +141,18 @@ class _BodyScan:
     def _scan(self, block: Block, chance: float) -> None:
         for value in self._function.instructions(block):
             self.size += 1
-            for id in (value.a, value.b, value.c):
-                self._note(id, chance)
+            self._note(value.a, chance, value.op == op.CALL or value.op == op.INVOKE)
+            for id in (value.b, value.c):
+                self._note(id, chance, False)
             for id in value.args:
-                self._note(id, chance)
+                self._note(id, chance, False)
 
-    def _note(self, id: i64, chance: float) -> None:
+    def _note(self, id: i64, chance: float, is_called: bool) -> None:
         if id == NONE:
             return
         value = self._function.values[id]
         if value.op != op.INTEGER and value.is_constant():
             for index in _globals_in(value.constant):
                 known = self.chances.get(index, 0.0)
-                self.chances[index] = known + (1 - known) * chance
+                is_used = is_called or self._module.globals[index].kind != ir.FUNCTION
+                self.chances[index] = known + (1 - known) * (chance if is_used else chance * _UNCALLED)
