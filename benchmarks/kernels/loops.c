@@ -12,6 +12,7 @@ typedef uint8_t u8;
 typedef uint16_t u16;
 typedef uint32_t u32;
 typedef uint64_t u64;
+typedef const char *Text;
 
 #define KERNEL(name, In, Out) void name(Out *restrict out, const In *restrict a, const In *restrict b, long n)
 #define EACH for (long i = 0; i < n; i++)
@@ -55,6 +56,7 @@ KERNEL(floats_to_shorts, float, i16) {
 KERNEL(floats_to_doubles, float, double) { EACH out[i] = (double)a[i] + b[i]; }
 KERNEL(doubles_to_ints, double, i32) { EACH out[i] = (i32)(a[i] * b[i]); }
 KERNEL(unsigned_to_floats, u32, float) { EACH out[i] = (float)a[i]; }
+KERNEL(round_to_ints, float, i32) { EACH out[i] = lrintf(a[i] * 0.3f); }
 KERNEL(half_floats, float, _Float16) { EACH out[i] = (_Float16)a[i] * (_Float16)b[i]; }
 
 // Pixels and samples
@@ -77,6 +79,10 @@ KERNEL(rgba_from_planes, u8, u8) {
     EACH out[4 * i] = a[i], out[4 * i + 1] = b[i], out[4 * i + 2] = a[i + n], out[4 * i + 3] = b[i + n];
 }
 KERNEL(split_channels, i16, i16) { EACH out[i] = a[2 * i], out[i + 2048] = a[2 * i + 1]; }
+KERNEL(double_samples, i16, i16) { EACH out[2 * i] = out[2 * i + 1] = a[i]; }
+KERNEL(sample_distances, i16, u16) { EACH out[i] = abs(a[i] - b[i]); }
+KERNEL(byte_distances, u8, u8) { EACH out[i] = a[i] > b[i] ? a[i] - b[i] : b[i] - a[i]; }
+KERNEL(swap_channels, u8, u8) { EACH out[3 * i] = a[3 * i + 2], out[3 * i + 1] = a[3 * i + 1], out[3 * i + 2] = a[3 * i]; }
 KERNEL(reverse_bytes, u8, u8) { EACH out[i] = a[n - 1 - i]; }
 KERNEL(upper_case, u8, u8) { EACH out[i] = a[i] >= 'a' && a[i] <= 'z' ? a[i] - 32 : a[i]; }
 
@@ -96,6 +102,8 @@ KERNEL(variable_shifts, u32, u32) { EACH out[i] = a[i] << (b[i] & 31) | a[i] >> 
 KERNEL(swap_bytes, u32, u32) { EACH out[i] = __builtin_bswap32(a[i]); }
 KERNEL(count_bits, u32, u32) { EACH out[i] = __builtin_popcount(a[i]); }
 KERNEL(conditional_store, i32, i32) { EACH if (a[i] > b[0]) out[i] = b[i] >> 1; }
+KERNEL(add_squares, u32, u32) { EACH out[i] = a[i] + i * i; }
+KERNEL(row_addresses, u64, Text) { EACH out[i] = (Text)a[0] + (b[i] & 1023) * 24; }
 KERNEL(table_look_up, u32, u32) { EACH out[i] = b[a[i] & 1023] * 3 + 1; }
 
 // Reductions

@@ -14,7 +14,7 @@ from bitmill.ir.values import Value
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.numbers import as_signed
-from bitmill.legalise.vector import lanes
+from bitmill.legalise.vector import lanes, shuffles
 from bitmill.support.tables import NO_IDS, NONE
 
 _NEAR: Final = 1 << 20  # an offset from a symbol that every relocation can take
@@ -85,33 +85,30 @@ def address(edit: Editor, value: Value) -> i64:
 
 
 def _vector_of_addresses(edit: Editor, value: Value) -> i64:
-    addresses: list[i64] = []
-    for lane in range(value.type.count):
-        single = edit.new(op.GEP, types.PTR, lanes.get_or_scalar(edit, value.a, lane))
-        single.args = vec[i64]([lanes.get_or_scalar(edit, index, lane) for index in value.args])
-        single.subject = value.subject
-        addresses.append(edit.make(single))
-    result = lanes.join(edit, value.type, addresses)
-    if not shapes.is_vector(edit.type(value.a)):
-        _note_indices(edit, value, result)
-    return result
-
-
-def _note_indices(edit: Editor, value: Value, result: i64) -> None:
-    """Remember, for a gather, a vector of addresses that differ in just one index."""
+    """Put the indices that are the same in every lane into one address, and add the others to it as vectors."""
     type = value.subject
     assert type is not None
     scalars: list[i64] = []
-    varying: list[tuple[i64, i64]] = []
+    varying: list[tuple[i64, i64]] = []  # each with its stride
     for index in value.args:
-        varies = shapes.is_vector(edit.type(index)) and lanes.uniform(edit, index) is None
-        scalar = edit.constant(types.I64, 0) if varies else lanes.get_or_scalar(edit, index, 0)
-        if scalars:
-            type = type.members[edit.value(scalar).imm] if type.kind == types.STRUCT_KIND else type.element
-        scalars.append(scalar)
-        if varies:
+        varies = shapes.is_vector(edit.type(index)) and edit.type(index).count > 1
+        if scalars and type.kind == types.STRUCT_KIND:
+            type, varies = type.members[edit.value(lanes.get_or_scalar(edit, index, 0)).imm], False
+        elif scalars:
+            type = type.element
+        scalars.append(edit.constant(types.I64, 0) if varies else lanes.get_or_scalar(edit, index, 0))
+        if varies and type.size:
             varying.append((index, type.size))
-    if len(varying) == 1 and varying[0][1]:
-        base = edit.new(op.GEP, types.PTR, value.a)
-        base.args, base.subject = vec[i64](scalars), value.subject
-        edit.memo.indexed[result] = (edit.make(base), varying[0][0], varying[0][1])
+    has_one_base = not shapes.is_vector(edit.type(value.a))
+    common = edit.new(op.GEP, types.PTR, value.a if has_one_base else edit.constant(types.I64, 0))
+    common.args, common.subject = vec[i64](scalars), value.subject
+    base, words = edit.make(common), shapes.vector_type(types.I64, value.type.count)
+    total = shuffles.splat(edit, words, base)
+    if not has_one_base:
+        total = edit.binary(op.ADD, edit.cast(op.BITCAST, value.a, words), total)
+    for index, stride in varying:
+        total = edit.binary(op.ADD, edit.immediate(op.MUL, edit.resize(index, words, True), stride), total)
+    result = edit.cast(op.BITCAST, total, value.type)
+    if has_one_base and len(varying) == 1:
+        edit.memo.indexed[result] = (base, varying[0][0], varying[0][1])
+    return result

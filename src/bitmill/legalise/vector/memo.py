@@ -45,3 +45,4 @@ class VectorMemo:
             int, tuple[int, int, int]
         ] = {}  # addresses, as a base, signed indices and a stride
         self.joined: dict[tuple[int, int], int] = {}  # a 512-bit register, by its halves
+        self.splats: dict[tuple[int, int, Type, int], int] = {}  # by the scalar, the block and the shape

@@ -17,7 +17,7 @@ from bitmill.support.tables import NONE
 
 
 def truncation(edit: Editor, value: Value) -> i64:
-    """Find an extension, a distance, an average, the upper half of a product, or a clamp, under a TRUNC."""
+    """Find an extension, a distance, an average, either half of a product, or a clamp, under a TRUNC."""
     type = value.type
     widened = edit.origin(value.a, op.ZEXT) or edit.origin(value.a, op.SEXT)
     if widened is not None:
@@ -25,6 +25,9 @@ def truncation(edit: Editor, value: Value) -> i64:
     magnitude = edit.origin(value.a, op.ABSOLUTE)
     if magnitude is not None:
         return absolute(edit, magnitude, type)
+    whole = edit.origin(value.a, op.MUL)
+    if whole is not None:
+        return _low_product(edit, whole, type)
     shift = edit.origin(value.a, op.LSHR) or edit.origin(value.a, op.ASHR)
     if shift is None:
         return _clamp(edit, value)
@@ -42,14 +45,41 @@ def truncation(edit: Editor, value: Value) -> i64:
 
 
 def absolute(edit: Editor, value: Value, result: Type) -> i64:
-    """Find the distance between two unsigned numbers under an ABSOLUTE, and resize it."""
+    """Find the distance between two narrower numbers under an ABSOLUTE, and resize it."""
     difference = edit.origin(value.a, op.SUB)
-    extension = None if difference is None else edit.origin(difference.a, op.ZEXT)
+    extension = (
+        None
+        if difference is None
+        else edit.origin(difference.a, op.ZEXT) or edit.origin(difference.a, op.SEXT)
+    )
     if difference is None or extension is None:
         return NONE
-    type = edit.type(extension.a)
-    distance = if_native(edit, op.DISTANCE, type, extension.a, _narrow(edit, difference.b, type, False))
-    return i64(NONE) if distance == NONE else edit.resize(distance, result)
+    signed = extension.op == op.SEXT
+    apart = distance(edit, extension.a, _narrow(edit, difference.b, edit.type(extension.a), signed), signed)
+    return i64(NONE) if apart == NONE else edit.resize(apart, result)
+
+
+def distance(edit: Editor, a: i64, b: i64, signed: bool) -> i64:
+    """Return the greater of two vectors less the lesser. `b` may be NONE."""
+    type = edit.type(a)
+    direct = i64(NONE) if signed else if_native(edit, op.DISTANCE, type, a, b)
+    if direct != NONE:
+        return direct
+    greater = if_native(edit, op.SIGNED_MAXIMUM if signed else op.UNSIGNED_MAXIMUM, type, a, b)
+    lesser = if_native(edit, op.SIGNED_MINIMUM if signed else op.UNSIGNED_MINIMUM, type, a, b)
+    return i64(NONE) if greater == NONE or lesser == NONE else edit.binary(op.SUB, greater, lesser)
+
+
+def _low_product(edit: Editor, product: Value, type: Type) -> i64:
+    """No target multiplies whole words at once, so cut the factors if only the low half is wanted."""
+    if product.type.element is not I64 or type.element.bits > I32.bits or not lanes.in_registers(type):
+        return NONE
+    registers = edit.parts(product.a) + edit.parts(product.b)
+    if any(
+        all(lane_facts.fits(edit, one, I32.bits, signed) for one in registers) for signed in (False, True)
+    ):
+        return NONE
+    return edit.binary(op.MUL, edit.resize(product.a, type), edit.resize(product.b, type))
 
 
 def reextension(edit: Editor, value: Value) -> i64:

@@ -3,7 +3,7 @@
 from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import I64, Type
+from bitmill.ir.types import I64, PTR, Type
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.vector import lanes, shuffles
@@ -93,7 +93,12 @@ def _addresses(edit: Editor, base: i64, mask: i64, element: Type, packs: bool) -
     address = base
     for lane in range(edit.type(mask).count):
         active = lanes.get(edit, mask, lane)
-        if shapes.is_vector(edit.type(base)):
+        if base in edit.memo.indexed:
+            start, indices, stride = edit.memo.indexed[base]
+            indexed = edit.new(op.ADDRESS, PTR, start, edit.resize(lanes.get(edit, indices, lane), I64, True))
+            indexed.aux = stride
+            address = edit.make(indexed)
+        elif shapes.is_vector(edit.type(base)):
             address = lanes.get(edit, base, lane)
         elif not packs:
             address = edit.offset(base, lane * element.size)

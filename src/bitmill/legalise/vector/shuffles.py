@@ -17,7 +17,12 @@ def splat(edit: Editor, type: Type, scalar: i64) -> i64:
     pattern = lanes.pattern_of(edit, scalar)
     if pattern is not None:
         return edit.constant(type, pattern)
-    return edit.shuffle(lanes.put(edit, edit.undefined(type), 0, scalar), [0] * type.count)
+    key = (scalar, edit.block.number, type.element, type.count)
+    if key not in edit.memo.splats:
+        edit.memo.splats[key] = edit.shuffle(
+            lanes.put(edit, edit.undefined(type), 0, scalar), [0] * type.count
+        )
+    return edit.memo.splats[key]
 
 
 def take(edit: Editor, vector: i64, start: i64, count: i64) -> i64:

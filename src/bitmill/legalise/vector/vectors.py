@@ -219,23 +219,33 @@ def _compare(edit: Editor, value: Value) -> i64:
     )
 
 
-def _extreme(edit: Editor, value: Value) -> i64:
-    """Return the minimum or maximum that a SELECT spells out, if the target has an instruction for it, or NONE."""
+def _select_by_order(edit: Editor, value: Value) -> i64:
+    """Return the minimum, maximum or distance that a SELECT spells out, if the target has those, or NONE."""
     test = edit.origin(value.a, op.ICMP)
-    if test is None or test.imm == op.EQ or test.imm == op.NE or {test.a, test.b} != {value.b, value.c}:
+    if test is None or test.imm == op.EQ or test.imm == op.NE:
         return NONE
-    least = (predicates.unsigned(test.imm) >= op.ULT) == (test.a == value.b)
-    if test.imm >= op.SGT:
-        code = op.SIGNED_MINIMUM if least else op.SIGNED_MAXIMUM
-    else:
-        code = op.UNSIGNED_MINIMUM if least else op.UNSIGNED_MAXIMUM
-    return narrowing.if_native(edit, code, value.type, value.b, value.c)
+    low, high = (
+        (test.a, test.b) if predicates.unsigned(test.imm) >= op.ULT else (test.b, test.a)
+    )  # where it holds
+    signed, code = test.imm >= op.SGT, i64(NONE)
+    if value.b == low and value.c == high:
+        code = op.SIGNED_MINIMUM if signed else op.UNSIGNED_MINIMUM
+    elif value.b == high and value.c == low:
+        code = op.SIGNED_MAXIMUM if signed else op.UNSIGNED_MAXIMUM
+    elif _is_difference(edit, value.b, high, low) and _is_difference(edit, value.c, low, high):
+        return narrowing.distance(edit, high, low, signed)
+    return code if code == NONE else narrowing.if_native(edit, code, value.type, low, high)
+
+
+def _is_difference(edit: Editor, id: i64, a: i64, b: i64) -> bool:
+    difference = edit.origin(id, op.SUB)
+    return difference is not None and difference.a == a and difference.b == b
 
 
 def _select(edit: Editor, value: Value) -> i64:
-    extreme = _extreme(edit, value)
-    if extreme != NONE:
-        return extreme
+    ordered = _select_by_order(edit, value)
+    if ordered != NONE:
+        return ordered
     left, right = _operand_registers(edit, value.b, value.c)
     chosen = masks.registers(edit, value.a, shapes.as_integers(edit.type(left[0])))
     unit = edit.rules.vectors
@@ -252,10 +262,13 @@ def _resize(edit: Editor, value: Value) -> i64:
     result = edit.bundle(
         value.type, masks.resize_registers(edit, value.a, register, from_mask or value.op == op.SEXT)
     )
+    if not from_mask or value.op != op.ZEXT:
+        return result
+    bits = register.element.bits
     return (
-        edit.immediate(op.LSHR, result, register.element.bits - 1)
-        if from_mask and value.op == op.ZEXT
-        else result
+        edit.immediate(op.AND, result, 1)
+        if bits == types.I8.bits
+        else edit.immediate(op.LSHR, result, bits - 1)
     )
 
 

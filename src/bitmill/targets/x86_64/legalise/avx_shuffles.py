@@ -58,6 +58,9 @@ def build(edit: Editor, sources: list[i64], mask: list[i64]) -> i64:
     is_simple = len(lower) <= 2 and _repeated(placed) is not None
     if has_avx2 and len(mask) <= V8I32.count and not is_simple:
         return _combine(edit, sources, mask)
+    if not is_simple:
+        lower, upper = _with_few_moves(lower, upper)
+        placed = _placed(mask, lower, upper)
     return _within_halves(edit, [_pair(edit, sources, lower[n], upper[n]) for n in range(len(lower))], placed)
 
 
@@ -74,6 +77,16 @@ def _pieces(mask: list[i64]) -> tuple[list[i64], list[i64]]:
         for part in (mask[:half], mask[half:])
     ]
     return lower + [NONE] * (len(upper) - len(lower)), upper + [NONE] * (len(lower) - len(upper))
+
+
+def _with_few_moves(lower: list[i64], upper: list[i64]) -> tuple[list[i64], list[i64]]:
+    """Pair the pieces anew, so that those of one source go together."""
+    together = [piece for piece in lower if piece != NONE and piece ^ 1 in upper]
+    partners = [piece ^ 1 for piece in together]
+    return (
+        together + [piece for piece in lower if piece not in together],
+        partners + [piece for piece in upper if piece not in partners],
+    )
 
 
 def _placed(mask: list[i64], lower: list[i64], upper: list[i64]) -> list[i64]:
@@ -144,8 +157,14 @@ def _within_halves(edit: Editor, sources: list[i64], mask: list[i64]) -> i64:
         return edit.native(sse.VPERMILPD_BY, type, sources[0], NONE, selector)
     if len(mask) == V8I32.count:
         return edit.native(sse.VPERMILPS, type, sources[0], _indices(edit, within))
+    return _look_up(edit, sources[0], mask)
+
+
+def _look_up(edit: Editor, source: i64, mask: list[i64]) -> i64:
+    type = edit.type(source)
+    within = [i64(NONE) if selected == NONE else selected % (len(mask) // 2) for selected in mask]
     return edit.native(
-        sse.PSHUFB, type, sources[0], edit.from_pattern(type, patterns.byte_indices(within, type.size))
+        sse.PSHUFB, type, source, edit.from_pattern(type, patterns.byte_indices(within, type.size))
     )
 
 
@@ -163,6 +182,12 @@ def _combine(edit: Editor, sources: list[i64], mask: list[i64]) -> i64:
     if all(selected == NONE or owners[selected % count] == selected // count for selected in mask):
         within = [i64(NONE) if selected == NONE else selected % count for selected in mask]
         return _permute(edit, blend_all(edit, sources, owners), within)
+    if count > V8I32.count:  # a look-up leaves zeros, which are quicker to merge than to blend
+        result = _look_up(edit, sources[0], patterns.from_source(mask, 0))
+        for number in range(1, len(sources)):
+            looked_up = _look_up(edit, sources[number], patterns.from_source(mask, number))
+            result = instruction(edit, sse.POR, edit.type(result), result, looked_up)
+        return result
     permuted = [_permute(edit, sources[n], patterns.from_source(mask, n)) for n in range(len(sources))]
     return blend_all(
         edit, permuted, [i64(NONE) if selected == NONE else selected // count for selected in mask]
@@ -190,6 +215,10 @@ def _across_halves(edit: Editor, sources: list[i64], mask: list[i64]) -> i64:
     """Use what AVX2 has for a broadcast, a permutation, an interleaving or its inverse, or return NONE."""
     count: i64 = len(mask)
     if len(sources) == 1:
+        for which in range(2):
+            if count > V8I32.count and patterns.match(mask, patterns.interleaved(count, which), True):
+                within = [selected % (count // 2) for selected in patterns.interleaved(count // 2, which)]
+                return sse_shuffles.build(edit, swap_middle(edit, sources[0]), NONE, within)
         broadcast = _broadcast(edit, sources[0], mask)
         return _permute(edit, sources[0], mask) if broadcast == NONE and count <= V8I32.count else broadcast
     if len(sources) > 2:

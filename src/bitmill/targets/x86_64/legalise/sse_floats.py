@@ -1,15 +1,17 @@
-"""Float instructions beyond SSE2, on scalars and registers alike, for functions whose subtarget has them."""
+"""Fuse, round and convert floats, as scalars and in registers alike, where the subtarget has an instruction."""
 
 from typing import Final
 
 from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
+from bitmill.ir import properties
 from bitmill.ir.types import (
     DOUBLE,
     FLOAT,
     HALF,
     I32,
+    I64,
     V4I32,
 )
 from bitmill.ir.values import Value
@@ -23,6 +25,8 @@ from bitmill.targets.x86_64 import features, sse
 # On a scalar, and on a register.
 _FUSED: Final = {FLOAT: (sse.VFMADD231SS, sse.VFMADD231PS), DOUBLE: (sse.VFMADD231SD, sse.VFMADD231PD)}
 _ROUND: Final = {FLOAT: (sse.ROUNDSS, sse.ROUNDPS), DOUBLE: (sse.ROUNDSD, sse.ROUNDPD)}
+_TO_INTEGER: Final = {FLOAT: sse.CVTSS2SI, DOUBLE: sse.CVTSD2SI}
+_TO_NEAREST_INTEGER: Final = {properties.library_opcode(name) for name in (b"lrint", b"llrint")}
 _QUIET: Final = 8  # in a rounding mode: raise no inexact exception
 _MODES: Final = {
     op.ROUND_TO_EVEN: _QUIET,
@@ -39,6 +43,9 @@ def build(edit: Editor, value: Value) -> i64:
     code, type = value.op, value.type
     if code == op.FPEXT or code == op.FPTRUNC:
         return _convert_half(edit, value)
+    if code in _TO_NEAREST_INTEGER and (type is I32 or type is I64) and not edit.is_strict():
+        source = edit.type(value.a)
+        return edit.native(_TO_INTEGER[source], type, value.a) if source in _TO_INTEGER else i64(NONE)
     if type.scalar not in _FUSED:
         return NONE
     if code == op.MULTIPLY_ADD or code == op.FUSED_MULTIPLY_ADD:

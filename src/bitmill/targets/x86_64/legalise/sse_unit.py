@@ -63,7 +63,7 @@ class SseUnit(VectorUnit):
         if code == op.SHUFFLE:
             interleaved = interleaving.build(edit, value)
             return shuffles.shuffle_with_origin(edit, value) if interleaved == NONE else interleaved
-        if not lanes.in_registers(value.type):
+        if code == op.LOAD or code == op.STORE or not lanes.in_registers(value.type):
             return NONE
         first_new = edit.function.count
         result: i64 = NONE
