@@ -56,7 +56,7 @@ def test_llvm_reads_every_form_as_we_do():
     )
 
 
-@pytest.mark.parametrize("name", SAMPLES.keys() - {"text"})
+@pytest.mark.parametrize("name", sorted(SAMPLES.keys() - {"text"}))
 def test_printed_text_gives_the_object_and_the_module_of_its_bitcode(name):
     printed = text.printed(sample(name))
     assert bitmill.compile(printed, verify=True) == bitmill.compile(sample(name))
