@@ -54,6 +54,8 @@ def run(options: Namespace) -> None:
         folder.mkdir(exist_ok=True)
         for cpu in options.cpu or _CPUS:
             rows = dict(row for subject in _subjects(cpu) for row in _measure(subject, folder, options))
+            if not rows:
+                raise SystemExit(f"no row matches the pattern {options.match!r}")
             print_table(f"Run time in ms ({cpu_flag(HOST, cpu)})", rows)
 
 
