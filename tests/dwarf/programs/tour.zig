@@ -1,4 +1,6 @@
 // Optionals, unions, slices and packed structs. A comment in capitals marks a line to stop at.
+pub const panic = @import("std").debug.no_panic;
+
 const Kind = enum(u8) { leaf = 3, branch };
 const Bits = packed struct { low: u3, high: u5 };
 const Node = struct { kind: Kind, weight: ?i32, name: []const u8, bits: Bits };
