@@ -11,7 +11,7 @@ from mypy_extensions import i64
 from bitmill.dwarf import format as dw
 from bitmill.dwarf.entries import Entries
 from bitmill.dwarf.lines import LineTable
-from bitmill.dwarf.sections import Sections
+from bitmill.dwarf.sections import Base, Sections
 from bitmill.ir import debug_nodes as di
 from bitmill.ir import metadata
 from bitmill.ir.metadata import Metadata
@@ -35,6 +35,7 @@ class Unit:
         self.node: Final = node
         self.root: Final = root
         self.lines: Final = lines
+        self.base: Base | None = None  # in DWARF 4, where a base for each list would cost too much
         self.code: Final = (
             Stack()
         )  # the stretches that its functions fill: a section's symbol and two offsets

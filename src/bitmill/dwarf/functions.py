@@ -36,10 +36,9 @@ class FunctionWriter:
         self._written: Final = Stack()  # by item: its entry, and whether it has an abstract origin
         self._base = Base(NONE, 0, NONE)
 
-    def write(self, function: Description, base: Base) -> Unit:
-        """Write a function whose nodes the catalogue has, and return its unit."""
+    def write(self, function: Description, unit: Unit, base: Base) -> None:
+        """Write a function whose nodes the catalogue has."""
         catalogue, subprogram = self._catalogue, function.subprogram
-        unit = catalogue.unit(catalogue.nodes.reference(subprogram, di.SUBPROGRAM_UNIT))
         catalogue.root, self._base = unit.root, base
         self._add_lines(function, unit)
         origin = self._origin(function)
@@ -54,7 +53,6 @@ class FunctionWriter:
         for index in range(i64(ITEM_FIELDS), len(function.items), ITEM_FIELDS):
             self._write_item(function, index)
         self._describe_function(function, entry, origin)
-        return unit
 
     def finish(self) -> None:
         """Describe the call sites, now that all functions have their entries."""

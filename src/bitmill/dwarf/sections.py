@@ -107,6 +107,7 @@ class Base:
         self.symbol: Final = symbol
         self.offset: Final = offset
         self.index: Final = index  # in the table of addresses, if there is one
+        self.distance: i64 = NONE  # from its unit's base, if lists are to count from that
 
 
 @final
@@ -173,12 +174,14 @@ class Lists:
     def add(self, base: Base, ranges: vec[i64], first: i64, end: i64, expressions: bytes) -> i64:
         """Add a list for a stretch of a description's ranges, and return its index or its offset."""
         out, reference = self.section.data, self.begin()
-        self.put_base(base)
+        distance = max(base.distance, 0)
+        if base.distance == NONE:
+            self.put_base(base)
         for index in range(first, end, RANGE_FIELDS):
             size = ranges[index + 3] - ranges[index + 2]
             if ranges[index] >= ranges[index + 1] or size > _LONGEST_OLD_EXPRESSION:
                 continue
-            self.put_range(ranges[index], ranges[index + 1])
+            self.put_range(distance + ranges[index], distance + ranges[index + 1])
             if self._has_locations:
                 if self._is_new:
                     write_unsigned(out, size)

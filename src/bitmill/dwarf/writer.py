@@ -54,7 +54,12 @@ class DwarfWriter(DebugWriter):
         catalogue, description = self._catalogue, Description(function)
         description.install(catalogue.nodes, self._module.metadata)
         catalogue.enter_function()
-        unit = self._functions.write(description, self._base(code.symbol, start))
+        unit = catalogue.unit(catalogue.nodes.reference(description.subprogram, di.SUBPROGRAM_UNIT))
+        base = self._base(code.symbol, start)
+        if self._sections.version < 5 and code.group == NONE:
+            origin = unit.base = unit.base or base
+            base.distance = start - origin.offset if origin.symbol == code.symbol else i64(NONE)
+        self._functions.write(description, unit, base)
         self._note_code(unit, code.symbol, start, start + description.size)
         self._describe_pending(True)
 
@@ -157,7 +162,7 @@ class DwarfWriter(DebugWriter):
         catalogue.add_string(dw.AT_NAME, file, di.FILE_NAME)
         catalogue.add_string(dw.AT_COMP_DIR, file, di.FILE_DIRECTORY)
         entries.offset(dw.AT_STMT_LIST, lines, lines.size())
-        self._add_code(unit.code)
+        self._add_code(unit.code, unit.base)
         if nodes.size(macros := nodes.reference(unit.node, di.UNIT_MACROS)):
             add_macros(catalogue, macros, lines, lines.size())
         entries.close()
@@ -170,13 +175,15 @@ class DwarfWriter(DebugWriter):
             entries.offset(dw.AT_RNGLISTS_BASE, self._ranges.section, LISTS_HEADER_SIZE)
             entries.offset(dw.AT_LOCLISTS_BASE, self._locations.section, LISTS_HEADER_SIZE)
 
-    def _add_code(self, code: Stack) -> None:
+    def _add_code(self, code: Stack, base: Base | None) -> None:
         entries, ranges = self._catalogue.entries, self._ranges
         if code.size == 3:
             entries.address(dw.AT_LOW_PC, code[0], code[1])
             entries.unsigned(dw.AT_HIGH_PC, code[2] - code[1])
         elif code.size:
             entries.attribute(dw.AT_LOW_PC, dw.FORM_ADDR)
+            if base is not None:
+                entries.relocate(0, self._sections.image.machine.pointer, base.symbol, base.offset)
             elf.put64(entries.out, 0)
             entries.in_list(dw.AT_RANGES, ranges, ranges.begin())
             for index in range(0, code.size, 3):
