@@ -140,7 +140,7 @@ class Describer:
                 binding.term = self._terms.of(binding) if binding.kind != LABEL else i64(NONE)
         self._calls.find(describes_calls)
         self._places.find(self._arrivals, frame.frame_component)
-        self._writer.start(frame, self._arrivals, describes_calls)
+        self._writer.start(frame, self._arrivals, not function.is_unoptimised)
         self._locator.tracker.reset()
 
     def _note_arrivals(self, function: Function) -> None:
