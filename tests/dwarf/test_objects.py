@@ -160,3 +160,14 @@ def test_address_sanitizer_reports_the_file_and_line(host_build, tmp_path, flags
         assert [
             ":".join(frame) for frame in re.findall(r" in (\w+) \S*text/\w+\.c:(\d+)", report)
         ] == expected
+
+
+@pytest.mark.parametrize("version", [4, 5])
+def test_valgrind_reports_the_line(host_build, version):
+    program = host_build.link(host_build.bitmill(host_build.bitcode(OVERFLOWS, "-O0", f"-gdwarf-{version}")))
+    report = call("sh", "-c", 'valgrind --quiet "$0" 2>&1; true', program).decode()
+    assert re.findall(r"(\w+) \(\w+\.c:(\d+)\)", report)[:3] == [
+        ("peek", "3"),
+        ("either", "7"),
+        ("main", "10"),
+    ]

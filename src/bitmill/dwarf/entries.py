@@ -141,6 +141,12 @@ class Entries:
             self.attribute(name, dw.FORM_STRX)
             write_unsigned(self.out, string)
 
+    def text(self, name: i64, text: bytes) -> None:
+        """Add a string in the entry itself, unless it is empty."""
+        if len(text):
+            self.attribute(name, dw.FORM_STRING)
+            self.out.write(text.partition(b"\0")[0] + b"\0")
+
     def reference(self, name: i64, entry: i64) -> None:
         """Add a reference to an entry, unless that is NONE."""
         if entry == NONE:
@@ -174,9 +180,14 @@ class Entries:
             self.attribute(name, dw.FORM_ADDRX)
             write_unsigned(self.out, index if index != NONE else self._sections.add_address(symbol, offset))
         else:
-            self.attribute(name, dw.FORM_ADDR)
+            self.plain_address(name, symbol, offset)
+
+    def plain_address(self, name: i64, symbol: i64, offset: i64) -> None:
+        """Add an address in the entry itself. Without a symbol it is 0."""
+        self.attribute(name, dw.FORM_ADDR)
+        if symbol != NONE:
             self.relocate(0, self._sections.image.machine.pointer, symbol, offset)
-            elf.put64(self.out, 0)
+        elf.put64(self.out, 0)
 
     def relocate(self, ahead: i64, kind: i64, symbol: i64, addend: i64) -> None:
         """Have the linker fill in a field that is still to be written, some bytes ahead."""

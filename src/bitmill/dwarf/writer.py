@@ -13,7 +13,6 @@ from bitmill.dwarf.functions import FunctionWriter
 from bitmill.dwarf.macros import add_macros
 from bitmill.dwarf.sections import LISTS_HEADER_SIZE, TABLE_HEADER_SIZE, Base, Lists, Sections
 from bitmill.dwarf.variables import GlobalVariables
-from bitmill.elf import format as elf
 from bitmill.elf.debug import DebugWriter
 from bitmill.elf.linkage import Linkage
 from bitmill.elf.sections import Section
@@ -153,18 +152,19 @@ class DwarfWriter(DebugWriter):
             declarations.describe_simple(catalogue, entry, node, kind)
 
     def _describe_unit(self, unit: Unit, lines: Section) -> None:
+        """Its forms are the old ones as far as may be, so that valgrind 3.19 at least finds the lines."""
         catalogue, nodes, entries = self._catalogue, self._catalogue.nodes, self._catalogue.entries
         catalogue.root, file = unit.root, nodes.reference(unit.node, di.UNIT_FILE)
         entries.open(unit.root, tags.TAG_COMPILE_UNIT)
         self._add_table_bases()
-        catalogue.add_string(dw.AT_PRODUCER, unit.node, di.UNIT_PRODUCER)
+        entries.text(dw.AT_PRODUCER, nodes.string(unit.node, di.UNIT_PRODUCER))
         entries.unsigned(dw.AT_LANGUAGE, _language(nodes.field(unit.node, di.UNIT_LANGUAGE)))
-        catalogue.add_string(dw.AT_NAME, file, di.FILE_NAME)
-        catalogue.add_string(dw.AT_COMP_DIR, file, di.FILE_DIRECTORY)
+        entries.text(dw.AT_NAME, nodes.string(file, di.FILE_NAME))
+        entries.text(dw.AT_COMP_DIR, nodes.string(file, di.FILE_DIRECTORY))
         entries.offset(dw.AT_STMT_LIST, lines, lines.size())
-        self._add_code(unit.code, unit.base)
         if nodes.size(macros := nodes.reference(unit.node, di.UNIT_MACROS)):
             add_macros(catalogue, macros, lines, lines.size())
+        self._add_code(unit.code, unit.base)
         entries.close()
 
     def _add_table_bases(self) -> None:
@@ -178,13 +178,11 @@ class DwarfWriter(DebugWriter):
     def _add_code(self, code: Stack, base: Base | None) -> None:
         entries, ranges = self._catalogue.entries, self._ranges
         if code.size == 3:
-            entries.address(dw.AT_LOW_PC, code[0], code[1])
+            entries.plain_address(dw.AT_LOW_PC, code[0], code[1])
             entries.unsigned(dw.AT_HIGH_PC, code[2] - code[1])
         elif code.size:
-            entries.attribute(dw.AT_LOW_PC, dw.FORM_ADDR)
-            if base is not None:
-                entries.relocate(0, self._sections.image.machine.pointer, base.symbol, base.offset)
-            elf.put64(entries.out, 0)
+            symbol, offset = (i64(NONE), i64(0)) if base is None else (base.symbol, base.offset)
+            entries.plain_address(dw.AT_LOW_PC, symbol, offset)
             entries.in_list(dw.AT_RANGES, ranges, ranges.begin())
             for index in range(0, code.size, 3):
                 ranges.put_base(self._base(code[index], code[index + 1]))
