@@ -19,14 +19,21 @@ def printed(module: Path) -> bytes:
     return call(tool, module, "-o", "-")
 
 
+def _reference(module: Path, text: bytes) -> Path | bytes:
+    """LLVM folds and merges the constants of another producer as it reads them, so its text is of another module."""
+    with bitmill.open(module) as opened:
+        return module if opened.producer.startswith("LLVM") else call(llvm("llvm-as"), "-o", "-", stdin=text)
+
+
 def _judge(target: Target, subject: Subject, shrink_wrap: str, llvm_only: bool) -> tuple[Verdict, str]:
     for module in [] if llvm_only else subject.modules:
+        text = printed(module)
         try:
-            wanted = bitmill.compile(module, shrink_wrap=shrink_wrap)
+            wanted = bitmill.compile(_reference(module, text), shrink_wrap=shrink_wrap)
         except bitmill.UnsupportedError as error:
             return Verdict.EXCLUDED, str(error)
         try:
-            if bitmill.compile(printed(module), shrink_wrap=shrink_wrap) != wanted:
+            if bitmill.compile(text, shrink_wrap=shrink_wrap) != wanted:
                 return Verdict.FAILED, f"the text gives another object\n{module}"
         except bitmill.Error as error:
             return Verdict.FAILED, f"{error}\n{module}"
