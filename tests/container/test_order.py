@@ -64,7 +64,7 @@ def test_functions_can_take_any_order(name):
     functions = list(module.functions.values())
     order = [first + index for index, function in enumerate(functions) if not function.is_declaration]
     order = order[1:] + order[:1] if name == "uses" else random.Random(1).sample(order, len(order))
-    moved = reorder(read_entries(data), order)
+    moved = reorder(read_entries(data), order).finish()
     assert defined(moved) == [functions[number - first].name for number in order]
     assert meaning(moved) == meaning(data)
 

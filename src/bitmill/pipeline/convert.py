@@ -55,7 +55,9 @@ def pack(
             (strip or bitcode) and len(split_modules(data := _bitcode(data))) > 1
         )
         if not is_several and not libraries:
-            return _packed(data, strip, bitcode)
+            handed = [data]  # so that stripping can free it
+            del data
+            return _packed(handed.pop(), strip, bitcode)
         inputs.add(first, data)
     parts = _converted(linked_parts(inputs), lambda data: _packed(data, strip, bitcode))
     names = [*map(os.fspath, libraries), *inputs.libraries]
@@ -88,10 +90,10 @@ def _converted(parts: list[Part], convert: Callable[[bytes], bytes]) -> list[Par
 def _packed(data: bytes, strip: bool, bitcode: bool) -> bytes:
     data = _bitcode(data)
     if strip:
-        data = strip_entries(read_entries(data))
+        data = strip_entries(read_entries(data)).finish()
         with suppress(Error):  # a module that the reader does not understand keeps its order
             if order := likely_order(data):
-                data = reorder(read_entries(data), order)
+                data = reorder(read_entries(data), order).finish()
     return make_streamable(data) if bitcode else packing.pack(data)
 
 

@@ -66,8 +66,8 @@ _MASK: Final[i64] = codes.VALUE_NUMBER_MASK
 _METADATA_OPERAND: Final = 0x80000000  # of a bundle
 
 
-def reorder(entries: RecordList, order: list[int]) -> bytes:
-    """Return the module with some of its defined functions, given by their numbers, in the order of that list.
+def reorder(entries: RecordList, order: list[int]) -> Writer:
+    """As `strip`, but put some defined functions, given by their numbers, in the order of that list.
 
     Raise UnsupportedError if it has a record whose operands are not known.
     """
@@ -92,7 +92,7 @@ class _Reorderer:
         self._new: Final = table_of(new)
         self._next: i64 = 0  # the next value number
 
-    def run(self) -> bytes:
+    def run(self) -> Writer:
         entries, writer = self._entries, self._writer
         entry = number = body = i64(0)
         blocks = [NONE]
@@ -110,7 +110,7 @@ class _Reorderer:
             else:
                 self._write(entry, blocks)
             entry += 1
-        return writer.finish(entries.suffix)
+        return writer
 
     def _survey(self) -> None:
         """Whatever a global's record refers to must stay before it, and the globals before all other values."""

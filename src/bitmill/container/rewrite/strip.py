@@ -19,8 +19,8 @@ from bitmill.support.progress import report
 from bitmill.support.tables import NONE
 
 
-def strip(entries: RecordList) -> bytes:
-    """Return the stripped module."""
+def strip(entries: RecordList) -> Writer:
+    """Return the writer of the stripped module. The entries can be freed before that is finished."""
     needed = NeededRecords(entries)
     if needed.modules > 1 or MAGIC in entries.suffix:
         raise several_modules()
@@ -37,7 +37,7 @@ class _Stripper:
         self._instructions: list[int] = []  # the new index of each of the function's instructions
         self._kept_instructions: i64 = 0
 
-    def run(self) -> bytes:
+    def run(self) -> Writer:
         entries = self._needed.entries
         blocks = [NONE]
         for entry in range(len(entries.codes)):
@@ -50,7 +50,7 @@ class _Stripper:
             if code == END_BLOCK:
                 report("stripping", entry, len(entries.codes))
                 blocks.pop()
-        return self._writer.finish(b"")
+        return self._writer
 
     def _entry(self, entry: i64, code: i64, block: i64) -> None:
         needed, records = self._needed, self._records

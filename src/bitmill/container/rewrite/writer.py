@@ -45,7 +45,7 @@ class Writer:
         for entry in range(start, end):
             self.entry(entries.load(entry, self._records), entries.abbreviation(entry), self._records)
 
-    def finish(self, suffix: bytes) -> bytes:
+    def finish(self, suffix: bytes = b"") -> bytes:
         """Return the file, which ends in some bytes after its blocks."""
         self.output.write(suffix)
         return self.output.getvalue()

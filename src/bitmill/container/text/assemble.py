@@ -38,7 +38,7 @@ def assemble(text: bytes) -> bytes:
             writer.leave()
     writer.leave()
     _write_names(writer, module.symbols.string_table())
-    return writer.finish(b"")
+    return writer.finish()
 
 
 def _copy(cursor: Cursor, writer: Writer) -> None:
