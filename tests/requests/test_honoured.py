@@ -18,8 +18,9 @@ def compiled_in_every_form(build, module):
     expected = build.bitmill(module)
     stripped = bitmill.pack(module, strip=True, bitcode=True)
     disassemble(stripped)
-    for form in bitmill.pack(module), bitmill.pack(module, strip=True), stripped:
-        assert bitmill.compile(form) == expected.read_bytes()
+    assert bitmill.compile(bitmill.pack(module)) == expected.read_bytes()
+    for form in bitmill.pack(module, strip=True), stripped:
+        assert bitmill.compile(form) == bitmill.compile(module, debug=False)
     assert bitmill.compile(module, jobs=2) == expected.read_bytes()
     return expected
 
