@@ -1,5 +1,7 @@
 """The patterns on whole vectors are right for every shape, also those that no register holds."""
 
+import random
+
 import pytest
 
 from tests.support.reference import llc
@@ -56,10 +58,34 @@ def test_patterns_agree_with_llvm(build, later):
     cases = [
         (pattern, *shape) for pattern in PATTERNS for shape in shapes if shape[0] != "i24" or shape[2] < 16
     ]
-    table = ", ".join([*(f"ptr @f{number}" for number in range(len(cases))), "ptr null"])
-    lines = [function(number, *case) for number, case in enumerate(cases)]
-    lines += [
-        f"@cases = constant [{len(cases) + 1} x ptr] [{table}]",
+    agree(build, [function(number, *case) for number, case in enumerate(cases)], cpu)
+
+
+@pytest.mark.parametrize("later", [False, True])
+def test_products_of_words_with_zero_halves_agree_with_llvm(build, later):
+    rng = random.Random(1)
+    functions = []
+    for number in range(120):
+        count = rng.choice([1, 2, 2, 2, 3, 4, 4, 8])
+        mask = ", ".join(f"i32 {rng.choice([0, 0, 0, -1, 255])}" for _ in range(2 * count))
+        order = ", ".join(f"i32 {rng.randrange(2 * count + 1)}" for _ in range(2 * count))
+        factor = ", ".join(
+            f"i64 {rng.getrandbits(31) << rng.choice([32, 32, 32, 31, 0])}" for _ in range(count)
+        )
+        pattern = (
+            f"%w = load D, ptr %in; %m = and D %w, <{mask}>; %s = shufflevector D %m, D %w, D <{order}>; "
+            f"%x = bitcast D %s to W; %y = load W, ptr %second; %p = mul W %y, %x; %q = mul W %x, <{factor}>; "
+            "%r = add W %p, %q"
+        )
+        functions.append(function(number, pattern, "i32", "i64", count))
+    agree(build, functions, "x86-64-v3" if later and build.target.name == "x86_64" else "generic")
+
+
+def agree(build, functions, cpu):
+    table = ", ".join([*(f"ptr @f{number}" for number in range(len(functions))), "ptr null"])
+    lines = [
+        *functions,
+        f"@cases = constant [{len(functions) + 1} x ptr] [{table}]",
         f'attributes #0 = {{ "target-cpu"="{cpu}" }}',
     ]
     build.agree(build.bitcode("\n".join(lines), language="ll"), llc(build.bitcode(DRIVER)))

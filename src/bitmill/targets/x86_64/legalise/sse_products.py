@@ -4,8 +4,9 @@ from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
 from bitmill.ir.types import I8, I16, I32, I64, V4I32
+from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
-from bitmill.legalise.numbers import is_power_of_two, log2, ones
+from bitmill.legalise.numbers import field, is_power_of_two, log2, ones
 from bitmill.legalise.vector import lane_facts, lanes
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse
@@ -70,13 +71,33 @@ def _unextended(edit: Editor, words: i64) -> i64:
     return up.a if up is not None and lanes.uniform(edit, up.b) == I32.bits else words
 
 
+def _is_zero_half(edit: Editor, words: i64, half: i64) -> bool:
+    """Whether the lower or upper halves of 64-bit lanes are zeros of a constant, or of a mask before a shuffle."""
+    constant, cast = words, edit.value(words)
+    halves: list[i64] = [lane for lane in range(2 * cast.type.count)]
+    if cast.op == op.BITCAST and edit.type(cast.a) is shapes.recast(cast.type, I32):
+        type, shuffle = edit.type(cast.a), edit.origin(cast.a, op.SHUFFLE)
+        mask = None if shuffle is None else edit.origin(shuffle.a, op.AND)
+        if shuffle is None or mask is None or shuffle.type is not type or edit.type(mask.b) is not type:
+            return False
+        constant, halves = mask.b, [selected for selected in shuffle.numbers]
+    pattern = lanes.pattern_of(edit, constant)
+    return pattern is not None and all(
+        0 <= selected < len(halves) and not field(pattern, selected * I32.bits, I32.bits)
+        for selected in halves[half::2]
+    )
+
+
 def _multiply_words(edit: Editor, a: i64, b: i64) -> i64:
     type, low, other_low = edit.type(a), _unextended(edit, a), _unextended(edit, b)
     if _both_fit(edit, a, b, I32.bits, True) and edit.has_feature(features.SSE4_1):
         return instruction(edit, sse.PMULDQ, type, low, other_low)
+    if _is_zero_half(edit, b, 0):
+        shifted = instruction(edit, sse.PMULUDQ, type, low, edit.immediate(op.LSHR, b, I32.bits))
+        return edit.immediate(op.SHL, shifted, I32.bits)
     cross = edit.constant(type, 0)
     for one, other in ((a, other_low), (b, low)):
-        if not lane_facts.fits(edit, one, I32.bits, False):
+        if not lane_facts.fits(edit, one, I32.bits, False) and not _is_zero_half(edit, one, 1):
             upper = edit.immediate(op.LSHR, one, I32.bits)
             cross = edit.binary(op.ADD, cross, instruction(edit, sse.PMULUDQ, type, upper, other))
     product = instruction(edit, sse.PMULUDQ, type, low, other_low)
