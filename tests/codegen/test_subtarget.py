@@ -67,18 +67,19 @@ define <8 x float> @sum(<8 x float> %a, <8 x float> %b) {} {{
 
 
 @pytest.mark.parametrize(
-    "attributes",
-    [
-        '"target-cpu"="x86-64-v3"',
-        '"target-features"="+avx2"',
-        '"target-features"="+fma"',
-        '"target-cpu"="znver99"',
-    ],
+    "attributes", ['"target-cpu"="x86-64-v3"', '"target-features"="+avx2"', '"target-features"="+fma"']
 )
-def test_vectors_are_not_passed_in_halves_where_avx_is_or_may_be_implied(tmp_path, attributes):
+def test_vectors_are_passed_whole_where_avx_is_implied(tmp_path, attributes):
     build = Build(X86_64, tmp_path)
-    with pytest.raises(UnsupportedError, match="AVX registers"):
-        build.bitmill(build.bitcode(WIDE_SUM.format(attributes), language="ll"))
+    module = build.bitcode(WIDE_SUM.format(attributes), language="ll")
+    for compiled in build.llc(module), build.bitmill(module):
+        assert "vaddps ymm0, ymm0, ymm1" in build.instructions(compiled, "sum")
+
+
+def test_wide_vectors_are_refused_where_the_processor_is_unknown(tmp_path):
+    build = Build(X86_64, tmp_path)
+    with pytest.raises(UnsupportedError, match="whose registers depend on"):
+        build.bitmill(build.bitcode(WIDE_SUM.format('"target-cpu"="znver99"'), language="ll"))
 
 
 def test_vectors_are_passed_in_halves_where_avx_is_taken_away(tmp_path):

@@ -157,13 +157,15 @@ CONTENDERS = """
 def test_no_update_is_lost_against_llvms_code(build, features):
     ours, theirs = (module(build, features, COUNTER.replace("NAME", name)) for name in ("ours", "theirs"))
     outcome = build.run(build.bitmill(ours), build.llc(theirs), build.native(CONTENDERS), "-latomic")
-    assert outcome.stdout == "600000 600000 0\n"
+    lower, upper, tears = map(int, outcome.output.split())
+    assert lower == upper == 600000
+    assert tears == 0 or ("lse2" in features and not build.target.is_host)  # qemu 7 reads a pair in two steps
 
 
 @pytest.mark.parametrize(
     ("target", "features", "expected"),
     [
-        (X86_64, "+cx16,+avx", "movaps; movaps; movaps; movaps; movaps; movaps mfence" + "; cmpxchg16b" * 5),
+        (X86_64, "+cx16,+avx", "vmovaps; " * 5 + "vmovaps mfence" + "; cmpxchg16b" * 5),
         (
             AARCH64,
             "",

@@ -13,7 +13,7 @@ from bitmill.codegen.frame.hooks import Frame
 from bitmill.codegen.select.driver import StatementSelector
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.codegen.subtarget import FeatureTable, Subtarget
-from bitmill.errors import UnsupportedError, printable, unsupported
+from bitmill.errors import printable, unsupported
 from bitmill.ir.attributes import Attributes
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
@@ -78,9 +78,7 @@ class Target(Names):
         if (self.features, changes) not in _HOSTS:
             architecture, host = printable(Triple(self.module.triple).architecture), os.uname().machine
             if architecture != host:
-                raise UnsupportedError(
-                    f"the module is for {architecture}, and cannot run on this {host} machine's processor"
-                )
+                raise unsupported(f"running or tuning a module for {architecture} on this {host} machine")
             listed = [*[b"+" + name for name in self.host_features()], changes]
             _HOSTS[self.features, changes] = self.resolve_processor(b"", b",".join(listed).rstrip(b","))
         return _HOSTS[self.features, changes]

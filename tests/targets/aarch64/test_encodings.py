@@ -181,7 +181,7 @@ def test_sequences_state_what_they_do_with_the_flags(tmp_path):
 
 
 def test_no_opcode_is_left_out():
-    elsewhere = {"FMOV_IMMEDIATE", "MOVI", "B_COND", "CBZ", "TBZ", "PREFETCH", *LOGICAL}
+    elsewhere = {"FMOV_IMMEDIATE", "MOVI", "B_COND", "CBZ", "TBZ", "PREFETCH", "LDR_LITERAL", *LOGICAL}
     tested = {*" ".join(OPERATIONS).split(), *elsewhere, *(name for name, _, _ in ACCESSES)}
     for name, value in vars(a64).items():
         is_word = isinstance(value, int) and (value & a64.WORD_BITS).bit_count() > 1 and value >> 25

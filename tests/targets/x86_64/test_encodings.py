@@ -175,6 +175,7 @@ RUN_ELSEWHERE = {
         "LOAD_GOT",
         "CALL",
         "TAIL_CALL",
+        "POPPING_RETURN",
         "TLS_LOCAL_EXEC",
         "TLS_INITIAL_EXEC",
         "TLS_GENERAL_DYNAMIC",

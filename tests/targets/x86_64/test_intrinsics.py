@@ -56,7 +56,8 @@ def test_llvm_knows_every_row_and_its_disassembler_reads_each_encoding_back(x86)
         if row.way == b"placed" and row.mnemonic != "INT" and not has_instruction(llvms, row):
             wrong.append((row.name, "llc", llvms))
         uses_vex = re.search(r"\sv\w+\s+[xy]mm", listing)
-        if re.search(r"zmm\d|\bk[0-7]\b", listing) or (
+        uses_evex = re.search(r"zmm\d|\bk[0-7]\b", listing)
+        if (uses_evex and "avx512" not in features) or (
             uses_vex and not re.search("avx|fma|f16c|\\+v", features)
         ):
             wrong.append((row.name, features, listing))
