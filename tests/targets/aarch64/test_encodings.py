@@ -80,6 +80,7 @@ OPERATIONS = {
     "LDADD UPDATE_ACQUIRES": "ldaddab w3, w1, [x2]",
     "SWP UPDATE_RELEASES": "swplb w3, w1, [x2]",
     "ADRP": "adrp x1, #0",
+    "LDR_LITERAL": "ldr x1, #0",
     "B": "b #0",
     "BL": "bl #0",
     "BR": "br x2",
