@@ -9,8 +9,8 @@ from pathlib import Path
 import bitmill
 
 MODULES = Path(__file__).parent / "modules"
-# How often each source's modules are compiled, so that the mixture is like that of real programs.
-WEIGHTS = {"systems": 24, "objects": 4, "values": 2, "generated": 1, "loops": 1}
+# How often each source's modules are compiled if not once, so that the mixture is like that of real programs.
+WEIGHTS = {"systems": 24, "objects": 4, "values": 2}
 # The command and its workers leave by `os._exit`, which would lose their counts.
 COMMAND = """
 import ctypes, os
@@ -25,7 +25,7 @@ for text in sorted(MODULES.glob("*.ll.xz")):
         bitmill.compile(lzma.decompress(text.read_bytes()))
 for packed in sorted(MODULES.glob("*.mill")):
     bitcode = bitmill.unpack(packed)
-    for _ in range(WEIGHTS[packed.name.partition("-")[0]]):
+    for _ in range(WEIGHTS.get(packed.name.partition("-")[0], 1)):
         bitmill.compile(bitcode)
     (scratch / "module.bc").write_bytes(bitcode)
     for words in ([scratch / "module.bc", "-j", "1"], [packed, "-j", "2"]):
