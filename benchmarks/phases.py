@@ -47,16 +47,20 @@ def count_by_phase(module: Path) -> Counter[str]:
 
 def _read_report(report: Path) -> tuple[int, Counter[str]]:
     """Return the total, and the cost of each of our functions with its callees, by its chain of callers."""
-    total, context = 0, ""
+    total, context, callee = 0, "", ""
     inclusive: Counter[str] = Counter()
     with report.open(errors="replace") as lines:
         for line in lines:
             if line.startswith("fn="):
                 context = line[3:-1] if line.startswith((_COMPILED, _LOADER), 3) else ""
+            elif line.startswith("cfn="):
+                callee = line[4:-1]
             elif line.startswith("summary:"):
                 total = int(line.split()[1])
-            elif context and re.match(r"[\d+*-]", line):
-                inclusive[context] += int(line.split()[-1])
+            elif re.match(r"[\d+*-]", line):
+                if context and callee != context:  # a recursive call's cost is in the context already
+                    inclusive[context] += int(line.split()[-1])
+                callee = ""
     return total, inclusive
 
 

@@ -54,7 +54,7 @@ def test_an_unknown_processor_is_refused(target):
 
 def test_native_is_refused_for_the_other_target():
     foreign = next(target for target in TARGETS.values() if not target.is_host)
-    with pytest.raises(bitmill.UnsupportedError, match=f"is for {foreign.name}"):
+    with pytest.raises(bitmill.UnsupportedError, match=f"a module for {foreign.name}"):
         bitmill.compile(module(foreign), cpu="native")
 
 
