@@ -23,6 +23,7 @@ HEADER, BITSTREAM, BUILDING, VALIDATION = "header", "read: bitstream", "read: bu
 OBJECT = "object"
 
 _COMPILED, _LOADER = "CPyDef_", "initialise"
+_PARSING = re.compile(r"ModuleParser_+step|BodyStore_+(parse|feed)")  # any of them may have been inlined
 _DEPTH = 40
 _DIRECTORS = ("cli", "pipeline")
 
@@ -75,7 +76,7 @@ def _phase(chain: list[str]) -> str:
         return DIRECTING
     first = modules[0]
     if first.parts[0] in ("reader", "container"):
-        if any(name.endswith("ModuleParser___step") or "___Compilation____parse" in name for name in chain):
+        if any(map(_PARSING.search, chain)):
             return HEADER
         if any(module.parts[0] == "container" for module in modules):
             return BITSTREAM
