@@ -14,7 +14,8 @@ from tests.support.tools import call, llvm
 
 _STACK_POINTERS = ("rsp", "sp")
 _PUSHED = {"push": 8, "pop": -8}
-_ARITHMETIC = re.compile(r"(sub|add)\s+(?:rsp,|sp, sp, #)(0x\w+)(, lsl #12)?$")
+# LLVM realigns an AArch64 frame by way of x9.
+_ARITHMETIC = re.compile(r"(sub|add)\s+(?:rsp,|sp, sp, #|(?<=sub\s)x9, sp, #)(0x\w+)(, lsl #12)?$")
 _INDEXED = re.compile(r"\[sp, #(-?\d+)\]!|\[sp\], #(-?\d+)")
 _RED_ZONE = re.compile(r"\[rsp(?:\+\w+\*\d)?-(0x\w+)\]")
 _WORD = 1 << 64

@@ -19,7 +19,7 @@ from bitmill.support.bits import SET_SIZE, bit, lowest
 from bitmill.support.tables import NO_IDS, NONE, Links, Narrow, Stack, refilled
 
 # The budget, in pairs of a word and a block that it reaches.
-_FREE_VISITS: Final = 1 << 16
+_FREE_BLOCKS: Final = 4096  # every function has the budget of so many more
 _VISITS_FOR_EVENT: Final = 8  # of one word, once the rest is spent
 
 # An event packs a block's rank, this bit and the fact's position in its word.
@@ -100,7 +100,7 @@ class Dataflow:
         self.abandoned.clear()
         self._word_count = 0
         self._loaded = NONE
-        self._budget = _FREE_VISITS + self._visits_for_block * size
+        self._budget = self._visits_for_block * (size + _FREE_BLOCKS)
         while len(self._cells) < size:
             self._cells = append(self._cells, _Cell())
         for index in range(self._latest_events.size):
@@ -123,6 +123,13 @@ class Dataflow:
             word = self.words[link]
             current[word.index] = word.at_end if at_end else word.at_start
             link = word.next
+
+    def any_at_start(self, rank: i64) -> bool:
+        """Whether any fact holds at the start of a block."""
+        link = self.first_words[rank]
+        while link != NONE and not self.words[link].at_start:
+            link = self.words[link].next
+        return link != NONE
 
     def _apply_events(self, link: i64, size: i64) -> i64:
         """Enter a word's events, which are listed last first, and count them."""

@@ -15,7 +15,7 @@ from bitmill.support.bits import SET_SIZE, bit, count, lowest
 from bitmill.support.tables import NO_IDS, NONE, Stack, refilled
 
 _MOST_LIVE: Final = 128
-_VISITS_FOR_BLOCK: Final = 8  # the budget, in words of a live set: far more slots than could share anyway
+_VISITS_FOR_BLOCK: Final = 4  # the budget, in words of a live set: more slots than could share anyway
 _ROW_FIELDS: Final = 3  # a word, its members, and the same slot's next row
 
 

@@ -133,8 +133,13 @@ class Lifetimes:
     def _replay_objects(self, code: MachineBlock, rank: i64) -> None:
         """An object that a block ends before anything else runs does not make it need the frame."""
         function, objects = self._function, self.objects
-        objects.sets.load(rank, False)
         index, end = self._starts[rank], self._starts[rank + 1]
+        if index == end:
+            code.needs_frame |= (
+                code.pins_frame or objects.sets.abandoned.size > 0 or objects.sets.any_at_start(rank)
+            )
+            return
+        objects.sets.load(rank, False)
         instruction = code.boundary.next
         while instruction.op == LIFETIME_END:
             self._replay_object(instruction, code, rank)
