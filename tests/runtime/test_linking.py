@@ -187,7 +187,9 @@ try:
         libraries.append(bitmill.load(sys.argv[1]))
 except bitmill.LinkError as error:
     print(error)
-threading.Thread(target=print, args=["a thread"]).start()
+thread = threading.Thread(target=print, args=["a thread"])
+thread.start()
+thread.join()
 libraries.pop().close()
 print(bitmill.load(sys.argv[1]).one())
 """
