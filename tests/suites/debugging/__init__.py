@@ -24,6 +24,7 @@ COUNT = 300
 STOPS = 60
 LEVELS = ("-O2", "-O1", "-O3", "-Os", "-O0")
 SCRIPT = Path(__file__).parent / "probe.gdb"
+UNREADABLE = "unreadable"  # in place of a value, as the script has it
 TRAPS = {"x86_64": "int3; nop", "aarch64": "brk #0"}
 STATEMENT = re.compile(r"(?<=[;{} ]\n)(?= +(?:if \(|for \([gpl]_|return |[gpl]_\d+[^;=]* [-+|&^]?= |\(\*))")
 
@@ -92,6 +93,9 @@ def _judge(
     if len(actual) != len(expected) or not actual:
         return Verdict.FAILED, f"{len(actual)} stops for {len(expected)}\n{tested}"
     for stop, ((_, found), (line, wanted)) in enumerate(zip(actual, expected, strict=True)):
+        for name in [name for name, value in found.items() if value == UNREADABLE]:
+            if _probes(target, llc(tested))[stop][1].get(name) != UNREADABLE:
+                return Verdict.FAILED, f"stop {stop}, line {line}: gdb fails on {name}\n{tested}"
         for name in wanted if tested == unoptimised else found.keys() & wanted.keys():
             if found.get(name) != wanted[name] and _is_shown_rightly(
                 target, tested, stop, name, wanted[name]

@@ -19,7 +19,10 @@ def variables(frame, found):
     while True:
         for symbol in block:
             if symbol.name[:2] in ("l_", "p_"):
-                flatten(symbol.name, symbol.value(frame), found)
+                try:
+                    flatten(symbol.name, symbol.value(frame), found)
+                except gdb.error:
+                    found[symbol.name] = "unreadable"
         if block.function:
             return
         block = block.superblock
