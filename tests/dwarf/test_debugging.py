@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.debugger import transcript, verify
-from tests.support.tools import cached, call, digest
+from tests.support.tools import cached, call, digest, llvm
 
 PROGRAMS = Path(__file__).parent / "programs"
 FRAME = ["bt", "info args", "info locals"]
@@ -159,6 +159,55 @@ def test_callers_tell_of_tail_calls_and_of_arguments_that_are_gone(build, versio
     assert "$1 = 11" in shown and "#1  jump (to=to@entry=5)" in shown
 
 
+ADDRESSES = """
+int table[4] = {5, 6, 7, 8};
+__attribute__((weak)) int use(int x) { return x; }
+static int twice(int x) { return 2 * x; }
+int (*volatile kept)(int) = twice;
+int main(void) {
+    int *cell = table, (*function)(int) = twice;
+    const char *name = "one";
+    use(name[*cell & 1] + function(1));
+    name = "other";
+    return !use(name[*cell & 1]);
+}
+"""
+
+
+@pytest.mark.parametrize("version", [4, 5])
+def test_a_local_may_hold_the_address_of_a_global(build, version):
+    module = build.bitcode(ADDRESSES, f"-gdwarf-{version}", "-fPIE")
+    commands = ["break use", "continue", "up", "p *cell", "p function", "p name", "continue", "up", "p name"]
+    for program in (build.link(build.bitmill(module)), build.link(build.bitmill(module), lld=True)):
+        verify(program)
+        values = re.findall(r"\$\d = (?:.* )?(.*)", "\n".join(transcript(build.target, program, commands)))
+        assert values == ["5", "<twice>", '"one"', '"other"']
+
+
+MERGED = """
+volatile int sink;
+__attribute__((weak, cold, noreturn)) void fail(int code, int again) { __builtin_trap(); }
+__attribute__((weak)) int probe(int x) { return x; }
+__attribute__((weak)) int check(int kept) {
+    int stage = 2, doubled = probe(2 * kept);
+    if (probe(stage) == sink) { sink = 7; sink = 8; fail(probe(doubled), kept); }
+    stage = 3;
+    if (probe(stage) == sink) { sink = 8; fail(probe(doubled), kept); }
+    return doubled + kept;
+}
+int main(int count, char **words) { sink = STAGE; return check(20 + count); }
+"""
+
+
+@pytest.mark.parametrize("stage", [2, 3])
+def test_shared_code_shows_only_what_holds_on_every_path_to_it(build, stage):
+    module = build.bitcode(MERGED, "-g", f"-DSTAGE={stage}", "-mllvm", "-simplifycfg-sink-common=false")
+    listing = build.instructions(build.bitmill(module), "check")
+    assert sum(line.split()[0] in ("call", "bl") for line in listing) < 7, "no calls are shared"
+    shown = session(build, module, ["break fail", "continue", "up", "p doubled", "p kept", "p stage"])
+    assert re.findall(r"\$\d = (.*)", shown) == ["42", "21", "<optimized out>"]
+
+
 def test_rust_enums_slices_and_generics(host_build):
     source = PROGRAMS / "tour.rs"
     commands = [
@@ -182,6 +231,27 @@ def test_a_rust_backtrace_has_the_lines_of_inlined_calls(host_build):
         (name, lines[int(line) - 1]) for name, line in re.findall(r"(\w+)\S*\n +at \S*tour.rs:(\d+)", trace)
     ]
     assert [text.split()[-1] for _, text in frames] == ["items[index];", "BEYOND", "CALLED"]
+
+
+def test_fortran_modules_common_blocks_and_dynamic_arrays(host_build, tmp_path):
+    source, module = PROGRAMS / "tour.f90", tmp_path / "tour.bc"
+    call(llvm("flang"), "-g", "-O0", "-c", "-emit-llvm", source, "-o", module, cwd=tmp_path)
+    runtime = call(llvm("flang"), "--print-resource-dir").decode().strip()
+    libraries = list(Path(runtime).rglob("libflang_rt.runtime.a"))
+    commands = [
+        *stop_at(source, "PRINTED"),
+        "info common",
+        "info module variables",
+        "ptype nail",
+        "ptype grid",
+    ]
+    commands += [f"p {name}" for name in ("grid", "column", "root", "ready", "note", "nail", "weights(3)")]
+    shown = agree(host_build, module, commands, *libraries)
+    assert all(text in shown for text in ("left = 8", "stock::weights(:)", "(10, 30)", "'sold'", "(-1:1,2)"))
+    inside = [*stop_at(source, "WEIGHED"), "info args"]
+    assert transcript(host_build.target, host_build.link(host_build.bitmill(module), *libraries), inside)[-3:] == [
+        "grid = ((1, 2, 3) (4, 5, 6))", "title = 'spring'", "total = 27"
+    ]  # fmt: skip
 
 
 def test_zig_optionals_unions_and_slices(build):

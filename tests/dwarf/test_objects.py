@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 
 import bitmill
+from bitmill.dwarf.thread_locals import OFFSET_IN_SEGMENT
+from tests.support.build import Build
 from tests.support.debugger import transcript, verify
+from tests.support.targets import AARCH64
 from tests.support.tools import ROOT, call, llvm
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -112,6 +115,44 @@ def test_several_units_in_one_module(build, tmp_path):
     verify(code)
     assert dump(code).count("DW_TAG_compile_unit") == 2
     check_visit(build, build.link(code))
+
+
+@pytest.mark.parametrize("version", [4, 5])
+def test_joined_modules_describe_a_shared_function_once(build, tmp_path, version):
+    modules = [build.bitcode(source, "-O0", f"-gdwarf-{version}", language="c++") for source in (OTHER, ONE)]
+    verify(build.executable(modules))
+    (tmp_path / "both.o").write_bytes(bitmill.compile(modules))
+    verify(tmp_path / "both.o")
+    verify(
+        program := build.link(tmp_path / "both.o", lld=True)
+    )  # GNU ld overlaps strings, which LLVM objects to
+    check_visit(build, program)
+    check_visit(build, build.link(tmp_path / "both.o"))
+
+
+THREAD_LOCALS = """
+__thread long first[3] = {1};
+static __thread volatile int own = 7, zero;
+int main(void) { static __thread volatile int inner = 2; return own + zero + inner + first[0]; }
+"""
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+@pytest.mark.parametrize("kind", ["-pie", "-no-pie"])
+def test_thread_locals_have_their_offsets_where_no_relocation_gives_them(tmp_path, linker, kind):
+    """qemu does not tell where a thread's variables are, so the step that adds their address is made to do nothing."""
+    build = Build(AARCH64, tmp_path)
+    code = build.bitmill(build.bitcode(THREAD_LOCALS, "-g", "-fPIE"))
+    verify(code)
+    program = build.link(code, kind, *[f"-fuse-ld={linker}"] * (linker != "lld"), lld=linker == "lld")
+    program.write_bytes(
+        program.read_bytes().replace(OFFSET_IN_SEGMENT + b"\xe0", OFFSET_IN_SEGMENT + b"\x96")
+    )
+    names = ["first", "own", "zero", "inner"]
+    shown = transcript(AARCH64, program, ["tbreak main", "continue", *(f"p (long)&{name}" for name in names)])
+    symbols = call(llvm("llvm-nm"), program).decode()
+    offsets = [int(re.search(rf"(?m)^(\w+) \w (main\.)?{name}$", symbols)[1], 16) for name in names]
+    assert [int(line.split()[-1]) for line in shown[-4:]] == offsets and len(set(offsets)) == 4
 
 
 def test_a_shared_library_has_it_too(host_build):

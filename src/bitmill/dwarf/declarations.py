@@ -160,10 +160,12 @@ def describe_simple(catalogue: Catalogue, entry: i64, node: i64, kind: i64) -> N
     elif kind == di.MODULE:
         entries.open(entry, tags.TAG_MODULE)
         catalogue.add_string(dw.AT_NAME, node, di.MODULE_NAME)
+        catalogue.add_source(node, di.MODULE_FILE, di.MODULE_LINE)
         entries.flag(dw.AT_DECLARATION, nodes.field(node, di.MODULE_IS_DECLARATION))
     elif kind == di.COMMON_BLOCK:
         entries.open(entry, tags.TAG_COMMON_BLOCK)
         catalogue.add_string(dw.AT_NAME, node, di.COMMON_NAME)
+        catalogue.add_source(node, di.COMMON_FILE, di.COMMON_LINE)
     else:
         entries.open(entry, tags.TAG_LEXICAL_BLOCK)
     entries.close()

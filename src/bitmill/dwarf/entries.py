@@ -190,7 +190,7 @@ class Entries:
         elf.put64(self.out, 0)
 
     def relocate(self, ahead: i64, kind: i64, symbol: i64, addend: i64) -> None:
-        """Have the linker fill in a field that is still to be written, some bytes ahead."""
+        """Have the linker fill in a field of the open entry, some bytes ahead of what has been written."""
         self._relocations.push_pair(self._open, len(self.out) - self._start + ahead)
         self._relocations.push_pair(kind, symbol)
         self._relocations.push_pair(addend, self.root(self._open))

@@ -11,9 +11,9 @@ from bitmill.dwarf import declarations
 from bitmill.dwarf import format as dw
 from bitmill.dwarf.catalogue import Catalogue, Unit
 from bitmill.dwarf.sections import Base, Lists
+from bitmill.elf.linkage import Linkage
 from bitmill.ir import debug_nodes as di
 from bitmill.ir import dwarf as tags
-from bitmill.ir.module import Module
 from bitmill.support.tables import NONE, Stack, filled
 
 _FRAME_BASE: Final = b"\x9c"  # OP_CALL_FRAME_CFA
@@ -24,14 +24,15 @@ _CALL_FIELDS: Final = 5  # an entry, the callee, whether it is a tail call, and 
 class FunctionWriter:
     """A function refers to its abstract instance if an inlined call has needed one by then."""
 
-    def __init__(self, catalogue: Catalogue, module: Module, ranges: Lists, locations: Lists) -> None:
+    def __init__(self, catalogue: Catalogue, linkage: Linkage, ranges: Lists, locations: Lists) -> None:
         self._catalogue: Final = catalogue
         self._entries: Final = catalogue.entries
-        self._module: Final = module
+        self._module: Final = linkage.module
+        self._symbols: Final = linkage.code_symbols
         self._ranges: Final = ranges
         self._locations: Final = locations
         self._is_new: Final = catalogue.sections.version >= 5
-        self._definitions: Final = filled(NONE, len(module.globals))  # by global: its entry
+        self._definitions: Final = filled(NONE, len(linkage.module.globals))  # by global: its entry
         self._calls: Final = Stack()  # they wait for their callees' entries
         self._written: Final = Stack()  # by item: its entry, and whether it has an abstract origin
         self._base = Base(NONE, 0, NONE)
@@ -41,6 +42,8 @@ class FunctionWriter:
         catalogue, subprogram = self._catalogue, function.subprogram
         catalogue.root, self._base = unit.root, base
         self._add_lines(function, unit)
+        for index in range(i64(1), len(function.addresses), 2):
+            function.addresses[index] = self._symbols[function.addresses[index]]
         origin = self._origin(function)
         entry = (
             self._entries.add(unit.root)
@@ -182,7 +185,7 @@ class FunctionWriter:
         return entry
 
     def _open_argument(self, function: Description, call: i64, column: i64, first: i64) -> i64:
-        entries, ranges = self._entries, function.ranges
+        entries = self._entries
         entry = entries.add(call)
         entries.open(
             entry, tags.TAG_CALL_SITE_PARAMETER if self._is_new else tags.TAG_GNU_CALL_SITE_PARAMETER
@@ -191,8 +194,15 @@ class FunctionWriter:
         entries.out.append(1)
         write_register(entries.out, column)
         name: i64 = dw.AT_CALL_VALUE if self._is_new else dw.AT_GNU_CALL_SITE_VALUE
-        entries.block(name, dw.FORM_EXPRLOC, function.expressions, ranges[first + 2], ranges[first + 3])
+        self._add_expression(name, function, first)
         return entry
+
+    def _add_expression(self, name: i64, function: Description, row: i64) -> None:
+        start, end, addresses = function.ranges[row + 2], function.ranges[row + 3], function.addresses
+        self._entries.block(name, dw.FORM_EXPRLOC, function.expressions, start, end)
+        for index in range(function.first_address(start), function.first_address(end), 2):
+            kind = self._catalogue.sections.image.machine.pointer
+            self._entries.relocate(addresses[index] - end, kind, addresses[index + 1], 0)
 
     def _add_ranges(self, function: Description, first: i64, end: i64) -> None:
         entries, ranges, base = self._entries, function.ranges, self._base
@@ -200,17 +210,15 @@ class FunctionWriter:
             entries.address(dw.AT_LOW_PC, base.symbol, base.offset + ranges[first])
             entries.unsigned(dw.AT_HIGH_PC, ranges[first + 1] - ranges[first])
         else:
-            entries.in_list(dw.AT_RANGES, self._ranges, self._ranges.add(base, ranges, first, end, b""))
+            entries.in_list(dw.AT_RANGES, self._ranges, self._ranges.add(base, function, first, end))
 
     def _add_location(self, function: Description, kind: i64, is_fixed: bool, first: i64, end: i64) -> None:
-        entries, ranges, base, expressions = self._entries, function.ranges, self._base, function.expressions
+        entries, ranges, base = self._entries, function.ranges, self._base
         if first == end:
             return
         if kind == item.LABEL:
             entries.address(dw.AT_LOW_PC, base.symbol, base.offset + ranges[first])
         elif is_fixed:
-            entries.block(dw.AT_LOCATION, dw.FORM_EXPRLOC, expressions, ranges[first + 2], ranges[first + 3])
+            self._add_expression(dw.AT_LOCATION, function, first)
         else:
-            entries.in_list(
-                dw.AT_LOCATION, self._locations, self._locations.add(base, ranges, first, end, expressions)
-            )
+            entries.in_list(dw.AT_LOCATION, self._locations, self._locations.add(base, function, first, end))

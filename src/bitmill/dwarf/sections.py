@@ -7,14 +7,13 @@ them: a linked one has no relocations to spare, and more tools read it that way.
 from typing import Final, final
 
 from librt.strings import BytesWriter
-from librt.vecs import vec
 from mypy_extensions import i64, u8
 
-from bitmill.codegen.debug.description import RANGE_FIELDS
+from bitmill.codegen.debug.description import RANGE_FIELDS, Description
 from bitmill.dwarf import format as dw
 from bitmill.elf import format as elf
 from bitmill.elf.image import Image
-from bitmill.elf.sections import Section, SectionKind
+from bitmill.elf.sections import RELOCATION_FIELDS, Section, SectionKind
 from bitmill.support.leb128 import write_unsigned
 from bitmill.support.tables import NONE, Stack
 
@@ -171,9 +170,9 @@ class Lists:
         else:
             self.put_range(0, 0)
 
-    def add(self, base: Base, ranges: vec[i64], first: i64, end: i64, expressions: bytes) -> i64:
+    def add(self, base: Base, function: Description, first: i64, end: i64) -> i64:
         """Add a list for a stretch of a description's ranges, and return its index or its offset."""
-        out, reference = self.section.data, self.begin()
+        ranges, reference = function.ranges, self.begin()
         distance = max(base.distance, 0)
         if base.distance == NONE:
             self.put_base(base)
@@ -183,16 +182,23 @@ class Lists:
                 continue
             self.put_range(distance + ranges[index], distance + ranges[index + 1])
             if self._has_locations:
-                if self._is_new:
-                    write_unsigned(out, size)
-                else:
-                    elf.put16(out, size)
-                copy_bytes(out, expressions, ranges[index + 2], ranges[index + 3])
+                self._put_expression(function, ranges[index + 2], ranges[index + 3])
         self.end()
         return reference
 
+    def _put_expression(self, function: Description, start: i64, end: i64) -> None:
+        out, addresses = self.section.data, function.addresses
+        if self._is_new:
+            write_unsigned(out, end - start)
+        else:
+            elf.put16(out, end - start)
+        for index in range(function.first_address(start), function.first_address(end), 2):
+            place = len(out) + addresses[index] - start
+            self.section.relocate(place, self._sections.image.machine.pointer, addresses[index + 1], 0)
+        copy_bytes(out, function.expressions, start, end)
+
     def finish(self) -> None:
-        """Complete the section. Indexed lists have no relocations, so their offsets can still go before them."""
+        """Complete the section. The offsets of indexed lists go before them."""
         section = self.section
         if self._sections.is_indexed:
             lists = section.data.getvalue()
@@ -200,6 +206,8 @@ class Lists:
             self._put_header()
             for index in range(self._starts.size):
                 elf.put32(section.data, dw.OFFSET_SIZE * self._starts.size + self._starts[index])
+            for index in range(i64(0), len(section.relocations), RELOCATION_FIELDS):
+                section.relocations[index] += len(section.data)
             section.data.write(lists)
         if self._is_new:
             close_unit(section, 0)

@@ -3,12 +3,12 @@
 from typing import Final, final
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64
+from mypy_extensions import i64, u8
 
 from bitmill.codegen.binding import is_emitted
 from bitmill.codegen.debug.expressions import write_piece
 from bitmill.dwarf import format as dw
-from bitmill.dwarf import types, values
+from bitmill.dwarf import thread_locals, types, values
 from bitmill.dwarf.catalogue import Catalogue
 from bitmill.elf import format as elf
 from bitmill.elf.linkage import Linkage
@@ -25,7 +25,9 @@ _CONSTANT_FIELDS: Final = 4  # of the EXPRESSION that is one number
 class GlobalVariables:
     """Knows the *parts* of each GLOBAL_VARIABLE: an offset, a size, an EXPRESSION and a global or NONE."""
 
-    def __init__(self, catalogue: Catalogue, linkage: Linkage) -> None:
+    def __init__(self, catalogue: Catalogue, linkage: Linkage, stays_object: bool) -> None:
+        machine = linkage.image.machine
+        self._thread_offset: Final = machine.thread_offset if stays_object else machine.pointer
         self._catalogue: Final = catalogue
         self._linkage: Final = linkage
         self._parts: Final[dict[int, list[tuple[int, int, int, int]]]] = {}
@@ -62,8 +64,13 @@ class GlobalVariables:
         types.add_template_parameters(catalogue, entry, nodes.reference(node, di.GLOBAL_TEMPLATE))
 
     def _can_locate(self, variable: ir.Global) -> bool:
-        """Without a relocation for it, a debugger finds a thread-local variable by its symbol."""
-        if variable.thread_local and not self._linkage.image.machine.thread_offset:
+        """Without a relocation, a thread-local that another definition may replace is found by its symbol."""
+        is_replaceable = variable.linkage not in (ir.EXTERNAL, ir.INTERNAL, ir.PRIVATE)
+        if (
+            variable.thread_local
+            and not self._thread_offset
+            and (is_replaceable or variable.comdat is not None)
+        ):
             return False
         return variable.kind == ir.VARIABLE and is_emitted(variable) and variable.section != b"llvm.metadata"
 
@@ -116,11 +123,22 @@ class GlobalVariables:
         return True
 
     def _write_address(self, variable: ir.Global) -> None:
-        out, machine = self._out, self._linkage.image.machine
-        out.append(tags.OP_CONST8U if variable.thread_local else tags.OP_ADDR)
-        self._relocations.push(len(out))
-        self._relocations.push(machine.thread_offset if variable.thread_local else machine.pointer)
-        self._relocations.push(self._linkage.symbols[variable.index])
-        elf.put64(out, 0)
-        if variable.thread_local:
-            out.append(tags.OP_GNU_PUSH_TLS_ADDRESS)
+        image, symbol = self._linkage.image, self._linkage.symbols[variable.index]
+        if not variable.thread_local:
+            self._write_word(tags.OP_ADDR, image.machine.pointer, symbol)
+            return
+        if self._thread_offset:
+            self._write_word(tags.OP_CONST8U, self._thread_offset, symbol)
+        else:
+            self._write_word(
+                tags.OP_CONST8U, image.machine.pointer, thread_locals.initial_value(image, symbol)
+            )
+            self._write_word(tags.OP_ADDR, image.machine.pointer, thread_locals.file_header(image))
+            self._out.write(thread_locals.OFFSET_IN_SEGMENT)
+        self._out.append(tags.OP_GNU_PUSH_TLS_ADDRESS)
+
+    def _write_word(self, operation: i64, kind: i64, symbol: i64) -> None:
+        self._out.append(u8(operation))
+        self._relocations.push_pair(len(self._out), kind)
+        self._relocations.push(symbol)
+        elf.put64(self._out, 0)

@@ -40,8 +40,8 @@ class DwarfWriter(DebugWriter):
         self._catalogue: Final = catalogue
         self._ranges: Final = ranges
         self._locations: Final = locations
-        self._functions: Final = FunctionWriter(catalogue, module, ranges, locations)
-        self._variables: Final = GlobalVariables(catalogue, linkage)
+        self._functions: Final = FunctionWriter(catalogue, linkage, ranges, locations)
+        self._variables: Final = GlobalVariables(catalogue, linkage, stays_object)
         self._stretches: Final[
             dict[int, tuple[Unit, int]]
         ] = {}  # by a section's symbol: the one that ends it

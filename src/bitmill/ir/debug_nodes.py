@@ -172,8 +172,10 @@ IMPORT_FILE: Final = 6
 IMPORT_ELEMENTS: Final = 7
 
 MODULE: Final = 32
+MODULE_FILE: Final = 1
 MODULE_SCOPE: Final = 2
 MODULE_NAME: Final = 3
+MODULE_LINE: Final = 7  # a number
 MODULE_IS_DECLARATION: Final = 8  # a number
 
 MACRO: Final = 33
@@ -187,6 +189,8 @@ MACRO_FILE_ELEMENTS: Final = 4
 
 COMMON_BLOCK: Final = 44  # has a SCOPE
 COMMON_NAME: Final = 3
+COMMON_FILE: Final = 4
+COMMON_LINE: Final = 5  # a number
 
 # The bits of the fields that are called FLAGS.
 ACCESS: Final = 3  # private, protected or public

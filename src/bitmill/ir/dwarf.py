@@ -87,6 +87,7 @@ OP_SHL: Final = 0x24
 OP_SHR: Final = 0x25
 OP_SHRA: Final = 0x26
 OP_XOR: Final = 0x27
+OP_BRA: Final = 0x28
 OP_EQ: Final = 0x29
 OP_GE: Final = 0x2A
 OP_GT: Final = 0x2B

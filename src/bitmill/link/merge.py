@@ -28,7 +28,7 @@ _TABLES: Final = (
 )
 _STACK_NOTE: Final = b".note.GNU-stack"
 _PLACEMENT: Final = elf.SHF_ALLOC | elf.SHF_WRITE | elf.SHF_EXECINSTR | elf.SHF_TLS
-_ENDED_BY_ZEROS: Final = (b".debug_loc", b".debug_ranges")
+_OLD_LISTS: Final = (b".debug_loc", b".debug_ranges")  # where -1 announces a base address
 _UNDEFINED, _WEAK, _COMMON, _STRONG = range(4)
 
 
@@ -197,15 +197,15 @@ class Merger:
         return id
 
     def _relocate(self, place: Section, start: int, relocations: list[tuple[int, ...]]) -> None:
-        """What describes dropped code points nowhere, as other linkers leave it."""
+        """The DWARF of dropped code gets the address that tools know to skip. At 0 it would overlap real code."""
         size = place.size()
         for offset, kind, symbol, addend in relocations:
             if not 0 <= start + offset <= size - frames.FIELD_SIZE and place.kind.flags & elf.SHF_EXECINSTR:
                 raise ValueError("a relocation is outside its section")
             if self._symbols[symbol] != NONE:
                 place.relocate(start + offset, kind, self._symbols[symbol], addend)
-            elif place.kind.name in _ENDED_BY_ZEROS:
-                place.patch(start + offset, 1, 1)
+            elif kind == self.image.machine.pointer and place.kind.name.startswith(b".debug_"):
+                place.patch(start + offset, elf.WORD_SIZE, -2 if place.kind.name in _OLD_LISTS else -1)
             elif kind and place.kind.flags & elf.SHF_ALLOC and not place.kind.name.startswith(b".gcc_except"):
                 raise LinkError(
                     f"{self._name}: {printable(place.kind.name)} refers to a section that was dropped"

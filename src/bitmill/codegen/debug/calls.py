@@ -56,7 +56,7 @@ class CallSites:
         for position in range(i64(len(call.args)) if has_one_origin else i64(0)):
             argument, register = values[call.args[position]], table[start + 3 + position]
             if 0 <= register < VECTOR_BANK and argument.type.kind <= types.POINTER_KIND:
-                term = self._terms.of_value(argument.id)
+                term = self._terms.of_argument(argument.id)
                 if term != NONE:
                     self.arguments.push_pair(register, term)
         self.calls.push_pair(step, callee.aux)

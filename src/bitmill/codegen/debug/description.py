@@ -46,6 +46,9 @@ class Description:
         self.items: Final = tables[1].marks
         self.ranges: Final = tables[2].marks
         self.expressions: Final = tables[2].data
+        self.addresses: Final = (
+            tables[5].marks if len(tables) > 5 else NO_IDS
+        )  # pairs of a place there and a global
         self._starts: Final = tables[3].marks
         self._pool: Final = tables[4].marks
         self._blobs: Final = function.texts(DEBUG_TEXT)
@@ -59,6 +62,18 @@ class Description:
         """The function's node."""
         return self.items[2]
 
+    def first_address(self, start: i64) -> i64:
+        """Return the index in `addresses` of the first from some place in the expressions on."""
+        low: i64 = 0
+        high: i64 = len(self.addresses) >> 1
+        while low < high:
+            middle = (low + high) >> 1
+            if self.addresses[2 * middle] < start:
+                low = middle + 1
+            else:
+                high = middle
+        return 2 * low
+
     def install(self, nodes: Metadata, module: Metadata) -> None:
         """Make a table the function's metadata."""
         nodes.extend(module)
@@ -69,7 +84,13 @@ class Description:
 
 
 def attach(
-    function: CompiledFunction, rows: Stack, items: Stack, ranges: Stack, expressions: bytes, nodes: Metadata
+    function: CompiledFunction,
+    rows: Stack,
+    items: Stack,
+    ranges: Stack,
+    expressions: bytes,
+    addresses: Stack,
+    nodes: Metadata,
 ) -> None:
     """Give a function its description."""
     fragments = function.fragments
@@ -78,6 +99,8 @@ def attach(
     fragments.append(Fragment(DEBUG_TABLE, expressions, 1, ranges.copy()))
     fragments.append(Fragment(DEBUG_TABLE, b"", 1, nodes.starts.copy()))
     fragments.append(Fragment(DEBUG_TABLE, b"", 1, nodes.pool.copy()))
+    if addresses.size:
+        fragments.append(Fragment(DEBUG_TABLE, b"", 1, addresses.copy()))
     for blob in nodes.blobs:
         fragments.append(Fragment(DEBUG_TEXT, blob, 1, NO_IDS))
 

@@ -124,7 +124,8 @@ class Describer:
             self._list_scope(function, self._scopes.items[number])
         for call in range(0, self._calls.calls.size, CALL_FIELDS):
             self._list_call(call)
-        attach(compiled, self._rows, self._items, self._ranges, self._writer.out.getvalue(), nodes)
+        writer = self._writer
+        attach(compiled, self._rows, self._items, self._ranges, writer.finish(), writer.addresses, nodes)
 
     def _find_values(self, function: Function, frame: Frame, describes_calls: bool) -> None:
         self._note_arrivals(function)

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from librt.strings import BytesWriter
+from librt.strings import BytesWriter, write_i64_le
 from mypy_extensions import i64, u8
 
 from bitmill.codegen.debug import terms as token
@@ -18,6 +18,7 @@ from bitmill.support.leb128 import write_signed, write_unsigned
 from bitmill.support.tables import NO_IDS, NONE, Stack, refilled
 
 _ON_ENTRY: Final = -2  # less a register: the place of a parameter that only the caller still knows
+_ADDRESS_SIZE: Final = 8
 
 
 @final
@@ -28,6 +29,7 @@ class ExpressionWriter:
         self, machine: MachineFunction, terms: Terms, places: Places, columns: bytes, version: i64
     ) -> None:
         self.out: Final = BytesWriter()
+        self.addresses: Final = Stack()  # pairs of a place in `out` and the global whose address goes there
         self.until: i64 = 0  # after `locate`: the offset up to which its answer holds
         self.columns: Final = columns
         self._machine: Final = machine
@@ -43,7 +45,7 @@ class ExpressionWriter:
 
     def start(self, frame: Frame, arrivals: Stack, has_entry_values: bool) -> None:
         """Turn to another function."""
-        self.out.truncate(0)
+        self.retract(0)
         self._locals_depth = frame.locals_depth
         self._stack_pointer = lowest(frame.frame_component) if self._machine.stack_alignment else i64(NONE)
         if self._machine.base_pointer != NONE:
@@ -52,6 +54,19 @@ class ExpressionWriter:
         for index in range(0, arrivals.size if has_entry_values else i64(0), 2):
             if arrivals[index] < VECTOR_BANK:
                 self._arrivals[arrivals[index + 1]] = arrivals[index]
+
+    def retract(self, size: i64) -> None:
+        """Take back what has been written beyond some size."""
+        self.out.truncate(size)
+        while self.addresses.size and self.addresses[self.addresses.size - 2] >= size:
+            self.addresses.size -= 2
+
+    def finish(self) -> bytes:
+        """Return the expressions. Until now each address was its global's index, to tell expressions apart."""
+        for index in range(0, self.addresses.size, 2):
+            for place in range(self.addresses[index], self.addresses[index] + _ADDRESS_SIZE):
+                self.out[place] = 0
+        return self.out.getvalue()
 
     def locate(self, term: Term, offset: i64, end: i64) -> bool:
         """Find a term's values at an offset, and return whether all are to be had."""
@@ -106,6 +121,11 @@ class ExpressionWriter:
                 holes += 1
             elif kind == token.FRAME:
                 self._write_slot(first, second)
+            elif kind == token.GLOBAL:
+                out.append(dw.OP_ADDR)
+                self.addresses.push_pair(len(out), first)
+                write_i64_le(out, first)
+                self._write_addend(second)
             elif kind == token.NUMBER:
                 write_number(out, first)
             else:
@@ -126,9 +146,12 @@ class ExpressionWriter:
         else:
             self._write_slot(self._places.slots[place - FIRST_SLOT], 0)
             out.append(dw.OP_DEREF)
+        self._write_addend(addend)
+
+    def _write_addend(self, addend: i64) -> None:
         if addend:
-            write_number(out, addend)
-            out.append(dw.OP_PLUS)
+            write_number(self.out, addend)
+            self.out.append(dw.OP_PLUS)
 
     def _write_slot(self, number: i64, offset: i64) -> None:
         slot = self._machine.slots[number]

@@ -211,7 +211,7 @@ class Locator:
                 is_same = out[earlier + size] == out[expression + size]
             if is_same:
                 ranges.items[last + 1] = end
-                out.truncate(expression)
+                self._writer.retract(expression)
                 return
         ranges.push_pair(start, end)
         ranges.push_pair(expression, len(out))

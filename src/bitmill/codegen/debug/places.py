@@ -66,7 +66,7 @@ class Places:
         self._is_listed = NO_IDS
         self._now: i64 = NONE  # the offset, while stays are being noted
         self._held: Final = Stack()  # a start, an end, a place, and the value's previous one
-        # By region: pairs of a place and its value on entry.
+        # By region, and then by run for those that are shared: pairs of a place and its value on entry.
         self._entries: Final = Stack()
         self._first_entries = NO_IDS
         self._end_entries = NO_IDS
@@ -106,6 +106,7 @@ class Places:
         self._since, self._seen = reserved(self._since, places), refilled(self._seen, NONE, places)
         self._now = NONE
         if self._solve():
+            self._meet_origins()
             self._clear()
             self._follow_steps()
 
@@ -305,8 +306,8 @@ class Places:
     def _solve(self) -> bool:
         """Find the state on entry to each region, unless that takes too long."""
         points, count = self._points, self._points.region_count
-        self._first_entries = refilled(self._first_entries, NONE, count)
-        self._end_entries = refilled(self._end_entries, NONE, count)
+        self._first_entries = refilled(self._first_entries, NONE, count + points.runs.size)
+        self._end_entries = refilled(self._end_entries, NONE, count + points.runs.size)
         self._is_pending = is_pending = refilled(self._is_pending, 0, count)
         self._entries.size = self._first_entries[0] = self._end_entries[0] = 0
         is_pending[0] = 1
@@ -330,6 +331,19 @@ class Places:
                         is_pending[successor] = 1
                         start = min(start, successor) if successor <= region else start
         return True
+
+    def _meet_origins(self) -> None:
+        """Find the state on entry to each shared run."""
+        points, events = self._points, self._events.items
+        for run in range(points.runs.size - 1 if points.origins.size else i64(0)):
+            for origin in range(points.first_origins[run], points.first_origins[run + 1], 2):
+                region = points.regions[points.origins[origin]]
+                self._enter(region, points.runs.size + origin)
+                event, end = self._first_events[region], self._first_events[region + 1]
+                while event < end and events[event] <= 2 * points.origins[origin]:
+                    self._apply(event)
+                    event += _EVENT_FIELDS
+                self._meet(points.region_count + run)
 
     def _meet(self, region: i64) -> bool:
         """Let the state flow into a region. Return whether that changes what it is entered with."""
@@ -361,18 +375,19 @@ class Places:
 
     def _follow_steps(self) -> None:
         points, events = self._points, self._events.items
-        steps, offsets = points.step_points.items, points.step_offsets.items
+        steps, offsets = points.step_origins.items, points.step_offsets.items
         for run in range(points.runs.size - 1):
-            region, self._now = points.regions[steps[points.runs[run]]], offsets[points.runs[run]]
-            if region == NONE:
-                self._clear()
-                continue
-            self._enter(region, run)
+            first = points.runs[run]
+            region, self._now = points.regions[steps[first]], offsets[first]
+            is_shared = points.first_origins[run] < points.first_origins[run + 1]
+            self._enter(points.region_count + run if is_shared else region, run)
             event, end = self._first_events[region], self._first_events[region + 1]
-            for step in range(points.runs[run], points.runs[run + 1]):
+            for step in range(first, points.runs[run + 1]):
                 self._now = offsets[step]
                 while event < end and events[event] <= 2 * steps[step]:
-                    self._apply(event)
+                    # Shared code defines another value for each origin.
+                    if not is_shared or (step > first and events[event + 1] != _DEFINE):
+                        self._apply(event)
                     event += _EVENT_FIELDS
                 if event < end and events[event] == 2 * steps[step] + 1:
                     self._begin_event(event, offsets[step], offsets[step + 1])

@@ -3,6 +3,9 @@
 The passes after shrink-wrapping drop, merge, copy and reorder blocks. So the analyses run on a copy of the graph as
 it was before those, whose blocks are called *regions*, and from then on an instruction's `location` is its *point*.
 The final code is then a list of *steps*, each a point at an offset. A *run* is steps in order within one region.
+
+Merged instructions get one more point, which is in no region. Its *origins* are the points that it stands for, and what
+holds at all of those holds there.
 """
 
 from typing import Final, final
@@ -37,6 +40,9 @@ class Points:
         self.regions = NO_IDS  # NONE for code that several regions share
         self.roles = NO_IDS
         self._reached = NO_IDS  # the latest location so far in its region
+        self._stand_ins = NO_IDS  # a point that has since come to stand for it, or NONE
+        self._origins = NO_IDS  # one of its origins, which form a ring
+        self._next_origins = NO_IDS
         # By region, and one more.
         self.starts: Final = Stack()
         self.first_predecessors: Final = Stack()
@@ -48,8 +54,12 @@ class Points:
         # By step, and one more that ends the code.
         self.step_points: Final = Stack()
         self.step_offsets: Final = Stack()
-        self.runs: Final = Stack()  # the first step of each, and one more
         self.step_runs: Final = Stack()
+        self.step_origins: Final = Stack()  # its point, or the first of that's origins
+        # By run, and one more.
+        self.runs: Final = Stack()  # its first step
+        self.first_origins: Final = Stack()
+        self.origins: Final = Stack()  # of shared runs: pairs of a first and a last point in one region
         self._function = Function()
         self._block_count: i64 = 0
 
@@ -170,11 +180,9 @@ class Points:
     def list_steps(self, emitter: Emitter, size: i64) -> None:
         """List the steps of the function that has just been emitted."""
         machine, written = self.machine, emitter.written
-        for index in range(0, machine.duplicates.size, 2):
-            kept, other = machine.instructions[machine.duplicates[index]], machine.duplicates[index + 1]
-            if kept.location != machine.instructions[other].location:
-                kept.location = self._share(kept.location, machine.instructions[other].location)
-        self.step_points.size = self.step_offsets.size = self.runs.size = self.step_runs.size = 0
+        self._find_shared_points()
+        self.step_points.size = self.step_offsets.size = self.step_runs.size = self.step_origins.size = 0
+        self.runs.size = self.first_origins.size = self.origins.size = 0
         index = 0
         for block in machine.graph.order:
             code, shift, end = machine.code(block), emitter.shift_of(block), emitter.body_end(block)
@@ -185,42 +193,99 @@ class Points:
             if code.exit == BRANCHES:
                 self._add_step(code.terminator.location, end)
             elif (code.exit == JUMPS or code.exit == INVOKES) and emitter.has_branches(block):
-                self._add_step(self._point_after(block), end)
+                self._add_jump(block, end)
         self.runs.push(self.step_points.size)
+        self.first_origins.push(self.origins.size)
         self.step_offsets.push(size)
 
-    def _point_after(self, block: Block) -> i64:
+    def _add_jump(self, block: Block, offset: i64) -> None:
         code = self.machine.code(block)
         if not code.is_empty():
-            last = code.boundary.previous.location
-            return last + 1 if self.regions[last] != NONE else last
-        region = self.region_of[block.number] if block.number < self._block_count else i64(0)
-        return self.starts[region]
+            self._add_step(code.boundary.previous.location, offset, 1)
+        else:
+            region = self.region_of[block.number] if block.number < self._block_count else i64(0)
+            self._add_step(self.starts[region], offset)
 
-    def _add_step(self, point: i64, offset: i64) -> None:
+    def _add_step(self, point: i64, offset: i64, beyond: i64 = 0) -> None:
+        """Add a step at a point, or just beyond it. Code that a later pass has put at a block's end has none."""
         steps = self.step_points
         previous = steps.items[steps.size - 1] if steps.size else i64(NONE)
-        point = (
-            point if point != NONE else max(previous, 0)
-        )  # code that a later pass has put at a block's end
-        if previous == NONE or point < previous or self.regions[point] != self.regions[previous]:
-            self.runs.push(steps.size)
+        point = self._stand_in(point) if point != NONE else max(previous, 0)
+        if self.regions[point] == NONE:
+            self._add_shared_step(point, beyond)
+        else:
+            point += beyond
+            if previous == NONE or point < previous or self.regions[point] != self.regions[previous]:
+                self._start_run()
+            self.step_origins.push(point)
         steps.push(point)
         self.step_offsets.push(offset)
         self.step_runs.push(self.runs.size - 1)
 
+    def _start_run(self) -> None:
+        self.runs.push(self.step_points.size)
+        self.first_origins.push(self.origins.size)
+
+    # Shared code
+
+    def _add_shared_step(self, point: i64, beyond: i64) -> None:
+        """The run goes on if each origin does."""
+        origins, first = self.origins, self._origins[point]
+        end, origin = origins.size, first
+        while origin != NONE:
+            origins.push_pair(origin + beyond, origin + beyond)
+            origin = self._next_origins[origin] if self._next_origins[origin] != first else i64(NONE)
+        count = origins.size - end
+        goes_on = self.runs.size > 0 and self.first_origins[self.runs.size - 1] == end - count
+        for index in range(end, origins.size if goes_on else end, 2):
+            last, next = origins[index - count + 1], origins[index]
+            goes_on &= last <= next and self.regions[last] == self.regions[next]
+        if goes_on:
+            for index in range(end, origins.size, 2):
+                origins.items[index - count + 1] = origins[index]
+            origins.size = end
+        else:
+            self.runs.push(self.step_points.size)
+            self.first_origins.push(end)
+        self.step_origins.push(first + beyond)
+
+    def _find_shared_points(self) -> None:
+        instructions, duplicates, room = self.machine.instructions, self.machine.duplicates, len(self.regions)
+        self._stand_ins = refilled(self._stand_ins, NONE, self.count + duplicates.size)
+        self._origins, self._next_origins = reserved(self._origins, room), reserved(self._next_origins, room)
+        for index in range(0, duplicates.size, 2):
+            one, other = instructions[duplicates[index]], instructions[duplicates[index + 1]]
+            if one.location != other.location:
+                assert one.location != NONE and other.location != NONE
+                first, second = self._stand_in(one.location), self._stand_in(other.location)
+                if first != second:
+                    self._join_origins(self._share(first, second), first, second)
+
+    def _stand_in(self, point: i64) -> i64:
+        stand_ins = self._stand_ins
+        while (next := stand_ins[point]) != NONE:
+            if stand_ins[next] != NONE:
+                stand_ins[point] = stand_ins[next]
+            point = next
+        return point
+
+    def _join_origins(self, point: i64, one: i64, other: i64) -> None:
+        first, second, ring = self._ring_of(one), self._ring_of(other), self._next_origins
+        self._origins[point], ring[first], ring[second] = first, ring[second], ring[first]
+
+    def _ring_of(self, point: i64) -> i64:
+        if self.regions[point] == NONE:
+            return self._origins[point]
+        self._next_origins[point] = point
+        return point
+
     def _share(self, one: i64, other: i64) -> i64:
         """Return a point for an instruction that stands for two. It has what their locations have in common."""
         rows, first, second = self._function.locations, self.locations[one], self.locations[other]
-        point = self.count
-        if point == len(self.regions):
-            return one
+        point = self._stand_ins[one] = self._stand_ins[other] = self.count
         self.count += 1
-        self.instructions[point], self.regions[point], self.roles[point] = (
-            self.instructions[one],
-            NONE,
-            ORDINARY,
-        )
+        self.instructions[point], self.regions[point] = self.instructions[one], NONE
+        self.roles[point] = ORDINARY
         location = self.locations[point] = rows.extend(0, LOCATION_FIELDS)
         fields = rows.items
         fields[location + SCOPE], fields[location + INLINED_AT] = self._function.subprogram, NONE

@@ -10,6 +10,7 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
+from bitmill.codegen.binding import binds_locally, is_emitted
 from bitmill.codegen.debug.bindings import FIRST_CONSTANT, Binding, Bindings
 from bitmill.codegen.debug.places import Places
 from bitmill.codegen.debug.points import Points
@@ -39,6 +40,7 @@ WITH_OPERAND: Final = 1  # an operation and its unsigned operand
 NUMBER: Final = 2
 HOLE: Final = 3  # a value, plus a number
 FRAME: Final = 4  # the address of a slot, plus a number
+GLOBAL: Final = 5  # the address of a global, plus a number
 
 _WORD_BITS: Final = 64
 _DEEPEST: Final = 4  # of the folded values that are recomputed
@@ -97,8 +99,10 @@ class Terms:
             self._known.put(key, operand, known)
         return known - 1
 
-    def of_value(self, id: i64) -> i64:
-        """Return the term of an IR value, or NONE."""
+    def of_argument(self, id: i64) -> i64:
+        """Return the term of an argument, or NONE. One for each string that is passed would cost more than it tells."""
+        if self._builder.values[id].op == op.SYMBOL:
+            return NONE
         self._begin()
         self._push(id, 0)
         return self._finish(COMPUTED)
@@ -240,6 +244,9 @@ class Terms:
         if constant is not None and constant.op == op.INTEGER:
             self._add(NUMBER, constant.imm, 0)
             self._bits = constant.type.bits
+        elif constant is not None and constant.op == op.SYMBOL and self._has_known_address(constant.aux):
+            self._add(GLOBAL, constant.aux, constant.imm)
+            self._bits = min(constant.type.bits, _WORD_BITS)
         else:
             self._is_sound = False
 
@@ -249,6 +256,8 @@ class Terms:
         remat = vreg.remat if vreg is not None and value.op == op.PARAMETER else None
         if value.op == op.INTEGER:
             self._add(NUMBER, value.imm, 0)
+        elif value.op == op.SYMBOL and self._has_known_address(value.aux):
+            self._add(GLOBAL, value.aux, value.imm)
         elif is_fixed_object(value):
             self._push_slot(builder.slot_if_any(value.id), 0)
         elif vreg is not None and remat is not None:
@@ -262,6 +271,12 @@ class Terms:
         else:
             self._is_sound = False
         self._bits = min(value.type.bits, _WORD_BITS)
+
+    def _has_known_address(self, index: i64) -> bool:
+        """A debugger sees only what the static linker knew, and debug information must not make that need a symbol."""
+        symbol = self._builder.module.globals[index]
+        is_plain = not symbol.thread_local and symbol.section != b"llvm.metadata"
+        return is_plain and is_emitted(symbol) and binds_locally(symbol, self._builder.output)
 
     def _push_slot(self, slot: i64, offset: i64) -> None:
         self._is_sound &= slot != NONE and (

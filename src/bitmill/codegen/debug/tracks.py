@@ -112,6 +112,8 @@ class Tracker:
             while span != NONE:
                 for run in range(points.step_runs[spans[span]], points.step_runs[spans[span + 1] - 1] + 1):
                     last = max(last, points.regions[points.step_points[points.runs[run]]])
+                    for origin in range(points.first_origins[run], points.first_origins[run + 1], 2):
+                        last = max(last, points.regions[points.origins[origin]])
                 span = spans[span + 2]
             self._scope, self._last_region = scope, last
         return self._last_region
@@ -166,12 +168,38 @@ class Tracker:
         while first < end:
             run += 1
             last, region = min(runs[run], end), regions[steps[first]]
-            if region >= self._low:
+            if region == NONE:
+                self._add(offsets[first], offsets[last], self._shared_term(run - 1))
+            elif region >= self._low:
                 if self._changed_by[region] == self._track:
                     self._follow_changes(region, first, last)
                 elif self._entries[region] != NONE:
                     self._add(offsets[first], offsets[last], self._entries[region])
             first = last
+
+    def _shared_term(self, run: i64) -> i64:
+        """Return the term that holds throughout a shared run at each of its origins, or NONE."""
+        points, term = self._points, i64(_UNKNOWN)
+        for origin in range(points.first_origins[run], points.first_origins[run + 1], 2):
+            given = self._steady_term(points.origins[origin], points.origins[origin + 1])
+            if given == NONE or (term != _UNKNOWN and term != given):
+                return NONE
+            term = given
+        return term
+
+    def _steady_term(self, first: i64, last: i64) -> i64:
+        region, changes = self._points.regions[first], self._changes.items
+        self.budget -= 1
+        if region < self._low:
+            return NONE
+        term = self._entries[region]
+        change = self._first_changes[region] if self._changed_by[region] == self._track else i64(NONE)
+        while change != NONE and changes[change] <= last:
+            if changes[change] > first and changes[change + 1] != term:
+                return NONE
+            term, change = changes[change + 1], changes[change + 2]
+            self.budget -= 1
+        return term
 
     def _follow_changes(self, region: i64, step: i64, end: i64) -> None:
         steps, offsets, changes = (
