@@ -2,7 +2,9 @@
 
 import argparse
 import importlib
+import os
 import pkgutil
+from tempfile import TemporaryDirectory
 
 from benchmarks import topics
 from benchmarks.modules import GROUPS, MODULES, expand
@@ -49,4 +51,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with TemporaryDirectory() as cache:
+        os.environ["BITMILL_CACHE"] = cache  # never the user's
+        main()

@@ -10,7 +10,9 @@ from tests.support.targets import HOST
 from tests.support.tools import llvm
 
 FASTEST_LLI = ("-jit-kind=mcjit", "-O0", "-relocation-model=pic", "-code-model=small")
-WITH_BITMILL = "import sys, bitmill; assert bitmill.load(sys.argv[1]).sqlite3_libversion_number()"
+WITH_BITMILL = (
+    "import sys, bitmill; assert bitmill.load(sys.argv[1], cache=False).sqlite3_libversion_number()"
+)
 WITH_LLVMLITE = """
 import ctypes, sys
 import llvmlite.binding as llvm
@@ -29,12 +31,13 @@ def run(options: Namespace) -> None:
     library, _shell, stub = SQLITE.modules(HOST)
     sqlite = merge("sqlite-library", [library, stub])
     script = ["-e", "print(1)"]
-    run_lua = [*BITMILL, "run", lua, "--", *script]
+    run_lua = [*BITMILL, "run", "--no-cache", lua, "--", *script]
+    run_tiny = [*BITMILL, "run", "--no-cache", tiny]
     work: dict[str, tuple[Command, Command]] = {
         "Lua's first output, beside lli": (run_lua, [llvm("lli"), lua, *script]),
         "The same, beside lli at its fastest": (run_lua, [llvm("lli"), *FASTEST_LLI, lua, *script]),
-        "A tiny program, beside Python starting": ([*BITMILL, "run", tiny], [sys.executable, "-c", "pass"]),
-        "The same, beside lli": ([*BITMILL, "run", tiny], [llvm("lli"), tiny]),
+        "A tiny program, beside Python starting": (run_tiny, [sys.executable, "-c", "pass"]),
+        "The same, beside lli": (run_tiny, [llvm("lli"), tiny]),
         "Load SQLite, beside llvmlite": (
             [sys.executable, "-c", WITH_BITMILL, sqlite],
             [sys.executable, "-c", WITH_LLVMLITE, sqlite],

@@ -40,7 +40,7 @@ class Build:
         """Compile and link a program as `bitmill run` does, but for either target."""
         output = self._fresh("program")
         with compiling(module, Options(EXECUTABLE, verify=True), 1, None) as (_, image):
-            write_output(str(output), link_program(image, []), executable=True)
+            write_output(str(output), link_program(image, []).pieces, executable=True)
         return output
 
     def llc(self, module: Path, *flags: str) -> Path:

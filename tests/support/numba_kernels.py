@@ -54,7 +54,9 @@ def recompiled(function, arguments):
     names = re.findall(r'(?m)^(?:declare .*?@"?([\w.]+)"?\(|@"?([\w.]+)"? = external)', text)
     runtime = {name: llvmlite.binding.address_of_symbol(name) for name in map("".join, names)}
     runtime |= {name: numba_runtime(name) for name, address in runtime.items() if not address}
-    lib = bitmill.load(text=text, symbols={name: address for name, address in runtime.items() if address})
+    lib = bitmill.load(
+        text=text, cache=False, symbols={name: address for name, address in runtime.items() if address}
+    )
     lib[result.fndesc.env_name].value = id(result.environment)
     return compiled, lib.address_of(result.fndesc.llvm_cpython_wrapper_name)
 

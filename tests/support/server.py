@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from email.message import Message
+from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -48,6 +49,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"{self.origin}/module"
         self.replies = replies
         self.requests: list[tuple[str, Message]] = []
+        self.statuses: list[int] = []
         self.release = threading.Event()
         self.last_byte_time = 0.0  # by `time.perf_counter`
         self.lock = threading.Lock()
@@ -79,6 +81,10 @@ class _Handler(BaseHTTPRequestHandler):
             reply = self.server.replies[min(len(self.server.requests), len(self.server.replies) - 1)]
             self.server.requests.append((self.path, self.headers))
         status, headers, body = self._prepare(reply)
+        if status == HTTPStatus.OK and self._is_unmodified(headers):
+            status, body = HTTPStatus.NOT_MODIFIED, b""
+            headers = {name: value for name, value in headers.items() if name == "ETag"}
+        self.server.statuses.append(status)
         for interim in reply.interim:
             self.send_response_only(interim)
             self.send_header("Link", "</style.css>; rel=preload")
@@ -88,7 +94,16 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.close_connection = reply.length_error != 0
-        self._send(reply, body)
+        if self.command == "GET" and status != HTTPStatus.NOT_MODIFIED:
+            self._send(reply, body)
+
+    do_HEAD = do_GET
+
+    def _is_unmodified(self, headers: Mapping[str, str]) -> bool:
+        if "If-None-Match" in self.headers:
+            return self.headers["If-None-Match"] == headers.get("ETag")
+        since, modified = self.headers["If-Modified-Since"], headers.get("Last-Modified")
+        return bool(since and modified and parsedate_to_datetime(modified) <= parsedate_to_datetime(since))
 
     def _prepare(self, reply: Reply) -> tuple[int, dict[str, str], bytes]:
         status, body = reply.status, reply.data

@@ -32,6 +32,8 @@ class Arguments:
         self.data_sections = False
         self.debug = False
         self.no_debug = False
+        self.no_cache = False
+        self.clear = False
         self.jobs = 0
         self.libraries: list[str] = []
         self.sha256: str | None = None
@@ -120,6 +122,12 @@ def check_output(arguments: Arguments, path: str) -> None:
             continue
         if is_input and os.path.isfile(destination):
             raise UsageError("the output would replace the input")
+
+
+def check_digest(arguments: Arguments) -> None:
+    """Refuse one digest for several sources."""
+    if arguments.sha256 is not None and len(arguments.sources) > 1:
+        raise UsageError("--sha256 needs a single source")
 
 
 def _jobs(text: str) -> int:

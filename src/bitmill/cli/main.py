@@ -23,6 +23,7 @@ COMMANDS: Final = {
     "unpack": "restore the bitcode in a packed file",
     "inspect": "show what a module holds",
     "explain": "write a page that shows where registers are saved",
+    "cache": "show or clear the cache of compiled code",
 }
 
 _FAILED: Final = 1

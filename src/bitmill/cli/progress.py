@@ -5,7 +5,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Final, NoReturn, final
 
-from bitmill.cli.arguments import Arguments, UsageError
+from bitmill.cli.arguments import Arguments, check_digest
 from bitmill.elf.image import Image
 from bitmill.pipeline.compilation import Compilation
 from bitmill.pipeline.driver import compiling
@@ -92,16 +92,15 @@ def _bytes(count: int) -> str:
 
 @final
 class compile_source:
-    """A context that compiles the source that a command line names, and gives its image."""
+    """A context that compiles the source that a command line names, and gives its image. A program's sources come as `to_run`."""
 
-    def __init__(self, arguments: Arguments, options: Options, to_run: bool = False) -> None:
+    def __init__(self, arguments: Arguments, options: Options, to_run: list[Input] | None = None) -> None:
         progress = self._progress = Progress()
         watcher = progress.watch if os.isatty(_STANDARD_ERROR) and not options.trace else None
-        sources: list[Input] = list(arguments.sources)
+        sources: list[Input] = to_run or list(arguments.sources)
         jobs, sha256 = arguments.jobs, arguments.sha256
-        if sha256 is not None and len(sources) > 1:
-            raise UsageError("--sha256 needs a single source")
-        self._compiling = compiling(sources, options, jobs, sha256, to_run, watcher, progress.warn)
+        check_digest(arguments)
+        self._compiling = compiling(sources, options, jobs, sha256, bool(to_run), watcher, progress.warn)
         _KEPT.append(self._compiling)
 
     def __enter__(self) -> Image:

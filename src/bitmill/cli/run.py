@@ -1,28 +1,56 @@
 """`bitmill run`."""
 
-from bitmill.cli.arguments import COMPILE_OPTIONS, SOURCES, Arguments, Command, Parameter
-from bitmill.cli.progress import compile_source
+from typing import TYPE_CHECKING
+
+from bitmill.cli.arguments import (
+    COMPILE_OPTIONS,
+    SOURCES,
+    Arguments,
+    Command,
+    Parameter,
+    check_digest,
+    switch,
+)
 from bitmill.codegen.binding import EXECUTABLE
 from bitmill.errors import printable_path
 from bitmill.pipeline.options import Options
+from bitmill.runtime.cache.lookup import Lookup
 from bitmill.runtime.code_files import is_watched
-from bitmill.runtime.program import become, link_program, require_host
+from bitmill.runtime.linked import Linked, link_facts
+from bitmill.runtime.process import become
+from bitmill.stream.source import Input
+
+if TYPE_CHECKING:
+    from bitmill.runtime.cache.scope import Scope
 
 
 def execute(arguments: Arguments) -> None:
-    """Compile, and replace this process with the program."""
+    """Replace this process with the program, from the cache or else newly compiled."""
     cpu = arguments.cpu or "native"
     options = Options(
         EXECUTABLE, arguments.shrink_wrap, arguments.verify, arguments.trace, arguments.debug, cpu
     )
-    with compile_source(arguments, options, to_run=True) as image:
-        require_host(image)
-        program = link_program(image, arguments.libraries)
-    become(
-        program,
-        [_program_name(arguments.sources[0]), *arguments.passed_on],
-        arguments.debug or is_watched(image),
-    )
+    check_digest(arguments)
+    lookup = Lookup(arguments.sources, options, arguments.sha256, not arguments.no_cache)
+    facts = link_facts(arguments.libraries)
+
+    def find(scope: "Scope") -> Linked | None:
+        return scope.get_linked(facts)
+
+    def make(sources: list[Input]) -> Linked:
+        from bitmill.cli.progress import compile_source
+        from bitmill.runtime.program import link_program, require_host
+
+        with compile_source(arguments, options, sources) as image:
+            require_host(image)
+            program = link_program(image, arguments.libraries)
+        if lookup.scope is not None and not image.warnings:  # a warning must come each time
+            lookup.scope.put_linked(facts, program)
+        return program
+
+    program: Linked = lookup.result(find, make)
+    words = [_program_name(arguments.sources[0]), *arguments.passed_on]
+    become(program.pieces, words, arguments.debug or is_watched(program))
 
 
 def _program_name(source: str) -> str:
@@ -31,8 +59,9 @@ def _program_name(source: str) -> str:
 
 
 _DEBUG = Parameter("-g", "debug", "", "keep the module's debug information, for gdb and other tools")
+_NO_CACHE = switch("no-cache", "neither look for the compiled program in the cache nor keep it there")
 COMMAND = Command(
-    [SOURCES, _DEBUG, *COMPILE_OPTIONS],
+    [SOURCES, _DEBUG, _NO_CACHE, *COMPILE_OPTIONS],
     execute,
     usage="%(prog)s SOURCE... [OPTIONS] [-- ARGS...]",
     epilog="The program is native code with all your rights: this is not a sandbox.",

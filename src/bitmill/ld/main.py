@@ -14,7 +14,7 @@ from bitmill.errors import Error, LinkError, printable_path
 from bitmill.ld.command_line import CommandLine, response_text
 from bitmill.ld.objects import StandIns, survey
 from bitmill.pipeline.options import Options
-from bitmill.runtime.cache import open_cache
+from bitmill.runtime.cache.entries import open_cache
 from bitmill.signals import signal
 
 TYPE_CHECKING = False

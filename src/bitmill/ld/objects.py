@@ -15,12 +15,12 @@ from bitmill.container.bitcode.top_level import MAGIC, WRAPPER_MAGIC
 from bitmill.elf import format as elf
 from bitmill.elf.objects import DAMAGE, defined_names
 from bitmill.errors import Error, InvalidInputError, printable, printable_path
-from bitmill.runtime.cache_keys import Keys
+from bitmill.runtime.cache.keys import Keys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from bitmill.pipeline.options import Options
-    from bitmill.runtime.cache import Cache
+    from bitmill.runtime.cache.entries import Cache
 
 _MAGIC_BYTES = 8
 

@@ -8,6 +8,7 @@ from bitmill.elf.machine import Machine
 from bitmill.errors import LinkError, printable_path
 from bitmill.link.exports import GCC_LIBRARY, Export, Library, read_library
 from bitmill.link.scripts import MAX_SCRIPT_BYTES, Script, is_script
+from bitmill.support.files import file_identity
 
 C_LIBRARY: Final = "libc.so.6"
 _RUNTIME_LIBRARIES: Final = ("libm.so.6", GCC_LIBRARY, "libstdc++.so.6", "libatomic.so.1", "libmvec.so.1")
@@ -23,6 +24,9 @@ class Libraries:
         self.machine = machine
         self.folders = _usual_folders(machine.name) if requested or needs_c else []
         self.needed: list[Library] = []
+        self.consulted: dict[
+            str, tuple[int, ...]
+        ] = {}  # each path that the choice rests on, with its identity
         self._spare: list[Library] = []  # each becomes needed if it defines a symbol that is required
         self._unopened = [loader.rpartition("/")[2], *_RUNTIME_LIBRARIES]
         self._scripts: set[tuple[str, bool]] = set()  # those that have been followed, and whether as spares
@@ -56,8 +60,13 @@ class Libraries:
         """Whether a needed library refers to a symbol that it does not define."""
         return any(symbol in library.imports for library in self.needed)
 
+    def _consult(self, path: str) -> bool:
+        """Note a path before it is read, and return whether it exists."""
+        return bool(self.consulted.setdefault(path, file_identity(path)))
+
     def _add_requested(self, name: str) -> bool:
         if "/" in name:
+            self._consult(name)  # which may mean another file in another working folder
             return self._add_file(os.path.abspath(name), True, False)
         return self._add_named(
             name if ".so" in name and not name.startswith(":") else _file_name(name), False
@@ -72,11 +81,11 @@ class Libraries:
 
     def _versioned_paths(self, name: str) -> list[str]:
         paths: list[str] = []
-        if os.path.exists(_LOADER_CACHE):
+        if self._consult(_LOADER_CACHE):
             with open(_LOADER_CACHE, "rb") as cache:
                 paths = [os.fsdecode(text) for text in cache.read().split(b"\0") if text.startswith(b"/")]
         for folder in self.folders:
-            if os.path.isdir(folder) and name.endswith(".so"):
+            if name.endswith(".so") and self._consult(folder) and os.path.isdir(folder):
                 paths += [os.path.join(folder, entry) for entry in sorted(os.listdir(folder), reverse=True)]
         return [path for path in paths if (os.path.basename(path) + ".").startswith(name + ".")]
 
@@ -85,6 +94,7 @@ class Libraries:
 
         With `by_path`, the loader is given the path, and need not search.
         """
+        self._consult(path)
         try:
             status = os.stat(path)
         except (OSError, ValueError):
@@ -132,8 +142,9 @@ class Libraries:
         if "/" in file_name:
             return False
         archive = file_name.removesuffix(".so") + ".a"
+        paths = [os.path.join(place, archive) for place in [folder, *self.folders]]
         return self._add_named(file_name, is_spare) or any(
-            os.path.isfile(os.path.join(place, archive)) for place in [folder, *self.folders]
+            self._consult(path) and os.path.isfile(path) for path in paths
         )
 
 

@@ -61,6 +61,7 @@ class References:
         self.table.align(elf.WORD_SIZE)
         self.stubs = image.section(STUBS)
         self.tasks: list[LoaderTask] = []
+        self.absolutes: list[LoaderTask] = []  # words that need no loader, since their symbols never move
         self.uses_static_threads = False
         self._entries = filled(NONE, len(image.symbols) * entries.ENTRY_KINDS)
         self._stubs = filled(NONE, len(image.symbols))
@@ -123,6 +124,7 @@ class References:
     def _store_address(self, section: Section, offset: i64, symbol: Symbol, addend: i64, kind: i64) -> None:
         if symbol.section == ABSOLUTE:
             section.patch(offset, elf.WORD_SIZE, symbol.value + addend)
+            self.absolutes.append(LoaderTask(section, offset, kind, symbol, addend, False))
             return
         if not section.kind.flags & elf.SHF_WRITE:
             raise LinkError(f"the read-only section {printable(section.kind.name)} holds an address")

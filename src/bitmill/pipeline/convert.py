@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from bitmill.container.bitcode.modules import split_modules
 from bitmill.container.bitcode.top_level import whole_blocks
-from bitmill.container.detect import RECOGNISABLE_BYTES, chosen_input
 from bitmill.container.packed import packing, unpacking
 from bitmill.container.packed.framing import PACKED_MAGIC
 from bitmill.container.rewrite.record_list import read_entries
@@ -15,11 +14,10 @@ from bitmill.container.rewrite.reorder import reorder
 from bitmill.container.rewrite.streamable import make_streamable
 from bitmill.container.rewrite.strip import strip as strip_entries
 from bitmill.errors import Error
-from bitmill.pipeline.driver import chosen_sources
 from bitmill.pipeline.first_use import likely_order
 from bitmill.pipeline.joining import linked_parts
 from bitmill.pipeline.parts import Inputs, Part, bundle, is_bundle, is_collection, read_rest
-from bitmill.stream.opening import open_source
+from bitmill.stream.opening import chosen_input, chosen_sources, open_source
 from bitmill.stream.source import Input, is_text
 
 if TYPE_CHECKING:
@@ -98,7 +96,7 @@ def _packed(data: bytes, strip: bool, bitcode: bool) -> bytes:
 
 
 def _bitcode(data: bytes) -> bytes:
-    if is_text(data[:RECOGNISABLE_BYTES]):
+    if is_text(data):
         return _assemble(data)
     if data.startswith(PACKED_MAGIC):
         return unpacking.unpack(data)

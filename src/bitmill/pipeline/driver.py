@@ -6,7 +6,6 @@ This module is not compiled: between two batches of functions, Python handles si
 import os
 
 from bitmill.codegen.binding import OBJECT, SHARED_LIBRARY
-from bitmill.container.detect import chosen_input
 from bitmill.elf.image import Image
 from bitmill.elf.relocatable import write_object
 from bitmill.elf.sections import DATA_SECTIONS, FUNCTION_SECTIONS
@@ -16,7 +15,7 @@ from bitmill.pipeline.compilation import Compilation
 from bitmill.pipeline.options import Options
 from bitmill.pipeline.sinks import ImageSink
 from bitmill.pipeline.store import BodyStore
-from bitmill.stream.opening import open_source
+from bitmill.stream.opening import chosen_sources, open_source
 from bitmill.stream.source import STANDARD_STREAM, Input, Source
 from bitmill.support.tables import NONE
 
@@ -72,15 +71,6 @@ def compile(
         raise ValueError("only a shared library has a soname")
     with compiling(chosen_sources(source, text), options, jobs, sha256) as (_, image):
         return b"".join(write_image(image, options, libraries, soname))
-
-
-def chosen_sources(source: "Sources | None", text: object) -> "list[Input]":
-    """Return the sources of a function that takes one, a list, or `text=`."""
-    if not isinstance(source, (list, tuple)):
-        return [chosen_input(source, text)]
-    if not source or text is not None:
-        raise TypeError("give either at least one source or text=")
-    return list(source)
 
 
 def sections_apart(functions: bool, data: bool) -> int:

@@ -6,7 +6,6 @@ from typing import TypedDict
 from bitmill.container import codes
 from bitmill.container.bitcode.sizes import bytes_by_block
 from bitmill.container.bitcode.top_level import whole_blocks
-from bitmill.container.detect import RECOGNISABLE_BYTES
 from bitmill.container.packed import framing
 from bitmill.container.packed.framing import PACKED_MAGIC
 from bitmill.container.packed.unpacking import read_blocks
@@ -85,13 +84,7 @@ def summarise(data: bytes) -> Summary:
     module = parser.module
     declared = [symbol.name for symbol in module.globals if not symbol.defined]
     imports = sorted((name for name in declared if not name.startswith(b"llvm.")), key=printable)
-    form = (
-        "packed"
-        if data.startswith(PACKED_MAGIC)
-        else "text"
-        if is_text(data[:RECOGNISABLE_BYTES])
-        else "bitcode"
-    )
+    form = "packed" if data.startswith(PACKED_MAGIC) else "text" if is_text(data) else "bitcode"
     return {
         "format": form,
         "bytes": len(data),

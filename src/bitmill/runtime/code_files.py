@@ -9,12 +9,11 @@ from collections.abc import Sequence
 from time import monotonic
 from typing import Final, final
 
-from bitmill.elf.image import Image
 from bitmill.errors import TransferError
+from bitmill.runtime.linked import Linked
 from bitmill.stream.sink import write_pieces
 from bitmill.support.memory_files import create_memory_file
 
-_SANITISER_CALLS: Final = (b"__asan_", b"__hwasan_", b"__msan_", b"__tsan_", b"__ubsan_")
 _PRELOADED_TOOLS: Final = ("vgpreload", "san.so", "san-", "san_")  # valgrind's, and the sanitisers' runtimes
 _NOT_TRACED: Final = b"\nTracerPid:\t0\n"
 _STATUS_BYTES: Final = 512
@@ -38,9 +37,9 @@ class _Watchers:
 _WATCHERS: Final = _Watchers()
 
 
-def is_watched(image: Image) -> bool:
+def is_watched(code: Linked) -> bool:
     """Whether a tool will want the names in this code."""
-    return _WATCHERS.exist() or any(name.startswith(_SANITISER_CALLS) for name in image.names)
+    return code.is_sanitised or _WATCHERS.exist()
 
 
 def _is_process_watched() -> bool:
@@ -56,7 +55,7 @@ def _is_process_watched() -> bool:
 
 def lasting_file(pieces: Sequence[bytes], suffix: str) -> str:
     """Return the path of a new file that holds the pieces and stays while the cache has room, or "" if none can be made."""
-    from bitmill.runtime.cache import cache_in, open_cache
+    from bitmill.runtime.cache.entries import cache_in, open_cache
 
     key = os.urandom(6).hex() + suffix
     spare = os.path.join(os.environ.get("TMPDIR", "/tmp"), f"bitmill-{os.geteuid()}")

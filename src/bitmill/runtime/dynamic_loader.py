@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import itertools
-import mmap
 import os
 
 from bitmill.elf import format as elf
@@ -25,7 +23,8 @@ _error = ctypes.CFUNCTYPE(ctypes.c_char_p)(("dlerror", _C))
 _NAME_ROOM = len("/proc/4194304/map_files/ffffffffffff-ffffffffffff")
 _MAPPINGS_EACH = 5  # at most: four segments, and zeros beyond the file
 _SPARED_SHARE = 16  # one mapping in so many is left for threads, imports and memory
-_serial_numbers = itertools.count(1)
+_PAGE_BYTES = os.sysconf("SC_PAGESIZE")
+_serial_numbers = iter(range(1, 1 << 62))
 
 
 class _LinkMap(ctypes.Structure):
@@ -80,20 +79,22 @@ def find(handle: int, name: bytes) -> int:
     return _find(handle, name) or 0
 
 
-def respelled(path: str) -> str:
-    """The loader takes a path that it has seen for the library that it got there, so spell one in a new way."""
+def respelled(path: str, number: int) -> str:
+    """The loader takes a path that it has seen for the library that it got there, so spell one in its nth way."""
     folder, _, name = path.rpartition("/")
-    return f"{folder}/{_new_spelling()}{name}"
+    return f"{folder}/{_spelling(number)}{name}"
 
 
-def _new_spelling() -> str:
-    return f"{next(_serial_numbers):b}".replace("0", "/").replace("1", "./")
+def _spelling(number: int) -> str:
+    return f"{number:b}".replace("0", "/").replace("1", "./")
 
 
 def descriptor_path(descriptor: int, is_for_others: bool) -> bytes:
     """Return a new name for an open file, which is long enough for `rename_after_mapping`."""
     process = os.readlink("/proc/self") if is_for_others else "self"
-    return f"/proc/{process}/fd/{_new_spelling()}{descriptor}".encode().rjust(_NAME_ROOM, b"/")
+    return f"/proc/{process}/fd/{_spelling(next(_serial_numbers))}{descriptor}".encode().rjust(
+        _NAME_ROOM, b"/"
+    )
 
 
 def rename_after_mapping(handle: int, size: int) -> None:
@@ -105,13 +106,15 @@ def rename_after_mapping(handle: int, size: int) -> None:
     name = b"/proc/%d/map_files/%x-%x\0" % (
         os.getpid(),
         entry.base,
-        entry.base + size + -size % mmap.PAGESIZE,
+        entry.base + size + -size % _PAGE_BYTES,
     )
     ctypes.memmove(entry.name, name, min(len(name), _NAME_ROOM))
 
 
 def run_destructors(handle: int) -> None:
     """Run a library's destructors now, and not again when it is unloaded."""
+    import mmap
+
     entry = _LinkMap.from_address(handle)
     places = dict(_tags(entry))
     if elf.DT_FINI_ARRAY not in places:
@@ -119,10 +122,10 @@ def run_destructors(handle: int) -> None:
     size = ctypes.c_int64.from_address(places[elf.DT_FINI_ARRAYSZ])
     start = entry.base + ctypes.c_int64.from_address(places[elf.DT_FINI_ARRAY]).value
     destructors = (ctypes.CFUNCTYPE(None) * (size.value // elf.WORD_SIZE)).from_address(start)
-    page = ctypes.c_void_p(ctypes.addressof(size) & -mmap.PAGESIZE)
-    if _C.mprotect(page, mmap.PAGESIZE, mmap.PROT_READ | mmap.PROT_WRITE) == 0:
+    page = ctypes.c_void_p(ctypes.addressof(size) & -_PAGE_BYTES)
+    if _C.mprotect(page, _PAGE_BYTES, mmap.PROT_READ | mmap.PROT_WRITE) == 0:
         size.value = 0
-        _C.mprotect(page, mmap.PAGESIZE, mmap.PROT_READ)
+        _C.mprotect(page, _PAGE_BYTES, mmap.PROT_READ)
         for destructor in reversed(list(destructors)):
             destructor()
 

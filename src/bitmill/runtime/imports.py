@@ -4,55 +4,56 @@ from __future__ import annotations
 
 import os
 
-from bitmill.elf import format as elf
 from bitmill.errors import LinkError, printable
-from bitmill.link.exports import unread_library
-from bitmill.link.libraries import C_LIBRARY, Libraries
-from bitmill.link.linker import bind_address, imports_of
 from bitmill.runtime import dynamic_loader
 from bitmill.runtime.code_files import memory_file
 from bitmill.runtime.dynamic_loader import PROCESS, find
-from bitmill.targets.choice import link_target_of
+from bitmill.runtime.linked import link_facts
+from bitmill.runtime.outline import IS_THREAD_LOCAL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from bitmill.elf.image import Image
-    from bitmill.ir.module import Global
     from bitmill.link.exports import Library
     from bitmill.runtime.loader import Unit
+    from bitmill.runtime.outline import Entry
 
-_files: dict[
-    str, tuple[tuple[int, ...], bytes]
-] = {}  # by path: which file it was last, and its name for the loader
+# By path: which file it was last, its name for the loader, and how many files it has been.
+_files: dict[str, tuple[tuple[int, ...], bytes, int]] = {}
 
 
 class Imports:
     """The imports of one image. They are offered to one provider after another."""
 
-    def __init__(self, image: Image, unit: Unit) -> None:
-        self.image, self.unit = image, unit
-        self.open = dict.fromkeys(imports_of(image))
+    def __init__(self, imports: Mapping[bytes, bool], unit: Unit) -> None:
+        self.unit = unit
+        self.open = dict(imports)  # whether each is thread-local
+        self.bound: dict[bytes, int] = {}
         self.elsewhere: list[bytes] = []  # the thread-locals of other units, which only the loader can bind
         self.needed: list[Library] = []
 
+    def facts(self) -> object:
+        """Return what a link takes from here, less the addresses."""
+        return sorted(self.bound), link_facts([(each.name, each.identity) for each in self.needed])
+
     def supply(self, name: bytes, address: int) -> None:
         """Bind an import to an address."""
-        if self._is_thread_local(name):
+        if self.open.pop(name):
             raise LinkError(f"{printable(name)} is thread-local, so it has no one address to supply")
-        bind_address(self.image, name, address)
-        del self.open[name]
+        self.bound[name] = address
 
-    def offer_unit(self, other: Unit, exports: Mapping[str, Global]) -> None:
+    def offer_unit(self, other: Unit, exports: Mapping[str, Entry]) -> None:
         """Bind what an earlier library exports."""
         self.unit.use(other)
-        for name in list(self.open):
+        for name, is_thread_local in list(self.open.items()):
             if (export := exports.get(os.fsdecode(name))) is None:
                 continue
-            if bool(export.thread_local) != self._is_thread_local(name):
+            if bool(export[0] & IS_THREAD_LOCAL) != is_thread_local:
                 raise LinkError(f"{printable(name)} is thread-local in only one of two modules")
-            if export.thread_local:
+            if is_thread_local:
+                from bitmill.link.exports import unread_library
+
                 self.elsewhere.append(name)
                 self._need(unread_library(other.name))
                 del self.open[name]
@@ -61,15 +62,17 @@ class Imports:
 
     def offer_file(self, requested: str) -> None:
         """Bind what a shared library exports. The loader does that, unless it would prefer the process's symbol."""
-        for library in Libraries(
-            self.image.machine, link_target_of(self.image).loader, [requested]
-        ).requested:
+        from bitmill.link.libraries import C_LIBRARY, Libraries
+        from bitmill.targets.choice import host_descriptor
+
+        host = host_descriptor()
+        for library in Libraries(host.machine, host.make_link_target().loader, [requested]).requested:
             if os.path.basename(library.path) == C_LIBRARY:
                 continue  # the process may have put its own `malloc` or `environ` first, and there is only one
             library = library.renamed(self._current_name(library))
             self._need(library)
             for name in [name for name in self.open if library.find(name)]:
-                if find(PROCESS, name) and not self._is_thread_local(name):
+                if find(PROCESS, name) and not self.open[name]:
                     self.supply(name, self._find_in(library, name))
                 else:
                     del self.open[name]
@@ -78,9 +81,6 @@ class Imports:
         if all(library.name != known.name for known in self.needed):
             self.needed.append(library)
 
-    def _is_thread_local(self, name: bytes) -> bool:
-        return self.image.symbols[self.image.names[name]].type == elf.STT_TLS
-
     def _find_in(self, library: Library, name: bytes) -> int:
         handle = dynamic_loader.open_library(library.name, os.RTLD_LAZY)
         self.unit.at_unload.append(lambda: dynamic_loader.close_library(handle))
@@ -88,13 +88,14 @@ class Imports:
 
     def _current_name(self, library: Library) -> bytes:
         """Return a name that the loader cannot take for an earlier file at the same path."""
-        identity, name = _files.get(library.path, ((), library.name))
+        identity, name, count = _files.get(library.path, ((), library.name, 0))
         if identity[:2] == library.identity[:2] and identity != library.identity:
             with open(library.path, "rb") as file:  # it was written over, and the loader goes by inodes too
                 copy = memory_file([file.read()])
             self.unit.at_unload.append(lambda: os.close(copy))
             return dynamic_loader.descriptor_path(copy, is_for_others=True)
         if identity != library.identity and (identity or b"/" in name):
-            name = os.fsencode(dynamic_loader.respelled(os.path.abspath(library.path)))
-        _files[library.path] = library.identity, name
+            count += 1
+            name = os.fsencode(dynamic_loader.respelled(os.path.abspath(library.path), count))
+        _files[library.path] = library.identity, name, count
         return name

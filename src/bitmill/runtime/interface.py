@@ -2,32 +2,24 @@
 
 from __future__ import annotations
 
-import os
 from _thread import RLock
 
-from bitmill.codegen.binding import is_emitted
-from bitmill.elf.format import STV_HIDDEN
-from bitmill.elf.image import UNDEFINED
-from bitmill.elf.linkage import symbol_name
 from bitmill.errors import UnsupportedError
-from bitmill.ir import module as ir
-from bitmill.ir import opcodes, types
-from bitmill.pipeline.store import BodyStore
 from bitmill.runtime.calls import c_types
 from bitmill.runtime.calls.c_types import derives
 from bitmill.runtime.calls.signature import Signature, plain_signature
+from bitmill.runtime.outline import HAS_C_TYPES, IS_FUNCTION, aliased_function, definition
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from typing import Any
 
-    from bitmill.elf.image import Image
     from bitmill.ir.module import Global
+    from bitmill.pipeline.store import BodyStore
     from bitmill.runtime.debug_types import DebugTypes
     from bitmill.runtime.loader import Unit
-
-_LOCAL = (ir.INTERNAL, ir.PRIVATE, ir.APPENDING)
+    from bitmill.runtime.outline import Outline
 
 
 class _Origin:
@@ -44,56 +36,41 @@ class _Origin:
 
 
 class Interface:
-    """The exports and imports of the modules in one image."""
+    """The exports and imports of the modules in one image. `read` gives those, once the outline does not suffice."""
 
-    def __init__(self, stores: list[BodyStore], image: Image, given: Mapping[str, Any], unit: Unit) -> None:
+    def __init__(
+        self, outline: Outline, read: Callable[[], list[BodyStore]], given: Mapping[str, Any], unit: Unit
+    ) -> None:
+        self.outline, self.exports, self.declared = outline, outline.exports, outline.declared
         self.given = dict(given)
-        self.exports: dict[str, Global] = {}
-        self.declared: dict[str, Global] = {}
-        self._origins: dict[Global, _Origin] = {}
+        self._read, self._unit = read, unit
+        self._origins: list[_Origin] = []
         self._lock = RLock()  # a module's reader serves one thread at a time
-        for store in stores:
-            origin = _Origin(store, unit)
-            for value in store.module.globals:
-                self._origins[value] = origin
-                if value.linkage not in _LOCAL:
-                    self._enter(value, image)
         for name, ctype in self.given.items():
             if name not in self.exports and name not in self.declared:
                 raise ValueError(f"signatures names {name!r}, which the module neither exports nor imports")
             if not derives(ctype, c_types.DATA):
                 raise TypeError(f"signatures[{name!r}] must be a ctypes type, such as a CFUNCTYPE")
 
-    def _enter(self, value: Global, image: Image) -> None:
-        id = image.names.get(name := symbol_name(value))
-        key = os.fsdecode(name)
-        if id is None or image.symbols[id].section == UNDEFINED:
-            self.declared.setdefault(key, value)
-        elif is_emitted(value) and image.symbols[id].visibility != STV_HIDDEN:
-            known = self.exports.setdefault(key, value)
-            if value.linkage == ir.EXTERNAL or (
-                known.linkage == value.linkage == ir.COMMON and value.type.size > known.type.size
-            ):
-                self.exports[key] = value
-
-    def signature(self, name: str, function: Global) -> Signature:
+    def signature(self, name: str) -> Signature:
         """Return the signature of an export or an import."""
         if name in self.given:
             prototype = self.given[name]
             try:
                 if not derives(prototype, c_types.FUNCTION):
                     raise TypeError("it must be a CFUNCTYPE")
-                return Signature(function, prototype._restype_, prototype._argtypes_)
+                return Signature(self._function(name), prototype._restype_, prototype._argtypes_)
             except TypeError as error:
                 raise TypeError(f"the signature of {name}: {error}") from None
-        if function.kind == ir.ALIAS and self.definition(function).type is function.type:
-            function = self.definition(function)
-        if (debug := self._origins[function].debug) and name in self.exports:
+        if name in self.exports and self.exports[name][0] & HAS_C_TYPES:
+            origin, index = self._place(name)
             with self._lock:
-                if described := debug.signature(function):
+                if described := origin.debug and origin.debug.signature(
+                    aliased_function(origin.module, index)
+                ):
                     return described
         try:
-            return plain_signature(function)
+            return plain_signature(self._function(name))
         except UnsupportedError as error:
             if "struct" in str(error) or "aggregate" in str(error):
                 raise UnsupportedError(
@@ -101,62 +78,61 @@ class Interface:
                 ) from None
             raise
 
-    def variable_type(self, name: str, variable: Global) -> Any:
+    def variable_type(self, name: str) -> Any:
         """Return the ctypes type of an exported variable."""
         from bitmill.runtime.variables import plain_type
 
+        if name in self.given:
+            return self.given[name]
+        origin, index = self._place(name)
+        variable = origin.module.globals[index]
         with self._lock:
-            debug = self._origins[variable].debug
-            described = debug and name not in self.given and debug.variable_type(variable)
-        return self.given.get(name) or described or plain_type(variable.type)
+            return (origin.debug and origin.debug.variable_type(variable)) or plain_type(variable.type)
 
     def named_type(self, name: str) -> Any:
         """Return a C type that the exports use, such as `struct point`, or raise KeyError."""
         with self._lock:
-            for value in self.exports.values():
-                if debug := self._origins[value].debug:
+            for export, (flags, _, _) in self.exports.items():
+                origin, index = self._place(export)
+                if debug := origin.debug:
                     if name not in debug.named:
-                        (debug.signature if value.type.kind == types.FUNCTION_KIND else debug.variable_type)(
-                            value
-                        )
+                        describe = debug.signature if flags & IS_FUNCTION else debug.variable_type
+                        describe(origin.module.globals[index])
                     if name in debug.named:
                         return debug.named[name]
-            for debug in dict.fromkeys(origin.debug for origin in self._origins.values()):
-                if debug and name in debug.read_enums():
-                    return debug.named[name]
+            for origin in self._parsed():
+                if origin.debug and name in origin.debug.read_enums():
+                    return origin.debug.named[name]
         raise KeyError(name)
 
-    def writes(self, function: Global, position: int) -> bool:
-        """Whether a function plainly writes through the parameter at a position in its IR."""
+    def writes(self, name: str, position: int) -> bool:
+        """Whether a function plainly writes through the parameter at a position in its IR. The cache keeps the answer."""
+        scope, question = self._unit.scope, ("writes", name, position)
+        if entry := scope and scope.get(question):
+            return bool(entry[1])
         from bitmill.runtime.writes import Writes
 
+        origin, index = self._place(name)
         with self._lock:
-            origin = self._origins[function]
-            return Writes(origin.parser, origin.bodies).through(self.definition(function).index, position)
+            answer = Writes(origin.parser, origin.bodies).through(
+                definition(origin.module, index).index, position
+            )
+        if scope:
+            scope.put(question, [], answer)
+        return answer
 
-    def definition(self, value: Global) -> Global:
-        """Return what an alias stands for."""
-        while (
-            value.kind == ir.ALIAS
-            and value.initializer is not None
-            and value.initializer.op == opcodes.SYMBOL
-        ):
-            value = self._origins[value].module.globals[value.initializer.aux]
-        return value
+    def _function(self, name: str) -> Global:
+        if function := self.outline.function(name):
+            return function
+        origin, index = self._place(name)
+        return aliased_function(origin.module, index)
 
+    def _place(self, name: str) -> tuple[_Origin, int]:
+        _, module, index = self.exports.get(name) or self.declared[name]
+        return self._parsed()[module], index
 
-def keeping_store(sha256: str | None = None) -> BodyStore:
-    """Return a store that keeps what an `Interface` needs."""
-    store = BodyStore(sha256, debug=True)
-    store.kept = {}
-    return store
-
-
-def read_again(data: bytes) -> BodyStore:
-    """Return such a store for a module that has been compiled elsewhere."""
-    store = keeping_store()
-    store.feed(data)
-    store.end_input()
-    if store.damage is not None:
-        raise store.damage
-    return store
+    def _parsed(self) -> list[_Origin]:
+        with self._lock:
+            if not self._origins:
+                self._origins = [_Origin(store, self._unit) for store in self._read()]
+            return self._origins

@@ -5,17 +5,19 @@ from __future__ import annotations
 import ctypes
 import os
 
+from bitmill.codegen.binding import SHARED_LIBRARY
 from bitmill.errors import UnsupportedError, printable
-from bitmill.ir import types
-from bitmill.pipeline.driver import chosen_sources, compiling, output_options
+from bitmill.pipeline.options import Options
+from bitmill.runtime.cache.lookup import Lookup
 from bitmill.runtime.calls import arguments, c_types
 from bitmill.runtime.calls.function import Function
-from bitmill.runtime.calls.primitives import hasten_attributes
+from bitmill.runtime.calls.generated import hasten_attributes
 from bitmill.runtime.dynamic_loader import require_room
 from bitmill.runtime.imports import Imports
-from bitmill.runtime.interface import Interface, keeping_store, read_again
+from bitmill.runtime.interface import Interface
 from bitmill.runtime.loader import Unit
-from bitmill.runtime.program import require_host
+from bitmill.runtime.outline import IS_CONSTANT, IS_FUNCTION, Outline, outline_of
+from bitmill.stream.opening import chosen_sources
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +25,10 @@ if TYPE_CHECKING:
     from typing import Any, Self
 
     from bitmill.pipeline.driver import Sources
+    from bitmill.pipeline.store import BodyStore
+    from bitmill.runtime.cache.scope import Scope
+    from bitmill.runtime.linked import Linked
+    from bitmill.stream.source import Input
 
 
 class _Uncallable(UnsupportedError, AttributeError):
@@ -46,7 +52,7 @@ class Library:
         object.__setattr__(self, "_Library__attributes", {})
         vars(self).update(_Library__interface=interface, _Library__unit=unit, _Library__functions={})
         for name in interface.given:
-            if name in self and interface.exports[name].type.kind == types.FUNCTION_KIND:
+            if name in self and interface.exports[name][0] & IS_FUNCTION:
                 self[name]  # a wrong signature is an error now
 
     def __getitem__(self, name: str) -> Any:
@@ -55,17 +61,16 @@ class Library:
         interface = self.__interface
         if name not in interface.exports:
             return interface.named_type(name)
-        export, address = interface.exports[name], self.address_of(name)
-        if export.type.kind != types.FUNCTION_KIND:
+        (flags, _, _), address = interface.exports[name], self.address_of(name)
+        if not flags & IS_FUNCTION:
             from bitmill.runtime.variables import variable
 
-            is_constant = interface.definition(export).constant
-            return variable(interface.variable_type(name, export), address, is_constant, self.__unit)
+            return variable(interface.variable_type(name), address, bool(flags & IS_CONSTANT), self.__unit)
         try:
-            signature = interface.signature(name, export)
+            signature = interface.signature(name)
         except UnsupportedError as error:
-            raise _Uncallable(f"cannot call {printable(export.name)}: {error}") from None
-        function = Function(name, address, self.__unit, signature, lambda at: interface.writes(export, at))
+            raise _Uncallable(f"cannot call {printable(os.fsencode(name))}: {error}") from None
+        function = Function(name, address, self.__unit, signature, lambda at: interface.writes(name, at))
         return self.__functions.setdefault(name, function)
 
     def __getattr__(self, name: str) -> Any:
@@ -74,7 +79,7 @@ class Library:
         found = self[name]
         if name in self.__functions:
             self.__attributes[name] = found
-            hasten_attributes(Library)
+            hasten_attributes(Library, self.__unit.scope)
         return found
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -129,6 +134,7 @@ def load(
     libraries: Sequence[str | os.PathLike[str] | Library] = (),
     signatures: Mapping[str, Any] | None = None,
     debug: bool = False,
+    cache: bool = True,
     jobs: int = 1,
     sha256: str | None = None,
     shrink_wrap: str = "separate",
@@ -142,49 +148,116 @@ def load(
     libraries: shared libraries and earlier `Library` objects, for the other imports.
     signatures: ctypes types by name, such as a `CFUNCTYPE`, for what the IR does not say.
     debug: write the module's debug information, for gdb and other tools.
+    cache: look for the compiled module in the user's cache, and keep it there.
 
     This runs native code with all the process's rights. Plain HTTP beyond loopback needs `sha256`.
     """
     if isinstance(libraries, (str, Library)):
         raise TypeError("libraries must be a list")
-    options = output_options(True, (), shrink_wrap, verify, trace, debug, cpu)
-    store, unit = keeping_store(sha256), Unit()
-    compilation = compiling(chosen_sources(source, text), options, jobs, sha256, to_run=True, store=store)
+    options = Options(SHARED_LIBRARY, shrink_wrap, verify, trace, debug, cpu)
+    lookup = Lookup(chosen_sources(source, text), options, sha256, cache)
     require_room()
+    loading = _Loading(lookup, symbols or {}, libraries, signatures or {})
     try:
+        linked = lookup.result(loading.find, lambda sources: loading.make(sources, jobs))
+        loading.unit.load(linked, loading.imports.elsewhere, debug)
+        return Library(loading.interface, loading.unit)
+    except BaseException:
+        loading.unit.close()
+        raise
+
+
+class _Loading:
+    """The two ways to a linked library. Either sets `interface` and `imports` on its way.
+
+    The cache holds a module's outline, and a library for each way in which its imports have been supplied.
+    """
+
+    interface: Interface
+    imports: Imports
+
+    def __init__(
+        self,
+        lookup: Lookup,
+        symbols: Mapping[str, Any],
+        libraries: Sequence[str | os.PathLike[str] | Library],
+        signatures: Mapping[str, Any],
+    ) -> None:
+        self.unit = Unit()
+        self._lookup, self._symbols, self._libraries, self._signatures = (
+            lookup,
+            symbols,
+            libraries,
+            signatures,
+        )
+
+    def find(self, scope: Scope) -> Linked | None:
+        """Take it from the cache."""
+        self.unit.scope = scope
+        if (entry := scope.get("outline")) is None:
+            return None
+        outline, parts = entry[1]
+        modules = parts or [self._lookup.contents[0]]
+
+        def read() -> list[BodyStore]:
+            from bitmill.runtime.compiled import read_again
+
+            return list(map(read_again, modules))
+
+        self._resolve(Interface(Outline(*outline), read, self._signatures, self.unit))
+        if linked := scope.get_linked(self.imports.facts()):
+            linked.rebind(self.imports.bound)
+        return linked
+
+    def make(self, sources: list[Input], jobs: int) -> Linked:
+        """Compile and link it."""
+        from bitmill.pipeline.driver import compiling
+        from bitmill.runtime.compiled import keeping_store, link_library, read_again
+        from bitmill.runtime.program import require_host
+
+        lookup = self._lookup
+        store = keeping_store(lookup.sha256)
+        compilation = compiling(sources, lookup.options, jobs, lookup.sha256, to_run=True, store=store)
         with compilation as (_, image):
             require_host(image)
-            stores = [read_again(part.data) for part in compilation.parts if not part.is_native] or [store]
-            interface, imports = Interface(stores, image, signatures or {}, unit), Imports(image, unit)
-            for name in list(imports.open) if symbols else ():
-                if symbols and (key := os.fsdecode(name)) in symbols:
-                    imports.supply(name, _address(key, symbols[key], interface, unit))
-            for library in libraries:
-                if isinstance(library, Library):
-                    library._Library__offer(imports)
-                else:
-                    imports.offer_file(os.fspath(library))
-            unit.load(image, imports.needed, imports.elsewhere, debug)
-        return Library(interface, unit)
-    except BaseException:
-        unit.close()
-        raise
+            parts = [part.data for part in compilation.parts if not part.is_native]
+            stores = list(map(read_again, parts)) or [store]
+            modules = [each.module for each in stores]
+            outline = outline_of(modules, image)
+            self._resolve(Interface(outline, lambda: stores, self._signatures, self.unit))
+            linked = link_library(image, self.imports.bound, self.imports.needed)
+        if lookup.scope is not None and not image.warnings:  # a warning must come each time
+            lookup.scope.put("outline", [], (outline.notes(modules), parts))
+            lookup.scope.put_linked(self.imports.facts(), linked)
+        return linked
+
+    def _resolve(self, interface: Interface) -> None:
+        self.interface = interface
+        imports = self.imports = Imports(interface.outline.imports, self.unit)
+        for name in list(imports.open) if self._symbols else ():
+            if (key := os.fsdecode(name)) in self._symbols:
+                imports.supply(name, _address(key, self._symbols[key], interface, self.unit))
+        for library in self._libraries:
+            if isinstance(library, Library):
+                library._Library__offer(imports)
+            else:
+                imports.offer_file(os.fspath(library))
 
 
 def _address(name: str, value: Any, interface: Interface, unit: Unit) -> int:
     """Return the address that a value in `symbols` stands for, and keep that valid while the unit is loaded."""
-    declared = interface.declared.get(name)
-    is_variable = declared is not None and declared.type.kind != types.FUNCTION_KIND
+    flags = interface.declared[name][0] if name in interface.declared else 0
+    is_variable = name in interface.declared and not flags & IS_FUNCTION
     if hasattr(value, "__wrapper_address__"):  # numba's protocol
         unit.kept[name] = value
         return int(value.__wrapper_address__())
     if callable(value) and not isinstance(value, c_types.DATA) and not arguments.is_cffi(value):
         from bitmill.runtime.calls.callbacks import callback_address
 
-        if declared is None or is_variable:
+        if not flags & IS_FUNCTION:
             raise TypeError(f"symbols[{name!r}] is callable, but the module declares no such function")
         try:
-            return callback_address(value, interface.signature(name, declared), unit)
+            return callback_address(value, interface.signature(name), unit)
         except UnsupportedError as error:
             raise UnsupportedError(f"{name} cannot be a Python callable: {error}") from None
     if isinstance(value, Function):
@@ -199,7 +272,7 @@ def _address(name: str, value: Any, interface: Interface, unit: Unit) -> int:
         memory = arguments.memory(value, None)
     except TypeError as error:
         raise TypeError(f"symbols[{name!r}]: {error}") from None
-    if memory.is_read_only and not (declared is not None and declared.constant):
+    if memory.is_read_only and not flags & IS_CONSTANT:
         raise TypeError(f"symbols[{name!r}] is read-only, but the module does not declare a constant")
     unit.kept[name] = memory.holder
     return memory.address

@@ -1,7 +1,7 @@
-"""Link an image for this process, load it, and unload it once nothing uses it.
+"""Load a linked library, and unload it once nothing uses it.
 
 Loading is the system's: bitmill writes a shared library and opens it. So thread-locals, unwinding, debuggers and
-sanitisers work as for any other. What the caller supplies is bound here, as an absolute address.
+sanitisers work as for any other.
 """
 
 from __future__ import annotations
@@ -10,23 +10,16 @@ import ctypes
 import os
 from _thread import get_ident
 
-from bitmill.codegen.binding import SHARED_LIBRARY
-from bitmill.errors import LinkError
-from bitmill.link.linker import Linker, bind_address, imports_of, refuse_missing
-from bitmill.pipeline.driver import compiling
-from bitmill.pipeline.options import Options
 from bitmill.runtime import dynamic_loader, failures
 from bitmill.runtime.code_files import is_watched, lasting_file, memory_file
 from bitmill.runtime.dynamic_loader import PROCESS, find
-from bitmill.runtime.program import require_host
-from bitmill.targets.choice import link_target_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection
 
-    from bitmill.elf.image import Image
-    from bitmill.link.exports import Library
+    from bitmill.runtime.cache.scope import Scope
+    from bitmill.runtime.linked import Linked
 
 _CALLS, _IS_CLOSED = 0, 1
 _State = ctypes.c_int64 * 2
@@ -43,6 +36,7 @@ class Unit:
     def __init__(self) -> None:
         self.state = _State()  # which wrappers read and write
         self.name = b""  # by which the system's loader knows it
+        self.scope: Scope | None = None  # of its module, if that is cached
         self.needs: list[Unit] = []
         self.users: set[Unit] = set()
         self.kept: dict[object, object] = {}  # what its code may refer to
@@ -68,13 +62,14 @@ class Unit:
             other.users.add(self)
             self.needs.append(other)
 
-    def load(self, image: Image, libraries: list[Library], elsewhere: Collection[bytes], debug: bool) -> None:
-        """Link an image and run its constructors. The names `elsewhere` are those of the units that it needs."""
-        linker = Linker(image, link_target_of(image), [], False, False, libraries)
-        refuse_missing([name for name in linker.missing if name not in elsewhere and not find(PROCESS, name)])
-        pieces = linker.write()
+    def load(self, linked: Linked, elsewhere: Collection[bytes], debug: bool) -> None:
+        """Load a library and run its constructors. The names `elsewhere` are those of the units that it needs."""
+        if missing := [name for name in linked.missing if name not in elsewhere and not find(PROCESS, name)]:
+            from bitmill.link.linker import refuse_missing
+
+            refuse_missing(missing)
         _loaded.add(self)
-        is_wanted = debug or is_watched(image)
+        pieces, is_wanted = linked.pieces, debug or is_watched(linked)
         if is_wanted and (path := lasting_file(pieces, ".so")):
             self.name = os.fsencode(path)
             self._run(self._open)
@@ -83,7 +78,7 @@ class Unit:
         try:
             self.name = dynamic_loader.descriptor_path(descriptor, is_wanted)
             self._run(self._open)
-            dynamic_loader.rename_after_mapping(self._handle, linker.layout.read_only_size())
+            dynamic_loader.rename_after_mapping(self._handle, linked.read_only_size)
         finally:
             os.close(descriptor)
 
@@ -197,22 +192,3 @@ class View:
 
     def __del__(self) -> None:
         self.unit.drop_view()
-
-
-def load_generated(text: str, provider: Unit | None = None) -> Unit:
-    """Load bitmill's own IR for good. It may use Python, the C library, the count of failures and another unit."""
-    lines = [f"{line} nonlazybind" if line.startswith("declare") else line for line in text.splitlines()]
-    with compiling("\n".join(lines).encode(), Options(SHARED_LIBRARY), 1, None) as (_, image):
-        require_host(image)
-        for name in imports_of(image):
-            if name == b"failures":
-                bind_address(image, name, ctypes.addressof(failures.count))
-            elif address := (provider and provider.address(name)) or find(PROCESS, name):
-                bind_address(image, name, address)
-        unit = Unit()
-        try:
-            unit.load(image, [], (), debug=False)
-        except LinkError:
-            unit.close()
-            raise
-    return unit

@@ -14,6 +14,15 @@ def parse_sha256(text: str) -> str:
     return text.lower()
 
 
+def has_digest(data: bytes, expected: str | None) -> bool:
+    """Whether a whole input has the SHA-256 that the caller expects, if any."""
+    if expected is None:
+        return True
+    import hashlib
+
+    return hashlib.sha256(data).hexdigest() == parse_sha256(expected)
+
+
 @final
 class Checksum:
     """A running digest and its expected end."""

@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from bitmill.errors import TransferError
 from bitmill.stream.http_client import Client
-from bitmill.stream.http_headers import Version
+from bitmill.stream.http_headers import Stamp, Version
 from bitmill.stream.http_transfer import CHANGED, Transfer
 from bitmill.stream.pipe import Backlog, is_readable
 from bitmill.stream.source import MAX_TAIL_BYTES, Source
@@ -26,11 +26,11 @@ _NEARBY_BYTES = 1 << 14  # a tail this close arrives sooner than a second connec
 
 
 class HttpSource(Source):
-    """Starts to download at once."""
+    """Starts to download at once. A resource that is still the `known` one gives no bytes."""
 
-    def __init__(self, url: str, trusted_only: bool) -> None:
+    def __init__(self, url: str, trusted_only: bool, known: Stamp | None = None) -> None:
         super().__init__()
-        self._transfer = Transfer(Client(url, trusted_only), self._receive)
+        self._transfer = Transfer(Client(url, trusted_only), self._receive, known)
         self._changed = threading.Condition()  # guards all that follows
         self._backlog = Backlog()
         self._ended = False
@@ -60,6 +60,19 @@ class HttpSource(Source):
             with suppress(BlockingIOError):
                 os.eventfd_read(self.descriptor)
             return self._has_news()
+
+    def is_complete(self) -> bool:
+        return self._ended and self._error is None
+
+    def is_unchanged(self) -> bool:
+        """Wait for the server's answer, and return whether it confirms the known resource."""
+        with self._changed:
+            self._changed.wait_for(self._has_news)
+            return self._transfer.is_unchanged
+
+    def stamp(self) -> Stamp | None:
+        """Return the stamp of what has been read, if it has one."""
+        return self._transfer.stamp
 
     def received(self) -> int:
         return self._backlog.received

@@ -1,4 +1,4 @@
-"""Make one GET request: proxies, redirects, and the rules on which URLs may be used."""
+"""Make one request: proxies, redirects, and the rules on which URLs may be used."""
 
 import ipaddress
 import re
@@ -13,6 +13,7 @@ from urllib3.util import Url, make_headers, parse_url
 
 from bitmill import __version__
 from bitmill.errors import TransferError, printable, printable_path
+from bitmill.stream.http_headers import Stamp
 from bitmill.stream.http_pools import POOL_CLASSES
 
 TIMEOUT_SECONDS = 15.0  # for a connection, and for each silence in a reply
@@ -33,14 +34,17 @@ class Client:
         self._url = _parse(url, "the URL")
         self._route(self._url)
 
-    def get(self, headers: dict[str, str]) -> urllib3.BaseHTTPResponse:
-        """Return the reply, with its body unread."""
+    def get(
+        self, headers: dict[str, str], known: Stamp | None = None, method: str = "GET"
+    ) -> urllib3.BaseHTTPResponse:
+        """Return the reply, with its body unread. The request is conditional where it reaches a `known` resource."""
         url = self._url
         for _ in range(MAX_REDIRECTS + 1):
+            target = url._replace(auth=None, fragment=None).url
             reply = self._route(url).request(
-                "GET",
-                url._replace(auth=None, fragment=None).url,
-                headers=headers | self._standing_headers(url),
+                method,
+                target,
+                headers=headers | self._standing_headers(url) | (known.condition(target) if known else {}),
                 redirect=False,
                 retries=False,
                 preload_content=False,
@@ -48,6 +52,7 @@ class Client:
             )
             location = next(iter(reply.headers.getlist("Location")), "").strip(" \t")
             if not location or not HTTPStatus.MULTIPLE_CHOICES <= reply.status < HTTPStatus.BAD_REQUEST:
+                reply.url = target
                 return reply
             reply.close()
             url = self._follow(url, location)
@@ -89,6 +94,12 @@ class Client:
             manager.pool_classes_by_scheme = POOL_CLASSES
             self._managers[proxy] = manager
         return self._managers[proxy]
+
+
+def without_password(text: str) -> str:
+    """Return what names a URL's resource."""
+    url = _parse(text, "the URL")
+    return url._replace(auth=url.auth and url.auth.partition(":")[0], fragment=None).url
 
 
 def describe(error: HTTPError | OSError) -> str:

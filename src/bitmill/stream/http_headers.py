@@ -1,5 +1,6 @@
 """What a reply's headers say of its body."""
 
+import hashlib
 import re
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -32,9 +33,38 @@ class Version(NamedTuple):
         return None not in (self.modified, other.modified) and self.modified != other.modified
 
 
+class Stamp(NamedTuple):
+    """What it takes to ask whether a resource has changed. A validator means nothing at any other URL."""
+
+    place: str  # a digest of the URL that redirects led to
+    validator: str  # a strong entity tag, or a date
+
+    @property
+    def is_date(self) -> bool:
+        """Whether the validator is a date."""
+        return not self.validator.startswith('"')
+
+    def condition(self, url: str) -> dict[str, str]:
+        """Return the headers that make a request to a URL conditional."""
+        name = "If-Modified-Since" if self.is_date else "If-None-Match"
+        return {name: self.validator} if _place(url) == self.place else {}
+
+    def stated(self, reply: BaseHTTPResponse) -> str | None:
+        """Return a reply's validator of the same kind."""
+        return reply.headers.get("Last-Modified" if self.is_date else "ETag")
+
+
+def stamp(reply: BaseHTTPResponse) -> Stamp | None:
+    """Return the stamp of a reply, unless it has no strong validator or asks not to be stored."""
+    validator = _strong_validator(reply)
+    is_storable = "no-store" not in reply.headers.get("Cache-Control", "").lower()
+    return Stamp(_place(str(reply.url)), validator) if validator and is_storable else None
+
+
 def version(reply: BaseHTTPResponse) -> Version:
     """Return the version that a reply holds."""
-    validator = "" if codings(reply) else _strong_validator(reply)
+    has_ranges = not codings(reply) and reply.headers.get("Accept-Ranges", "").lower() != "none"
+    validator = _strong_validator(reply) if has_ranges else ""
     return Version(reply.headers.get("ETag"), reply.headers.get("Last-Modified"), validator)
 
 
@@ -59,11 +89,13 @@ def retry_after(reply: BaseHTTPResponse) -> float:
     return 0
 
 
+def _place(url: str) -> str:
+    return hashlib.sha256(url.encode()).hexdigest()
+
+
 def _strong_validator(reply: BaseHTTPResponse) -> str:
     """A date is strong only if the file was a second old when it was sent (RFC 9110, 8.8.2.2)."""
     headers = reply.headers
-    if headers.get("Accept-Ranges", "").lower() == "none":
-        return ""
     if "ETag" in headers:
         return headers["ETag"] if re.fullmatch(r'"[!#-~]*"', headers["ETag"]) else ""
     with suppress(KeyError, ValueError, TypeError, OverflowError):

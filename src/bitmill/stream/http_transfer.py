@@ -18,7 +18,7 @@ from urllib3.exceptions import DecodeError, HTTPError
 from bitmill.errors import TransferError
 from bitmill.stream.buffer import check_input_size
 from bitmill.stream.http_client import ENDED_EARLY, Client, describe
-from bitmill.stream.http_headers import Version, codings, extent, retry_after, version
+from bitmill.stream.http_headers import Stamp, Version, codings, extent, retry_after, stamp, version
 from bitmill.stream.source import MAX_TAIL_BYTES
 from bitmill.support.tables import NONE
 
@@ -46,12 +46,15 @@ class _TransientError(HTTPError):
 
 
 class Transfer:
-    """Hands the resource's bytes, in order, to `deliver`."""
+    """Hands the resource's bytes, in order, to `deliver`, unless it is still the one that is `known`."""
 
-    def __init__(self, client: Client, deliver: Callable[[bytes], None]) -> None:
+    def __init__(self, client: Client, deliver: Callable[[bytes], None], known: Stamp | None = None) -> None:
         self.client = client
         self.size = NONE
         self.version = Version()  # all that has been delivered is known to be the start of this one
+        self.stamp: Stamp | None = None  # of that version
+        self.is_unchanged = False
+        self._known = known
         self.reply: BaseHTTPResponse | None = None
         self._deliver = deliver
         self._delivered = 0
@@ -99,15 +102,20 @@ class Transfer:
 
     def _request(self) -> None:
         resumes = self._delivered > 0 and self.version.validator != ""
-        with closing(self.client.get(_range(self._delivered, self.version) if resumes else {})) as reply:
+        headers, known = _range(self._delivered, self.version) if resumes else {}, self._known
+        with closing(self.client.get(headers, known)) as reply:
             self.reply = reply
+            if reply.status == HTTPStatus.NOT_MODIFIED and known and known.condition(str(reply.url)):
+                self._confirm(known, reply)
+                return
             self._check_status(reply, resumes)
+            self._known = None
             self._choose_decoders(reply)
             start, size = extent(reply)
             self._take_size(size)
             if start == 0:
                 self._skip_delivered(reply)
-                self.version = version(reply)
+                self.version, self.stamp = version(reply), stamp(reply)
             elif not resumes or start != self._delivered or self.version.contradicts(version(reply)):
                 raise self._restart("the server sent another range than was asked for")
             while not self._stopped.is_set() and (chunk := reply.read1(_CHUNK_BYTES, decode_content=True)):
@@ -116,6 +124,17 @@ class Transfer:
                 self._deliver(chunk)
         if self._delivered < self.size:
             raise _TransientError(ENDED_EARLY)
+
+    def _confirm(self, known: Stamp, reply: BaseHTTPResponse) -> None:
+        """A file that an older one has replaced is "not modified since" too, so a date must be the very same."""
+        stated = known.stated(reply)
+        if stated is None and known.is_date:
+            with closing(self.client.get({}, method="HEAD")) as head:
+                stated = known.stated(head) if head.status == HTTPStatus.OK else None
+        if stated not in (None, known.validator):
+            self._known = None
+            raise _TransientError(CHANGED)
+        self.is_unchanged = True
 
     def _check_status(self, reply: BaseHTTPResponse, resumes: bool) -> None:
         is_success = HTTPStatus.OK <= reply.status < HTTPStatus.MULTIPLE_CHOICES

@@ -2,12 +2,46 @@
 
 import io
 import os
-from typing import BinaryIO, final
+from typing import BinaryIO, Final, final
 
-from bitmill.errors import TransferError, printable_path
+from bitmill.errors import InvalidInputError, TransferError, printable_path
 from bitmill.stream.buffer import check_input_size
-from bitmill.stream.source import MAX_TAIL_BYTES, STANDARD_STREAM, Input, Source, is_text, read_error
+from bitmill.stream.source import (
+    MAX_TAIL_BYTES,
+    STANDARD_STREAM,
+    UTF8_MARK,
+    Input,
+    Source,
+    is_text,
+    read_error,
+)
 from bitmill.support.tables import NONE
+
+
+def chosen_sources(source: "Input | list[Input] | tuple[Input, ...] | None", text: object) -> list[Input]:
+    """Return the sources of a function that takes one, a list, or `text=`."""
+    if not isinstance(source, (list, tuple)):
+        return [chosen_input(source, text)]
+    if not source or text is not None:
+        raise TypeError("give either at least one source or text=")
+    return list(source)
+
+
+def chosen_input(source: "Input | None", text: object) -> Input:
+    """Return the input of a function that takes either a source or `text=`."""
+    if (source is None) == (text is None):
+        raise TypeError("give either a source or text=")
+    if source is not None:
+        return source
+    data = bytes(text) if isinstance(text, (bytes, bytearray, memoryview)) else _encoded(str(text))
+    return data if is_text(data) else UTF8_MARK + data  # so that errors have a line
+
+
+def _encoded(text: str) -> bytes:
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError as error:
+        raise InvalidInputError(f"the text has a lone surrogate, at character {error.start:,}") from None
 
 
 def open_source(source: Input, trusted_only: bool = False) -> Source:
@@ -15,10 +49,14 @@ def open_source(source: Input, trusted_only: bool = False) -> Source:
 
     With `trusted_only`, a URL whose bytes anyone on the way could change is refused.
     """
+    if isinstance(source, Source):
+        return source
+    if isinstance(source, _Named):
+        return open_source(source.contents)
     if isinstance(source, (bytes, bytearray, memoryview)):
         check_input_size(memoryview(source).nbytes)
         return FileSource(io.BytesIO(source), owned=True)
-    if isinstance(source, str) and source[:8].lower().startswith(("http://", "https://")):
+    if isinstance(source, str) and is_url(source):
         from bitmill.stream.http import HttpSource
 
         return HttpSource(source, trusted_only)
@@ -32,6 +70,27 @@ def open_source(source: Input, trusted_only: bool = False) -> Source:
             f"the source must be a path, a URL, bytes or a binary file, not {type(source).__name__}{advice}"
         )
     return FileSource(source, owned=False)
+
+
+def is_url(source: str) -> bool:
+    """Whether a source is fetched."""
+    return source[:8].lower().startswith(("http://", "https://"))
+
+
+def reopened(source: Input, contents: bytes | Source) -> Input:
+    """Return what stands for a source that has been read or opened. Errors call it by the same name."""
+    is_named = isinstance(source, (str, os.PathLike)) and source != STANDARD_STREAM
+    return _Named(os.fsdecode(source), contents) if is_named else contents  # type: ignore[arg-type]
+
+
+@final
+class _Named:
+    def __init__(self, name: str, contents: bytes | Source) -> None:
+        self.name: Final = name
+        self.contents: Final = contents
+
+    def __fspath__(self) -> str:
+        return self.name
 
 
 def _is_plainly_ir(source: str) -> bool:
@@ -70,9 +129,14 @@ class FileSource(Source):
         self._bytes_read = 0
         raw: object = getattr(file, "raw", file)
         if self._origin is not None and isinstance(raw, io.FileIO):
-            size = os.fstat(raw.fileno()).st_size - self._origin
-            check_input_size(size)
-            self.size = size if size > 0 else NONE
+            self._set_size(os.fstat(raw.fileno()).st_size - self._origin)
+        elif self._origin is not None and isinstance(file, io.BytesIO):
+            self._set_size(file.seek(0, os.SEEK_END) - self._origin)
+            file.seek(self._origin)
+
+    def _set_size(self, size: int) -> None:
+        check_input_size(size)
+        self.size = size if size > 0 else NONE
 
     def read(self, limit: int) -> bytes:
         try:

@@ -60,6 +60,9 @@ class PipeSource(Source):
     def ready(self) -> bool:
         return bool(self._backlog.chunks) or self._ended or is_readable(self.descriptor, 0)
 
+    def is_complete(self) -> bool:
+        return self._ended
+
     def received(self) -> int:
         return self._backlog.received
 

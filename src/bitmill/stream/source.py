@@ -8,11 +8,12 @@ from mypy_extensions import mypyc_attr
 from bitmill.errors import TransferError
 from bitmill.support.tables import NONE
 
-Input: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO"
+Input: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO | Source"
 STANDARD_STREAM: Final = "-"
 MAX_TAIL_BYTES: Final = 1 << 28  # a longer tail is not fetched ahead
 UTF8_MARK: Final = b"\xef\xbb\xbf"
 UTF16_MARKS: Final = (b"\xff\xfe", b"\xfe\xff")
+_TEXT_BYTES: Final = 64
 _TEXT_STARTS: Final = tuple(b"; /* @ % ! $ ^ define declare target source_filename module attributes".split())
 _OTHER_STARTS: Final = (b"!<", b"%PDF", b"%!")
 
@@ -33,6 +34,10 @@ class Source:
         """Whether `read` is sure not to wait."""
         return False
 
+    def is_complete(self) -> bool:
+        """Whether all that is left can be read with no wait and no failed transfer."""
+        return False
+
     def received(self) -> int:
         """Return how many bytes have arrived, read or not, if the source counts them."""
         return 0
@@ -48,8 +53,9 @@ class Source:
         """Release whatever the source opened itself."""
 
 
-def is_text(start: bytes) -> bool:
+def is_text(data: bytes) -> bool:
     """Whether the first bytes of an input are those of textual IR, or only the space before it."""
+    start = data[:_TEXT_BYTES]
     if start.startswith(UTF16_MARKS):
         return start[2:4].strip(b"\0") != b"<"
     words = start.removeprefix(UTF8_MARK).lstrip()

@@ -1,5 +1,6 @@
 """Pick the target that a module's triple names. Only that one is imported."""
 
+import os
 from typing import TYPE_CHECKING, Final
 
 from mypy_extensions import i64
@@ -33,6 +34,13 @@ def descriptor_named(architecture: str) -> Descriptor | None:
 
         return AArch64Descriptor()
     return None
+
+
+def host_descriptor() -> Descriptor:
+    """Return the descriptor of this machine, once code has been compiled for it."""
+    descriptor = descriptor_named(os.uname().machine)
+    assert descriptor is not None
+    return descriptor
 
 
 def machine_numbered(number: i64) -> Machine | None:

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Self
 
-from bitmill.container.detect import chosen_input
 from bitmill.errors import printable
-from bitmill.stream.opening import open_source
+from bitmill.stream.opening import chosen_input, open_source
 from bitmill.stream.source import Input
 from bitmill.view.loader import Loader
 from bitmill.view.types import decode_name

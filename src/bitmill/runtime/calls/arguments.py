@@ -8,8 +8,8 @@ import operator
 from bitmill.runtime.calls import c_types
 from bitmill.runtime.calls import signature as kinds
 from bitmill.runtime.calls.c_types import DATA, derives, innermost, letter, name_of
+from bitmill.runtime.calls.generated import recognise
 from bitmill.runtime.calls.layout import ANY_ELEMENT, FIRST_LETTER
-from bitmill.runtime.calls.primitives import recognise
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from bitmill.runtime.calls import arguments, c_types
 from bitmill.runtime.calls import signature as kinds
 from bitmill.runtime.calls.c_types import derives, letter
 from bitmill.runtime.calls.declarations import declared
-from bitmill.runtime.calls.primitives import primitives, word
+from bitmill.runtime.calls.generated import primitives, trampolines
+from bitmill.runtime.calls.layout import word
 from bitmill.runtime.calls.signature import Signature
-from bitmill.runtime.calls.wrappers import trampolines
 from bitmill.runtime.loader import Unit
 
 TYPE_CHECKING = False
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from bitmill.runtime.cache.scope import Scope
     from bitmill.runtime.calls.signature import Passing
 
 _LARGEST_BATCH = 256
@@ -87,13 +88,13 @@ class _Pool:
         self.free: list[tuple[int, int]] = []  # each is its address, and that of its cell
         self.batch = 2
 
-    def take(self, signature: Signature) -> tuple[int, int]:
+    def take(self, signature: Signature, scope: Scope | None) -> tuple[int, int]:
         while True:
             try:
                 return self.free.pop()
             except IndexError:
                 count, self.batch = self.batch, min(4 * self.batch, _LARGEST_BATCH)
-                unit = trampolines(signature, count)
+                unit = trampolines(signature, count, scope)
                 cells = unit.address(b"cells")
                 self.free += [(unit.address(b"callback_%d" % i), cells + 2 * _WORD * i) for i in range(count)]
 
@@ -112,7 +113,7 @@ def callback_address(function: Callable[..., Any], signature: Signature, owner: 
     known: Any = owner.kept.get(key)
     if known is None:
         pool, handler = _pools.setdefault(signature.key, _Pool()), _Handler(function, signature, owner)
-        address, cell = pool.take(signature)
+        address, cell = pool.take(signature, owner.scope)
         handler.enter(cell)
         known = owner.kept[key] = owner.kept[handler] = address
 

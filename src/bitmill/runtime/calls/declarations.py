@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import os
 
 from bitmill.ir import attributes, types
 from bitmill.ir.attributes import NO_ATTRIBUTES, AttributeList, Attributes
@@ -12,7 +11,7 @@ from bitmill.ir.types import Type
 from bitmill.runtime.calls import c_types
 from bitmill.runtime.calls.c_types import derives, letter
 from bitmill.support.tables import NONE
-from bitmill.targets.choice import descriptor_named
+from bitmill.targets.choice import host_descriptor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ _LARGEST_IN_REGISTERS = 64  # bytes: four of the widest floats
 
 def declared(restype: Any, argtypes: Sequence[Any], convention: RecordConvention | None = None) -> Global:
     """Return a function of these types, by default for this machine."""
-    convention = convention or _host_convention()
+    convention = convention or host_descriptor().record_convention()
     function = _function([types.VOID], NO_ATTRIBUTES, [])
     if derives(restype, c_types.RECORDS):
         record = _flattened(restype, convention)
@@ -44,7 +43,7 @@ def declared(restype: Any, argtypes: Sequence[Any], convention: RecordConvention
 
 def extended(function: Global, argtypes: Sequence[Any], convention: RecordConvention | None = None) -> Global:
     """Return a function with more parameters."""
-    convention = convention or _host_convention()
+    convention = convention or host_descriptor().record_convention()
     members = list(function.type.members)
     marks = [function.attributes.param(index) for index in range(len(members) - 1)]
     for ctype in argtypes:
@@ -66,12 +65,6 @@ def extended(function: Global, argtypes: Sequence[Any], convention: RecordConven
     longer = _function(members, function.attributes.result, marks)
     longer.type.variadic = function.type.variadic
     return longer
-
-
-def _host_convention() -> RecordConvention:
-    descriptor = descriptor_named(os.uname().machine)
-    assert descriptor is not None
-    return descriptor.record_convention()
 
 
 def _function(members: list[Type], result: Attributes, marks: list[Attributes]) -> Global:

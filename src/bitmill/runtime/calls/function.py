@@ -12,9 +12,9 @@ from bitmill.runtime import failures
 from bitmill.runtime.calls import arguments, c_types, layout
 from bitmill.runtime.calls import signature as kinds
 from bitmill.runtime.calls.c_types import derives
-from bitmill.runtime.calls.primitives import word
+from bitmill.runtime.calls.generated import wrapper
+from bitmill.runtime.calls.layout import RULE_WORDS, word
 from bitmill.runtime.calls.signature import Signature
-from bitmill.runtime.calls.wrappers import RULE_WORDS, wrapper
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class _Direct(_Entry):
 
     def __init__(self, function: Function, signature: Signature) -> None:
         self.name, self._address, self._unit = function.name, function.address, function.unit
-        self.signature, self.code = signature, wrapper(signature)
+        self.signature, self.code = signature, wrapper(signature, function.unit.scope)
         self.types: set[type] = set()  # that the rules have named
         rules: list[int] = []
         for passing in [*signature.parameters, signature.result]:

@@ -1,5 +1,7 @@
 """Where compiled wrappers find things in Python's objects."""
 
+import ctypes
+
 from bitmill.runtime.calls.c_types import FUNCTION
 
 # The layout of CPython's objects, and of NumPy's arrays.
@@ -20,7 +22,13 @@ WRITABLE_WITH_FORMAT = 0x5
 ENTRY = FUNCTION.__basicsize__
 WRAPPER, TARGET, STATE, RULES, ENTRY_END = range(ENTRY, ENTRY + 40, 8)
 
+RULE_WORDS = 2  # for each parameter and then the result: a pointer's rule, and a ctypes type
 # A pointer parameter's rule is a word with a bit for the letter of each element type that it takes, and this flag.
 FIRST_LETTER, LETTERS = ord("?"), 60
 TAKES_READ_ONLY = 1 << LETTERS
 ANY_ELEMENT = TAKES_READ_ONLY - 1
+
+
+def word(address: int) -> ctypes.c_int64:
+    """Return the word at an address."""
+    return ctypes.c_int64.from_address(address)

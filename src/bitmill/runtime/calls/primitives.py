@@ -1,17 +1,7 @@
 """The routines that all wrappers share, as IR: entering and leaving native code, and turning to Python."""
 
-from __future__ import annotations
-
-import ctypes
-from functools import cache
-
 from bitmill.runtime.calls.conversions import NUMBERS, POINTERS
-from bitmill.runtime.calls.layout import (
-    HEADER,
-    STATE,
-    TYPE_GETATTR,
-)
-from bitmill.runtime.loader import Unit, load_generated
+from bitmill.runtime.calls.layout import HEADER, STATE
 
 DECLARATIONS = """
 declare i1 @to_integer(ptr, i64, i64, ptr)
@@ -266,30 +256,4 @@ usual:
 }}
 """
 
-
-@cache
-def primitives() -> Unit:
-    """Return the routines, which are compiled when they are first needed."""
-    unit = load_generated(_CALLS + _CALLBACKS + _ATTRIBUTES + NUMBERS + POINTERS)
-    word(unit.address(b"get_errno")).value = id(ctypes.get_errno)
-    return unit
-
-
-def word(address: int) -> ctypes.c_int64:
-    """Return the word at an address."""
-    return ctypes.c_int64.from_address(address)
-
-
-@cache
-def hasten_attributes(kind: type) -> None:
-    """Make look-ups on the instances of one class try their three slots before all else, as `get_attribute` says."""
-    slot, unit = word(id(kind) + TYPE_GETATTR), primitives()
-    if slot.value != (own := unit.address(b"get_attribute")):
-        word(unit.address(b"usual_getattr")).value, slot.value = slot.value, own
-
-
-def recognise(kind: type) -> None:
-    """Let wrappers take the instances of NumPy's or the standard library's array type, now that one has been seen."""
-    variable = {("numpy", "ndarray"): b"ndarray_type", ("array", "array"): b"array_type"}
-    if name := variable.get((kind.__module__, kind.__name__)):
-        word(primitives().address(name)).value = id(kind)
+PRIMITIVES = _CALLS + _CALLBACKS + _ATTRIBUTES + NUMBERS + POINTERS

@@ -1,4 +1,4 @@
-"""Write and compile the code between Python and a signature, in each direction.
+"""Write the code between Python and a signature, in each direction.
 
 A *wrapper* is a vectorcall function: it converts the arguments, releases the GIL, calls the target and makes an object of
 the result. A *trampoline* has the signature itself, and calls a Python handler with numbers and addresses.
@@ -9,14 +9,12 @@ from __future__ import annotations
 from bitmill.ir import types
 from bitmill.runtime.calls import layout
 from bitmill.runtime.calls import signature as kinds
-from bitmill.runtime.calls.primitives import CALL, DECLARATIONS, primitives
-from bitmill.runtime.loader import Unit, load_generated
+from bitmill.runtime.calls.layout import RULE_WORDS
+from bitmill.runtime.calls.primitives import CALL, DECLARATIONS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from bitmill.runtime.calls.signature import Part, Passing, Signature
-
-RULE_WORDS = 2  # for each parameter and then the result: a pointer's rule, and a ctypes type
 
 _WRAPPER_IMPORTS = """
 declare ptr @PyLong_FromLongLong(i64)
@@ -39,15 +37,6 @@ declare ptr @PyObject_CallFunction(ptr, ptr, ...)
 declare void @Py_DecRef(ptr)
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 """
-_wrappers: dict[str, int] = {}
-
-
-def wrapper(signature: Signature) -> int:
-    """Return the address of a signature's wrapper."""
-    key = f"{signature.key}{signature.function.type.variadic and signature.fixed + 1}"
-    if key not in _wrappers:
-        _wrappers[key] = load_generated(wrapper_text(signature), primitives()).address(b"call_from_python")
-    return _wrappers[key]
 
 
 def wrapper_text(signature: Signature) -> str:
@@ -55,9 +44,9 @@ def wrapper_text(signature: Signature) -> str:
     return _Wrapper(signature).text()
 
 
-def trampolines(signature: Signature, count: int) -> Unit:
-    """Load `callback_0` and so on, each with two words in `cells`: a callable, and a handler for what is unusual."""
-    return load_generated(_Trampolines(signature).text(count), primitives())
+def trampolines_text(signature: Signature, count: int) -> str:
+    """Return a module with so many trampolines."""
+    return _Trampolines(signature).text(count)
 
 
 class _Writer:

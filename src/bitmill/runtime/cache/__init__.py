@@ -1,0 +1,1 @@
+"""The cache of compiled code, which `run`, `load` and `ld.bitmill` share."""
