@@ -10,7 +10,7 @@ from librt.strings import BytesWriter, read_i64_le, write_i64_le
 from mypy_extensions import i64, u8
 
 from bitmill.dwarf import format as dw
-from bitmill.dwarf.sections import Lists, Sections, close_unit, copy_bytes, put_header
+from bitmill.dwarf.sections import FIRST_INLINE, Lists, Sections, close_unit, copy_bytes, put_header
 from bitmill.elf import format as elf
 from bitmill.elf.sections import Section
 from bitmill.support.leb128 import write_signed, write_unsigned
@@ -131,7 +131,14 @@ class Entries:
 
     def string(self, name: i64, string: i64) -> None:
         """Add what `Sections.add_string` returned."""
-        if not self._sections.is_indexed:
+        if string <= FIRST_INLINE:
+            self.attribute(name, dw.FORM_STRING)
+            letters = FIRST_INLINE - string
+            while letters & 0xFF:
+                self.out.append(u8(letters & 0xFF))
+                letters >>= 8
+            self.out.append(0)
+        elif not self._sections.is_indexed:
             self.attribute(name, dw.FORM_STRP)
             self._put_offset(self._sections.strings, string)
         elif string < _SHORT_INDEXES:

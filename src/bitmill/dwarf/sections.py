@@ -19,7 +19,9 @@ from bitmill.support.tables import NONE, Stack
 
 TABLE_HEADER_SIZE: Final = 8  # of the string offsets, and of the addresses
 LISTS_HEADER_SIZE: Final = 12
+FIRST_INLINE: Final = -2  # less its bytes: a string so short that a relocation for it would cost more
 
+_LONGEST_INLINE: Final = 7
 _LONGEST_OLD_EXPRESSION: Final = 0xFFFF
 
 
@@ -43,8 +45,10 @@ class Sections:
         return self.image.section(self.image.kind(name, elf.SHT_PROGBITS, 0))
 
     def add_string(self, text: bytes) -> i64:
-        """Add a string, and return its index or its offset."""
+        """Add a string, and return its index or its offset. One that goes in each entry is returned as a number."""
         data, table = self.strings.data, self.string_offsets
+        if table is None and len(text) <= _LONGEST_INLINE:
+            return FIRST_INLINE - i64(int.from_bytes(text, "little"))
         offset: i64 = len(data)
         data.write(text)
         data.append(0)
