@@ -51,3 +51,15 @@ def test_progress_fits_a_narrow_terminal_and_is_erased(command, line, tmp_path):
     lines = lines_shown(30, command, source, "-o", tmp_path / "output")
     assert any(re.fullmatch(line, shown.strip()) for shown in lines), lines
     assert max(map(len, lines)) < 30 and not "".join(lines[-2:]).strip()
+
+
+@pytest.mark.parametrize("output", ["joined.o", "folder/"])
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_several_inputs_count_as_one_job(tmp_path, output, jobs):
+    sources = [tmp_path / f"{number}.ll" for number in range(4)]
+    for source in sources:
+        source.write_text(f"define void @f{source.stem}() {{ ret void }}")
+    lines = lines_shown(80, "compile", *sources, "-j", jobs, "-o", f"{tmp_path}/{output}")
+    shares = [int(share) for line in lines for share in re.findall(r"compiling: (\d+)%", line)]
+    assert shares == sorted(shares) and not "".join(lines[-2:]).strip()
+    assert set(shares) == {25, 50, 75, 100} if jobs == "1" else set(shares) <= {25, 50, 75, 100}

@@ -183,6 +183,7 @@ def test_files_that_hold_several_modules(tmp_path):
     (tmp_path / "stripped.mill").write_bytes(bitmill.pack(tmp_path / "cat.bc", strip=True))
     for name in ("cat.bc", "llvm-cat.bc", "embedded", "cat.mill", "stripped.mill"):
         assert command("run", tmp_path / name).returncode == 3, name
+        assert command("run", "-", input=(tmp_path / name).read_bytes()).returncode == 3, name
     assert len(json.loads(command("inspect", "--json", tmp_path / "embedded").stdout)["modules"]) == 3
 
 

@@ -19,20 +19,22 @@ def compile_each(arguments: Arguments, options: Options) -> None:
     if options.output != OBJECT or arguments.sha256 is not None:
         raise UsageError("-o cannot name a folder with --shared or --sha256")
     paths = _outputs(arguments)
-    inputs = [Inputs().read([source]) for source in arguments.sources]
-    sizes = [sum([len(part.data) for part in each.parts]) for each in inputs]
+    progress = Progress(not options.trace)
 
     def work(index: int, jobs: int) -> tuple[bytes, list[str]]:
         return object_of(inputs[index], options, jobs)
 
-    outcomes = share_out(sizes, work, 1 if options.trace else arguments.jobs)
+    with progress:
+        inputs = [Inputs().read([source]) for source in arguments.sources]
+        sizes = [sum([len(part.data) for part in each.parts]) for each in inputs]
+        outcomes = share_out(sizes, work, 1 if options.trace else arguments.jobs)
     for outcome in outcomes:
         if isinstance(outcome, Error):
             raise outcome
     os.makedirs(arguments.output, exist_ok=True)
     for path, (code, warnings) in zip(paths, outcomes, strict=True):
         for warning in warnings:
-            Progress().warn(warning)
+            progress.warn(warning)
         write_output(path, [code])
 
 

@@ -27,7 +27,8 @@ _KEPT: Final[list[object]] = []  # until the process ends: freeing a module woul
 class Progress:
     """One line, which appears late and is erased at the end. As a context, it shows what jobs report."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_wanted: bool = True) -> None:
+        self.is_shown: Final = is_wanted and os.isatty(_STANDARD_ERROR)
         self._due = time.monotonic() + _QUIET_SECONDS
         self._bar: tqdm[NoReturn] | None = None
 
@@ -49,7 +50,7 @@ class Progress:
             self._draw([f"{stage}: {amount}", amount])
 
     def __enter__(self) -> None:
-        if os.isatty(_STANDARD_ERROR):
+        if self.is_shown:
             LISTENERS.append(self.listen)
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
@@ -95,8 +96,8 @@ class compile_source:
     """A context that compiles the source that a command line names, and gives its image. A program's sources come as `to_run`."""
 
     def __init__(self, arguments: Arguments, options: Options, to_run: list[Input] | None = None) -> None:
-        progress = self._progress = Progress()
-        watcher = progress.watch if os.isatty(_STANDARD_ERROR) and not options.trace else None
+        progress = self._progress = Progress(not options.trace)
+        watcher = progress.watch if progress.is_shown else None
         sources: list[Input] = to_run or list(arguments.sources)
         jobs, sha256 = arguments.jobs, arguments.sha256
         check_digest(arguments)
@@ -104,10 +105,8 @@ class compile_source:
         _KEPT.append(self._compiling)
 
     def __enter__(self) -> Image:
-        try:
+        with self._progress:
             return self._compiling.__enter__()[1]
-        finally:
-            self._progress.close()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._compiling.__exit__(kind, error, traceback)

@@ -44,7 +44,7 @@ class CutShortError(PlacedError):
 def several_modules() -> UnsupportedError:
     """Return the error for an input with a second module."""
     return SeveralModulesError(
-        "input that holds several modules is not supported here: give it to compile or run as a file"
+        "input that holds several modules is not supported here: give it to compile or run"
     )
 
 

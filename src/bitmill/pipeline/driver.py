@@ -135,16 +135,22 @@ class compiling:
 
     def _compile_one(self) -> Image:
         opened = open_source(self._sources[0], self._trusted_only)
+        store = self._compilation.store
+        if opened.descriptor != NONE or opened.size == NONE:  # it cannot go back if a second module follows
+            store.chunks = []
         try:
             _pull(self._compilation, opened, self._watcher)
         except _Collection as collection:
             return self._compile_collection(opened, collection.args[0])
         except SeveralModulesError:
-            if not (whole := opened.tail(0)):
-                raise
+            from bitmill.pipeline.parts import read_rest
+
             self._compilation.close()
+            if not (whole := read_rest(opened, b"".join(store.chunks)) if store.chunks else opened.tail(0)):
+                raise
             return self._join(whole, unpacks=True)
         finally:
+            store.chunks = None
             opened.close()
         return self._sink.finish()
 

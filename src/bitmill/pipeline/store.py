@@ -31,6 +31,7 @@ class BodyStore:
         self.backlog: i64 = 0  # the size of the bodies that it holds
         self.done: i64 = 0  # the number of bodies that have come and gone
         self.kept: dict[int, Body] | None = None  # if the caller sets it: every body, to be read again
+        self.chunks: list[bytes] | None = None  # if the caller sets it: all that has been fed
         self._bodies: Final[list[Body]] = []  # by function, up to the latest that has arrived
         self._functions: dict[bytes, int] | None = None  # by name, once somebody asks
         self._checksum = None if sha256 is None else _new_checksum(sha256)
@@ -44,6 +45,8 @@ class BodyStore:
         """Take the next bytes of the input."""
         if self._checksum is not None:
             self._checksum.update(chunk)
+        if self.chunks is not None:
+            self.chunks.append(chunk)
         self.parser.buffer.append(chunk)
         if self.parser.buffer.size >= self.parser.needed:
             self._parse()
@@ -65,7 +68,7 @@ class BodyStore:
 
     def supply_tail(self, tail: bytes) -> None:
         """Take the names from the end of the input, ahead of time."""
-        self.has_tail = True
+        self.has_tail, self.chunks = True, None  # such a source can be read again
         self.parser.supply_tail(tail)
         self._parse()
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import marshal
 import os
+from itertools import accumulate
 
 from bitmill import errors
 from bitmill.elf.relocatable import write_object
@@ -17,6 +18,7 @@ from bitmill.pipeline.sinks import ImageSink
 from bitmill.pipeline.store import BodyStore
 from bitmill.signals import signal
 from bitmill.support.memory_files import create_memory_file
+from bitmill.support.progress import LISTENERS, Portion, report
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from bitmill.pipeline.options import Options
 
     Work = Callable[[int, int], Any]
+    Outcome = tuple[str, Any]  # the name of an error's class and its message, or no name and a result
 
 _BYTES_FOR_WORKER = 1 << 16  # take longer to compile than a worker takes to start
 _TICKETS = 2048  # of two bytes each, which the smallest pipe holds
@@ -42,6 +45,7 @@ def compile_object(data: bytes, options: Options, jobs: int) -> tuple[bytes, lis
         store.feed(data)
         store.end_input()
         while (worked := compilation.work()) or compilation.awaits_workers():
+            report("compiling", store.done, store.parser.body_count)
             if not worked:
                 compilation.wait(None)
         compilation.finish()
@@ -54,21 +58,32 @@ def compile_object(data: bytes, options: Options, jobs: int) -> tuple[bytes, lis
 def share_out(sizes: Sequence[int], work: Work, jobs: int) -> list[Any]:
     """Return `work(index, jobs)` for each module, or the `Error` that it raised. A result must suit `marshal`."""
     processes = jobs or len(os.sched_getaffinity(0))
-    queue, results = sorted(range(len(sizes)), key=lambda index: sizes[index]), {}
-    left = sum(sizes)
-    while queue and processes > 1 and sizes[queue[-1]] * processes > left + left // 4:
-        index = queue.pop()
-        results[index] = _attempt(work, index, jobs)
+    queue, results = list(range(len(sizes))), {}
+    if processes > 1:
+        queue.sort(key=sizes.__getitem__, reverse=True)
+    starts = dict(zip(queue, accumulate([sizes[index] for index in queue], initial=0), strict=False))
+    left = total = sum(sizes)
+
+    def attempt(index: int, jobs: int) -> Outcome:
+        with Portion(starts[index], sizes[index], total):
+            return _attempt(work, index, jobs)
+
+    for index in queue:
+        if processes == 1 or sizes[index] * processes <= left + left // 4:
+            break
+        results[index] = attempt(index, jobs)
         left -= sizes[index]
+    del queue[: len(results)]
     if jobs == AS_NEEDED:
         processes = min(processes, left // _BYTES_FOR_WORKER)
     if min(processes, len(queue)) > 1:
-        results |= _Team(queue[::-1], work).run(min(processes, len(queue)), jobs != AS_NEEDED)
-    outcomes = [results.get(index) or _attempt(work, index, 1) for index in range(len(sizes))]
+        results |= _Team(queue, attempt).run(min(processes, len(queue)), jobs != AS_NEEDED)
+    results |= {index: attempt(index, 1) for index in queue if index not in results}
+    outcomes = [results[index] for index in range(len(sizes))]
     return [getattr(errors, kind)(value) if kind else value for kind, value in outcomes]
 
 
-def _attempt(work: Work, index: int, jobs: int) -> tuple[str, Any]:
+def _attempt(work: Work, index: int, jobs: int) -> Outcome:
     try:
         return "", work(index, jobs)
     except Error as error:
@@ -79,14 +94,14 @@ def _attempt(work: Work, index: int, jobs: int) -> tuple[str, Any]:
 class _Team:
     """Each worker leaves its results in a file in memory, so none ever waits to be heard."""
 
-    def __init__(self, queue: list[int], work: Work) -> None:
-        self._queue, self._work, self._parent = queue, work, os.getpid()
+    def __init__(self, queue: list[int], attempt: Callable[[int, int], Outcome]) -> None:
+        self._queue, self._attempt, self._parent = queue, attempt, os.getpid()
         self._workers: dict[int, int] = {}  # each one's file
         self._tickets, writing = os.pipe()
         os.write(writing, b"".join([ticket.to_bytes(2) for ticket in range(min(len(queue), _TICKETS))]))
         os.close(writing)
 
-    def run(self, processes: int, is_exact: bool) -> dict[int, tuple[str, Any]]:
+    def run(self, processes: int, is_exact: bool) -> dict[int, Outcome]:
         try:
             for _ in range(processes - 1):
                 try:
@@ -116,20 +131,21 @@ class _Team:
             self._workers[process] = file
             return
         try:
+            LISTENERS.clear()
             with open(file, "wb") as output:
                 marshal.dump(self._serve(), output)
             os._exit(0)
         finally:
             os._exit(1)
 
-    def _serve(self) -> dict[int, tuple[str, Any]]:
+    def _serve(self) -> dict[int, Outcome]:
         results = {}
         while self._parent in (os.getpid(), os.getppid()) and (ticket := os.read(self._tickets, 2)):
             for index in self._queue[int.from_bytes(ticket) :: _TICKETS]:
-                results[index] = _attempt(self._work, index, 1)
+                results[index] = self._attempt(index, 1)
         return results
 
-    def _collect(self, process: int) -> dict[int, tuple[str, Any]]:
+    def _collect(self, process: int) -> dict[int, Outcome]:
         """What a worker failed to do is done again here, where a fault can be seen."""
         status = _wait(process)
         with open(self._workers.pop(process), "rb") as file:
