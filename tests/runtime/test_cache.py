@@ -90,6 +90,22 @@ def test_a_program_is_known_by_its_contents_alone(cache, tmp_path):
         assert cache.hit(run, "-", stdin=redirected) == 2
 
 
+def test_a_large_input_is_compared_to_its_last_byte(cache, tmp_path):
+    def text(value, more=""):
+        return f"; {'x' * 600_000}\n@n = global i32 {value}{more}".encode()
+
+    def read(data):
+        (tmp_path / "large.ll").write_bytes(data)
+        return bitmill.load(tmp_path / "large.ll").n.value
+
+    assert [cache.miss(read, text(1)), cache.hit(read, text(1)), cache.miss(read, text(2))] == [1, 1, 2]
+    assert [read(text(1)), cache.hit(bitmill.load, text(1)).n.value, read(text(1, "0"))] == [1, 1, 10]
+    copies = [entry for entry in cache.entries() if entry.read_bytes().startswith(b"; x")]
+    for copy in copies:
+        copy.write_bytes(copy.read_bytes().replace(b"i32 1", b"i32 3"))
+    assert copies and read(text(1)) == 1
+
+
 def test_a_pipe_fills_the_cache_too(cache):
     assert cache.miss(run, "-", input=printing(1).read_bytes()) == cache.hit(run, printing(1))
 

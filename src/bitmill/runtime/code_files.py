@@ -11,7 +11,7 @@ from typing import Final, final
 
 from bitmill.errors import TransferError
 from bitmill.runtime.linked import Linked
-from bitmill.stream.sink import write_pieces
+from bitmill.stream.sink import Piece, write_pieces
 from bitmill.support.memory_files import create_memory_file
 
 _PRELOADED_TOOLS: Final = ("vgpreload", "san.so", "san-", "san_")  # valgrind's, and the sanitisers' runtimes
@@ -53,7 +53,7 @@ def _is_process_watched() -> bool:
         return _NOT_TRACED not in status.read(_STATUS_BYTES)
 
 
-def lasting_file(pieces: Sequence[bytes], suffix: str) -> str:
+def lasting_file(pieces: Sequence[Piece], suffix: str) -> str:
     """Return the path of a new file that holds the pieces and stays while the cache has room, or "" if none can be made."""
     from bitmill.runtime.cache.entries import cache_in, open_cache
 
@@ -67,7 +67,7 @@ def lasting_file(pieces: Sequence[bytes], suffix: str) -> str:
     return ""
 
 
-def memory_file(pieces: Sequence[bytes]) -> int:
+def memory_file(pieces: Sequence[Piece]) -> int:
     """Return the descriptor of a file in memory that holds the pieces."""
     try:
         descriptor = create_memory_file("bitmill")

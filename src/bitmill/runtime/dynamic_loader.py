@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import os
 
-from bitmill.elf import format as elf
 from bitmill.errors import LinkError, printable
 
 TYPE_CHECKING = False
@@ -115,6 +114,8 @@ def run_destructors(handle: int) -> None:
     """Run a library's destructors now, and not again when it is unloaded."""
     import mmap
 
+    from bitmill.elf import format as elf
+
     entry = _LinkMap.from_address(handle)
     places = dict(_tags(entry))
     if elf.DT_FINI_ARRAY not in places:
@@ -134,5 +135,5 @@ def _tags(entry: _LinkMap) -> Iterator[tuple[int, int]]:
     """Yield each tag of a library's dynamic section, with the address of its value."""
     index = 0
     while tag := entry.tags[index]:
-        yield tag, ctypes.addressof(entry.tags.contents) + (index + 1) * elf.WORD_SIZE
+        yield tag, ctypes.addressof(entry.tags.contents) + (index + 1) * ctypes.sizeof(ctypes.c_int64)
         index += 2

@@ -202,7 +202,7 @@ class _Loading:
         def read() -> list[BodyStore]:
             from bitmill.runtime.compiled import read_again
 
-            return list(map(read_again, modules))
+            return [read_again(bytes(data)) for data in modules]
 
         self._resolve(Interface(Outline(*outline), read, self._signatures, self.unit))
         if linked := scope.get_linked(self.imports.facts()):

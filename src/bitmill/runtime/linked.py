@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Final, final
 
+from bitmill.stream.sink import Piece
+
 if TYPE_CHECKING:
     from bitmill.link.linker import Linker
 
@@ -18,7 +20,7 @@ class Linked:
 
     def __init__(
         self,
-        pieces: list[bytes],
+        pieces: Sequence[Piece],
         is_sanitised: bool,
         read_only_size: int,
         missing: list[bytes],
@@ -47,7 +49,7 @@ class Linked:
             if name in addresses:
                 word = (addresses[name] + addend) & _WORD_MASK
                 contents[offset : offset + _WORD_BYTES] = word.to_bytes(_WORD_BYTES, "little")
-        self.pieces = [bytes(contents)]
+        self.pieces = [memoryview(contents)]
 
 
 def written(linker: "Linker") -> Linked:

@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from bitmill.runtime.code_files import lasting_file, memory_file
 from bitmill.signals import signal
+from bitmill.stream.sink import Piece
 
 # What Python ignores, and the variable that src/launcher.c sets if it was ignored already.
 _IGNORED_BY_PYTHON = {
@@ -14,7 +15,7 @@ _IGNORED_BY_PYTHON = {
 }
 
 
-def become(program: Sequence[bytes], arguments: list[str], is_watched: bool) -> NoReturn:
+def become(program: Sequence[Piece], arguments: list[str], is_watched: bool) -> NoReturn:
     """Replace this process with a program, undoing what Python did to its signals and environment."""
     file: str | int = (lasting_file(program, "") if is_watched else "") or memory_file(program)
     with open("/proc/self/environ", "rb") as original:

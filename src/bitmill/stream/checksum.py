@@ -3,6 +3,7 @@
 from typing import Final, final
 
 from bitmill.errors import InvalidInputError
+from bitmill.stream.sink import Piece
 
 _HEX_DIGITS: Final = 64
 
@@ -14,7 +15,7 @@ def parse_sha256(text: str) -> str:
     return text.lower()
 
 
-def has_digest(data: bytes, expected: str | None) -> bool:
+def has_digest(data: Piece, expected: str | None) -> bool:
     """Whether a whole input has the SHA-256 that the caller expects, if any."""
     if expected is None:
         return True

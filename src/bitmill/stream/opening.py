@@ -77,7 +77,7 @@ def is_url(source: str) -> bool:
     return source[:8].lower().startswith(("http://", "https://"))
 
 
-def reopened(source: Input, contents: bytes | Source) -> Input:
+def reopened(source: Input, contents: Input) -> Input:
     """Return what stands for a source that has been read or opened. Errors call it by the same name."""
     is_named = isinstance(source, (str, os.PathLike)) and source != STANDARD_STREAM
     return _Named(os.fsdecode(source), contents) if is_named else contents  # type: ignore[arg-type]
@@ -85,7 +85,7 @@ def reopened(source: Input, contents: bytes | Source) -> Input:
 
 @final
 class _Named:
-    def __init__(self, name: str, contents: bytes | Source) -> None:
+    def __init__(self, name: str, contents: Input) -> None:
         self.name: Final = name
         self.contents: Final = contents
 

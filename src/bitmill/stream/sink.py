@@ -3,11 +3,13 @@
 import os
 import stat
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from bitmill.errors import TransferError, printable_path
 from bitmill.signals import signal
 from bitmill.stream.source import STANDARD_STREAM
 
+Piece: TypeAlias = "bytes | memoryview"
 ZEROS = bytes(1 << 18)
 """A piece that stands for a long run of zeros. Repeating it costs no memory, and in a file no disk."""
 
@@ -16,7 +18,7 @@ _STANDARD_OUTPUT = 1
 _MOST_LINKS = 40  # that Linux follows in one path
 
 
-def write_output(path: str, pieces: Sequence[bytes], executable: bool = False) -> None:
+def write_output(path: str, pieces: Sequence[Piece], executable: bool = False) -> None:
     """Replace a file. Standard output (`-`), other open descriptors, devices and pipes are written to in place."""
     try:
         if path == STANDARD_STREAM:
@@ -35,7 +37,7 @@ def write_output(path: str, pieces: Sequence[bytes], executable: bool = False) -
         raise TransferError(f"cannot write {name}: {error.strerror}") from None
 
 
-def write_pieces(descriptor: int, pieces: Sequence[bytes], sparse: bool) -> None:
+def write_pieces(descriptor: int, pieces: Sequence[Piece], sparse: bool) -> None:
     """Write at a descriptor's position. Only a new regular file can be `sparse`."""
     with open(descriptor, "wb", buffering=1 << 16, closefd=False) as file:
         for piece in pieces:
@@ -47,7 +49,7 @@ def write_pieces(descriptor: int, pieces: Sequence[bytes], sparse: bool) -> None
             file.truncate()
 
 
-def _write_to_inherited(descriptor: int, pieces: Sequence[bytes]) -> None:
+def _write_to_inherited(descriptor: int, pieces: Sequence[Piece]) -> None:
     """Opening its file again would lose the position and the mode, such as that of a shell's `>>`."""
     was_blocking = os.get_blocking(descriptor)
     os.set_blocking(descriptor, True)
@@ -83,7 +85,7 @@ def _is_replaceable(path: str) -> bool:
         return not path.endswith("/") and path != ""
 
 
-def _replace(path: str, pieces: Sequence[bytes], mode: int) -> None:
+def _replace(path: str, pieces: Sequence[Piece], mode: int) -> None:
     """Signals wait meanwhile, so that no draft is left behind."""
     draft = os.path.join(os.path.dirname(path), f".bitmill-{os.urandom(8).hex()}")
     blocked = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDING_SIGNALS)
@@ -99,7 +101,7 @@ def _replace(path: str, pieces: Sequence[bytes], mode: int) -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
-def _write_draft(descriptor: int, path: str, pieces: Sequence[bytes], mode: int) -> None:
+def _write_draft(descriptor: int, path: str, pieces: Sequence[Piece], mode: int) -> None:
     try:
         if os.path.exists(path):  # a private file stays private
             os.fchmod(descriptor, os.stat(path).st_mode & mode)

@@ -13,6 +13,7 @@ STANDARD_STREAM: Final = "-"
 MAX_TAIL_BYTES: Final = 1 << 28  # a longer tail is not fetched ahead
 UTF8_MARK: Final = b"\xef\xbb\xbf"
 UTF16_MARKS: Final = (b"\xff\xfe", b"\xfe\xff")
+_CHUNK_BYTES: Final = 1 << 16
 _TEXT_BYTES: Final = 64
 _TEXT_STARTS: Final = tuple(b"; /* @ % ! $ ^ define declare target source_filename module attributes".split())
 _OTHER_STARTS: Final = (b"!<", b"%PDF", b"%!")
@@ -29,6 +30,13 @@ class Source:
     def read(self, limit: int) -> bytes:
         """Wait for the next bytes and return at most `limit`. An empty result is the end."""
         raise NotImplementedError
+
+    def read_all(self) -> bytes:
+        """Return all that is left."""
+        chunks = [self.read(max(self.size, _CHUNK_BYTES))]
+        while chunk := self.read(_CHUNK_BYTES):
+            chunks.append(chunk)
+        return b"".join(chunks)
 
     def ready(self) -> bool:
         """Whether `read` is sure not to wait."""

@@ -10,6 +10,7 @@ from bitmill.stream.checksum import has_digest
 from bitmill.stream.http import HttpSource
 from bitmill.stream.http_client import without_password
 from bitmill.stream.http_headers import Stamp
+from bitmill.stream.sink import Piece
 
 
 @final
@@ -22,7 +23,7 @@ class Download:
         self._scope: Final = download_scope()
         self._source: HttpSource | None = None
 
-    def unchanged(self) -> bytes | None:
+    def unchanged(self) -> Piece | None:
         """Return the copy, if there is one and the server confirms it. Otherwise `source` goes on with that request."""
         entry = self._scope and self._scope.get(without_password(self._url))
         if not entry or not has_digest(entry[0], self._sha256):
@@ -36,7 +37,7 @@ class Download:
             self._source = HttpSource(self._url, self._sha256 is None)
         return self._source
 
-    def remember(self, data: bytes) -> None:
+    def remember(self, data: Piece) -> None:
         """Keep what was downloaded, if its server can be asked about it."""
         if self._scope and self._source and (stamp := self._source.stamp()):
             self._scope.put(without_password(self._url), [data], tuple(stamp))

@@ -8,11 +8,12 @@ each folder keeps to its share of the size by dropping what was used longest ago
 import os
 import stat
 from collections.abc import Sequence
+from mmap import ACCESS_READ, mmap
 from typing import Final, final
 from zlib import crc32
 
 from bitmill.errors import TransferError
-from bitmill.stream.sink import write_output
+from bitmill.stream.sink import Piece, write_output
 
 _SHARDS: Final = 16
 _DEFAULT_MEBIBYTES: Final = 4096
@@ -39,20 +40,20 @@ class Cache:
     def get(self, key: str) -> bytes | None:
         """Return an entry's contents, unless it is absent or damaged."""
         entry = self.read(key)
-        return None if entry is None else entry[0]
+        return None if entry is None else bytes(entry[0])
 
-    def read(self, key: str) -> tuple[bytes, bytes] | None:
-        """As `get`, with its notes."""
+    def read(self, key: str, is_checked: bool = True) -> tuple[memoryview, bytes] | None:
+        """As `get`, with its notes. Unless it `is_checked`, damage is for the caller to find."""
         try:
             descriptor = os.open(self.path(key), os.O_RDONLY)
             try:
-                return _read(descriptor, key)
+                return _read(descriptor, key, is_checked)
             finally:
                 os.close(descriptor)
         except OSError:
             return None
 
-    def put(self, key: str, pieces: Sequence[bytes], notes: bytes = b"") -> bool:
+    def put(self, key: str, pieces: Sequence[Piece], notes: bytes = b"") -> bool:
         """Store an entry, and return whether that worked. Call `trim` afterwards."""
         shard = os.path.dirname(self.path(key))
         try:
@@ -62,7 +63,7 @@ class Cache:
             return False
         return True
 
-    def offer(self, key: str, pieces: Sequence[bytes], notes: bytes) -> None:
+    def offer(self, key: str, pieces: Sequence[Piece], notes: bytes) -> None:
         """Store an entry if it fits. Trimming lists a folder, so it is done with a chance in proportion to the size."""
         room, share = _room(sum([len(piece) for piece in pieces]) + len(notes) + 1), self.limit // _SHARDS
         if room <= share and self.put(key, pieces, notes):
@@ -149,22 +150,22 @@ def unfitness(folder: str) -> str:
     return "" if status.st_mode & stat.S_IWUSR and os.access(folder, os.W_OK) else "it is read-only"
 
 
-def _read(descriptor: int, key: str) -> tuple[bytes, bytes] | None:
+def _read(descriptor: int, key: str, is_checked: bool) -> tuple[memoryview, bytes] | None:
     """The file's owner is checked too, since the folder may have been swapped after it was judged."""
     status = os.fstat(descriptor)
     end = status.st_size - _SIZE_BYTES - len(key) - _CHECKSUM_BYTES
     if end < 0 or status.st_uid != os.geteuid():
         return None
-    trailer = os.pread(descriptor, status.st_size - end, end)
-    size = min(int.from_bytes(trailer[:_SIZE_BYTES], "little"), end)
-    contents, notes = os.pread(descriptor, size, 0), os.pread(descriptor, end - size, size)
-    if trailer != _trailer(key, [contents], notes):
+    entry = memoryview(mmap(descriptor, status.st_size, access=ACCESS_READ))  # an entry is never written to
+    size = min(int.from_bytes(entry[end : end + _SIZE_BYTES], "little"), end)
+    contents, notes = entry[:size], bytes(entry[size:end])
+    if is_checked and entry[end:] != _trailer(key, [contents], notes):
         return None
     os.utime(descriptor)
     return contents, notes
 
 
-def _trailer(key: str, pieces: Sequence[bytes], notes: bytes) -> bytes:
+def _trailer(key: str, pieces: Sequence[Piece], notes: bytes) -> bytes:
     checksum, size = crc32(notes), 0
     for piece in pieces:
         checksum, size = crc32(piece, checksum), size + len(piece)

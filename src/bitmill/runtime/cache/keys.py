@@ -7,6 +7,7 @@ from typing import Final, final
 
 from bitmill import __version__
 from bitmill.pipeline.options import Options
+from bitmill.stream.sink import Piece
 from bitmill.support.files import file_identity
 
 _KEY_BYTES: Final = 20
@@ -23,7 +24,16 @@ class Keys:
 
     def of(self, data: bytes) -> str:
         """Return a module's key."""
-        return key_of([*self._facts, blake2b(data).digest()])
+        return self.of_digests([digest_of(data)])
+
+    def of_digests(self, digests: list[bytes]) -> str:
+        """Return the key of some sources together."""
+        return key_of([self._facts, digests])
+
+
+def digest_of(data: Piece) -> bytes:
+    """Return what stands for a source's bytes."""
+    return blake2b(data).digest()
 
 
 def build_key() -> str:

@@ -9,6 +9,7 @@ from bitmill.pipeline.options import Options
 from bitmill.runtime.cache.entries import Cache, open_cache
 from bitmill.runtime.cache.keys import Keys, build_key, key_of
 from bitmill.runtime.linked import Linked
+from bitmill.stream.sink import Piece
 from bitmill.support.files import file_identity
 
 
@@ -24,12 +25,12 @@ class Scope:
         """Return the scope of what depends on this build of bitmill alone."""
         return Scope(self._cache, build_key())
 
-    def get(self, facts: object) -> tuple[bytes, Any] | None:
+    def get(self, facts: object) -> tuple[memoryview, Any] | None:
         """Return an entry's contents and notes."""
         entry = self._cache.read(key_of((self._subject, facts)))
         return None if entry is None else (entry[0], marshal.loads(entry[1]))
 
-    def put(self, facts: object, pieces: Sequence[bytes], notes: Any) -> None:
+    def put(self, facts: object, pieces: Sequence[Piece], notes: Any) -> None:
         """Store an entry, if the cache can take it."""
         self._cache.offer(key_of((self._subject, facts)), pieces, marshal.dumps(notes))
 
@@ -47,10 +48,10 @@ class Scope:
         self.put(facts, linked.pieces, linked.notes())
 
 
-def scope_of(contents: list[bytes], options: Options) -> Scope | None:
+def scope_of(digests: list[bytes], options: Options) -> Scope | None:
     """Return the scope of some sources and their options, if there is a cache."""
     cache = open_cache()
-    return None if cache is None else Scope(cache, list(map(Keys(options).of, contents)))
+    return None if cache is None else Scope(cache, Keys(options).of_digests(digests))
 
 
 def download_scope() -> Scope | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-import operator
+from _operator import index
 
 from bitmill.runtime.calls import c_types
 from bitmill.runtime.calls import signature as kinds
@@ -55,7 +55,7 @@ def converted(value: Any, passing: Passing) -> Any:
         value = ord(value) if isinstance(value, bytes) == (passing.size == 1) else value
     if is_cffi(value) or type(value).__name__ in ("bool", "bool_"):
         value = int(value)
-    number = operator.index(getattr(value, "value", value))
+    number = index(getattr(value, "value", value))
     if not -1 << passing.bits - 1 <= number < 1 << passing.bits:
         raise TypeError(f"{number} does not fit in {passing.bits} bits")
     return _signed(number)
