@@ -90,6 +90,16 @@ class Block:
         assert edge is not None
         return edge
 
+    def hottest_entrance(self) -> "Edge":
+        """Return the most frequent edge into a block other than the entry. Of equals, that is the oldest."""
+        hottest = self.only_entrance
+        edge = hottest.next_in
+        while edge is not None:
+            if edge.frequency >= hottest.frequency:
+                hottest = edge
+            edge = edge.next_in
+        return hottest
+
     def outgoing(self) -> list["Edge"]:
         """List the edges out of the block. Code that runs for each block follows `next_out` instead."""
         edges: list[Edge] = []

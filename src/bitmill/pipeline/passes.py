@@ -55,7 +55,7 @@ class FunctionCompiler:
     def __init__(self, module: Module, options: Options) -> None:
         target, machine, attachments = choose_target(module, options.output), MachineFunction(), Attachments()
         target.choose_processor(options.cpu)
-        lowering = target.make_lowering(machine, attachments)
+        lowering, encoder = target.make_lowering(machine, attachments), target.make_encoder(machine)
         self.target: Final = target
         self._machine: Final = machine
         self._attachments: Final = attachments
@@ -70,8 +70,8 @@ class FunctionCompiler:
         self._shrink_wrapper: Final = ShrinkWrapper(machine, SHRINK_WRAP_MODES.index(options.shrink_wrap))
         self._flags: Final = FlagOptimiser(machine, target.make_flag_rules())
         self._tails: Final = TailMerger(machine)
-        self._layout: Final = BlockLayout(machine)
-        self.emitter: Final = Emitter(target.make_encoder(machine), attachments)
+        self._layout: Final = BlockLayout(machine, encoder.short_span)
+        self.emitter: Final = Emitter(encoder, attachments)
         self.tracer: Final = Tracer(target, machine, options)
         self._describer: Describer | None = None
         if options.debug and len(module.units):

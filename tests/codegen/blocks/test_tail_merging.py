@@ -7,10 +7,14 @@ from bitmill.mir.function import DISPATCHES, HALTS, JUMPS
 from tests.support.machine_code import add_block, empty_function, instruction
 
 
-def merge(arms, frequency=0.01):
-    """Merge arms that jump to one place, with a letter for each instruction. Return how many letters are left."""
+def merge(arms, frequency=0.01, falls=False):
+    """Merge arms that jump to one place, with a letter for each instruction. Return how many letters are left.
+
+    Unless one of them `falls` into that place, a hotter edge leads there.
+    """
     function = empty_function()
-    add_block(function, [instruction(0)], DISPATCHES, [(1 + arm, frequency) for arm in range(len(arms))], 1.0)
+    edges = [(1 + arm, frequency) for arm in range(len(arms))] + [(1 + len(arms), 0.0 if falls else 100.0)]
+    add_block(function, [instruction(0)], DISPATCHES, edges, 1.0)
     for arm in arms:
         add_block(
             function,
@@ -23,7 +27,7 @@ def merge(arms, frequency=0.01):
     TailMerger(function).run()
     function.graph.update_order()
     assert [path(function, edge.target) for edge in function.graph.entry.outgoing()] == [
-        f"{arm}." for arm in arms
+        f"{arm}." for arm in [*arms, ""]
     ]
     return sum(len(function.code(block).instructions()) for block in function.graph.order) - 2
 
@@ -48,6 +52,11 @@ def test_one_instruction_is_worth_no_jump_unless_it_is_all_of_a_block():
 
 def test_frequent_paths_get_no_further_jump():
     assert merge(["axyz", "bxyz"], frequency=0.5) == 8
+    assert merge(["astuvwxyz", "bstuvwxyz"], frequency=0.5) == 10
+
+
+def test_any_ending_of_a_block_that_falls_through_is_shared():
+    assert merge(["az", "bz"], frequency=50.0, falls=True) == 3
 
 
 def test_random_arms_run_what_they_did():

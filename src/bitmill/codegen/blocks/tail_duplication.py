@@ -10,14 +10,13 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.blocks.jump_threading import is_present
 from bitmill.ir.graph import Block, Edge
 from bitmill.mir.function import JUMPS, LEAVES, MachineBlock, MachineFunction
+from bitmill.mir.instruction import CALL
 from bitmill.mir.opcodes import ASSEMBLY, BOUNDARY
 
-_SHORT_RETURN: Final = 2  # instructions that are no larger than a jump to them
-_HOT_RETURN: Final = 9  # instructions worth copying on a path that is often taken
-_OFTEN: Final = 0.2
+_LONGEST_RETURN: Final = 9  # instructions
+_INSTRUCTION_COST: Final = 0.08  # the executions of a jump that one more instruction must save
 _SHORT_DISPATCH: Final = 20
 
 
@@ -26,41 +25,44 @@ def duplicate_tails(function: MachineFunction) -> None:
     graph = function.graph
     for number in range(graph.block_count):
         block = graph.blocks[number]
-        if is_present(block) and function.code(block).exit == LEAVES:
+        if block.predecessor_count == 0:
+            continue
+        if function.code(block).exit == LEAVES:
             _copy_return(function, block)
-        elif is_present(block) and len(function.code(block).labels) and not function.optimize_for_size:
+        elif len(function.code(block).labels) and not function.optimize_for_size:
             for copy in _copy_computed_jump(function, block):
                 _copy_computed_jump(function, copy)  # a block that has taken one may itself be jumped to
     graph.update_order()
 
 
-def _size(code: MachineBlock, allows_frame_code: bool) -> i64:
-    """Count a block's instructions, or return more than any limit if it cannot be copied."""
+def _size(code: MachineBlock, is_return: bool) -> i64:
+    """Count a block's instructions, or return more than any limit if it is not to be copied."""
     size: i64 = 0
     instruction = code.boundary.next
     while instruction.op != BOUNDARY and size <= _SHORT_DISPATCH:
-        # Assembly may define a label.
-        is_unique = instruction.op == ASSEMBLY or (instruction.is_frame_code() and not allows_frame_code)
-        size += _SHORT_DISPATCH + 1 if is_unique else 1
+        # Assembly may define a label, and beside a call a jump costs next to nothing.
+        if instruction.op == ASSEMBLY or (
+            instruction.kind == CALL if is_return else instruction.is_frame_code()
+        ):
+            return _SHORT_DISPATCH + 1
+        size += 1
         instruction = instruction.next
     return size
 
 
 def _copy_return(function: MachineFunction, block: Block) -> None:
-    """The hottest edge is left alone unless the return is very short, since it will fall through."""
+    """The hottest edge is left alone unless the return is a single instruction, since it will fall through."""
     size = _size(function.code(block), True)
-    if size > _HOT_RETURN or block.number == 0:
+    if size > _LONGEST_RETURN:
         return
-    edges = block.incoming()
-    hottest = edges[0]
-    for edge in edges:
-        if edge.frequency >= hottest.frequency:
-            hottest = edge
-    for edge in edges:
-        is_hot = edge.frequency >= _OFTEN and edge is not hottest and not function.optimize_for_size
-        if function.code(edge.source).exit == JUMPS and (size <= _SHORT_RETURN or is_hot):
+    hottest, edge = block.hottest_entrance(), block.first_in
+    while edge is not None:
+        following = edge.next_in
+        pays = edge.frequency >= _INSTRUCTION_COST * float(size) and not function.optimize_for_size
+        if function.code(edge.source).exit == JUMPS and (size == 1 or (pays and edge is not hottest)):
             _append_copy(function, edge)
             function.graph.unlink_successors(edge.source)
+        edge = following
     if block.predecessor_count == 0:
         function.graph.remove(block)
 

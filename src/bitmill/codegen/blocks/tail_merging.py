@@ -3,7 +3,8 @@
     a: x; y; z; jump t          a: x; jump s
     b: w; y; z; jump t    =>    b: w; jump s          s: y; z; jump t
 
-This adds a jump to at most one of the two paths, so it is done only where one of them is rare.
+That costs nothing if one of the two would have fallen into their successor. Otherwise it adds a jump to the rarer
+path, which must be rare enough for the instructions that are saved.
 """
 
 from typing import Final, final
@@ -12,12 +13,13 @@ from mypy_extensions import i64
 
 from bitmill.codegen.blocks.jump_threading import bypass_if_empty, is_present
 from bitmill.ir.graph import Block
-from bitmill.mir.function import HALTS, JUMPS, LEAVES, MachineBlock, MachineFunction
+from bitmill.mir.function import JUMPS, MachineBlock, MachineFunction
 from bitmill.mir.instruction import CALL, EPILOGUE, PLAIN, UNMERGEABLE, Instruction
 from bitmill.mir.opcodes import BOUNDARY
 from bitmill.support.tables import NONE, Stack
 
-_RARE: Final = 0.25  # executions for each call
+_INSTRUCTION_WORTH: Final = 0.25  # the executions of a jump that one instruction fewer makes up for
+_NEARLY: Final = 0.8  # a jump falls through if it is so frequent beside the hottest edge to its target
 _MOST_RIVALS: Final = 24  # that one block is compared with
 
 
@@ -31,6 +33,7 @@ class TailMerger:
         self._is_queued: Final = Stack()  # by block
         self._group: Final = Stack()
         self._rivals: Final = Stack()
+        self._falling = 0.0  # the frequency from which a block of the group is taken to fall through
 
     def run(self) -> None:
         """Run on a function that has no silent instructions."""
@@ -38,9 +41,9 @@ class TailMerger:
         self._places.clear()
         self._is_queued.clear()
         for block in function.graph.order:
-            if is_present(block) and block.predecessor_count > 1:
+            if block.predecessor_count > 1:
                 self._enqueue(block)
-            if is_present(block) and block.successor_count == 0:
+            if block.successor_count == 0 and is_present(block):
                 self._consider(block)
         self._merge_group()
         while self._places.size:
@@ -52,6 +55,7 @@ class TailMerger:
                     self._consider(edge.source)
                 edge = edge.next_in
             if self._group.size > 1 and not self._leads_to_computed_jump(place):  # which is better copied
+                self._falling = _NEARLY * place.hottest_entrance().frequency
                 self._merge_group()
             self._group.clear()
 
@@ -73,18 +77,20 @@ class TailMerger:
         return len(self._function.code(block).labels) > 0
 
     def _merge_group(self) -> None:
-        blocks, rivals = self._function.graph.blocks, self._rivals
+        rivals = self._rivals
         rivals.clear()
-        for number in self._group.copy():
-            block = blocks[number]
+        for position in range(self._group.size):
+            block = self._function.graph.blocks[self._group[position]]
+            last = self._function.code(block).boundary.previous
             best: i64 = NONE
             longest: i64 = 0
             for index in range(max(rivals.size - _MOST_RIVALS, 0), rivals.size):
-                length = self._shareable(block, self._function.graph.blocks[rivals[index]])
-                if length > 0 and length >= longest:
-                    best, longest = index, length
+                if last.does_the_same_as(self._function.blocks[rivals[index]].boundary.previous):
+                    length = self._shareable(block, self._function.graph.blocks[rivals[index]])
+                    if length > 0 and length >= longest:
+                        best, longest = index, length
             if best == NONE:
-                rivals.push(number)
+                rivals.push(block.number)
             else:
                 rivals.items[best] = self._share(
                     block, self._function.graph.blocks[rivals[best]], longest
@@ -107,14 +113,16 @@ class TailMerger:
             length += 1
         if length == 0 or first.exit != second.exit or first.active_on_exit != second.active_on_exit:
             return 0
-        if min(one.frequency, other.frequency) >= _RARE and not self._function.optimize_for_size:
-            return 0
         # Half a prologue or epilogue is no state that a block can start in.
         while length and left.next.is_frame_code() and (left.is_frame_code() or right.is_frame_code()):
             left, right = left.next, right.next
             length -= 1
-        fewest = (1 if left.op == BOUNDARY or right.op == BOUNDARY else 2) + _surcharge(first)
-        return length if length >= fewest else i64(0)
+        if first.exit == JUMPS and max(one.frequency, other.frequency) >= self._falling:
+            return length
+        # A block that was not all shared needs a jump of its own, and so does one that had none.
+        saved = length - i64(left.op != BOUNDARY and right.op != BOUNDARY) - i64(first.exit != JUMPS)
+        cost = 0.0 if self._function.optimize_for_size else min(one.frequency, other.frequency)
+        return length if _INSTRUCTION_WORTH * float(saved) > cost else i64(0)
 
     def _share(self, one: Block, other: Block, length: i64) -> Block:
         """Return the block that has the shared ending."""
@@ -163,11 +171,6 @@ class TailMerger:
         code.active_on_exit = self._function.code(target).active_on_entry
         graph.unlink_successors(block)
         graph.link(block, target, 0).frequency = block.frequency
-
-
-def _surcharge(code: MachineBlock) -> i64:
-    """Return how many more instructions make up for a jump that a block would not otherwise need."""
-    return 2 if code.exit == LEAVES else 1 if code.exit == HALTS else 0
 
 
 def _active_before(code: MachineBlock) -> i64:

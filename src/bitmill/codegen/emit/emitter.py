@@ -26,6 +26,7 @@ from bitmill.support.tables import NONE, Links, Stack
 TABLE_ENTRY_SIZE: Final = 4
 
 _HOT_LOOP: Final = 3.0  # backward jumps to a block for each call, and for each fall into it
+_TIGHT_LOOP: Final = 6  # blocks
 _MOST_ROUNDS: Final = 12  # after these, all branches take their longest form
 _FAR: Final = 1 << 30
 
@@ -46,8 +47,9 @@ class _Piece:
         self.branch_target: i64 = NONE  # a rank, as is the next
         self.jump_target: i64 = NONE
         self.labels: i64 = NONE  # a list
+        self.alignment: i64 = 0  # if it starts a hot loop
+        self.offset: i64 = 0  # from such a boundary
         self.is_weighed = False  # whether it is worth aligning has been decided
-        self.is_aligned = False
         self.is_entered_indirectly = False
 
 
@@ -66,7 +68,8 @@ class Emitter:
         self._lists: Final = Links()
         self._table_entries: Final = Stack()  # as marks
         self._out: Final = BytesWriter()
-        self._alignment: i64 = 0
+        self._alignment: i64 = 0  # that the function needs
+        self._aligns_loops = False
         self._has_invokes = False
 
     def emit(self, source: Function, frame: Frame) -> CompiledFunction:
@@ -77,7 +80,8 @@ class Emitter:
         encoder.written.clear()
         encoder.keeps_lines = source.is_unoptimised
         encoder.start(source, frame)
-        self._alignment = 0 if self._function.optimize_for_size else encoder.code_alignment
+        self._alignment = 0 if self._function.optimize_for_size else encoder.entry_alignment
+        self._aligns_loops = encoder.loop_alignment != 0 and not self._function.optimize_for_size
         self._reset_pieces(len(order))
         for block in order:
             self._plan_exit(block, self._function.code(block), self._pieces[block.rank])
@@ -118,9 +122,9 @@ class Emitter:
             self._pieces = append(self._pieces, _Piece())
         for rank in range(count):
             piece = self._pieces[rank]
-            piece.branch_size = piece.jump_size = piece.padding = 0
+            piece.branch_size = piece.jump_size = piece.padding = piece.alignment = piece.offset = 0
             piece.branch_target = piece.jump_target = piece.labels = NONE
-            piece.is_weighed = piece.is_aligned = piece.is_entered_indirectly = False
+            piece.is_weighed = piece.is_entered_indirectly = False
         self._lists.clear()
         self._table_entries.clear()
         self._has_invokes = False
@@ -154,15 +158,18 @@ class Emitter:
 
     def _note_jump(self, source: Block, target: Block) -> None:
         """Align a block that is mostly entered by jumps backwards. The first of those decides for all."""
-        piece = self._pieces[target.rank]
-        if (
-            self._alignment
-            and target.rank <= source.rank
-            and target.frequency >= _HOT_LOOP
-            and not piece.is_weighed
-        ):
+        if target.rank <= source.rank and self._aligns_loops and target.frequency >= _HOT_LOOP:
+            piece = self._pieces[target.rank]
+            if not piece.is_weighed and self._is_tight(target, source) and self._is_hot_loop(target):
+                piece.alignment = self._encoder.loop_alignment
             piece.is_weighed = True
-            piece.is_aligned = self._is_hot_loop(target)
+
+    def _is_tight(self, first: Block, last: Block) -> bool:
+        """Whether a loop is over so soon that a fetch more or less could matter."""
+        if last.rank - first.rank >= _TIGHT_LOOP:
+            return False
+        order = self._function.graph.order
+        return not any(order[rank].calls for rank in range(first.rank, last.rank + 1))
 
     def _is_hot_loop(self, block: Block) -> bool:
         backward, falling = 0.0, 1.0
@@ -199,10 +206,10 @@ class Emitter:
         encoder, buffer = self._encoder, self._encoder.code
         has_gaps = len(self._function.statements) > 0
         piece.body_start = len(buffer.out)
-        if piece.is_aligned and has_gaps:  # only the assembler will know how much padding is needed
-            piece.is_aligned = False
-            encoder.leave_gap(b".balign %d" % self._alignment, self._alignment)
-            piece.padding = self._alignment
+        if piece.alignment and has_gaps:  # only the assembler will know how much padding is needed
+            encoder.leave_gap(b".balign %d" % piece.alignment, piece.alignment)
+            self._alignment = max(self._alignment, piece.alignment)
+            piece.padding, piece.alignment = piece.alignment, 0
         link = piece.labels
         while link != NONE:
             buffer.mark(compiled.LABEL, self._lists.item(link), 0)
@@ -219,14 +226,17 @@ class Emitter:
             buffer.mark(compiled.BRANCHES, NONE, 0)
         piece.body_size = len(buffer.out) - piece.body_start
         piece.marks_end = buffer.marks.size
+        if piece.alignment:
+            if piece.branch_target == block.rank:
+                piece.alignment, piece.offset = encoder.place_loop(code, piece.body_size + piece.branch_size)
+            self._alignment = max(self._alignment, piece.alignment)
 
     def _assign_addresses(self) -> None:
         address: i64 = 0
         for rank in range(len(self._function.graph.order)):
             piece = self._pieces[rank]
-            if piece.is_aligned:
-                offset = self._encoder.loop_offset
-                address = align_up(address - offset, self._alignment) + offset
+            if piece.alignment:
+                address = align_up(address - piece.offset, piece.alignment) + piece.offset
             piece.address = address + piece.padding
             address += piece.body_size + piece.branch_size + piece.jump_size
 
@@ -266,7 +276,7 @@ class Emitter:
         for block in function.graph.order:
             piece = self._pieces[block.rank]
             start = piece.address - piece.padding
-            if piece.is_aligned:
+            if piece.alignment:
                 encoder.write_padding(out, start - len(out))
             for position in range(piece.body_start, piece.body_start + piece.body_size, WORD):
                 write_i64_le(out, read_i64_le(bodies, position))

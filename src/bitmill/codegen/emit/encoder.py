@@ -28,9 +28,10 @@ class Encoder:
         self.written: Final = Stack()  # of a described function: instructions and their offsets in `code`
         self.texts: Final[list[bytes]] = []  # for the gaps
         self.instruction_alignment: i64 = 1
-        self.code_alignment: i64 = 0  # to which it pays to pad an entry or a hot loop, if any
-        self.loop_offset: i64 = 0  # how far past such a boundary a hot loop is to start
+        self.entry_alignment: i64 = 0  # to which it pays to pad these two, if any
+        self.loop_alignment: i64 = 0
         self.short_reach: i64 = 0  # every branch reaches this far, either way, in its shortest form
+        self.short_span: i64 = 0  # the same in typical instructions, if that is so few that layout must mind
         self.return_point: i64 = 0  # in `code`, of the latest call whose callee pops its arguments
         self.compound: i64 = 0  # the bits of the opcodes that may become several instructions
         self.keeps_lines = False  # no two instructions may become one
@@ -51,6 +52,10 @@ class Encoder:
         statement = self.function.statements[instruction.variant]
         registers = [int(register_of(operand)) for operand in self.function.operands_of(instruction)]
         self.leave_gap(statement.expand(registers, self.unwinder.frame_directive()), statement.likely_size())
+
+    def place_loop(self, block: MachineBlock, size: i64) -> tuple[i64, i64]:
+        """Return the alignment for a hot loop of one block, and how far past such a boundary it is to start."""
+        return self.loop_alignment, 0
 
     @abstractmethod
     def start(self, source: Function, frame: Frame) -> None:

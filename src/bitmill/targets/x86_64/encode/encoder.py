@@ -27,30 +27,20 @@ from bitmill.targets.x86_64.registers import DWARF_COLUMNS, RAX, RBP, RDX
 _MOVE_IMMEDIATE: Final = 0xB8
 _BSWAP: Final = 0xC8 | x86.MAP_0F
 _EXTEND_ACCUMULATOR: Final = 0x99  # cdq, or cqo
-_ALIGNMENT: Final = 16
+_ENTRY_ALIGNMENT: Final = 4  # as on other targets, so that the address of a function has two spare bits
+_LOOP_ALIGNMENT: Final = 16
 _CACHE_LINE: Final = 64
 _TIGHT_LOOP: Final = 40  # instructions
+_SHORT_SPAN: Final = 35  # instructions
 _IRREGULAR: Final = generic.GENERIC | x86.SEQUENCE | x86.BARE | x86.SEGMENTED
 _PECULIAR: Final = x86.CONDITIONAL | x86.REVERSED | x86.CLEARS_FIRST
 
 
-def _has_tight_vector_loop(function: MachineFunction) -> bool:
-    """Such a loop takes so few cycles that its place is felt, and the middle of a cache line is the best.
-
-    Intel's decoders work on 32 bytes. On Zen 5, a loop that starts a line takes up to half as long again.
-    """
-    if function.register_classes & WIDTH < VECTOR_SIZE:
-        return False
-    for block in function.graph.order:
-        if block.successor_count == 2 and (
-            block.first_edge.target is block or block.last_edge.target is block
-        ):
-            body = function.code(block).instructions()
-            if len(body) <= _TIGHT_LOOP and any(
-                step.size >= VECTOR_SIZE and step.dst != NONE and step.a != NONE for step in body
-            ):
-                return True
-    return False
+def _is_tight_vector_code(block: MachineBlock) -> bool:
+    body = block.instructions()
+    return len(body) <= _TIGHT_LOOP and any(
+        step.size >= VECTOR_SIZE and step.dst != NONE and step.a != NONE for step in body
+    )
 
 
 @final
@@ -59,8 +49,9 @@ class X86Encoder(Encoder):
 
     def __init__(self, function: MachineFunction, tracks_branches: bool) -> None:
         super().__init__(function, DWARF_COLUMNS)
-        self._machine: Final = function
         self.short_reach = branches.SHORT_REACH
+        self.short_span = _SHORT_SPAN
+        self.entry_alignment, self.loop_alignment = _ENTRY_ALIGNMENT, _LOOP_ALIGNMENT
         self.compound = x86.SEQUENCE | x86.CLEARS_FIRST
         self._writer: Final = Writer(self.code)
         self._frame: Final = FrameCoder(function, self._writer, self.unwinder)
@@ -69,11 +60,19 @@ class X86Encoder(Encoder):
 
     def start(self, source: Function, frame: Frame) -> None:
         self._frame.start(cast(X86Frame, frame))
-        self.code_alignment, self.loop_offset = _ALIGNMENT, 0
-        if _has_tight_vector_loop(self._machine):
-            self.code_alignment, self.loop_offset = _CACHE_LINE, _CACHE_LINE // 2
         self._writer.vex = vex_bits(source.features)
         self._tracks_entry = not source.attributes.function.flags & attribute.NO_CF_CHECK
+
+    def place_loop(self, block: MachineBlock, size: i64) -> tuple[i64, i64]:
+        """A tight vector loop takes so few cycles that its place is felt.
+
+        Intel's decoders work on 32 bytes. On Zen 5, a loop that starts a cache line takes up to half as long again,
+        and one that needlessly crosses into the next nearly twice as long.
+        """
+        if self.function.register_classes & WIDTH < VECTOR_SIZE or not _is_tight_vector_code(block):
+            return _LOOP_ALIGNMENT, 0
+        room = (_CACHE_LINE - size) & -_LOOP_ALIGNMENT
+        return _CACHE_LINE, room if 0 <= room < _CACHE_LINE // 2 else i64(_CACHE_LINE // 2)
 
     def encode_block(
         self, block: MachineBlock, end: Instruction, is_entry: bool, entered_indirectly: bool
