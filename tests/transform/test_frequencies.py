@@ -45,7 +45,7 @@ def guarded(condition, code, profile=""):
         ("icmp eq i32 %x, 9", WORK, "", 0.375),
         ("icmp ne i32 %x, 9", WORK, "", 0.625),
         ("icmp slt i32 %x, 0", WORK, "", 0.375),
-        ("icmp ult i32 %x, 9", "call void @g()", "", 1 / 3),
+        ("icmp ult i32 %x, 9", "call void @g()", "", 0.65 / 1.65),
         ("icmp ult i32 %x, 9", "call void @rare()", "", 1 / 513),
         ("icmp eq i32 %x, 9", "call void @rare()", ", !prof !0", 0.75),
     ],

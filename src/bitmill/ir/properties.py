@@ -36,6 +36,7 @@ FLOAT_IDIOM: Final = 1 << 24  # expands into comparisons, selects and bit masks
 LIBRARY: Final = 1 << 25  # a function of the C library
 SCALAR_ONLY: Final = 1 << 26  # once legal, never on vectors
 ILLEGAL: Final = 1 << 27  # gone after legalisation
+MOVABLE: Final = 1 << 28  # it may run later, where its result is used. Float arithmetic must not pass a call
 CONVERSION: Final = FROM_FLOAT | TO_FLOAT | FLOAT_RESIZE
 
 LIBRARY_NAMES: Final = (
@@ -95,6 +96,10 @@ def _tabulate() -> vec[i64]:
         (FLOAT_IDIOM | ILLEGAL, [op.COPY_SIGN, op.MULTIPLY_ADD, op.CANONICALIZE, op.IS_CLASS]),
         (FLOAT_IDIOM | SATURATING | ILLEGAL, [op.SATURATING_FPTOSI, op.SATURATING_FPTOUI]),
         (LIBRARY | ILLEGAL, [library_opcode(name) for name in LIBRARY_NAMES]),
+        (MOVABLE, [op.ADD, op.SUB, op.MUL, op.SHL, op.LSHR, op.ASHR, op.AND, op.OR, op.XOR, op.ICMP]),
+        (MOVABLE, [op.TRUNC, op.ZEXT, op.SEXT, op.BITCAST, op.SELECT, op.ADDRESS, op.LOAD]),
+        (MOVABLE, [op.ROTATE_LEFT, op.ROTATE_RIGHT, op.BYTE_SWAP, op.BIT_REVERSE, op.POPULATION_COUNT]),
+        (MOVABLE, [op.LEADING_ZEROS, op.TRAILING_ZEROS]),
         (SIGNED, [op.SDIV, op.SREM, op.ASHR, op.SEXT, op.FPTOSI, op.SITOFP, op.MUL_HIGH_SIGNED]),
         (SIGNED, [op.SIGNED_MINIMUM, op.SIGNED_MAXIMUM, op.SIGNED_ORDER, op.SATURATING_FPTOSI]),
         (SIGNED, [op.SIGNED_SATURATING_ADD, op.SIGNED_SATURATING_SUB, op.SIGNED_SATURATING_SHL]),

@@ -83,6 +83,8 @@ class _Verifier:
             raise VerificationError(f"the edges of block {block.number} are not linked properly")
         if block.rank == NONE:
             raise VerificationError(f"block {block.number} is reachable but has no rank")
+        if block.number and not self._dominators.dominates(block.dominator, block.number):
+            raise VerificationError(f"block {block.number} is not dominated by its dominator")
 
     def _check_instructions(self, block: Block) -> None:
         function = self._function

@@ -40,6 +40,7 @@ class VirtualRegister:
         self.definition: Narrow = NONE  # the number of the instruction, unless it is a phi
         self.used_in: Narrow = NONE  # the rank of the block in which a scan last saw a use
         self.run: Narrow = NONE  # the same for a run of code without calls
+        self.crosses_call = False
         self.calls_after: Narrow = NONE  # how many calls the backward scan had passed at its last use
         self.hint: Narrow = NONE  # a register that its last use demands
         self.heir: Narrow = NONE  # the virtual register that will inherit its register
@@ -52,7 +53,7 @@ class VirtualRegister:
         """Make it a new virtual register."""
         self.register_class = register_class
         self.remat = None
-        self.remat_loads = False
+        self.remat_loads = self.crosses_call = False
         self.live_bit = self.live_word = 0
         self.reads = 0.0
         self.register = self.rank = self.definition = self.used_in = self.run = self.calls_after = NONE

@@ -18,7 +18,7 @@ from bitmill.codegen.regalloc.driver import RegisterAllocator
 from bitmill.codegen.select.driver import Selector
 from bitmill.codegen.subtarget import Subtarget
 from bitmill.errors import Error, VerificationError, printable
-from bitmill.ir.attributes import INSTRUMENTED
+from bitmill.ir.attributes import INSTRUMENTED, OPTIMIZE_NONE
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.legalise.driver import Legaliser
@@ -41,6 +41,7 @@ from bitmill.transform.mem2reg import Promoter
 from bitmill.transform.redundancy import remove_redundancy
 from bitmill.transform.returns import duplicate_returns
 from bitmill.transform.schedule import schedule
+from bitmill.transform.sink import Sinker
 from bitmill.transform.stack_checks import insert_stack_checks
 from bitmill.transform.switches import lower_switches
 
@@ -64,6 +65,7 @@ class FunctionCompiler:
         self._loops: Final = LoopFinder()
         self._frequencies: Final = FrequencyEstimator()
         self._addresses: Final = AddressSplitter()
+        self._sinker: Final = Sinker()
         self._selector: Final = Selector(lowering, target.make_statement_selector)
         self._allocator: Final = RegisterAllocator(machine)
         self._slots: Final = SlotPacker(machine)
@@ -172,6 +174,10 @@ class FunctionCompiler:
             tracer.after("addresses", function)
         hoist_addresses(function)
         tracer.after("hoist", function)
+        is_optimised = not function.is_unoptimised and not function.attributes.function.flags & OPTIMIZE_NONE
+        if is_optimised and len(function.graph.order) > 1:
+            self._sinker.run(function)
+            tracer.after("sink", function)
 
     def _generate(self, function: Function, subtarget: Subtarget, describer: "Describer | None") -> Frame:
         tracer = self.tracer

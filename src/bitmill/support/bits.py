@@ -29,6 +29,13 @@ def lowest(bits: i64) -> i64:
     return count(~bits & (bits - 1))
 
 
+def highest(bits: i64) -> i64:
+    """Return the highest member of a set, or NONE."""
+    while bits & (bits - 1):
+        bits &= bits - 1
+    return lowest(bits) if bits else i64(NONE)
+
+
 def members(bits: i64) -> list[int]:
     """List a set in ascending order."""
     found: list[int] = []

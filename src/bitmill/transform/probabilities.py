@@ -9,16 +9,18 @@ from typing import Final
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.graph import UNKNOWN_WEIGHT, Block
+from bitmill.ir.types import PTR
 from bitmill.ir.values import Value
 from bitmill.support.tables import NONE
 
 RAREST: Final = 1e-9
 
 _UNLIKELY: Final = 0.375
+_NULL: Final = 0.25
 _UNORDERED: Final = 0.001
 _COLD_ODDS: Final = 1.0 / 512.0
 _EXIT_ODDS: Final = 1.0 / 12.0
-_CALL_ODDS: Final = 0.5  # a branch that guards a call usually skips it
+_CALL_ODDS: Final = 0.65  # a branch that guards a call usually skips it
 
 
 def settle_probabilities(function: Function) -> None:
@@ -69,7 +71,7 @@ def _odds(source: Block, target: Block) -> float:
 
 
 def _guess(function: Function, condition: Value) -> float:
-    """Values are rarely equal, rarely negative, and hardly ever NaN."""
+    """Values are rarely equal or null, rarely negative, and hardly ever NaN."""
     predicate = condition.imm
     if condition.op == op.OVERFLOWS:
         return _UNLIKELY / 4.0
@@ -79,11 +81,12 @@ def _guess(function: Function, condition: Value) -> float:
         return _UNLIKELY if predicate == op.FLOAT_EQUAL else 0.5
     if condition.op != op.ICMP:
         return 0.5
+    right = function.values[condition.b]
     if predicate == op.EQ or predicate == op.NE:
         if function.values[condition.a].op == op.AND:  # flags are as often set as clear
             return 0.5
-        return _UNLIKELY if predicate == op.EQ else 1.0 - _UNLIKELY
-    right = function.values[condition.b]
+        chance = _NULL if right.op == op.INTEGER and right.type is PTR else _UNLIKELY
+        return chance if predicate == op.EQ else 1.0 - chance
     if right.op == op.INTEGER and -1 <= right.imm <= 1 and predicate >= op.SGT:
         return _UNLIKELY if predicate >= op.SLT else 1.0 - _UNLIKELY
     return 0.5

@@ -23,8 +23,7 @@ from bitmill.support.tables import NO_IDS, NONE, refilled, zeroed
 
 # A save is a store and a load, a move into the register, and usually another out of it to pass it on.
 _SAVE_COST: Final = 3.9
-_SHARED_CALLS: Final = 0.3  # the share of its calls at which a class may find its register taken
-_WORTH_HOISTING: Final = 1.25  # saves below a block, for each run of it, that one save in it replaces
+_WORTH_HOISTING: Final = 0.7  # saves below a block, for each run of it, at which they are planned as one
 
 
 @final
@@ -82,37 +81,22 @@ class CalleeSavedPlanner:
 
     def _assign(self, candidate: CongruenceClass) -> None:
         lists, taken = self._classes.lists, self._taken
-        suitable = free = self._function.registers.preserving(candidate.register_class)
+        free = self._function.registers.preserving(candidate.register_class)
         link = candidate.crossings
         while link != NONE and free:
             free &= ~taken[lists.item(link)]
             link = lists.next(link)
-        register = candidate.callee_saved = lowest(free) if free else self._least_taken(candidate, suitable)
+        if not free:
+            return
+        register = candidate.callee_saved = lowest(free)
         share = candidate.gain / candidate.crossed
-        link = candidate.crossings if register != NONE else i64(NONE)
+        link = candidate.crossings
         while link != NONE:
             call = lists.item(link)
             link = lists.next(link)
             if not taken[call] & bit(register):
                 taken[call] |= bit(register)
                 self._need(self._uses.calls[call], bit(register), share)
-
-    def _least_taken(self, candidate: CongruenceClass, suitable: i64) -> i64:
-        lists, order = self._classes.lists, self._function.graph.order
-        best: i64 = NONE
-        least = _SHARED_CALLS * candidate.crossed
-        while suitable:
-            register = lowest(suitable)
-            suitable &= suitable - 1
-            lost = 0.0
-            link = candidate.crossings
-            while link != NONE and lost < least:
-                if self._taken[lists.item(link)] & bit(register):
-                    lost += order[self._uses.calls[lists.item(link)]].frequency
-                link = lists.next(link)
-            if lost < least:
-                best, least = register, lost
-        return best
 
     def _relieve_pressure(self, integers: i64, vectors: i64) -> None:
         """Note the callee-saved registers that blocks need because the volatile ones run out."""

@@ -42,6 +42,38 @@ class Chooser:
             state.evict(register)
         return register
 
+    def make_way(self, vreg: VirtualRegister, barred: i64) -> None:
+        """If a value is to be passed in a register whose holder must leave it by then, have that leave now."""
+        state = self.state
+        heir = vreg if vreg.hint != NONE or vreg.heir == NONE else self._function.vregs[vreg.heir]
+        wanted = heir.hint
+        if not _is_among(wanted, state.occupied & ~state.rematerialised & ~barred):
+            return
+        if heir.live_bit or heir.congruence != NONE:
+            return
+        holder = state.holders[wanted]
+        free = in_class(self.cheap, holder.register_class) & ~state.occupied
+        target = self._classes.callee_saved(holder)
+        if holder.congruence == NONE and not holder.live_bit:
+            target = holder.hint
+        if _is_among(target, free & ~barred):
+            state.relocate(wanted, target)
+            return
+        may_be_carried = _is_among(target, self.cheap) or free & self._function.registers.callee_saved != 0
+        if holder.crosses_call and not may_be_carried and self._is_idle_until_call(holder):
+            state.evict(wanted)
+
+    def _is_idle_until_call(self, vreg: VirtualRegister) -> bool:
+        operands, instruction = self._function.operands.items, self.state.cursor
+        for _ in range(_LOOKAHEAD):
+            instruction = instruction.next
+            for index in range(instruction.first, instruction.end):
+                if vreg_of(operands[index]) == vreg.number:
+                    return False
+            if instruction.kind == CALL or instruction.op == BOUNDARY:
+                break
+        return instruction.kind == CALL
+
     def preferred(self, vreg: VirtualRegister, free: i64) -> i64:
         """Return the free register that saves a later move of this value or its heir, or NONE."""
         free &= self.cheap
@@ -58,7 +90,7 @@ class Chooser:
         if vreg.congruence == NONE:
             return vreg.hint if _is_among(vreg.hint, free) else i64(NONE)
         own = self._classes.items[vreg.congruence]
-        if _is_among(own.callee_saved, free):
+        if _is_among(self._classes.callee_saved(vreg), free):
             return own.callee_saved
         if _is_among(own.assigned, free):
             return own.assigned

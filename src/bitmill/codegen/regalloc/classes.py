@@ -137,5 +137,10 @@ class Classes:
         return found
 
     def callee_saved(self, vreg: VirtualRegister) -> i64:
-        """Return the register in which a value is to cross calls, or NONE."""
-        return self.items[vreg.congruence].callee_saved if vreg.congruence != NONE else i64(NONE)
+        """Return the register in which a value is to cross calls, or NONE.
+
+        A member that crosses none and passes to no phi has no use for its class's.
+        """
+        if vreg.congruence == NONE or not (vreg.crosses_call or vreg.heir != NONE):
+            return NONE
+        return self.items[vreg.congruence].callee_saved

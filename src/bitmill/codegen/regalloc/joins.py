@@ -19,7 +19,7 @@ from bitmill.mir.opcodes import BOUNDARY, NOTHING
 from bitmill.mir.operands import FIXED, KILLS, REMATERIALISABLE, vreg_of
 from bitmill.mir.registers import INTEGER_CLASS, VECTOR_CLASS, in_class
 from bitmill.mir.virtual import VirtualRegister
-from bitmill.support.bits import bit, count, lowest
+from bitmill.support.bits import bit, count, highest, lowest
 from bitmill.support.ranking import Ranking
 from bitmill.support.tables import NO_IDS, NONE, Stack, refilled
 
@@ -30,6 +30,9 @@ _SAVES_STORES: Final = 0.4  # the same, for a value that those paths would other
 _WARM: Final = 0.2  # a block's frequency against its loop's header, from which its pressure counts
 _FEWEST_CARRIED: Final = 4
 _CALL_COST: Final = 1.5  # a reload after a call costs more than a use, which can often read memory itself
+_CONSTANT_CALL_COST: Final = (
+    4.0  # a constant that a call destroys is often made twice: for a use, and for the header
+)
 
 
 @final
@@ -65,6 +68,7 @@ class Joiner:
         self._ranking: Final = Ranking()
         self._edges: i64 = 0  # that the walk has passed
         self._inflow = 0.0  # their frequency
+        self._loop_calls = False  # the block heads a loop that does
 
     def reset(self) -> None:
         """Start on another function."""
@@ -76,6 +80,7 @@ class Joiner:
         self._earlier += self._count
         self._count = 0
         self._kept.clear()
+        self._loop_calls = False
         self._gather(block, code)
         loop = block.loop
         if loop is None or loop.header != block.number:
@@ -184,7 +189,7 @@ class Joiner:
 
     def _is_carried_constant(self, block: Block, candidate: _Candidate) -> bool:
         is_carried = block.loop is not None and candidate.vreg.hint == candidate.arrives_in
-        return is_carried and candidate.presence >= _MOSTLY * self._inflow
+        return is_carried and candidate.presence >= 0.5 * self._inflow
 
     def _weigh_opening(self, code: MachineBlock) -> bool:
         """Weigh the candidates that a block reads at once. Return whether it then calls."""
@@ -221,6 +226,7 @@ class Joiner:
             if block.frequency >= _WARM * header.frequency:
                 integers, vectors = max(integers, info.integer_pressure), max(vectors, info.vector_pressure)
                 self.demanded[loop.number] |= info.demanded
+        self._loop_calls = calls > 0.0
         # What is not live on entry is the loop's own temporaries, which need room too.
         integers = self._room(INTEGER_CLASS, integers - infos[header.rank].live_integers)
         vectors = self._room(VECTOR_CLASS, vectors - infos[header.rank].live_vectors)
@@ -266,7 +272,11 @@ class Joiner:
         """Estimate what keeping a value in a register round the loop saves."""
         remat = candidate.vreg.remat
         if remat is not None:
-            return 0.0 if remat.op == NOTHING else 0.5 * (candidate.weight - calls - self._inflow)
+            return (
+                0.0
+                if remat.op == NOTHING
+                else 0.5 * (candidate.weight - _CONSTANT_CALL_COST * calls - self._inflow)
+            )
         worth = candidate.weight + (0.5 if candidate.presence > 0.0 else -0.5) * self._inflow
         return worth if self._cheap_callee_saved(candidate.vreg) != NONE else worth - _CALL_COST * calls
 
@@ -305,6 +315,9 @@ class Joiner:
         chooser = self._chooser
         free = in_class(chooser.cheap, candidate.vreg.register_class) & ~self._state.occupied
         register = chooser.preferred(candidate.vreg, free & ~demanded)
+        if register == NONE and candidate.vreg.remat is not None and self._loop_calls:
+            # The last registers carry no arguments, and the very last outlast calls.
+            register = highest(free & ~demanded & self._function.registers.callee_saved or free & ~demanded)
         if register == NONE:
             register = (
                 chooser.any_of(free & candidate.registers & ~demanded or free)

@@ -223,6 +223,7 @@ class UseScan:
 
     def _add_crossing(self, vreg: VirtualRegister, call: i64) -> None:
         crossing = self.classes.of(vreg)
+        vreg.crosses_call = True
         crossing.crossed += self._frequency
         crossing.crossings = self.classes.lists.prepend(call, crossing.crossings)
 

@@ -177,7 +177,10 @@ class Walk:
                 state.bind(vreg, register, False)
                 locked |= bit(register)
                 overwritten = end < instruction.end and operands[end] & operand_is.TIED
-                if index == instruction.first and overwritten and operand & operand_is.LAST_IN_RUN:
+                is_spent = operand & operand_is.LAST_IN_RUN != 0 or (
+                    vreg.remat is not None and not vreg.remat_loads
+                )
+                if index == instruction.first and overwritten and is_spent:
                     dying |= bit(register)
             _assign(instruction, operands, index, vreg.register)
         # A value that is read twice may die at a fixed or folded use, and have been loaded for the other.
@@ -222,6 +225,8 @@ class Walk:
                 register = chooser.choose(vreg, read | reserved | written)
             else:
                 source = operands[instruction.first]
+                if instruction.kind == PLAIN and (vreg.hint != NONE or vreg.heir != NONE):
+                    chooser.make_way(vreg, read & ~state.occupied | written)
                 is_hinted = operand & operand_is.HINTED != 0 and not source & operand_is.FOLDED
                 register = chooser.choose(
                     vreg, reserved | written, register_of(source) if is_hinted else i64(NONE)
