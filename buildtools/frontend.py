@@ -34,6 +34,8 @@ from mypyc.ir.ops import CallC, Integer, LoadLiteral, LoadStatic, Op
 from mypyc.irbuild.mapper import Mapper
 from mypyc.options import CompilerOptions
 
+from buildtools.optimiser import optimise
+
 GROUP = "bitmill.native"
 OPTIONS = CompilerOptions(multi_file=True, group_name=GROUP)
 
@@ -71,6 +73,7 @@ def analyse(paths: list[Path], cache: Path) -> dict[str, Module]:
     if errors.num_errors:
         sys.exit("\n".join(errors.new_messages()))
 
+    optimise([function for module in irs.values() for function in module.functions])
     modules = {name: Module(irs[name], checked.files[name].path) for name in sorted(statements)}
     looked_up = _globals_looked_up(irs)
     for name, module in modules.items():

@@ -24,6 +24,12 @@ static inline int64_t lowest_bit(int64_t bits) {
     return bits ? __builtin_ctzll(bits) : 64;
 }
 
+/* Give back the count on a result that something else holds. Once the callee is inlined, the two cancel. */
+static inline void borrow_result(PyObject *result) {
+    if (result)
+        Py_SET_REFCNT(result, Py_REFCNT(result) - 1);
+}
+
 /* An import within a function. */
 #define CPyImport_IsInitialized(state) false
 #define CPyImport_ImportNative(name, ...) import_compiled(name)
