@@ -1,7 +1,6 @@
-"""A sink hears of each function once and gets the same code, whoever asks for it and whoever compiles it."""
+"""A sink hears of each function once and gets the same code, whoever compiles it."""
 
 import os
-import random
 import signal
 from contextlib import closing
 from pathlib import Path
@@ -33,11 +32,10 @@ class Recorder(CodeSink):
         self.heard.append((self.module.globals[function].name, error))
 
 
-def started(data, sink, jobs, complete=True):
+def started(data, sink, jobs):
     compilation = Compilation(BodyStore(), sink, Options(), jobs)
     compilation.store.feed(data)
-    if complete:
-        compilation.store.end_input()
+    compilation.store.end_input()
     return closing(compilation)
 
 
@@ -57,40 +55,12 @@ def children():
     return set(Path(f"/proc/self/task/{os.getpid()}/children").read_text().split())
 
 
-@pytest.mark.parametrize("form", [{"bitcode": True}, {}], ids=["bitcode", "packed"])
-def test_a_function_is_compiled_alone_as_soon_as_it_has_arrived(form):
-    data = bitmill.pack(many_functions(2 * COUNT), **form)
-    first, *_, last = everything(data)
-    with started(data[:40], sink := Recorder(), 1, complete=False) as compilation:
-        assert not compilation.demand(first[0])
-        compilation.store.feed(data[40 : len(data) // 2])
-        assert compilation.demand(first[0]) and compilation.demand(first[0])
-        assert not compilation.demand(last[0])
-        compilation.store.feed(data[len(data) // 2 :])
-        assert compilation.demand(last[0])
-        with pytest.raises(KeyError):
-            compilation.demand(b"printf")
-    assert sink.heard == [first, last]
-
-
-def test_a_demand_beyond_damage_raises_it():
-    data = bitmill.pack(many_functions(COUNT), bitcode=True)
-    first, *_, last = everything(data)
-    with started(data[: len(data) // 2], Recorder(), 1) as compilation:
-        assert compilation.demand(first[0])
-        with pytest.raises(bitmill.InvalidInputError, match="cut short"):
-            compilation.demand(last[0])
-
-
 @pytest.mark.parametrize("jobs", [1, 2, 3])
-def test_demands_among_the_work_change_nothing(jobs):
+def test_workers_change_nothing(jobs):
     data = many_functions(COUNT).read_bytes()
     expected, recorder, image = everything(data), Recorder(), ImageSink(Options().output)
     for sink in (recorder, image):
         with started(data, sink, jobs) as compilation:
-            for name, _ in random.Random(jobs).sample(expected, 20):
-                assert compilation.demand(name)
-                compilation.work()
             work_off(compilation)
     assert sorted(recorder.heard) == sorted(expected)
     assert b"".join(write_object(image.finish())) == bitmill.compile(data)

@@ -33,6 +33,7 @@ class Arguments:
         self.debug = False
         self.no_debug = False
         self.no_cache = False
+        self.lazy = False
         self.clear = False
         self.jobs = 0
         self.libraries: list[str] = []

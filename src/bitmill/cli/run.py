@@ -21,6 +21,8 @@ from bitmill.runtime.process import become
 from bitmill.stream.source import Input
 
 if TYPE_CHECKING:
+    from bitmill.link.linker import Linker
+    from bitmill.link.room import Room
     from bitmill.runtime.cache.scope import Scope
 
 
@@ -38,6 +40,10 @@ def execute(arguments: Arguments) -> None:
         return scope.get_linked(facts)
 
     def make(sources: list[Input]) -> Linked:
+        if arguments.lazy:
+            started, sources = _start_lazily(sources, options, arguments)
+            if started is not None:
+                return started
         from bitmill.cli.progress import compile_source
         from bitmill.runtime.program import link_program, require_host
 
@@ -48,9 +54,28 @@ def execute(arguments: Arguments) -> None:
             lookup.scope.put_linked(facts, program)
         return program
 
-    program: Linked = lookup.result(find, make)
+    program: Linked = lookup.result(find, make, is_eager=not arguments.lazy)
     words = [_program_name(arguments.sources[0]), *arguments.passed_on]
-    become(program.pieces, words, arguments.debug or is_watched(program))
+    become(program, words, arguments.debug or is_watched(program))
+
+
+def _start_lazily(
+    sources: list[Input], options: Options, arguments: Arguments
+) -> tuple[Linked | None, list[Input]]:
+    """Return a program that compiles on demand, or else the sources to compile in the usual way."""
+    from bitmill.pipeline.store import BodyStore
+    from bitmill.runtime.lazy.start import LazyStart, may_be_lazy
+    from bitmill.runtime.program import program_linker, require_host
+
+    def link(room: "Room") -> "Linker":
+        require_host(room.image)
+        return program_linker(room.image, arguments.libraries, room)
+
+    if not may_be_lazy(sources, options):
+        return None, sources
+    attempt = LazyStart(sources[0], BodyStore(arguments.sha256), options, arguments.sha256, arguments.jobs)
+    started = attempt.start(link)
+    return started, [attempt.source()] if started is None else []
 
 
 def _program_name(source: str) -> str:
@@ -60,8 +85,9 @@ def _program_name(source: str) -> str:
 
 _DEBUG = Parameter("-g", "debug", "", "keep the module's debug information, for gdb and other tools")
 _NO_CACHE = switch("no-cache", "neither look for the compiled program in the cache nor keep it there")
+_LAZY = switch("lazy", "start at once, and compile each function when it is first called")
 COMMAND = Command(
-    [SOURCES, _DEBUG, _NO_CACHE, *COMPILE_OPTIONS],
+    [SOURCES, _DEBUG, _LAZY, _NO_CACHE, *COMPILE_OPTIONS],
     execute,
     usage="%(prog)s SOURCE... [OPTIONS] [-- ARGS...]",
     epilog="The program is native code with all your rights: this is not a sandbox.",

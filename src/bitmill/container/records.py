@@ -178,6 +178,7 @@ class Container:
         self.tail_offset: i64 = NONE  # where the part of the input that holds the names starts
         self.offset: i64 = 0  # of the latest unit
         self.successor: Container | None = None
+        self.is_read_in_order = True  # or else what opening one body decodes of others is worth keeping
 
     def advance(self) -> i64:
         """Consume the next unit and say what it was."""

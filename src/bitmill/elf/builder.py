@@ -217,11 +217,32 @@ class ImageBuilder:
                 symbol.binding = elf.STB_GLOBAL  # never defined, so a reference to it fails to link
         return self.image
 
-    def _finish_with_assembly(self) -> None:
+    def add_late(self, functions: list[CompiledFunction]) -> list[Section]:
+        """After `finish`, take the code of functions that it saw as stubs. Return the new sections that this makes."""
+        first = len(self.image.sections)
+        self.image.close_sections()
+        self._cells.clear()
+        self.frames = FrameWriter(self.image)
+        for function in functions:
+            self.linkage.separate_body(self.module.globals[function.symbol])
+        self._unassembled = []
+        for function in functions:
+            self.add(function)
+        if self._unassembled:
+            self._add_assembled().define_aliases()
+        if len(functions) > 1:  # they take the addresses of each other's blocks
+            self.linkage.place_labels(self._block_offsets)
+        return self.image.sections[first:]
+
+    def _add_assembled(self) -> Assembled:
         batch = self._assemble(self.linkage, self._unassembled)
         for function in self._unassembled:
             self.add(function)
         batch.merge(self.frames.section)
+        return batch
+
+    def _finish_with_assembly(self) -> None:
+        batch = self._add_assembled()
         self._define_aliases()
         batch.define_aliases()
 

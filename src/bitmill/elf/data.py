@@ -211,6 +211,10 @@ class DataWriter:
             self._fields.append(_Field(section, part, owner))
             section.data.write(b"\0" * ((bits + 7) >> 3))
 
+    def expressions(self) -> list[Constant]:
+        """Return the parts of initialisers that `settle_fields` will evaluate."""
+        return [field.expression for field in self._fields]
+
     def settle_fields(self) -> None:
         """Evaluate the expressions in initialisers, once every symbol has its place."""
         self.evaluator.knows_places = True

@@ -118,6 +118,10 @@ class Image:
             section = self._later_members[kind, group] = self._add_section(kind, group)
         return section
 
+    def close_sections(self) -> None:
+        """Have whatever comes from now on go into new sections."""
+        self._ungrouped.clear()
+
     def _add_section(self, kind: SectionKind, group: i64) -> Section:
         section = Section(kind)
         section.id = len(self.sections)

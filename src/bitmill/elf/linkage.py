@@ -49,6 +49,7 @@ class Linkage:
         ]  # by global: what code refers to, which may be a local twin
         self.twins = vec[i64]()  # the globals that have one
         self.retained: set[int] = set()  # the globals that `llvm.used` names
+        self._bodies: Final[dict[int, int]] = {}  # by function whose symbol is a stub: that of its code
         self._labels: dict[int, dict[int, int]] = {}  # by function and block: symbols for block addresses
         self._block_offsets: dict[int, dict[int, int]] | None = None  # once every function has its place
         self._groups: Final = filled(NONE, module.comdat_count)
@@ -80,8 +81,14 @@ class Linkage:
         return id
 
     def symbol(self, value: Global) -> Symbol:
-        """Return a global's symbol."""
+        """Return the symbol of a global's contents."""
+        if self._bodies and value.index in self._bodies:
+            return self.image.symbols[self._bodies[value.index]]
         return self.image.symbols[self.symbols[value.index]]
+
+    def separate_body(self, function: Global) -> None:
+        """Let a function that has been defined as a stub be defined again. References still mean the stub."""
+        self._bodies[function.index] = self.image.add_place()
 
     def define(self, value: Global, section: i64, offset: i64, size: i64, type: i64) -> None:
         """Give a global its place."""
@@ -116,7 +123,7 @@ class Linkage:
     def _place_label(self, function: int, block: int) -> None:
         """A block that no `indirectbr` reaches has no code of its own, and any address will do for it."""
         if self._block_offsets is not None:
-            start = self.image.symbols[self.symbols[function]]
+            start = self.symbol(self.module.globals[function])
             offset = start.value + self._block_offsets.get(function, {}).get(block, 0)
             self.image.symbols[self._labels[function][block]].define(start.section, offset, 0, elf.STT_NOTYPE)
 

@@ -21,6 +21,9 @@ from bitmill.link.variables import COPIES
 
 LOADER_PATH: Final = SectionKind(b".interp", elf.SHT_PROGBITS, elf.SHF_ALLOC)
 FRAME_INDEX: Final = SectionKind(b".eh_frame_hdr", elf.SHT_PROGBITS, elf.SHF_ALLOC)
+# Of a link that comes before some functions: see `room.py`.
+LATE_CODE: Final = SectionKind(b".text.late", elf.SHT_PROGBITS, sections.TEXT.flags)
+MAILBOX: Final = SectionKind(b".mailbox", elf.SHT_NOBITS, sections.WRITABLE)
 
 # The order of sections.
 READ_ONLY: Final = 0
@@ -220,7 +223,11 @@ def _order(section: Section) -> tuple[int, int, bytes]:
     kind = section.kind
     if kind is FRAME_INDEX:  # first, at a known distance from the file header
         return (0, 0, b"")
-    if kind is COPIES:  # before the other zeros, since it grows after their end has been named
+    if kind is LATE_CODE:  # last, so that the frame index stays sorted as it grows
+        return (elf.SHT_NOBITS + 1, 0, b"")
+    if (
+        kind is COPIES or kind is MAILBOX
+    ):  # before the other zeros, since it grows after their end has been named
         return (kind.type, -1, b"")
     if kind.type == elf.SHT_NOTE:
         return (kind.type, section.alignment, kind.name)

@@ -40,6 +40,10 @@ class Libraries:
         if not self._add_requested(name):
             raise LinkError(f"cannot find the shared library {printable_path(name)} for {self.machine.name}")
 
+    def add_if_present(self, name: str) -> None:
+        """Make a library needed, if the system has it."""
+        self._add_named(name, False)
+
     def definition(self, symbol: bytes, required: bool) -> Export | None:
         """Return the first definition of a symbol. Only a required symbol makes another library needed."""
         for library in self.needed:

@@ -1,14 +1,16 @@
 """Write an image as a shared library or a position-independent executable."""
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
+from librt.strings import BytesWriter
+from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.elf import format as elf
 from bitmill.elf import frames
 from bitmill.elf.file import File
 from bitmill.elf.frames import FrameWriter
-from bitmill.elf.image import ABSOLUTE, COMMON, UNDEFINED, Image
+from bitmill.elf.image import ABSOLUTE, COMMON, UNDEFINED, Image, Symbol
 from bitmill.elf.sections import RELOCATION_FIELDS, Section
 from bitmill.errors import LinkError, printable
 from bitmill.link.boundaries import Boundaries
@@ -23,8 +25,12 @@ from bitmill.link.target import LinkTarget, checked
 from bitmill.link.variables import Copies, resolve_commons
 from bitmill.support.tables import NONE
 
+if TYPE_CHECKING:
+    from bitmill.link.room import Room
+
+FRAME_INDEX_HEADER_SIZE: Final = 12  # which ends with the number of rows
+FRAME_INDEX_ROW_SIZE: Final = 8
 _FRAME_INDEX_VERSION: Final = 1
-_FRAME_INDEX_HEADER_SIZE: Final = 12
 
 
 @final
@@ -33,6 +39,7 @@ class Linker:
 
     If `interposable`, the library uses another module's definition of what it exports, as ELF's rules say.
     Otherwise it is bound to its own. The libraries that are `opened` already come before those that are named.
+    An image that lacks some of its functions comes with the `room` for them.
     """
 
     def __init__(
@@ -44,6 +51,7 @@ class Linker:
         interposable: bool,
         opened: list[Library] | None = None,
         soname: bytes = b"",
+        room: "Room | None" = None,
     ) -> None:
         self.image = image
         self.is_executable = is_executable
@@ -76,24 +84,26 @@ class Linker:
             if symbol.section == UNDEFINED and symbol.binding == elf.STB_WEAK and symbol.visibility:
                 symbol.section = ABSOLUTE  # it is null, since no other module may supply it
         references = References(image, self.target, found, copies if is_executable else None, interposable)
+        if room is not None:
+            room.reserve(references)
         for section in image.sections:
             if is_loaded(section):
                 references.redirect(section)
-        self._end_frames(references.stubs)
+        self._end_frames(references.stubs, 0 if room is None else room.frame_rows)
         self.tables = DynamicTables(image, references, found, soname)
         self.missing = [symbol.name for symbol in self.tables.missing]
         refuse_missing(
             [symbol.name for symbol in self.tables.missing if symbol.visibility != elf.STV_DEFAULT]
         )
 
-    def _end_frames(self, stubs: Section) -> None:
+    def _end_frames(self, stubs: Section, spare_rows: i64) -> None:
         if stubs.size():
             self.frames.describe(stubs, 0, b"", NONE, None, 0)
         self._frame_entries = frames.function_entries(self.frames.section)
         elf.put32(self.frames.section.data, 0)
         index = self.image.section(FRAME_INDEX)
         index.align(frames.FIELD_SIZE)
-        index.skip(_FRAME_INDEX_HEADER_SIZE + 2 * frames.FIELD_SIZE * len(self._frame_entries))
+        index.skip(FRAME_INDEX_HEADER_SIZE + FRAME_INDEX_ROW_SIZE * (len(self._frame_entries) + spare_rows))
 
     def write(self) -> list[bytes]:
         """Return the pieces of the file."""
@@ -124,23 +134,27 @@ class Linker:
         return file.finish()
 
     def _apply_relocations(self, section: Section) -> None:
-        layout = self.layout
-        thread_pointer = layout.thread_start + self.target.thread_pointer(
-            layout.thread_size, layout.thread_alignment
-        )
         fields = section.relocations
         for index in range(i64(0), len(fields), RELOCATION_FIELDS):
             kind = fields[index + 1]
-            symbol = self.image.symbols[fields[index + 2]]
-            value = self.image.address(symbol) + fields[index + 3]
-            if symbol.type == elf.STT_TLS and kind in self.target.thread_offsets:
-                if not self.is_executable:
-                    raise LinkError(
-                        f"{printable(symbol.name)} is reached as only an executable's thread-local can be"
-                    )
-                value -= thread_pointer
             if kind != SETTLED:
+                value = self.value(self.image.symbols[fields[index + 2]], kind) + fields[index + 3]
                 self.target.apply(section, fields[index], kind, value)
+
+    def value(self, symbol: Symbol, kind: i64) -> i64:
+        """Return what a kind of relocation takes a symbol for, once the sections are placed."""
+        address, layout = self.image.address(symbol), self.layout
+        if symbol.type != elf.STT_TLS or kind not in self.target.thread_offsets:
+            return address
+        if not self.is_executable:
+            raise LinkError(
+                f"{printable(symbol.name)} is reached as only an executable's thread-local can be"
+            )
+        return (
+            address
+            - layout.thread_start
+            - self.target.thread_pointer(layout.thread_size, layout.thread_alignment)
+        )
 
     def _apply_static_relocations(self, section: Section, file: File) -> None:
         """Tools read such a section from the file, so it holds addresses as they are before loading."""
@@ -167,10 +181,18 @@ class Linker:
         index.data.append(frames.DW_EH_PE_DATAREL | frames.DW_EH_PE_SDATA4)
         elf.put32(index.data, checked(table.address - index.address - index.size(), 32))
         elf.put32(index.data, len(self._frame_entries))
-        rows = [(frames.function_start(table, entry), table.address + entry) for entry in self._frame_entries]
-        for start, entry in sorted(rows):
-            elf.put32(index.data, checked(start - index.address, 32))
-            elf.put32(index.data, entry - index.address)
+        index.data.write(index_rows(table, self._frame_entries, index.address))
+
+
+def index_rows(table: Section, entries: vec[i64], index: i64) -> bytes:
+    """Return the sorted rows for the FDEs of a relocated unwind table, in a frame index at some address."""
+    out = BytesWriter()
+    for start, entry in sorted(
+        [(frames.function_start(table, entry), table.address + entry) for entry in entries]
+    ):
+        elf.put32(out, checked(start - index, 32))
+        elf.put32(out, entry - index)
+    return out.getvalue()
 
 
 def _bind_default_versions(image: Image) -> None:

@@ -74,21 +74,32 @@ class References:
             kind = fields[index + 1]
             id = fields[index + 2]
             symbol = self.image.symbols[id]
-            is_fixed = self._is_fixed(symbol)
             if kind == self.image.machine.pointer:
                 self._store_address(section, offset, symbol, fields[index + 3], kind)
                 fields[index + 1] = SETTLED
             elif kind in self.target.indirect:
                 holds, direct = self.target.indirect[kind]
                 fields[index + 1] = direct
-                if not (is_fixed and not self._is_far(symbol) and self.target.relax(section, offset, kind)):
+                if not self.relax(section, offset, kind, symbol):
                     fields[index + 2] = self.table.symbol
-                    fields[index + 3] += self._entry(id, holds)
-            elif not is_fixed and self._needs_stub(symbol, kind):
+                    fields[index + 3] += self.entry(id, holds)
+            elif not self.is_fixed(symbol) and self.needs_stub(symbol, kind):
                 fields[index + 2] = self.stubs.symbol
-                fields[index + 3] += self._stub(id)
+                fields[index + 3] += self.stub(id)
             elif symbol.section < 0:
                 self._copy(symbol)
+
+    def relax(self, section: Section, offset: i64, kind: i64, symbol: Symbol) -> bool:
+        """Try to make a reference do without its entry in the table."""
+        return self.is_fixed(symbol) and not self._is_far(symbol) and self.target.relax(section, offset, kind)
+
+    def known_entry(self, id: i64, holds: i64) -> i64:
+        """Return the offset of a symbol's entry in the table, or NONE if it has none."""
+        return self._entries[id * entries.ENTRY_KINDS + holds] if id < len(self._stubs) else i64(NONE)
+
+    def known_stub(self, id: i64) -> i64:
+        """Return the offset of a symbol's stub, or NONE if it has none."""
+        return self._stubs[id] if id < len(self._stubs) else i64(NONE)
 
     def _is_bound_by_name(self, symbol: Symbol) -> bool:
         if symbol.section == UNDEFINED:
@@ -96,14 +107,15 @@ class References:
         is_open = symbol.binding != elf.STB_LOCAL and symbol.visibility == elf.STV_DEFAULT
         return self.interposable and is_open and symbol.type != elf.STT_GNU_IFUNC and symbol.section >= 0
 
-    def _is_fixed(self, symbol: Symbol) -> bool:
+    def is_fixed(self, symbol: Symbol) -> bool:
         """Whether the symbol is at a known distance from the code."""
         return symbol.section >= 0 and symbol.type != elf.STT_GNU_IFUNC and not self._is_bound_by_name(symbol)
 
     def _is_far(self, symbol: Symbol) -> bool:
         return self.image.sections[symbol.section].kind.flags & self.image.machine.large_section != 0
 
-    def _needs_stub(self, symbol: Symbol, kind: i64) -> bool:
+    def needs_stub(self, symbol: Symbol, kind: i64) -> bool:
+        """Whether a stub may stand for a symbol that is not fixed."""
         if kind in self.target.calls or symbol.type == elf.STT_GNU_IFUNC:
             return True
         if symbol.section != UNDEFINED:
@@ -133,8 +145,8 @@ class References:
             kind = self.target.resolved if symbol.type == elf.STT_GNU_IFUNC else self.target.relative
         self.tasks.append(LoaderTask(section, offset, kind, symbol, addend, by_name))
 
-    def _entry(self, id: i64, holds: i64) -> i64:
-        """Return the offset of a symbol's entry in the table."""
+    def entry(self, id: i64, holds: i64) -> i64:
+        """Return the offset of a symbol's entry in the table, which is made on first use."""
         key = id * entries.ENTRY_KINDS + holds
         if self._entries[key] == NONE:
             offset = self._entries[key] = self.table.size()
@@ -153,8 +165,9 @@ class References:
     def _store_thread_local(self, offset: i64, kind: i64, symbol: Symbol) -> None:
         self.tasks.append(LoaderTask(self.table, offset, kind, symbol, 0, self._is_bound_by_name(symbol)))
 
-    def _stub(self, id: i64) -> i64:
+    def stub(self, id: i64) -> i64:
+        """Return the offset of a symbol's stub, which is made on first use."""
         if self._stubs[id] == NONE:
             self._stubs[id] = self.target.start_stub(self.stubs, self.image.machine.trap)
-            self.target.write_jump(self.stubs, self.table.symbol, self._entry(id, entries.ADDRESS))
+            self.target.write_jump(self.stubs, self.table.symbol, self.entry(id, entries.ADDRESS))
         return self._stubs[id]

@@ -1,12 +1,15 @@
 """What linking needs from a machine."""
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from mypy_extensions import i64
 
 from bitmill.elf.image import Image
 from bitmill.elf.sections import Section
 from bitmill.errors import UnsupportedError, unsupported
+
+if TYPE_CHECKING:
+    from bitmill.link.first_calls import FirstCalls
 
 # What an entry of the global offset table holds.
 ADDRESS: Final = 0
@@ -62,6 +65,10 @@ class LinkTarget:
 
     def thread_pointer(self, size: i64, alignment: i64) -> i64:
         """Return where the thread pointer lies, from the start of an executable's thread-local block."""
+        raise NotImplementedError
+
+    def first_calls(self) -> "FirstCalls":
+        """Return the code by which a program asks for its functions."""
         raise NotImplementedError
 
     def start_stub(self, code: Section, trap: i64) -> i64:

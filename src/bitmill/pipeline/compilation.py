@@ -23,7 +23,7 @@ _BACKLOG_FOR_WORKER: Final = 1 << 16  # takes longer to compile than a worker ta
 
 @final
 class Compilation:
-    """The caller feeds the store. `work` then compiles whatever is next, and `demand` one function at once."""
+    """The caller feeds the store. `work` then compiles whatever is next."""
 
     def __init__(self, store: BodyStore, sink: CodeSink, options: Options, jobs: int = 1) -> None:
         if jobs < 0:
@@ -45,23 +45,6 @@ class Compilation:
             return True
         if self.store.damage is not None and not self.awaits_workers():
             raise self.store.damage
-        return False
-
-    def demand(self, name: bytes) -> bool:
-        """Give the sink a function now, unless it has had it. Return False if that needs more input.
-
-        It is compiled here even if a worker holds it too: any process makes the same code.
-        """
-        store = self.store
-        if self._start():
-            function = store.find(name)
-            if function == NONE:
-                raise KeyError(name)
-            if function < store.arrived:
-                self._compile(store.body(function))
-                return True
-        if store.damage is not None:
-            raise store.damage
         return False
 
     def work_ahead(self) -> bool:

@@ -15,7 +15,7 @@ from bitmill.targets.choice import choose_descriptor
 
 @mypyc_attr(allow_interpreted_subclasses=True)
 class CodeSink:
-    """Hears of each function once, in an order that depends on workers and demands. What it raises ends the work."""
+    """Hears of each function once, in an order that depends on workers. What it raises ends the work."""
 
     def start(self, module: Module) -> None:
         """Take the module, once its names are known and before any function. Workers are already busy."""

@@ -7,10 +7,8 @@ from mypy_extensions import i64
 from bitmill.codegen.binding import is_emitted
 from bitmill.container.records import NO_BODY, Body
 from bitmill.errors import Error
-from bitmill.ir.module import FUNCTION
 from bitmill.reader import parser as event
 from bitmill.reader.parser import ModuleParser
-from bitmill.support.tables import NONE
 
 if TYPE_CHECKING:
     from bitmill.stream.checksum import Checksum
@@ -33,7 +31,6 @@ class BodyStore:
         self.kept: dict[int, Body] | None = None  # if the caller sets it: every body, to be read again
         self.chunks: list[bytes] | None = None  # if the caller sets it: all that has been fed
         self._bodies: Final[list[Body]] = []  # by function, up to the latest that has arrived
-        self._functions: dict[bytes, int] | None = None  # by name, once somebody asks
         self._checksum = None if sha256 is None else _new_checksum(sha256)
 
     @property
@@ -71,14 +68,6 @@ class BodyStore:
         self.has_tail, self.chunks = True, None  # such a source can be read again
         self.parser.supply_tail(tail)
         self._parse()
-
-    def find(self, name: bytes) -> i64:
-        """Return the function of this name that the module defines, or NONE. The names must have arrived."""
-        assert self.parser.named
-        if self._functions is None:
-            emitted = [value for value in self.module.globals if value.kind == FUNCTION and is_emitted(value)]
-            self._functions = {function.name: function.index for function in emitted if function.name}
-        return self._functions.get(name, NONE)
 
     def body(self, function: i64) -> Body:
         """Return a function's body, or NO_BODY if the store does not hold it."""

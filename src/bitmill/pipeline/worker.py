@@ -24,7 +24,7 @@ _FAILED: Final = -1
 _WORD_BYTES: Final = 8
 _READ_BYTES: Final = 1 << 16  # Python allocates as much for each read
 _PIPE_BYTES: Final = 1 << 20
-_STANDARD_STREAMS: Final = (0, 1, 2)
+STANDARD_STREAMS: Final = (0, 1, 2)
 
 
 @final
@@ -68,6 +68,13 @@ class Worker:
     def is_ours(self) -> bool:
         """Whether this process started the worker. One that the host program has forked since did not."""
         return os.getpid() == self._parent
+
+    def use_idle_time(self) -> None:
+        """Have it run only on a core that nothing else wants."""
+        try:
+            os.sched_setscheduler(self._process, os.SCHED_IDLE, os.sched_param(0))
+        except OSError as error:
+            raise WorkerError(f"cannot lower a worker's priority: {error.strerror}") from error
 
     def send(self, batch: Batch) -> None:
         """Queue a request, for `flush` to write."""
@@ -171,6 +178,13 @@ class Worker:
 
 def _detach(lifeline: int, kept: list[int]) -> None:
     """Drop what belongs to the parent, and arrange to die with it even in the middle of a function."""
+    drop_inheritance(kept)
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)  # SIGIO comes when the other end closes
+
+
+def drop_inheritance(kept: list[int]) -> None:
+    """In a fork, drop the parent's garbage, its ways of ending, and its descriptors but the standard streams."""
     gc.freeze()  # its garbage has finalisers, and collecting would copy every page
     signal.set_wakeup_fd(-1)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGIO):
@@ -179,13 +193,11 @@ def _detach(lifeline: int, kept: list[int]) -> None:
     # Some builds of Python try every number in `os.closerange`, and there may be a billion.
     try:
         for descriptor in {int(name) for name in os.listdir("/proc/self/fd")}.difference(
-            kept, _STANDARD_STREAMS
+            kept, STANDARD_STREAMS
         ):
             os.closerange(descriptor, descriptor + 1)  # which allows for the listing's own, closed by now
     except FileNotFoundError:
         pass  # without /proc, the parent's files stay open until the worker ends
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)  # SIGIO comes when the other end closes
 
 
 def _serve(store: BodyStore, compiler: BodyCompiler, requests: int, replies: int) -> None:

@@ -71,6 +71,11 @@ class ModuleParser:
         assert self._container is not None
         self._container.supply_tail(tail)
 
+    def expect_any_order(self) -> None:
+        """Take note, from HEADER on, that bodies will not be decoded in the order in which they come."""
+        assert self._container is not None
+        self._container.is_read_in_order = False
+
     def step(self) -> i64:
         """Consume units up to the next event, and return it."""
         if self._container is None:

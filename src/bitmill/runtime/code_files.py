@@ -30,7 +30,7 @@ class _Watchers:
 
     def exist(self) -> bool:
         if monotonic() >= self._expiry:
-            self._answer, self._expiry = _is_process_watched(), monotonic() + _ANSWER_SECONDS
+            self._answer, self._expiry = _has_watcher(), monotonic() + _ANSWER_SECONDS
         return self._answer
 
 
@@ -39,10 +39,15 @@ _WATCHERS: Final = _Watchers()
 
 def is_watched(code: Linked) -> bool:
     """Whether a tool will want the names in this code."""
-    return code.is_sanitised or _WATCHERS.exist()
+    return code.file is None and (code.is_sanitised or is_process_watched())
 
 
-def _is_process_watched() -> bool:
+def is_process_watched() -> bool:
+    """Whether a tool will want the names in any code."""
+    return _WATCHERS.exist()
+
+
+def _has_watcher() -> bool:
     """`perf record` tells its child by a variable."""
     if os.environ.get("BITMILL_KEEP_CODE") or "PERF_BUILDID_DIR" in os.environ:
         return True

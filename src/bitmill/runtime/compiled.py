@@ -17,14 +17,17 @@ if TYPE_CHECKING:
 
     from bitmill.elf.image import Image
     from bitmill.link.exports import Library
+    from bitmill.link.room import Room
     from bitmill.runtime.linked import Linked
 
 
-def link_library(image: Image, bound: Mapping[bytes, int], libraries: list[Library]) -> Linked:
-    """Link an image for this process, with some of its imports at fixed addresses."""
+def library_linker(
+    image: Image, bound: Mapping[bytes, int], libraries: list[Library], room: Room | None = None
+) -> Linker:
+    """Start to link an image for this process, with some of its imports at fixed addresses."""
     for name, address in bound.items():
         bind_address(image, name, address)
-    return written(Linker(image, link_target_of(image), [], False, False, libraries))
+    return Linker(image, link_target_of(image), [], False, False, libraries, room=room)
 
 
 def compile_generated(text: str, address_of: Callable[[bytes], int]) -> Linked:
@@ -32,7 +35,9 @@ def compile_generated(text: str, address_of: Callable[[bytes], int]) -> Linked:
     lines = [f"{line} nonlazybind" if line.startswith("declare") else line for line in text.splitlines()]
     with compiling("\n".join(lines).encode(), Options(SHARED_LIBRARY), 1, None) as (_, image):
         require_host(image)
-        return link_library(image, {name: at for name in imports_of(image) if (at := address_of(name))}, [])
+        return written(
+            library_linker(image, {name: at for name in imports_of(image) if (at := address_of(name))}, [])
+        )
 
 
 def keeping_store(sha256: str | None = None) -> BodyStore:

@@ -15,7 +15,7 @@ from bitmill.runtime.calls.generated import hasten_attributes
 from bitmill.runtime.dynamic_loader import require_room
 from bitmill.runtime.imports import Imports
 from bitmill.runtime.interface import Interface
-from bitmill.runtime.loader import Unit
+from bitmill.runtime.loader import Unit, require_imports
 from bitmill.runtime.outline import IS_CONSTANT, IS_FUNCTION, Outline, outline_of
 from bitmill.stream.opening import chosen_sources
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
     from typing import Any, Self
 
+    from bitmill.link.linker import Linker
+    from bitmill.link.room import Room
     from bitmill.pipeline.driver import Sources
     from bitmill.pipeline.store import BodyStore
     from bitmill.runtime.cache.scope import Scope
@@ -135,7 +137,8 @@ def load(
     signatures: Mapping[str, Any] | None = None,
     debug: bool = False,
     cache: bool = True,
-    jobs: int = 1,
+    lazy: bool = False,
+    jobs: int | None = None,
     sha256: str | None = None,
     shrink_wrap: str = "separate",
     verify: bool = False,
@@ -149,6 +152,8 @@ def load(
     signatures: ctypes types by name, such as a `CFUNCTYPE`, for what the IR does not say.
     debug: write the module's debug information, for gdb and other tools.
     cache: look for the compiled module in the user's cache, and keep it there.
+    lazy: compile each function when it is first called. One that cannot be compiled then ends the process.
+    jobs: as for `compile`. The default is 1, or with `lazy`, 0.
 
     This runs native code with all the process's rights. Plain HTTP beyond loopback needs `sha256`.
     """
@@ -159,7 +164,9 @@ def load(
     require_room()
     loading = _Loading(lookup, symbols or {}, libraries, signatures or {})
     try:
-        linked = lookup.result(loading.find, lambda sources: loading.make(sources, jobs))
+        make = loading.make_lazily if lazy else loading.make
+        processes = jobs if jobs is not None else 0 if lazy else 1
+        linked = lookup.result(loading.find, lambda sources: make(sources, processes), is_eager=not lazy)
         loading.unit.load(linked, loading.imports.elsewhere, debug)
         return Library(loading.interface, loading.unit)
     except BaseException:
@@ -212,7 +219,8 @@ class _Loading:
     def make(self, sources: list[Input], jobs: int) -> Linked:
         """Compile and link it."""
         from bitmill.pipeline.driver import compiling
-        from bitmill.runtime.compiled import keeping_store, link_library, read_again
+        from bitmill.runtime.compiled import keeping_store, library_linker, read_again
+        from bitmill.runtime.linked import written
         from bitmill.runtime.program import require_host
 
         lookup = self._lookup
@@ -225,11 +233,32 @@ class _Loading:
             modules = [each.module for each in stores]
             outline = outline_of(modules, image)
             self._resolve(Interface(outline, lambda: stores, self._signatures, self.unit))
-            linked = link_library(image, self.imports.bound, self.imports.needed)
+            linked = written(library_linker(image, self.imports.bound, self.imports.needed))
         if lookup.scope is not None and not image.warnings:  # a warning must come each time
             lookup.scope.put("outline", [], (outline.notes(modules), parts))
             lookup.scope.put_linked(self.imports.facts(), linked)
         return linked
+
+    def make_lazily(self, sources: list[Input], jobs: int) -> Linked:
+        """Link it with stubs for its functions, if it allows that."""
+        from bitmill.runtime.compiled import keeping_store, library_linker
+        from bitmill.runtime.lazy.start import LazyStart, may_be_lazy
+        from bitmill.runtime.program import require_host
+
+        def link(room: Room) -> Linker:
+            require_host(room.image)
+            outline = outline_of([store.module], room.image)
+            self._resolve(Interface(outline, lambda: [store], self._signatures, self.unit))
+            linker = library_linker(room.image, self.imports.bound, self.imports.needed, room)
+            require_imports(linker.missing, self.imports.elsewhere)
+            return linker
+
+        lookup = self._lookup
+        if not may_be_lazy(sources, lookup.options):
+            return self.make(sources, jobs)
+        store = keeping_store(lookup.sha256)
+        attempt = LazyStart(sources[0], store, lookup.options, lookup.sha256, jobs)
+        return attempt.start(link) or self.make([attempt.source()], jobs)
 
     def _resolve(self, interface: Interface) -> None:
         self.interface = interface

@@ -9,7 +9,7 @@ from bitmill.stream.sink import Piece
 if TYPE_CHECKING:
     from bitmill.link.linker import Linker
 
-_SANITISER_CALLS: Final = (b"__asan_", b"__hwasan_", b"__msan_", b"__tsan_", b"__ubsan_")
+SANITISER_CALLS: Final = (b"__asan_", b"__hwasan_", b"__msan_", b"__tsan_", b"__ubsan_")
 _WORD_BYTES: Final = 8
 _WORD_MASK: Final = (1 << 64) - 1
 
@@ -35,6 +35,9 @@ class Linked:
             absolutes  # the words that hold a fixed address: each one's offset, symbol and addend
         )
         self.consulted = consulted  # the identity of each path at which a library was looked for
+        # If it is compiled on demand, descriptors: of the file that its server fills, and of their mailbox.
+        self.file: int | None = None
+        self.mailbox: int | None = None
 
     def notes(self) -> tuple[object, ...]:
         """Return the arguments that follow `pieces`."""
@@ -59,7 +62,7 @@ def written(linker: "Linker") -> Linked:
         (int(word.section.file_offset + word.offset), word.symbol.name, int(word.addend))
         for word in linker.tables.references.absolutes
     ]
-    is_sanitised = any(name.startswith(_SANITISER_CALLS) for name in linker.image.names)
+    is_sanitised = any(name.startswith(SANITISER_CALLS) for name in linker.image.names)
     size, consulted = linker.layout.read_only_size(), linker.tables.libraries.consulted
     return Linked(pieces, is_sanitised, size, linker.missing, absolutes, consulted)
 

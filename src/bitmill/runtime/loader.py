@@ -30,6 +30,14 @@ class ClosedError(ValueError, AttributeError):
     """A library is used after it was closed. `hasattr` takes that for a no."""
 
 
+def require_imports(names: list[bytes], elsewhere: Collection[bytes]) -> None:
+    """Raise unless this process or another unit has each of the imports that no library defines."""
+    if missing := [name for name in names if name not in elsewhere and not find(PROCESS, name)]:
+        from bitmill.link.linker import refuse_missing
+
+        refuse_missing(missing)
+
+
 class Unit:
     """Loaded code. Once closed, it stays until no call is in it and no other unit uses it."""
 
@@ -64,23 +72,22 @@ class Unit:
 
     def load(self, linked: Linked, elsewhere: Collection[bytes], debug: bool) -> None:
         """Load a library and run its constructors. The names `elsewhere` are those of the units that it needs."""
-        if missing := [name for name in linked.missing if name not in elsewhere and not find(PROCESS, name)]:
-            from bitmill.link.linker import refuse_missing
-
-            refuse_missing(missing)
+        require_imports(linked.missing, elsewhere)
         _loaded.add(self)
         pieces, is_wanted = linked.pieces, debug or is_watched(linked)
         if is_wanted and (path := lasting_file(pieces, ".so")):
             self.name = os.fsencode(path)
             self._run(self._open)
             return
-        descriptor = memory_file(pieces)
+        descriptor = memory_file(pieces) if linked.file is None else linked.file
         try:
             self.name = dynamic_loader.descriptor_path(descriptor, is_wanted)
             self._run(self._open)
             dynamic_loader.rename_after_mapping(self._handle, linked.read_only_size)
         finally:
             os.close(descriptor)
+            if linked.mailbox is not None:
+                os.close(linked.mailbox)
 
     def address(self, name: bytes) -> int:
         """Return the address of an export."""

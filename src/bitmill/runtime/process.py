@@ -1,12 +1,11 @@
 """Replace this process with a program."""
 
 import os
-from collections.abc import Sequence
 from typing import NoReturn
 
 from bitmill.runtime.code_files import lasting_file, memory_file
+from bitmill.runtime.linked import Linked
 from bitmill.signals import signal
-from bitmill.stream.sink import Piece
 
 # What Python ignores, and the variable that src/launcher.c sets if it was ignored already.
 _IGNORED_BY_PYTHON = {
@@ -15,9 +14,11 @@ _IGNORED_BY_PYTHON = {
 }
 
 
-def become(program: Sequence[Piece], arguments: list[str], is_watched: bool) -> NoReturn:
+def become(program: Linked, arguments: list[str], is_watched: bool) -> NoReturn:
     """Replace this process with a program, undoing what Python did to its signals and environment."""
-    file: str | int = (lasting_file(program, "") if is_watched else "") or memory_file(program)
+    file: str | int | None = program.file
+    if file is None:
+        file = (lasting_file(program.pieces, "") if is_watched else "") or memory_file(program.pieces)
     with open("/proc/self/environ", "rb") as original:
         entries = [entry.partition(b"=") for entry in original.read().split(b"\0")]
     environment = {name: value for name, _, value in entries if name}

@@ -35,6 +35,7 @@ from bitmill.support.tables import NONE
 _AGAIN: Final = -1
 _BITCODE_BYTES_PER_SYMBOL: Final = 2
 _NUMBER_BYTES: Final = 4
+_MOST_KEPT_CHUNKS: Final = 64  # of some 2 MB each
 _DEBUG_FLAG: Final = b"Debug Info Version"
 
 
@@ -60,7 +61,8 @@ class PackedContainer(Container):
         self._first_chunk = b""
         self._primed: Tables | None = None  # what the first chunk taught the model
         self._open = b""  # the chunk that `_decoded` holds
-        self._decoded: Final = DecodedChunk()
+        self._decoded = DecodedChunk()
+        self._kept: Final[dict[bytes, DecodedChunk]] = {}  # by the start of their data, the latest last
 
     def advance(self) -> i64:
         while True:
@@ -78,13 +80,19 @@ class PackedContainer(Container):
                 return result
 
     def open_body(self, body: Body) -> Records:
-        if body.data != self._open:
+        if body.data != self._open and not self._recall(body.data):
             if self._primed is None and body.data != self._first_chunk:
                 self._decode_chunk(self._first_chunk)
             self._decode_chunk(body.data)
         self._open = body.data
         self._decoded.seek(body.position)
         return self._decoded
+
+    def _recall(self, data: bytes) -> bool:
+        kept = self._kept.pop(data[:_NUMBER_BYTES], None)
+        if kept is not None:
+            self._decoded = self._kept[data[:_NUMBER_BYTES]] = kept
+        return kept is not None
 
     def _decode_chunk(self, data: bytes) -> None:
         """Decode all the bodies in one go, while the model's tables are in the cache."""
@@ -93,7 +101,12 @@ class PackedContainer(Container):
         learnt = self._header.coder.tables if first == 0 or self._primed is None else self._primed
         stream = open_chunk(section, learnt.copy(), self._header, self._model, first)
         self._open = b""
+        if self._kept:
+            is_full = len(self._kept) == _MOST_KEPT_CHUNKS
+            self._decoded = self._kept.pop(next(iter(self._kept))) if is_full else DecodedChunk()
         self._decoded.fill(stream, section.parameter)
+        if not self.is_read_in_order:
+            self._kept[data[:_NUMBER_BYTES]] = self._decoded
         if first == 0:
             self._primed = stream.coder.tables
 

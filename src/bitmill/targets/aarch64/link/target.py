@@ -1,6 +1,6 @@
 """Linking for AArch64."""
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from mypy_extensions import i64
 
@@ -21,6 +21,9 @@ from bitmill.targets.aarch64.link.code import (
     refer,
 )
 from bitmill.targets.aarch64.link.cpu import AArch64Detector
+
+if TYPE_CHECKING:
+    from bitmill.link.first_calls import FirstCalls
 
 _THREAD_CONTROL_BLOCK_SIZE: Final = 16
 
@@ -77,6 +80,11 @@ class AArch64LinkTarget(LinkTarget):
 
     def thread_pointer(self, size: i64, alignment: i64) -> i64:
         return -elf.aligned(_THREAD_CONTROL_BLOCK_SIZE, alignment)
+
+    def first_calls(self) -> "FirstCalls":
+        from bitmill.targets.aarch64.link.first_calls import AArch64FirstCalls
+
+        return AArch64FirstCalls()
 
     def write_jump(self, code: Section, table: i64, offset: i64) -> None:
         refer(code, ADRP | 16, kinds.R_AARCH64_ADR_PREL_PG_HI21, table, offset)

@@ -1,6 +1,6 @@
 """Linking for x86-64."""
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from mypy_extensions import i64
 
@@ -11,6 +11,9 @@ from bitmill.link.target import LinkTarget, checked, unknown_kind
 from bitmill.targets.x86_64 import relocations as kinds
 from bitmill.targets.x86_64.link.code import refer
 from bitmill.targets.x86_64.link.cpu import X86_64Detector
+
+if TYPE_CHECKING:
+    from bitmill.link.first_calls import FirstCalls
 
 _MOV: Final = 0x8B
 _LEA: Final = 0x8D
@@ -62,6 +65,11 @@ class X86LinkTarget(LinkTarget):
 
     def thread_pointer(self, size: i64, alignment: i64) -> i64:
         return elf.aligned(size, alignment)
+
+    def first_calls(self) -> "FirstCalls":
+        from bitmill.targets.x86_64.link.first_calls import X86FirstCalls
+
+        return X86FirstCalls()
 
     def write_jump(self, code: Section, table: i64, offset: i64) -> None:
         refer(code, b"\xff\x25", kinds.R_X86_64_PC32, table, offset)  # jmp [rip + entry]
