@@ -79,7 +79,8 @@ def analyse(paths: list[Path], cache: Path) -> dict[str, Module]:
     for name, module in modules.items():
         for statement in statements[name]:
             origins = [statement.id, *(f"{statement.id}.{original}" for original, _ in statement.names)]
-            module.requires += [origin for origin in origins if origin in modules]
+            if not _takes_only_literals(statement, checked.files[statement.id]):
+                module.requires += [origin for origin in origins if origin in modules]
             aliases = {alias or original: original for original, alias in statement.names}
             if used := tuple(alias for alias in aliases if alias in looked_up[name]):
                 originals = tuple(aliases[alias] for alias in used)
@@ -95,6 +96,12 @@ def _take_imports(tree: MypyFile) -> list[ImportFrom]:
     for statement in statements:
         statement.is_mypy_only = True
     return statements
+
+
+def _takes_only_literals(statement: ImportFrom, origin: MypyFile) -> bool:
+    """Whether all that a statement imports is folded into the code, so that its module need not be initialised."""
+    nodes = [origin.names[name].node if name in origin.names else None for name, _ in statement.names]
+    return all(isinstance(node, Var) and isinstance(node.final_value, int | str) for node in nodes)
 
 
 def _fold_constants(trees: list[MypyFile]) -> None:

@@ -23,8 +23,6 @@ INTERPRETED = (
     "cli/usage.py",
     "container/diagnosis.py",
     "pipeline/convert.py",
-    "ld/main.py",
-    "ld/objects.py",
     "pipeline/driver.py",
     "pipeline/feeding.py",
     "pipeline/joining.py",

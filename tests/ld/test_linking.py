@@ -10,7 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bitmill
+from bitmill.container.archive import MAGIC, write_archive
 from bitmill.ld.command_line import CommandLine, expand_response_files, response_text
+from bitmill.support.files import file_identity
 from tests.support import reference
 from tests.support.targets import HOST
 from tests.support.tools import call
@@ -40,7 +42,8 @@ def status(*words):
 
 
 def entries():
-    return {path: path.stat().st_ino for path in Path("cache").glob("code-*/*")}
+    paths = Path("cache").glob("code-*/*")
+    return {path: path.stat().st_ino for path in paths if path.read_bytes().startswith(b"\x7fELF")}
 
 
 @pytest.fixture
@@ -137,6 +140,44 @@ def test_a_rebuild_compiles_only_what_changed_or_was_damaged(objects):
     assert status(*objects) == 8 and status(*objects[:2], write("two.o", TWO)) == 3
 
 
+def test_an_archive_is_read_again_only_if_it_has_been_written(objects):
+    """The second version has the size and the time of the first, and the same place on the disk."""
+    versions = []
+    for source in (TWO, TWO.replace("2", "3")):
+        call("llvm-ar", "rcD", "libx.a", "one.o", write("two.o", source))
+        versions.append(Path("libx.a").read_bytes())
+    size = max(map(len, versions))
+    versions = [data + write_archive([(b"pad", bytes(size - len(data)))])[len(MAGIC) :] for data in versions]
+    for expected, data in enumerate(versions, 3):
+        Path("libx.a").write_bytes(data)
+        os.utime("libx.a", ns=(1, 1))
+        while len(file_identity("libx.a")) == 1:
+            time.sleep(0.01)
+        assert status("main.o", "libx.a") == expected
+    findings = set(Path("cache").glob("code-*/*")) - entries().keys()
+    assert sum(b"two.o" in path.read_bytes() for path in findings) == 2
+    for path in entries():
+        path.unlink()
+    assert status("main.o", "libx.a") == 4
+    for path in findings:
+        path.write_bytes(path.read_bytes().replace(b"two.o", b"owt.o")[3:])
+    assert status("main.o", "libx.a") == 4
+
+
+def test_a_member_that_defines_nothing_comes_with_a_whole_archive(objects):
+    source = "#include <stdlib.h>\n__attribute__((constructor)) static void early(void) { exit(9); }"
+    call("llvm-ar", "rc", "libx.a", "one.o", "two.o", write("early.o", source, native=True))
+    assert status("main.o", "libx.a") == 3
+    assert status("main.o", "-Wl,--whole-archive", "libx.a", "-Wl,--no-whole-archive") == 9
+
+
+def test_gcc_may_start_it_in_front_of_its_own_linker(objects):
+    Path("two.c").write_text(TWO)
+    call("gcc", "-flto", "-c", "two.c")
+    call("gcc", "-wrapper", "ld.bitmill,--linker", "-Wl,-plugin-opt=O2", *objects, "-o", "program")
+    assert subprocess.run("./program", check=False).returncode == 3
+
+
 def test_the_cache_is_private_and_one_that_is_not_goes_unused(objects):
     status(*objects)
     assert Path("cache").stat().st_mode & 0o077 == 0
@@ -157,7 +198,7 @@ def test_the_cache_keeps_to_its_size_and_clears_what_a_kill_left(monkeypatch):
             bitmill.pack(text=f'@v{number} = global [40000 x i8] c"{"x" * 40000}"')
         )
     call("ld.bitmill", "-r", *[f"{number}.o" for number in range(60)], "-o", "all")
-    assert 0 < sum(path.stat().st_size for path in entries()) <= 1 << 20
+    assert 0 < sum(path.stat().st_size for path in Path("cache").glob("code-*/*")) <= 1 << 20
     assert os.path.getsize("all") > 60 * 40000 and not os.listdir("cache/links")
 
 

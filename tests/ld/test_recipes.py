@@ -64,12 +64,12 @@ PROJECTS = {  # files, what prepares them, and what then prints the answer
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_a_recipe_builds_its_project(name, monkeypatch):
+def test_a_recipe_builds_its_project(name, commands, monkeypatch):
     files, prepare, run = PROJECTS[name]
     for path, text in files.items():
         Path(path).parent.mkdir(exist_ok=True)
         Path(path).write_text(text)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", f"{commands}:{Path(sys.executable).parent}:{os.environ['PATH']}")
     subprocess.run(["sh", "-ec", f"{prepare}\n{RECIPES[name]}"], check=True)
     assert subprocess.check_output(run, shell=True) == b"42\n"
     objects = [path.read_bytes() for path in Path("cache").glob("code-*/*")]

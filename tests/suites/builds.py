@@ -30,6 +30,10 @@ def judge(
                 step()
         except ToolError as error:
             return Verdict.EXCLUDED if llvm_only else Verdict.FAILED, str(error)
-        if not llvm_only and len(list(Path(scratch).glob("cache/code-*/*"))) < 4:
+        if not llvm_only and len(_objects_in(Path(scratch))) < 4:
             return Verdict.FAILED, "next to nothing went through ld.bitmill"
     return Verdict.PASSED, ""
+
+
+def _objects_in(scratch: Path) -> list[Path]:
+    return [path for path in scratch.glob("cache/code-*/*") if path.read_bytes().startswith(b"\x7fELF")]

@@ -23,6 +23,7 @@ CPYTHON_TESTS = (
     "float gc generators grammar hashlib itertools json list long marshal math pickle re set sort struct threading "
     "types unicode unicodedata weakref xml_etree_c zlib"
 )
+RUSTFLAGS = "-Clinker-plugin-lto -Clink-arg=-wrapper -Clink-arg=ld.bitmill,--linker"
 CARGO_MANIFEST = """
 [package]
 name = "digests"
@@ -122,8 +123,7 @@ class Workspace:
         if with_bitmill:
             self._environment |= {"LDFLAGS": "--ld-path=ld.bitmill", "BITMILL_CACHE": str(folder / "cache")}
         if with_bitmill and (self.folder / "Cargo.toml").exists():
-            rust = f"-Clinker-plugin-lto -Clinker={llvm('clang')} -Clink-arg=--ld-path=ld.bitmill"
-            self._environment |= {"RUSTFLAGS": rust, "BITMILL_LD": llvm("ld.lld")}
+            self._environment["RUSTFLAGS"] = RUSTFLAGS
 
     def configure(self) -> float:
         return self._run(self.project.configure)

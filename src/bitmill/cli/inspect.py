@@ -4,7 +4,7 @@ import json
 
 from bitmill.cli.arguments import SOURCES, Arguments, Command, switch
 from bitmill.container.bitcode.modules import split_modules
-from bitmill.container.bitcode.top_level import MAGIC
+from bitmill.container.magic import MAGIC
 from bitmill.errors import Error, printable_path
 from bitmill.pipeline.convert import read_whole
 from bitmill.pipeline.parts import Inputs, Part, is_collection

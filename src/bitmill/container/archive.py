@@ -15,6 +15,7 @@ _SIZE_START: Final = 48
 _SIZE_END: Final = 58
 _HEADER_END: Final = b"`\n"
 _INDEX: Final = b"/"
+_INDEX_WORD: Final = 4  # bytes, big-endian
 _WIDE_INDEX: Final = b"/SYM64/"
 _LONG_NAMES: Final = b"//"
 _BSD_NAME: Final = b"#1/"
@@ -85,15 +86,17 @@ def write_archive(members: list[tuple[bytes, bytes]]) -> bytes:
     return b"".join([MAGIC, table, *pieces])
 
 
-def write_thin_archive(members: list[tuple[bytes, int, list[bytes]]]) -> bytes:
-    """Return an archive that refers to files, given each one's path, size and the symbols that it defines."""
+def write_thin_archive(members: list[tuple[bytes, int, bytes]]) -> bytes:
+    """Return an archive that refers to files, given each one's path, its size, and its symbols, each ended by a zero."""
     table, fields = _name_table([path for path, _, _ in members])
-    symbols = [(name, place) for place, member in enumerate(members) for name in member[2]]
-    names = b"".join([name + b"\0" for name, _ in symbols])
-    size = 4 * (1 + len(symbols)) + len(names)
+    names = b"".join([member[2] for member in members])
+    counts = [member[2].count(0) for member in members]
+    size = _INDEX_WORD * (1 + sum(counts)) + len(names)
     first = len(THIN_MAGIC) + HEADER_BYTES + size + size % 2 + len(table)
-    words = [len(symbols), *[first + HEADER_BYTES * place for _, place in symbols]]
-    index = b"".join([word.to_bytes(4, "big") for word in words]) + names + bytes(size % 2)
+    places = [
+        (first + HEADER_BYTES * place).to_bytes(_INDEX_WORD) * count for place, count in enumerate(counts)
+    ]
+    index = b"".join([sum(counts).to_bytes(_INDEX_WORD), *places, names, bytes(size % 2)])
     headers = [_header(field, member[1]) for field, member in zip(fields, members, strict=True)]
     return b"".join([THIN_MAGIC, _stored(_INDEX, index), table, *headers])
 

@@ -3,7 +3,7 @@
 from typing import Final
 
 from bitmill.container.bitcode.container import BitcodeContainer
-from bitmill.container.bitcode.top_level import MAGIC, WRAPPER_MAGIC
+from bitmill.container.magic import MAGIC, PACKED_MAGIC, WRAPPER_MAGIC
 from bitmill.container.records import Container
 from bitmill.stream.buffer import Buffer
 from bitmill.stream.source import is_text
@@ -20,10 +20,9 @@ def open_container(buffer: Buffer, debug: bool = False) -> Container | None:
         from bitmill.container.text.container import TextContainer
 
         return TextContainer(buffer)
-    from bitmill.container.packed.container import PackedContainer
-    from bitmill.container.packed.framing import PACKED_MAGIC
-
     if start.startswith(PACKED_MAGIC):
+        from bitmill.container.packed.container import PackedContainer
+
         return PackedContainer(buffer, debug)
     if len(start) < RECOGNISABLE_BYTES and not buffer.closed:
         return None

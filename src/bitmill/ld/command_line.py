@@ -32,15 +32,16 @@ class CommandLine:
         self.inputs: Final[dict[int, str]] = {}  # the file that each such word stands for
         self.collects_sections = False
         self.dependency_file = ""
+        self.has_whole_archives = False
         self.cpu = ""
+        self.linker = given[1] if len(given) > 1 and given[0] == "--linker" else ""
         self._folders: Final[list[str]] = []
-        self._libraries: Final[
-            list[tuple[int, str, bool]]
-        ] = []  # the place, the name, and whether it is static
+        self._libraries: Final[list[tuple[int, str, bool]]] = []  # a place, a name, and if it is static
         self._static: Final = [False]  # a stack
         self._root = ""
+        self._has_other_plugin = False
         self._is_raw = False  # files are data, whatever they hold
-        pending = expand_response_files(given)[::-1]
+        pending = expand_response_files(given[2:] if self.linker else given)[::-1]
         with_values = set(_TAKE_VALUES.split())
         while pending:
             word = pending.pop()
@@ -81,17 +82,20 @@ class CommandLine:
             self._root = value
         elif name in ("gc-sections", "no-gc-sections"):
             self.collects_sections = name == "gc-sections"
+        elif name == "whole-archive":
+            self.has_whole_archives = True
         elif name in ("b", "format"):
             self._is_raw = value == "binary"
         elif name == "dependency-file":
             self.dependency_file = value
 
     def _is_for_llvm(self, name: str, value: str) -> bool:
-        """GCC's plugin stays, with its options, for objects that only it can read."""
+        """GCC's plugin stays for objects that only it can read. So do its options, which are paths or have a dash."""
         if name == "plugin":
-            return "LLVMgold" in value
+            self._has_other_plugin = "LLVMgold" not in value
+            return not self._has_other_plugin
         if name == "plugin-opt":
-            return not any(word in ("-plugin", "--plugin") or "-plugin=" in word for word in self.words)
+            return not (self._has_other_plugin and value.startswith(("-", "/", ".")))
         return name == "mllvm" or name.startswith(_LINK_TIME_OPTIMISATION)
 
     def _find_archive(self, name: str, is_static: bool) -> str:

@@ -1,32 +1,27 @@
 """Compile the bitcode that a linker's command line names, and run the system's linker on the result."""
 
-from __future__ import annotations
-
-import fcntl
 import gc
 import os
 import sys
-import time
+from typing import Final, NoReturn
 
 from bitmill.codegen.binding import OBJECT
 from bitmill.elf.sections import DATA_SECTIONS, FUNCTION_SECTIONS
 from bitmill.errors import Error, LinkError, printable_path
 from bitmill.ld.command_line import CommandLine, response_text
-from bitmill.ld.objects import StandIns, survey
+from bitmill.ld.scratch import Scratch
+from bitmill.ld.stand_ins import StandIns
+from bitmill.ld.survey import Surveyor
 from bitmill.pipeline.options import Options
 from bitmill.runtime.cache.entries import open_cache
+from bitmill.runtime.cache.keys import Keys
 from bitmill.signals import signal
+from bitmill.stream.sink import write_output
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import NoReturn
-
-    from bitmill.ld.objects import Piece
-
-_INSIDE = "_BITMILL_LINKING"
-_LONGEST_COMMAND = 100_000  # characters: beyond this the words go in a file
-_GRACE_SECONDS = 60  # in which a new folder may not be locked yet
-_SIGNALLED = 128
+_INSIDE: Final = "_BITMILL_LINKING"
+_LONGEST_COMMAND: Final = 100_000  # characters: beyond this the words go in a file
+_SIGNALLED: Final = 128
+_HEAP_BYTES: Final = 31 << 20
 
 
 def main() -> NoReturn:
@@ -34,6 +29,9 @@ def main() -> NoReturn:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(500_000)
+    bytes(
+        _HEAP_BYTES
+    )  # once glibc has freed so large a block, it keeps its pages from one module to the next
     try:
         status = _link(CommandLine(sys.argv[1:]))
     except (Error, OSError, MemoryError) as error:
@@ -46,36 +44,42 @@ def main() -> NoReturn:
 def _link(line: CommandLine) -> int:
     if os.environ.get(_INSIDE):
         raise LinkError("the system's linker is ld.bitmill again: name the real one in BITMILL_LD")
-    found = {path: survey(path) for path in dict.fromkeys(line.inputs.values())}
-    if not any(found.values()) and sum(map(len, line.words)) < _LONGEST_COMMAND:
-        return _run_linker(line.words)
-    cache = open_cache()
-    with _Scratch(os.path.join(cache.folder, "links") if cache else "") as folder:
-        sections = FUNCTION_SECTIONS | DATA_SECTIONS if line.collects_sections else 0
-        stand_ins = StandIns(folder, cache, Options(OBJECT, debug=True, cpu=line.cpu, sections=sections))
-        words = _replaced(line, found, stand_ins)
-        if sum(map(len, words)) >= _LONGEST_COMMAND:
-            with open(os.path.join(folder, "words"), "wb") as file:
-                file.write(response_text(words))
-            words = [f"@{file.name}"]
-        status = _run_linker(words)
+    sections = FUNCTION_SECTIONS | DATA_SECTIONS if line.collects_sections else 0
+    options = Options(OBJECT, debug=True, cpu=line.cpu, sections=sections)
+    cache, keys = open_cache(), Keys(options)
+    surveyor = Surveyor(cache, keys, line.has_whole_archives)
+    files = [file for path in dict.fromkeys(line.inputs.values()) if (file := surveyor.survey(path))]
+    if not files and _fits(line.words):
+        return _run_linker(line.linker, line.words)
+    with Scratch(os.path.join(cache.folder, "links") if cache else "") as scratch:
+        stand_ins = StandIns(scratch, cache, keys, options)
+        paths = {file.path: stand_ins.add(file) for file in files}
+        jobs = os.environ.get("BITMILL_JOBS", "")
+        stand_ins.finish(int(jobs) if jobs.isdecimal() else 0)
+        words = [paths.get(line.inputs.get(place, ""), word) for place, word in enumerate(line.words)]
+        status = _run_linker(line.linker, words if _fits(words) else _in_file(words, scratch))
     if status == 0 and os.path.isfile(line.dependency_file):
         _restore_names(line.dependency_file, stand_ins.originals)
     return status
 
 
-def _replaced(line: CommandLine, found: dict[str, list[Piece]], stand_ins: StandIns) -> list[str]:
-    paths = {path: stand_ins.add(path, pieces) for path, pieces in found.items() if pieces}
-    jobs = os.environ.get("BITMILL_JOBS", "")
-    stand_ins.finish(int(jobs) if jobs.isdecimal() else 0)
-    return [paths.get(line.inputs.get(place, ""), word) for place, word in enumerate(line.words)]
+def _fits(words: list[str]) -> bool:
+    return sum([len(word) for word in words]) < _LONGEST_COMMAND
 
 
-def _run_linker(words: list[str]) -> int:
-    name = os.environ.get("BITMILL_LD") or "ld"
+def _in_file(words: list[str], scratch: Scratch) -> list[str]:
+    path = scratch.new_path("words")
+    with open(path, "wb") as file:
+        file.write(response_text(words))
+    return [f"@{path}"]
+
+
+def _run_linker(named: str, words: list[str]) -> int:
+    name = named or os.environ.get("BITMILL_LD") or "ld"
+    os.environ[_INSIDE] = "1"
     try:
         process = os.posix_spawnp(
-            name, [name, *words], {**os.environ, _INSIDE: "1"}, setsigdef=[signal.SIGPIPE, signal.SIGXFSZ]
+            name, [name, *words], os.environb, setsigdef=[signal.SIGPIPE, signal.SIGXFSZ]
         )
     except OSError as error:
         raise LinkError(f"cannot run the system's linker {printable_path(name)}: {error.strerror}") from None
@@ -85,62 +89,12 @@ def _run_linker(words: list[str]) -> int:
 
 def _restore_names(path: str, originals: dict[str, str]) -> None:
     """A build tool reads from this file what the output depends on."""
-    from bitmill.stream.sink import write_output
-
     with open(path, "rb") as file:
         text = os.fsdecode(file.read())
     for stand_in, original in sorted(originals.items(), reverse=True):  # one may start with another
         for spelling in (stand_in, stand_in.replace(" ", "\\ ")):
             text = text.replace(spelling, original.replace(" ", "\\ "))
     write_output(path, [os.fsencode(text)])
-
-
-class _Scratch:
-    """A folder for one link, within the cache if it can be. It is locked, so a later link can tell that a kill left it."""
-
-    def __init__(self, parent: str) -> None:
-        try:
-            os.makedirs(parent, 0o700, exist_ok=True)
-            _remove_abandoned(parent)
-            self._folder = _new_folder(parent)
-        except OSError:
-            self._folder = _new_folder(os.path.abspath(os.environ.get("TMPDIR") or "/tmp"))
-        self._lock = os.open(self._folder, os.O_RDONLY)
-        fcntl.flock(self._lock, fcntl.LOCK_SH)
-
-    def __enter__(self) -> str:
-        return self._folder
-
-    def __exit__(self, *exception: object) -> None:
-        _remove(self._folder)
-
-
-def _new_folder(parent: str) -> str:
-    folder = os.path.join(parent, f"bitmill-{os.urandom(6).hex()}")
-    os.mkdir(folder, 0o700)
-    return folder
-
-
-def _remove_abandoned(parent: str) -> None:
-    for entry in os.scandir(parent):
-        try:
-            if entry.stat().st_mtime < time.time() - _GRACE_SECONDS:
-                descriptor = os.open(entry.path, os.O_RDONLY)
-                try:
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    _remove(entry.path)
-                finally:
-                    os.close(descriptor)
-        except OSError:
-            continue  # it is in use, or another link is removing it
-
-
-def _remove(folder: str) -> None:
-    """Importing `shutil` would take longer than all the rest of a small link."""
-    for parent, _, files in os.walk(folder, topdown=False):
-        for name in files:
-            os.unlink(os.path.join(parent, name))
-        os.rmdir(parent)
 
 
 def _described(error: BaseException) -> str:

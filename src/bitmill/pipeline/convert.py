@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from bitmill.container.bitcode.modules import split_modules
 from bitmill.container.bitcode.top_level import whole_blocks
+from bitmill.container.magic import PACKED_MAGIC
 from bitmill.container.packed import packing, unpacking
-from bitmill.container.packed.framing import PACKED_MAGIC
 from bitmill.container.rewrite.record_list import read_entries
 from bitmill.container.rewrite.reorder import reorder
 from bitmill.container.rewrite.streamable import make_streamable

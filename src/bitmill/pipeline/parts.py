@@ -10,10 +10,9 @@ import os
 
 from bitmill.container import archive
 from bitmill.container.bitcode.modules import split_modules
-from bitmill.container.bitcode.top_level import MAGIC, WRAPPER_MAGIC
 from bitmill.container.detect import RECOGNISABLE_BYTES
 from bitmill.container.diagnosis import diagnose
-from bitmill.container.packed.framing import PACKED_MAGIC
+from bitmill.container.magic import MAGIC, PACKED_MAGIC, WRAPPER_MAGIC
 from bitmill.elf import format as elf
 from bitmill.elf.objects import DAMAGE, ObjectFile
 from bitmill.errors import Error, InvalidInputError, printable, printable_path

@@ -6,8 +6,8 @@ from typing import TypedDict
 from bitmill.container import codes
 from bitmill.container.bitcode.sizes import bytes_by_block
 from bitmill.container.bitcode.top_level import whole_blocks
+from bitmill.container.magic import PACKED_MAGIC
 from bitmill.container.packed import framing
-from bitmill.container.packed.framing import PACKED_MAGIC
 from bitmill.container.packed.unpacking import read_blocks
 from bitmill.errors import printable
 from bitmill.ir.function import Function

@@ -3,6 +3,7 @@
 import threading
 from typing import final
 
+from bitmill.container.magic import PACKED_MAGIC
 from bitmill.container.records import Body
 from bitmill.errors import Error
 from bitmill.ir.function import Function
@@ -65,7 +66,6 @@ class Loader:
             if self._detailed is None:
                 while not self._has_ended:
                     self._advance()
-                from bitmill.container.packed.framing import PACKED_MAGIC
                 from bitmill.container.packed.unpacking import unpack
 
                 data = b"".join(self._recorder.chunks)

@@ -17,16 +17,15 @@ from bitmill.container.bitcode import abbreviations as form
 from bitmill.container.bitcode.bitstream import DEFINITION, Bitstream, OverrunError
 from bitmill.container.bitcode.scopes import BlockInfo
 from bitmill.container.bitcode.top_level import (
-    MAGIC,
     TOP_HEADER_BYTES,
     WRAPPER_BYTES,
-    WRAPPER_MAGIC,
     WRAPPER_OFFSET_FIELD,
     WRAPPER_SIZE_FIELD,
     TopBlock,
     string_table,
     top_blocks,
 )
+from bitmill.container.magic import MAGIC, WRAPPER_MAGIC
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Body, Container, Records, several_modules
 from bitmill.errors import InvalidInputError, unsupported
 from bitmill.stream.buffer import PADDING, Buffer

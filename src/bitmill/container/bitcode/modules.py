@@ -7,7 +7,8 @@ end, perhaps with zeros between, as a linker leaves them in a section of embedde
 from typing import Final
 
 from bitmill.container import codes
-from bitmill.container.bitcode.top_level import MAGIC, TopBlock, top_blocks, whole_blocks
+from bitmill.container.bitcode.top_level import TopBlock, top_blocks, whole_blocks
+from bitmill.container.magic import MAGIC
 
 _MOST_PADDING: Final = 4096
 

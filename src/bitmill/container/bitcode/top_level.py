@@ -8,12 +8,11 @@ from mypy_extensions import i64
 from bitmill.container import codes
 from bitmill.container.bitcode import abbreviations as form
 from bitmill.container.bitcode.bitstream import Bitstream
+from bitmill.container.magic import MAGIC, WRAPPER_MAGIC
 from bitmill.container.records import END_BLOCK
 from bitmill.errors import InvalidInputError
 from bitmill.stream.buffer import PADDING
 
-MAGIC: Final = b"BC\xc0\xde"
-WRAPPER_MAGIC: Final = b"\xde\xc0\x17\x0b"
 WRAPPER_BYTES: Final = 20
 WRAPPER_OFFSET_FIELD: Final = 8
 WRAPPER_SIZE_FIELD: Final = 12

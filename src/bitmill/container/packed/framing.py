@@ -7,12 +7,12 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from bitmill.container import limits
+from bitmill.container.magic import PACKED_MAGIC
 from bitmill.container.packed.primitives import Input, Output, damaged
 from bitmill.container.records import Container
 from bitmill.errors import unsupported
 from bitmill.support.tables import NONE
 
-PACKED_MAGIC: Final = b"\x89MIL"
 VERSION: Final = 1
 CORE_REVISION: Final = 1  # grows when compiling comes to need more of a module; see docs/packed-format.md
 PREAMBLE: Final = PACKED_MAGIC + b"\x01"

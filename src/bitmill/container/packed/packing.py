@@ -9,7 +9,7 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from bitmill.container import codes
-from bitmill.container.bitcode.top_level import MAGIC
+from bitmill.container.magic import MAGIC
 from bitmill.container.packed import framing
 from bitmill.container.packed.context_model import ContextModel
 from bitmill.container.packed.entries import BODY, NEEDED_STRING, PASS, EntryStream

@@ -10,7 +10,7 @@ from mypy_extensions import i64
 
 from bitmill.container import codes
 from bitmill.container.bitcode.abbreviations import UNABBREVIATED_ID
-from bitmill.container.bitcode.top_level import MAGIC
+from bitmill.container.magic import MAGIC
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records, several_modules
 from bitmill.container.rewrite.needed import HINT, UNUSED, NeededRecords
 from bitmill.container.rewrite.record_list import RecordList

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 from bitmill.container import codes
 from bitmill.container.bitcode import abbreviations as form
 from bitmill.container.bitcode.bitstream import DEFINITION
-from bitmill.container.bitcode.top_level import MAGIC
+from bitmill.container.magic import MAGIC
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.container.rewrite.writer import Writer
 from bitmill.container.text.cursor import Cursor

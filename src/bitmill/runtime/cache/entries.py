@@ -63,12 +63,14 @@ class Cache:
             return False
         return True
 
-    def offer(self, key: str, pieces: Sequence[Piece], notes: bytes) -> None:
-        """Store an entry if it fits. Trimming lists a folder, so it is done with a chance in proportion to the size."""
+    def offer(self, key: str, pieces: Sequence[Piece], notes: bytes) -> bool:
+        """As `put`, if it fits. Trimming lists a folder, so it is done with a chance in proportion to the size."""
         room, share = _room(sum([len(piece) for piece in pieces]) + len(notes) + 1), self.limit // _SHARDS
-        if room <= share and self.put(key, pieces, notes):
-            chance = int.from_bytes(os.urandom(_SIZE_BYTES), "little") % share
-            self.trim([key] if chance < room * _TRIMS_PER_SHARE else [], sparing=key)
+        if room > share or not self.put(key, pieces, notes):
+            return False
+        chance = int.from_bytes(os.urandom(_SIZE_BYTES), "little") % share
+        self.trim([key] if chance < room * _TRIMS_PER_SHARE else [], sparing=key)
+        return True
 
     def sizes(self) -> list[int]:
         """Return the room that each entry takes."""
