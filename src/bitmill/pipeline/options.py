@@ -38,7 +38,7 @@ MACHINE_PASSES: Final = (
     "layout",
     "emit",
 )
-PASSES: Final = ("read", "mem2reg", *LEGAL_PASSES, *MACHINE_PASSES, "describe")
+PASSES: Final = ("read", "sroa", "mem2reg", *LEGAL_PASSES, *MACHINE_PASSES, "describe")
 
 
 def checked_trace(request: str) -> str:

@@ -42,11 +42,16 @@ from bitmill.transform.redundancy import remove_redundancy
 from bitmill.transform.returns import duplicate_returns
 from bitmill.transform.schedule import schedule
 from bitmill.transform.sink import Sinker
+from bitmill.transform.sroa import ScalarReplacer
 from bitmill.transform.stack_checks import insert_stack_checks
 from bitmill.transform.switches import lower_switches
 
 if TYPE_CHECKING:
     from bitmill.codegen.debug.driver import Describer
+
+
+def _is_optimised(function: Function) -> bool:
+    return not function.is_unoptimised and not function.attributes.function.flags & OPTIMIZE_NONE
 
 
 @final
@@ -60,6 +65,7 @@ class FunctionCompiler:
         self.target: Final = target
         self._machine: Final = machine
         self._attachments: Final = attachments
+        self._replacer: Final = ScalarReplacer(module)
         self._promoter: Final = Promoter(module)
         self._legaliser: Final = Legaliser(module, target.rules)
         self._loops: Final = LoopFinder()
@@ -81,6 +87,7 @@ class FunctionCompiler:
 
             self._describer = driver.Describer(target, lowering, self.emitter)
             self._promoter.writes = self._describer.promoted
+            self._replacer.slices = self._describer.slices
 
     def compile(self, function: Function) -> CompiledFunction:
         """Compile a function, which is used up."""
@@ -124,6 +131,9 @@ class FunctionCompiler:
             from bitmill.legalise.memory import segments
 
             segments.mark_accesses(self.target.module, function)
+        if _is_optimised(function):
+            self._replacer.run(function)
+            self.tracer.after("sroa", function)
         if not function.is_unoptimised:
             self._promoter.run(function)
         if describer is not None:
@@ -174,8 +184,7 @@ class FunctionCompiler:
             tracer.after("addresses", function)
         hoist_addresses(function)
         tracer.after("hoist", function)
-        is_optimised = not function.is_unoptimised and not function.attributes.function.flags & OPTIMIZE_NONE
-        if is_optimised and len(function.graph.order) > 1:
+        if _is_optimised(function) and len(function.graph.order) > 1:
             self._sinker.run(function)
             tracer.after("sink", function)
 

@@ -96,6 +96,23 @@ class Bindings:
             else:
                 self._bind(record, record.kind, record.expression, record.operands)
 
+    def follow_slicing(self, slices: Stack) -> None:
+        """Declare a variable in the slices of its object: the object's ALLOCA, a slice's, and its offset."""
+        self._index(slices, 3, 0)
+        for index in range(self.count if slices.size else i64(0)):
+            whole = self.items[index]
+            if whole.kind != DECLARE or whole.end != whole.first + 1 or not self._is_plain(whole):
+                continue
+            link = self._list(self.operands[whole.first])
+            if link != NONE:
+                whole.kind, whole.end, whole.position = VALUE, whole.first, NONE
+            while link != NONE:
+                row, link = self._lists.item(link), self._lists.next(link)
+                offset, type = 8 * slices[row + 2], self._function.values[slices[row + 1]].subject
+                if type is not None and offset < whole.size:
+                    piece = self._like(whole, DECLARE, whole.block, whole.position, slices[row + 1])
+                    piece.offset, piece.size = whole.offset + offset, min(type.bits, whole.size - offset)
+
     def follow_promotion(self, writes: Stack) -> None:
         """Bind the variables of promoted slots to what was written there: an ALLOCA, a value, and the writer."""
         values, operands = self._function.values, self.operands.items

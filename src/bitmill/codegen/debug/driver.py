@@ -43,6 +43,7 @@ class Describer:
             builder.machine, terms, places, emitter.columns, builder.module.dwarf_version
         )
         self.promoted: Final = Stack()  # what mem2reg writes
+        self.slices: Final = Stack()  # what sroa makes
         self._target: Final = target
         self._lowering: Final = lowering
         self._emitter: Final = emitter
@@ -68,6 +69,7 @@ class Describer:
         """Take a function as it was read. Return whether it is to be described."""
         nodes, records = function.metadata, function.records
         self.promoted.clear()
+        self.slices.clear()
         if records is None or function.subprogram == NONE:
             return False
         unit = nodes.reference(function.subprogram, di.SUBPROGRAM_UNIT)
@@ -85,6 +87,7 @@ class Describer:
         if function.is_unoptimised:
             unoptimised.store_addresses(function, self._bindings)
         else:
+            self._bindings.follow_slicing(self.slices)
             self._bindings.follow_promotion(self.promoted)
 
     def after_legalisation(self) -> None:

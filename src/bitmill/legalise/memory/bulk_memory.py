@@ -109,6 +109,8 @@ def copy(edit: Editor, call: Value, may_overlap: bool, may_call: bool) -> None:
 def fill(edit: Editor, call: Value, may_call: bool) -> None:
     """Legalise `llvm.memset`."""
     byte = call.args[1]
+    if edit.value(byte).op == op.UNDEFINED and not _flags(edit, call):
+        return
     size = _small_size(edit, call, MAX_FILL_BYTES)
     if size == NONE:
         if may_call:
