@@ -131,3 +131,15 @@ def test_a_compilation_leaves_no_records_behind():
         bitmill.compile(module)
     gc.collect()
     assert sys.getallocatedblocks() - before < 50
+
+
+def test_a_link_loads_the_compiler_only_for_what_the_cache_lacks(tmp_path, monkeypatch):
+    monkeypatch.setenv("BITMILL_CACHE", str(tmp_path / "cache"))
+    words = ("from bitmill.ld.main import main; main()", "--linker", "true", bitcode(HOST, PLAIN, "-g"))
+    (_, first), (compiled, second) = imports(*words), imports(*words)
+    for_cache = {"bitmill", "bitmill.errors", "_blake2", "fcntl", "mmap", "zlib"}
+    assert first <= ALWAYS | for_cache | {
+        "__future__",
+        *(f"bitmill.pipeline.{name}" for name in ("joining", "parts", "team")),
+    }
+    assert second <= for_cache and not {"bitmill.ir", "bitmill.elf", "bitmill.reader"} & compiled

@@ -11,7 +11,6 @@ import os
 from bitmill.container import archive
 from bitmill.container.bitcode.modules import split_modules
 from bitmill.container.detect import RECOGNISABLE_BYTES
-from bitmill.container.diagnosis import diagnose
 from bitmill.container.magic import MAGIC, PACKED_MAGIC, WRAPPER_MAGIC
 from bitmill.elf import format as elf
 from bitmill.elf.objects import DAMAGE, ObjectFile
@@ -145,7 +144,7 @@ class Inputs:
         """Refuse inputs in which there is nothing to compile."""
         if all(part.is_native for part in self.parts):
             raise (
-                self.parts[0].blamed(diagnose(elf.IDENTITY))
+                self.parts[0].blamed(_diagnosed(elf.IDENTITY))
                 if self.parts
                 else InvalidInputError("the input holds no module")
             )
@@ -193,7 +192,7 @@ def read_rest(source: Source, start: bytes = b"") -> bytes:
         report("receiving", len(data), source.size)
         first = bytes(data[:RECOGNISABLE_BYTES])
         if is_first_look and not (archive.is_archive(first) or _is_code(b".ll", first)):
-            raise diagnose(first)
+            raise _diagnosed(first)
     return bytes(data)
 
 
@@ -245,8 +244,14 @@ def _embedded(data: bytes) -> bytes:
     try:
         file = ObjectFile(data)
     except DAMAGE:
-        raise diagnose(data) from None
+        raise _diagnosed(data) from None
     found = b"".join([section.data for section in file.sections if section.name in _BITCODE_SECTIONS])
     if not found.startswith(MAGIC) and file.type != elf.ET_REL:
-        raise diagnose(data)
+        raise _diagnosed(data)
     return found if found.startswith(MAGIC) else b""
+
+
+def _diagnosed(start: bytes) -> Error:
+    from bitmill.container.diagnosis import diagnose
+
+    return diagnose(start)
