@@ -254,6 +254,16 @@ def test_fortran_modules_common_blocks_and_dynamic_arrays(host_build, tmp_path):
     ]  # fmt: skip
 
 
+def test_d_classes_and_slices(host_build, tmp_path):
+    source, module = PROGRAMS / "tour.d", tmp_path / "tour.bc"
+    call("ldc2", "-g", "--output-bc", "-c", source, f"-of={module}")
+    libraries = ["-lphobos2-ldc-shared", "-ldruntime-ldc-shared"]
+    commands = [*stop_at(source, "RAISED"), "bt 2", "info args", "p *this", "finish"]
+    commands += [*stop_at(source, "CAUGHT"), "p sizes", "p volume", "p caught.msg"]
+    shown = agree(host_build, module, commands, *libraries)
+    assert all(text in shown for text in ("side = 4", "{2, 4}", "= 32", '"too large"'))
+
+
 def test_zig_optionals_unions_and_slices(build):
     source = PROGRAMS / "tour.zig"
     words = (

@@ -35,11 +35,14 @@ PROJECTS = {  # files, what prepares them, and what then prints the answer
     "Autotools": (
         C_FILES
         | {
-            "configure.ac": "AC_INIT(app, 1)\nAC_PROG_CC\nAC_CHECK_FUNC(no_such_function, [exit 1])\n"
-            "AC_CHECK_FUNC(puts, [], [exit 1])\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT\n",
-            "Makefile.in": f"CC = @CC@\nCFLAGS = @CFLAGS@\nLDFLAGS = @LDFLAGS@\n{MAKEFILE}",
+            "configure.ac": "AC_INIT(app, 1)\nAM_INIT_AUTOMAKE(foreign)\nLT_INIT(disable-static)\n"
+            "AC_CHECK_FUNC(no_such_function, [exit 1])\nAC_CHECK_FUNC(puts, [], [exit 1])\n"
+            "AC_CONFIG_FILES(Makefile)\nAC_OUTPUT\n",
+            "Makefile.am": "lib_LTLIBRARIES = libanswer.la\nlibanswer_la_SOURCES = answer.c\n"
+            "libanswer_la_LDFLAGS = -export-symbols-regex answer\n"
+            "bin_PROGRAMS = app\napp_SOURCES = main.c\napp_LDADD = libanswer.la\n",
         },
-        "autoconf",
+        "autoreconf --install",
         "./app",
     ),
     "setuptools": (

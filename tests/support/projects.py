@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tests.support.packages import fetch_debian
@@ -72,7 +73,7 @@ def _crate() -> Path:
 
 PROJECTS = {
     "libpng": Project(
-        lambda: fetch_debian("libpng1.6"),
+        partial(fetch_debian, "libpng1.6"),
         CMAKE,
         "ninja -C out -j $JOBS",
         "ctest --test-dir out -j $JOBS --output-on-failure -E 'gamma|pngstest'",
@@ -80,14 +81,14 @@ PROJECTS = {
         bitcode_flag="-flto",  # it preprocesses under CFLAGS
     ),
     "googletest": Project(
-        lambda: fetch_debian("googletest"),
+        partial(fetch_debian, "googletest"),
         f"{CMAKE} -DBUILD_GMOCK=OFF -Dgtest_build_tests=ON",
         f"ninja -C out -j $JOBS {GTESTS}",
         f"ctest --test-dir out --no-tests=error --output-on-failure -R '^({GTESTS.replace(' ', '|')})$'",
         "googletest/src/gtest_main.cc",
     ),
     "cpython": Project(
-        lambda: fetch_debian("python3.11"),
+        partial(fetch_debian, "python3.11"),
         "./configure OPT='-fwrapv -DNDEBUG' --without-ensurepip ax_cv_c_float_words_bigendian=no",
         "env -u CFLAGS -u LDFLAGS make -j $JOBS",  # it would add them to those that it was configured with
         f"./python -m test -j $JOBS {' '.join(f'test_{name}' for name in CPYTHON_TESTS.split())}",
