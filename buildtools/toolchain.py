@@ -88,8 +88,11 @@ class Gcc(Toolchain):
 
     def guided_flags(self, folder: Path) -> list[str]:
         limits = "max-inline-insns-auto=150 large-function-growth=600 hot-bb-count-ws-permille=997"
+        # A profile turns these on. Our loops are short, and the code is far larger than the processor's caches for it.
+        bulky = "unroll-loops peel-loops tree-vectorize tracer split-loops unswitch-loops"
         return [
             "-fprofile-use",
+            *(f"-fno-{name}" for name in bulky.split()),
             "-fprofile-reorder-functions",
             *(f"--param={limit}" for limit in limits.split()),
         ]
