@@ -13,7 +13,16 @@ from typing import Final
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from bitmill.codegen.emit.compiled import ASSEMBLY, GAP, MARK_FIELDS, RULE, CompiledFunction
+from bitmill.codegen.emit.compiled import (
+    ADDEND_FIELD,
+    ASSEMBLY,
+    GAP,
+    KIND_FIELD,
+    MARK_FIELDS,
+    RULE,
+    TARGET_FIELD,
+    CompiledFunction,
+)
 from bitmill.codegen.emit.unwind import write_rule
 from bitmill.inline_asm.text import RESERVED, enter_section
 
@@ -29,25 +38,32 @@ def placeholder(function: CompiledFunction) -> bytes:
     """Return the text for a function."""
     symbol, marks, texts = function.symbol, function.code.marks, function.texts(ASSEMBLY)
     # The assembler moves what precedes a first escape to an entry that functions share.
-    lines = [enter_section(symbol), b".cfi_startproc", b".cfi_escape 0", start_label(symbol, 0) + b":"]
+    out, rules = BytesWriter(), BytesWriter()
+    out.write(b"%s\n.cfi_startproc\n.cfi_escape 0\n%s:\n" % (enter_section(symbol), start_label(symbol, 0)))
     reached: i64 = 0
-    for first in range(0, len(marks), MARK_FIELDS):
-        offset, kind, target, addend = marks[first : first + MARK_FIELDS]
+    for first in range(i64(0), len(marks), MARK_FIELDS):
+        kind, target, addend = (
+            marks[first + KIND_FIELD],
+            marks[first + TARGET_FIELD],
+            marks[first + ADDEND_FIELD],
+        )
+        if kind == GAP or (kind == RULE and marks[first] != reached):
+            _advance(out, rules, marks[first] - reached)
+            reached = marks[first]
         if kind == RULE:
-            lines += [*_skip(offset - reached), _escape(target, addend)]
-            reached = offset
+            write_rule(rules, target, addend)
         elif kind == GAP:
-            lines += [*_skip(offset - reached), texts[target], start_label(symbol, target + 1) + b":"]
-            reached = offset + addend
-    lines += [*_skip(len(function.code.data) - reached), enter_section(symbol), b".cfi_endproc"]
-    return b"\n".join(lines)
+            out.write(b"%s\n%s:\n" % (texts[target], start_label(symbol, target + 1)))
+            reached += addend
+    _advance(out, rules, len(function.code.data) - reached)
+    out.write(enter_section(symbol) + b"\n.cfi_endproc")
+    return out.getvalue()
 
 
-def _skip(size: i64) -> list[bytes]:
-    return [b".skip %d" % size] if size else []
-
-
-def _escape(target: i64, addend: i64) -> bytes:
-    rule = BytesWriter()
-    write_rule(rule, target, addend)
-    return b".cfi_escape " + b",".join([b"%d" % byte for byte in rule.getvalue()])
+def _advance(out: BytesWriter, rules: BytesWriter, size: i64) -> None:
+    """State the rules that hold from here on, and pass over some code."""
+    if len(rules):
+        out.write(b".cfi_escape %s\n" % b",".join([b"%d" % byte for byte in rules.getvalue()]))
+        rules.truncate(0)
+    if size:
+        out.write(b".skip %d\n" % size)

@@ -2,6 +2,8 @@
 
 from typing import Final, final
 
+from librt.vecs import append
+
 from bitmill.codegen.binding import is_emitted
 from bitmill.codegen.emit.compiled import ASSEMBLY, CompiledFunction
 from bitmill.elf import format as elf
@@ -19,6 +21,7 @@ from bitmill.inline_asm.dialect import Dialect
 from bitmill.inline_asm.fix_up import fix_up
 from bitmill.inline_asm.placeholder import START, placeholder, start_label
 from bitmill.inline_asm.text import RESERVED, SECTION, VERSIONS, statements
+from bitmill.support.tables import NO_IDS
 
 _STAND_IN: Final = b"." + RESERVED + b"stand_in_"
 _DEFINITIONS: Final = (b".set", b".equ", b".equiv", b".eqv", b".globl", b".global", b".type")
@@ -96,14 +99,14 @@ class Batch(Assembled):
 
     def _complete(self, function: CompiledFunction) -> None:
         file = self._file
-        starts: list[int] = []
+        starts = NO_IDS
         for run in range(len(function.texts(ASSEMBLY)) + 1):
             label = self._labels.get(start_label(function.symbol, run))
             name = b"" if label is None or label.section < 0 else file.sections[label.section].name
             if label is None or name != b"%s%d" % (SECTION, function.symbol) or (run == 0 and label.value):
                 raise unsupported("inline assembly that leaves a section or a conditional open")
             self._sections[function.symbol] = label.section
-            starts.append(label.value)
+            starts = append(starts, label.value)
         section = self._sections[function.symbol]
         fix_up(function, file.sections[section].data, starts, self._frames.take(section), self._dialect)
         function.code.alignment = max(function.code.alignment, file.sections[section].alignment)

@@ -6,9 +6,9 @@ memory and output, are in force. Its output is a file in memory.
 """
 
 import fcntl
+import io
 import os
 import resource
-from contextlib import ExitStack, suppress
 from typing import Final
 
 from bitmill.elf.format import IDENTITY
@@ -29,17 +29,14 @@ _MOST_MESSAGES: Final = 1 << 16
 
 def assemble(text: bytes, dialect: Dialect, expected_size: int) -> tuple[bytes, bytes]:
     """Return the object, which is empty if the assembler failed, and the start of what it printed."""
-    with ExitStack() as files:
-        output = _own(files, create_memory_file("object"))
-        messages = _own(files, create_memory_file("messages"))
-        with ExitStack() as pipe:
-            reading, writing = os.pipe()
-            writing = _own(pipe, writing)
-            with ExitStack() as passed:
-                process = _spawn(dialect, _own(passed, reading), messages, output)
+    with _own(create_memory_file("object")) as output, _own(create_memory_file("messages")) as messages:
+        reading, writing = os.pipe()
+        with _own(writing) as pipe:
+            with _own(reading) as source:
+                process = _spawn(dialect, source.fileno(), messages.fileno(), output.fileno())
             try:
                 _confine(process, len(text), expected_size)
-                _feed(writing, text)
+                _feed(pipe.fileno(), text)
                 pipe.close()
                 status = _wait(process)
             except BaseException:
@@ -50,18 +47,16 @@ def assemble(text: bytes, dialect: Dialect, expected_size: int) -> tuple[bytes, 
             raise UnsupportedError(
                 f"assembly that the assembler could not finish: {signal.strsignal(-status)}"
             )
-        made = os.pread(output, os.fstat(output).st_size, 0) if status == 0 else b""
-        return made if made.startswith(IDENTITY) else b"", os.pread(messages, _MOST_MESSAGES, 0)
+        made = os.pread(output.fileno(), os.fstat(output.fileno()).st_size, 0) if status == 0 else b""
+        return made if made.startswith(IDENTITY) else b"", os.pread(messages.fileno(), _MOST_MESSAGES, 0)
 
 
-def _own(stack: ExitStack, descriptor: int) -> int:
-    """Move a descriptor clear of those that the assembler is given, and have it closed."""
+def _own(descriptor: int) -> io.FileIO:
+    """Move a descriptor clear of those that the assembler is given."""
     try:
-        moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _OUTPUT + 1)
+        return io.FileIO(fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _OUTPUT + 1))
     finally:
         os.close(descriptor)
-    stack.callback(os.close, moved)
-    return moved
 
 
 def _spawn(dialect: Dialect, source: int, messages: int, output: int) -> int:
@@ -97,12 +92,15 @@ def _confine(process: int, text_size: int, expected_size: int) -> None:
 
 def _feed(pipe: int, text: bytes) -> None:
     rest = memoryview(text)
-    with suppress(BrokenPipeError):  # it has given up, and has said why
+    try:
         while rest:
             rest = rest[os.write(pipe, rest) :]
+    except BrokenPipeError:
+        pass  # it has given up, and has said why
 
 
 def _wait(process: int) -> int:
-    with suppress(ChildProcessError):  # the host program reaps its own children; a failure leaves no object
+    try:
         return os.waitstatus_to_exitcode(os.waitpid(process, 0)[1])
-    return 0
+    except ChildProcessError:
+        return 0  # the host program reaps its own children; a failure leaves no object
