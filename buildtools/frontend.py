@@ -26,11 +26,13 @@ from mypy.nodes import (
     UnaryExpr,
     Var,
 )
+from mypyc.analysis.dataflow import cleanup_cfg
 from mypyc.build import get_mypy_config
 from mypyc.codegen.emitmodule import compile_modules_to_ir, parse_and_typecheck
+from mypyc.common import TOP_LEVEL_NAME
 from mypyc.errors import Errors
 from mypyc.ir.module_ir import ModuleIR
-from mypyc.ir.ops import CallC, Integer, LoadLiteral, LoadStatic, Op
+from mypyc.ir.ops import CallC, Goto, LoadLiteral, LoadStatic, Op
 from mypyc.irbuild.mapper import Mapper
 from mypyc.options import CompilerOptions
 
@@ -38,6 +40,8 @@ from buildtools.optimiser import optimise
 
 GROUP = "bitmill.native"
 OPTIONS = CompilerOptions(multi_file=True, group_name=GROUP)
+
+_DEFINE = "CPyDict_SetItem"
 
 Import = tuple[
     str, tuple[str, ...], tuple[str, ...]
@@ -53,6 +57,8 @@ class Module:
     requires: list[str] = field(default_factory=list)  # compiled modules to initialise first
     imports: list[Import] = field(default_factory=list)
     hidden: set[str] = field(default_factory=set)  # the names that its classes keep from interpreted code
+    integers: dict[str, int] = field(default_factory=dict)  # constants that only interpreted code looks up
+    looks_up_functions: bool = False  # its own, as values
 
 
 def analyse(paths: list[Path], cache: Path) -> dict[str, Module]:
@@ -85,8 +91,11 @@ def analyse(paths: list[Path], cache: Path) -> dict[str, Module]:
             if used := tuple(alias for alias in aliases if alias in looked_up[name]):
                 originals = tuple(aliases[alias] for alias in used)
                 module.imports.append((_quickest_origin(statement.id, originals), originals, used))
-    for module in irs.values():
-        _forget_field_names(module)
+        module.looks_up_functions = any(
+            function.class_name is None and function.name in looked_up[name]
+            for function in module.ir.functions
+        )
+        _take_declarations(module, looked_up[name])
     _hide_private_names(modules)
     return modules
 
@@ -153,6 +162,8 @@ def _globals_looked_up(irs: dict[str, ModuleIR]) -> dict[str, set[object]]:
     for name, module in irs.items():
         for op in _ops(module):
             match op.sources():
+                case [_, _, LoadLiteral(value=int())] if getattr(op, "function_name", "") == _DEFINE:
+                    pass
                 case [LoadStatic(identifier="globals") as scope, LoadLiteral() as key, *_]:
                     names[scope.module_name or name].add(key.value)
         if "__all__" in names[name]:
@@ -168,17 +179,34 @@ def _literals(module: ModuleIR) -> set[object]:
     return {op.value for op in _ops(module) if isinstance(op, LoadLiteral)}
 
 
-def _forget_field_names(module: ModuleIR) -> None:
-    """Empty each class's `__mypyc_attrs__`, which only pickling reads."""
-    names: set[object] = set()
-    for op in _ops(module):
-        match op.sources():
-            case [_, LoadLiteral(value="__mypyc_attrs__"), CallC(function_name="PyTuple_Pack") as pack]:
-                names.update(pack.args)
-                pack.args = [Integer(0, pack.args[0].type)]
-    for function in module.functions if names else []:
-        for block in function.blocks:
-            block.ops = [op for op in block.ops if op not in names]
+def _take_declarations(module: Module, looked_up: set[object]) -> None:
+    """Drop from the top level the integers that no compiled code looks up, and `__mypyc_attrs__`, which is for pickling."""
+    (top_level,) = [function for function in module.ir.functions if function.name == TOP_LEVEL_NAME]
+    dropped: set[Op] = set()
+    for block in top_level.blocks:
+        for op in block.ops:
+            match op.sources():
+                case [
+                    LoadStatic(identifier="globals") as scope,
+                    LoadLiteral() as key,
+                    LoadLiteral() as value,
+                ] if type(value.value) is int and key.value not in looked_up:
+                    module.integers[key.value] = value.value
+                    dropped |= {scope, key, value, op}
+                case [
+                    _,
+                    LoadLiteral(value="__mypyc_attrs__") as key,
+                    CallC(function_name="PyTuple_Pack") as pack,
+                ]:
+                    dropped |= {key, pack, op, *pack.args}
+    for block in top_level.blocks:
+        for op in block.ops:
+            if dropped.intersection(op.sources()):
+                dropped.add(op)
+        if (end := block.terminator) in dropped:  # the test for an error
+            block.ops.append(Goto(end.false))
+        block.ops = [op for op in block.ops if op not in dropped]
+    cleanup_cfg(top_level.blocks)
 
 
 def _hide_private_names(modules: dict[str, Module]) -> None:

@@ -70,7 +70,8 @@ static bool initialise(Module *module) {
     done = done &&
            CPyStatics_Initialize(module->literals, module->strings, module->bytes, module->integers, module->floats,
                                  module->complex_numbers, module->tuples, module->frozensets) == 0 &&
-           import_names(module) && module->execute(module->object) == 0 && publish(module);
+           import_names(module) && defer_globals(module->object, module->open, module->looks_up_functions) &&
+           module->execute(module->object) == 0 && publish(module);
     if (done)
         CPyImport_ReplaceModuleCache(module->cache, module->object);
     else

@@ -1,4 +1,6 @@
 /* What the loader knows of a compiled module, and the calls that lead mypyc's code to the loader. */
+typedef bool (*Opener)(PyObject *owner); /* adds entry points. Given NULL, it only says whether they cannot wait */
+
 typedef struct Module {
     const char *name;
     bool is_package;
@@ -7,6 +9,8 @@ typedef struct Module {
     int imports;                    /* which literal holds the names to import */
     PyObject *(*create)(void);
     int (*execute)(PyObject *);
+    Opener open;
+    bool looks_up_functions;
     CPyModuleCache *cache;
     PyObject **literals;
     const char *const *strings, *const *bytes, *const *integers;
@@ -18,6 +22,12 @@ typedef struct Module {
 
 PyObject *import_compiled(PyObject *name);
 int import_vecs(void);
+PyObject *make_class(PyObject *template, PyObject *bases, PyObject *module_name);
+void add_field(PyObject *owner, const char *name, getter get, setter set, const char *text, void *closure);
+void add_function(PyObject *owner, const char *name, PyCFunction code, int flags, const char *text);
+void add_integer(PyObject *owner, const char *name, const char *digits);
+
+#define CPyType_FromTemplate(...) make_class(__VA_ARGS__)
 
 /* Stands for `support.bits.lowest`, in whose arithmetic GCC does not see the instruction. */
 static inline int64_t lowest_bit(int64_t bits) {

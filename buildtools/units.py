@@ -15,15 +15,13 @@ from mypyc.codegen.emitmodule import GroupGenerator, collect_header_dependencies
 from mypyc.common import RUNTIME_C_FILES
 from mypyc.namegen import NameGenerator, exported_name
 
+from buildtools.entries import defer_entries
 from buildtools.frontend import GROUP, OPTIONS, Module
 
 HERE = Path(__file__).parent
 INCLUDES = [Path(include_dir(), folder) for folder in ("", "strings", "time", "vecs")]
 
 _IDENTIFIER = re.compile(r"\b(?:CPy|tuple_T|bitmill_)\w+")
-_TABLE_ENTRY = re.compile(
-    r'(?ms)^    \{"(\w+)",\s+\((?:getter|PyCFunction)\).*?\},$'
-)  # of fields or functions
 # Python's "trashcan" writes to the collector's header, and mypyc uses it even for the classes that have none.
 _UNTRACKED_RELEASE = re.compile(r"(\{\n) *CPy_TRASHCAN_BEGIN.*\n(.*\n.*\n) *CPy_TRASHCAN_END.*\n")
 _LOWEST = ("bitmill.support.bits", "lowest")
@@ -66,9 +64,7 @@ def _module_text(name: str, module: Module, generator: GroupGenerator) -> str:
     literals.record_literal(imports)
     code = generator.generate_c_for_modules()[0][1]
     code = re.sub(r"(?m)^#include .*\n", "", code)
-    # mypyc lists the internal functions, though they have no entry.
-    hidden = module.hidden | {function.name for function in module.ir.functions if function.internal}
-    code = _TABLE_ENTRY.sub(lambda entry: "" if entry[1] in hidden else entry[0], code)
+    code, opener = defer_entries(code, module)
     code = _UNTRACKED_RELEASE.sub(r"\1\2", code)
     code = code.replace(f"= CPyDef_{generator.names.private_name(*_LOWEST)}(", "= lowest_bit(")
 
@@ -82,7 +78,8 @@ def _module_text(name: str, module: Module, generator: GroupGenerator) -> str:
         static Module *const requires_{symbol}[] = {{{_addresses(module.requires)} NULL}};
         Module bitmill_{symbol} = {{
             "{name}", {is_package}, {parent}, requires_{symbol}, {literals.literal_index(imports)},
-            CPyInitOnly_{symbol}, CPyExec_{symbol}, &CPyModule_{symbol}, {", ".join(_LITERAL_TABLES)}
+            CPyInitOnly_{symbol}, CPyExec_{symbol}, {opener}, {int(module.looks_up_functions)},
+            &CPyModule_{symbol}, {", ".join(_LITERAL_TABLES)}
         }};
     """
     text = tables + "".join(map(_definition, variables)) + code + descriptor
@@ -111,6 +108,7 @@ def _loader_text(modules: dict[str, Module], declarations: Declarations) -> str:
         "".join(_definition(declarations[key]) for key in shared)
         + f"static CPyModuleCache *const caches[] = {{{', '.join(f'&{key}' for key in caches)}}};\n"
         + f"static Module *const modules[] = {{{_addresses(sorted(modules))}}};\n"
+        + (HERE / "entries.c").read_text()
         + (HERE / "loader.c").read_text()
     )
 

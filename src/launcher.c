@@ -1,4 +1,4 @@
-/* A command: note which signals are ignored, then become the Python script SCRIPT beside this file, under any OPTION.
+/* A command: note which signals are ignored, then become the Python script SCRIPT beside this file, under OPTION.
  *
  * Python sets SIGPIPE and SIGXFSZ to be ignored before it runs any module, and forgets what they were. `bitmill run`
  * must hand the program the dispositions that it inherited, so only native code that runs first can tell it.
@@ -11,10 +11,6 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
-
-#ifndef OPTION
-#define OPTION "--"
-#endif
 
 static void note_if_ignored(int number, const char *variable) {
     struct sigaction action;
