@@ -53,6 +53,7 @@ class Function:
         # If it has a canary: a rank from 1 for each protected ALLOCA. The higher lies nearer to the canary.
         self.guard_ranks: dict[int, int] | None = None
         # Whether the passes for these have anything to do.
+        self.has_vectors = False
         self.has_switches = False
         self.has_invokes = False
         self.has_computed_jumps = False
@@ -71,7 +72,7 @@ class Function:
         self.unsupported = symbol.unsupported or symbol.attributes.function.unsupported
         self.guard_ranks = None
         self.has_switches = self.has_invokes = self.has_computed_jumps = self.has_must_tail = False
-        self.is_unoptimised = False
+        self.has_vectors = self.is_unoptimised = False
 
     # Making values
 

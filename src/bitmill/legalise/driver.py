@@ -52,7 +52,7 @@ class Legaliser:
         function.has_switches = function.has_invokes = False
         function.has_computed_jumps = function.has_must_tail = False
         function.location = NONE
-        if self._reducers:
+        if function.has_vectors and self._reducers:
             sums.mark_sums(function, self._reducers)
         edit.start(function)
         self._phis.clear()

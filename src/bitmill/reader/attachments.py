@@ -82,6 +82,15 @@ class Attachments:
                 refusal = requests.GLOBAL_METADATA.refusal(kind)
                 function.unsupported = refusal or f"the metadata '{kind.decode()}' on a function"
 
+    def changes_code(self, records: Records) -> bool:
+        """Whether the record [instruction, (kind, node)...] has branch weights or a hint for an access."""
+        for position in range(i64(1), records.count, 2):
+            if records.operands[position] == self._non_temporal:
+                return True
+            if self._metadata.is_weights(records.operands[position + 1]):
+                return True
+        return False
+
     def attach_to_access(self, access: Value, records: Records) -> None:
         """Apply the record [instruction, (kind, node)...] of a LOAD or STORE. An atomic one takes no hint."""
         for position in range(1, records.count, 2):

@@ -162,6 +162,8 @@ class BodyDecoder:
                     continue
                 records.leave()
                 return
+            if not self._header.attachments.changes_code(records):
+                continue
             value = self._instruction(records.at(0))
             if value.op == op.LOAD or value.op == op.STORE:
                 self._header.attachments.attach_to_access(value, records)

@@ -137,11 +137,20 @@ class MetadataTable:
         """Return a string, or the string that a node wraps, or else nothing."""
         return self.nodes.text(self._only_member(node) if self.nodes.kind(node) == TUPLE else node)
 
+    def is_weights(self, node: i64) -> bool:
+        """Whether a node is a list of branch weights."""
+        nodes = self.nodes
+        return (
+            nodes.kind(node) == TUPLE
+            and nodes.size(node) > 1
+            and nodes.reference(node, 0) == self._weights_string
+        )
+
     def weights(self, node: i64, count: i64) -> vec[i64]:
         """Return the branch weights in a node if it has that many, and otherwise none."""
         nodes = self.nodes
-        size = nodes.size(node) if nodes.kind(node) == TUPLE else i64(0)
-        if not count < size <= count + 2 or nodes.reference(node, 0) != self._weights_string:
+        size = nodes.size(node) if self.is_weights(node) else i64(0)
+        if not count < size <= count + 2:
             return NO_IDS
         weights = vec[i64](capacity=count)
         for position in range(1, size):

@@ -97,6 +97,7 @@ class Operands:
             return
         if not value.type.legal:
             self.mark_unsupported(value.type.unsupported)
+            self.function.has_vectors |= value.type.kind == types.VECTOR_KIND
         number = self._next
         self._next = number + 1
         self._reach(number + 1)

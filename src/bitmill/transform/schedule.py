@@ -30,17 +30,27 @@ _BANKS: Final = 2
 def schedule(function: Function, registers: i64) -> None:
     """Run on a legal function whose blocks are in order, for a target that has so many registers in a bank."""
     for block in function.graph.order:
-        id = block.first
-        run: list[Value] = []
+        id = first = block.first
+        length: i64 = 0
+        has_vectors = False
         while id != NONE:
             value = function.values[id]
             id = value.next
             if not (value.has_effect() or value.op == op.PHI or value.op == op.ALLOCA or id == NONE):
-                run.append(value)
-            elif run:
-                if len(run) >= _SHORTEST_RUN and any(member.type.kind == VECTOR_KIND for member in run):
-                    _reorder(function, block, run, value.id, registers - _RESERVED)
-                run = []
+                length += 1
+                has_vectors = has_vectors or value.type.kind == VECTOR_KIND
+                continue
+            if length >= _SHORTEST_RUN and has_vectors:
+                _reorder(function, block, _listed(function, first, value.id), value.id, registers - _RESERVED)
+            first, length, has_vectors = id, 0, False
+
+
+def _listed(function: Function, id: i64, end: i64) -> list[Value]:
+    run: list[Value] = []
+    while id != end:
+        run.append(function.values[id])
+        id = function.values[id].next
+    return run
 
 
 def _reorder(function: Function, block: Block, run: list[Value], anchor: i64, limit: i64) -> None:

@@ -29,43 +29,47 @@ def mark_sums(function: Function, reducers: set[int]) -> None:
     values = function.values
     reductions: list[Value] = []
     for id in range(function.count):
-        value = values[id]
-        if value.op == op.CALL and len(value.args) == 1:
-            callee = values[value.a]
-            if callee.op == op.SYMBOL and callee.imm == 0 and callee.aux in reducers:
-                reductions.append(value)
-    if reductions:
-        for id in _without_escapes(
-            function, _reaching(function, reductions), {call.id for call in reductions}
-        ):
-            values[id].flags |= op.ONLY_SUMMED
-
-
-def _operands(value: Value) -> list[i64]:
-    return [id for id in (value.a, value.b, value.c, *value.args) if id != NONE]
-
-
-def _reaching(function: Function, reductions: list[Value]) -> set[int]:
-    """Return the additions and phis that lead to the reductions."""
-    found: set[int] = set()
-    pending = [call.args[0] for call in reductions]
+        if _reduces(function, values[id], reducers):
+            reductions.append(values[id])
+    if not reductions:
+        return
+    pending = [values[call.args[0]] for call in reductions]
     while pending:
-        value = function.values[pending.pop()]
-        if (value.op == op.ADD or value.op == op.PHI) and value.id not in found:
-            found.add(value.id)
-            pending += _operands(value)
-    return found
-
-
-def _without_escapes(function: Function, members: set[int], reductions: set[int]) -> set[int]:
-    """Drop the members that anything else uses, and then those that they use."""
-    pending: list[i64] = []
+        value = pending.pop()
+        if (value.op == op.ADD or value.op == op.PHI) and not _is_marked(value):
+            value.flags |= op.ONLY_SUMMED
+            pending += _operands(function, value)
     for id in range(function.count):
-        if id not in members and id not in reductions:
-            pending += [operand for operand in _operands(function.values[id]) if operand in members]
+        user = values[id]
+        if not _is_marked(user) and not _reduces(function, user, reducers):
+            _unmark(function, user.a)
+            _unmark(function, user.b)
+            _unmark(function, user.c)
+            for argument in user.args:
+                _unmark(function, argument)
+
+
+def _reduces(function: Function, value: Value, reducers: set[int]) -> bool:
+    if value.op != op.CALL or len(value.args) != 1:
+        return False
+    callee = function.values[value.a]
+    return callee.op == op.SYMBOL and callee.imm == 0 and callee.aux in reducers
+
+
+def _is_marked(value: Value) -> bool:
+    return value.flags & op.ONLY_SUMMED != 0 and (value.op == op.ADD or value.op == op.PHI)
+
+
+def _operands(function: Function, value: Value) -> list[Value]:
+    return [function.values[id] for id in (value.a, value.b, *value.args) if id != NONE]
+
+
+def _unmark(function: Function, id: i64) -> None:
+    """Take the flag from a value that has another use, and from all that leads to it."""
+    if id == NONE or not _is_marked(function.values[id]):
+        return
+    pending = [function.values[id]]
     while pending:
-        id = pending.pop()
-        if id in members:
-            members.remove(id)
-            pending += _operands(function.values[id])
-    return members
+        if _is_marked(value := pending.pop()):
+            value.flags &= ~op.ONLY_SUMMED
+            pending += _operands(function, value)
