@@ -4,12 +4,13 @@ import pytest
 
 from bitmill.errors import VerificationError
 from bitmill.mir.instruction import CALL, EPILOGUE, PROLOGUE, TRANSFER
-from bitmill.mir.opcodes import COMPARES, READS_FLAGS, SHORTENS, SPILL
+from bitmill.mir.opcodes import COMPARES, SPILL
 from bitmill.mir.operands import REGISTER_SHIFT, register_of
 from bitmill.mir.registers import INTEGER_REGISTERS
 from bitmill.mir.verify.components import verify_components
 from bitmill.mir.virtual import SPILL_SLOT
-from bitmill.targets.x86_64.flags import X86FlagRules
+from bitmill.targets.x86_64.opcodes import CLEAR, CMOV
+from bitmill.targets.x86_64.registers import R11
 from tests.support.build import Build
 from tests.support.targets import X86_64
 from tests.support.watching import compile_watching
@@ -88,7 +89,10 @@ def restore_too_early(code):
 
 def restore_inside_a_loop(code):
     """Ask the checker of components at once, or that of reaching definitions would speak first."""
-    restore_too_early(code)
+    (loop,) = [block for block in code.graph.order if any(map(is_call, code.code(block).instructions()))]
+    latch = code.code(code.split_edge(loop.hottest_entrance()))
+    latch.active_on_entry = code.code(loop).active_on_entry
+    code.duplicate(find(code, is_restore)[0], latch.boundary)
     verify_components(code, code.registers.callee_saved, 0)
 
 
@@ -187,13 +191,12 @@ SHARED_ENDINGS = f"""
 def test_a_zero_that_overwrites_live_flags_in_a_shared_ending_is_caught(tmp_path):
     """The comparisons stay in their own blocks, and the `xor` stands between them and their conditional move."""
 
-    def shorten(code):
-        (zero,) = find(code, lambda item: item.op & SHORTENS)
-        (block,) = [block for block in code.graph.order if zero in code.code(block).instructions()]
+    def clear(code):
+        (reader,) = find(code, lambda item: item.op == CMOV)
+        (block,) = [block for block in code.graph.order if reader in code.code(block).instructions()]
         assert block.predecessor_count == 2
         assert not any(item.op & COMPARES for item in code.code(block).instructions())
-        assert zero.next.op & READS_FLAGS
-        X86FlagRules().shorten(zero)
+        code.insert(CLEAR, 4, reader).dst = R11
 
     with pytest.raises(VerificationError, match="no longer reads the flags"):
-        compile_with(Build(X86_64, tmp_path), "layout", shorten, SHARED_ENDINGS, "ll")
+        compile_with(Build(X86_64, tmp_path), "layout", clear, SHARED_ENDINGS, "ll")

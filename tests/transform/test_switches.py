@@ -1,6 +1,7 @@
 """Random switches go where their cases say, at and beside every case, as LLVM's do."""
 
 import random
+import re
 
 import pytest
 
@@ -11,6 +12,13 @@ def random_cases(chance, bits):
     """Return a target for each value: runs, dense and sparse clusters, near zero and near the type's ends."""
     cases = {}
     targets = chance.choice((1, 2, 3, 8, 40))
+    if chance.random() < 0.25:  # classes of characters
+        base = chance.choice((0, 0, 1000, -100))
+        for start in chance.sample(range(230), 7):
+            cases |= dict.fromkeys(
+                range(base + start, base + start + chance.randint(1, 26)), chance.randint(1, targets)
+            )
+        return {value % (1 << bits): target for value, target in cases.items()}
     for _ in range(chance.randint(1, 4)):
         centre = chance.choice((0, 0, 1 << bits - 1, 1 << 31, 1 << 32, chance.getrandbits(bits)))
         value = centre - chance.choice((0, 1, 5, 40))
@@ -76,3 +84,11 @@ def test_random_switches(build, seed):
     assert [list(map(int, line.split())) for line in printed.splitlines()] == [
         list(results.values()) for _, results in switches
     ]
+
+
+def test_a_class_of_characters_takes_one_branch(build):
+    cases = "case 'a' ... 'z': case 'A' ... 'Z': case '0' ... '9': case '_': case '$':"
+    source = f"void g(void); void f(unsigned char *p) {{ switch (*p) {{ {cases} g(); }} }}"
+    listing = build.instructions(build.bitmill(build.bitcode(source)), "f")
+    assert len([line for line in listing if re.match(r"j(?!mp)|b\.|[ct]bn?z", line)]) == 1
+    assert len([line for line in listing if re.match(r"jmp r|br ", line)]) == 0

@@ -19,121 +19,122 @@ EXPRESSION: Final = 7  # aux: an instruction opcode, parts: its operands, imm: i
 INLINE_ASSEMBLY: Final = 8  # an `InlineAssembly`
 METADATA: Final = 9  # a metadata or token argument of an intrinsic
 RUNTIME_SYMBOL: Final = 10  # made by legalisation. data: the name of a library function
+TABLE: Final = 11  # made for switches. The address of the `data`, which lies among the function's constants
 
-PARAMETER: Final = 11  # in no block. imm: its position
-RESULT: Final = 12  # in no block; made by legalisation. One of a call's `results`
+PARAMETER: Final = 12  # in no block. imm: its position
+RESULT: Final = 13  # in no block; made by legalisation. One of a call's `results`
 
 # a, b; flags
-ADD: Final = 13
-SUB: Final = 14
-MUL: Final = 15
-UDIV: Final = 16
-SDIV: Final = 17
-UREM: Final = 18
-SREM: Final = 19
-SHL: Final = 20
-LSHR: Final = 21
-ASHR: Final = 22
-AND: Final = 23
-OR: Final = 24
-XOR: Final = 25
-FADD: Final = 26
-FSUB: Final = 27
-FMUL: Final = 28
-FDIV: Final = 29
-FREM: Final = 30
-ICMP: Final = 31  # imm: the predicate
-FCMP: Final = 32  # imm: the predicate
+ADD: Final = 14
+SUB: Final = 15
+MUL: Final = 16
+UDIV: Final = 17
+SDIV: Final = 18
+UREM: Final = 19
+SREM: Final = 20
+SHL: Final = 21
+LSHR: Final = 22
+ASHR: Final = 23
+AND: Final = 24
+OR: Final = 25
+XOR: Final = 26
+FADD: Final = 27
+FSUB: Final = 28
+FMUL: Final = 29
+FDIV: Final = 30
+FREM: Final = 31
+ICMP: Final = 32  # imm: the predicate
+FCMP: Final = 33  # imm: the predicate
 
 # a
-FNEG: Final = 33
-FREEZE: Final = 34
-TRUNC: Final = 35
-ZEXT: Final = 36
-SEXT: Final = 37
-FPTOUI: Final = 38
-FPTOSI: Final = 39
-UITOFP: Final = 40
-SITOFP: Final = 41
-FPTRUNC: Final = 42
-FPEXT: Final = 43
-PTRTOINT: Final = 44
-INTTOPTR: Final = 45
-BITCAST: Final = 46
-ADDRSPACECAST: Final = 47
+FNEG: Final = 34
+FREEZE: Final = 35
+TRUNC: Final = 36
+ZEXT: Final = 37
+SEXT: Final = 38
+FPTOUI: Final = 39
+FPTOSI: Final = 40
+UITOFP: Final = 41
+SITOFP: Final = 42
+FPTRUNC: Final = 43
+FPEXT: Final = 44
+PTRTOINT: Final = 45
+INTTOPTR: Final = 46
+BITCAST: Final = 47
+ADDRSPACECAST: Final = 48
 
-SELECT: Final = 48  # a ? b : c
-PHI: Final = 49  # args: an input for each port. In a raw function, numbers: the block that each comes from
-GEP: Final = 50  # a: the base, args: the indices, subject: the source element type
-EXTRACT_VALUE: Final = 51  # a, numbers: the path
-INSERT_VALUE: Final = 52  # b into a, numbers: the path
-EXTRACT_ELEMENT: Final = 53  # lane b of a
-INSERT_ELEMENT: Final = 54  # b into lane c of a
-SHUFFLE: Final = 55  # a, b, numbers: the mask, with NONE for an undefined lane
+SELECT: Final = 49  # a ? b : c
+PHI: Final = 50  # args: an input for each port. In a raw function, numbers: the block that each comes from
+GEP: Final = 51  # a: the base, args: the indices, subject: the source element type
+EXTRACT_VALUE: Final = 52  # a, numbers: the path
+INSERT_VALUE: Final = 53  # b into a, numbers: the path
+EXTRACT_ELEMENT: Final = 54  # lane b of a
+INSERT_ELEMENT: Final = 55  # b into lane c of a
+SHUFFLE: Final = 56  # a, b, numbers: the mask, with NONE for an undefined lane
 
 # Operations that only legalisation makes. Those below ADDRESS come from intrinsics or expansions.
-ADDRESS: Final = 56  # a + b * aux + imm; b is an i64 or NONE
-MUL_HIGH_UNSIGNED: Final = 57  # a, b: the upper half of the product
-MUL_HIGH_SIGNED: Final = 58
-OVERFLOWS: Final = 59  # a, b; i1. aux: ADD, SUB or MUL, imm: 1 if signed
-ROTATE_LEFT: Final = 60  # a, by b modulo the width
-ROTATE_RIGHT: Final = 61
-BYTE_SWAP: Final = 62  # a
-BIT_REVERSE: Final = 63
-POPULATION_COUNT: Final = 64
-LEADING_ZEROS: Final = 65  # a, imm: 1 if the result for zero does not matter
-TRAILING_ZEROS: Final = 66
-FABS: Final = 67  # a
-SQRT: Final = 68
-TARGET_OPERATION: Final = 69  # a, b, c. aux: a pure operation that only the target knows
-THREAD_LOCAL: Final = 70  # this thread's address of a variable. aux, imm: as for SYMBOL
-FRAME_ADDRESS: Final = 71  # of this function
-RETURN_ADDRESS: Final = 72
-CALL_FRAME_ADDRESS: Final = 73  # the CFA: the stack pointer before the call of this function
-TYPE_ID: Final = 74  # the landing pad selector for the type info a
+ADDRESS: Final = 57  # a + b * aux + imm; b is an i64 or NONE
+MUL_HIGH_UNSIGNED: Final = 58  # a, b: the upper half of the product
+MUL_HIGH_SIGNED: Final = 59
+OVERFLOWS: Final = 60  # a, b; i1. aux: ADD, SUB or MUL, imm: 1 if signed
+ROTATE_LEFT: Final = 61  # a, by b modulo the width
+ROTATE_RIGHT: Final = 62
+BYTE_SWAP: Final = 63  # a
+BIT_REVERSE: Final = 64
+POPULATION_COUNT: Final = 65
+LEADING_ZEROS: Final = 66  # a, imm: 1 if the result for zero does not matter
+TRAILING_ZEROS: Final = 67
+FABS: Final = 68  # a
+SQRT: Final = 69
+TARGET_OPERATION: Final = 70  # a, b, c. aux: a pure operation that only the target knows
+THREAD_LOCAL: Final = 71  # this thread's address of a variable. aux, imm: as for SYMBOL
+FRAME_ADDRESS: Final = 72  # of this function
+RETURN_ADDRESS: Final = 73
+CALL_FRAME_ADDRESS: Final = 74  # the CFA: the stack pointer before the call of this function
+TYPE_ID: Final = 75  # the landing pad selector for the type info a
 
 # Memory. imm: the alignment in bytes; flags: VOLATILE and the ordering.
-ALLOCA: Final = 75  # a: the count, subject: the type. Legal: a is a byte count, or NONE and aux is
-LOAD: Final = 76  # from a
-STORE: Final = 77  # b to a
-ATOMIC_RMW: Final = 78  # at a, with b. aux: the operation
-CMPXCHG: Final = 79  # at a, expecting b, writing c. Legal: strong, and gives only the old value
-FENCE: Final = 80
-VA_ARG: Final = 81  # a: the list
+ALLOCA: Final = 76  # a: the count, subject: the type. Legal: a is a byte count, or NONE and aux is
+LOAD: Final = 77  # from a
+STORE: Final = 78  # b to a
+ATOMIC_RMW: Final = 79  # at a, with b. aux: the operation
+CMPXCHG: Final = 80  # at a, expecting b, writing c. Legal: strong, and gives only the old value
+FENCE: Final = 81
+VA_ARG: Final = 82  # a: the list
 # Of a with args, under the calling convention aux; attributes. subject: the type that it was read with. Once legal,
 # a result in several parts makes the type VOID, and the parts are its `results`.
-CALL: Final = 82
-LANDING_PAD: Final = 83  # args: the clauses (an array is a filter). Legal: results
+CALL: Final = 83
+LANDING_PAD: Final = 84  # args: the clauses (an array is a filter). Legal: results
 
 # Effects that only legalisation makes.
-LIFETIME_START: Final = 84  # a: a fixed-size ALLOCA
-LIFETIME_END: Final = 85
-VA_START: Final = 86  # a: the list
-STACK_SAVE: Final = 87
-STACK_RESTORE: Final = 88  # a
-SAVE_REGISTERS: Final = 89  # the prologue must save every callee-saved register
-PREFETCH: Final = 90  # a. imm: the locality from 0 to 3, aux: 1 for a write
-TRAP: Final = 91  # imm: 1 if a debugger may continue after it
-TARGET_EFFECT: Final = 92  # as TARGET_OPERATION, but never moved or dropped. It may have `args` and `results`
+LIFETIME_START: Final = 85  # a: a fixed-size ALLOCA
+LIFETIME_END: Final = 86
+VA_START: Final = 87  # a: the list
+STACK_SAVE: Final = 88
+STACK_RESTORE: Final = 89  # a
+SAVE_REGISTERS: Final = 90  # the prologue must save every callee-saved register
+PREFETCH: Final = 91  # a. imm: the locality from 0 to 3, aux: 1 for a write
+TRAP: Final = 92  # imm: 1 if a debugger may continue after it
+TARGET_EFFECT: Final = 93  # as TARGET_OPERATION, but never moved or dropped. It may have `args` and `results`
 # Accesses two words at a, as one atom. aux: LOAD, STORE or CMPXCHG, flags: the ordering.
 # args: the words expected, then those to write. results: the words read. The lower of two comes first.
-ATOMIC_PAIR: Final = 93
+ATOMIC_PAIR: Final = 94
 
 # Terminators.
-RETURN: Final = 94  # args: the value, if any. Legal: its parts
-JUMP: Final = 95  # imm: 1 if the stack protector's canary must be checked first
-BRANCH: Final = 96  # on a. Successors: if true, if false
-SWITCH: Final = 97  # on a. args: the cases. Successors: the default, then one for each case
-INDIRECT_BRANCH: Final = 98  # to a. Once they are merged, numbers: the block that each edge stands for
-INVOKE: Final = 99  # as CALL. Successors: the normal one, the landing pad
-RESUME: Final = 100  # a
-UNREACHABLE: Final = 101
+RETURN: Final = 95  # args: the value, if any. Legal: its parts
+JUMP: Final = 96  # imm: 1 if the stack protector's canary must be checked first
+BRANCH: Final = 97  # on a. Successors: if true, if false
+SWITCH: Final = 98  # on a. args: the cases. Successors: the default, then one for each case
+INDIRECT_BRANCH: Final = 99  # to a. Once they are merged, numbers: the block that each edge stands for
+INVOKE: Final = 100  # as CALL. Successors: the normal one, the landing pad
+RESUME: Final = 101  # a
+UNREACHABLE: Final = 102
 # Terminators that only the passes after legalisation make.
-JUMP_TABLE: Final = 102  # by the index a. numbers: each entry's position among the successors
-BIT_TEST: Final = 103  # a BRANCH on whether bit a of imm is set
-CHECK_GUARD: Final = 104  # a BRANCH on whether the canary has been overwritten
+JUMP_TABLE: Final = 103  # by the index a. numbers: each entry's position among the successors
+BIT_TEST: Final = 104  # a BRANCH on whether bit a of imm is set
+CHECK_GUARD: Final = 105  # a BRANCH on whether the canary has been overwritten
 UNSUPPORTED: Final = (
-    105  # as read: a `callbr`, which becomes a SWITCH, or a funclet instruction. aux: its record code
+    106  # as read: a `callbr`, which becomes a SWITCH, or a funclet instruction. aux: its record code
 )
 
 # The rest exist only during legalisation.
@@ -144,55 +145,55 @@ UNSUPPORTED: Final = (
 #   an integer of odd width: the next round width. aux: ZERO_EXTENDED, or else the upper bits are junk
 #   an integer of several whole words: the words, lowest first
 #   a vector: its registers, or its lanes if no register holds such elements (see `lanes`)
-PARTS: Final = 106
+PARTS: Final = 107
 
 # Unsigned operations on a and b that are only ever offered to a vector unit; see `narrowing`.
-AVERAGE: Final = 107
-ROUNDED_AVERAGE: Final = 108
-DISTANCE: Final = 109
+AVERAGE: Final = 108
+ROUNDED_AVERAGE: Final = 109
+DISTANCE: Final = 110
 
 # Lane-wise integer operations from intrinsics, on a, b and c.
-SIGNED_MINIMUM: Final = 110
-SIGNED_MAXIMUM: Final = 111
-UNSIGNED_MINIMUM: Final = 112
-UNSIGNED_MAXIMUM: Final = 113
-ABSOLUTE: Final = 114
-SIGNED_SATURATING_ADD: Final = 115
-SIGNED_SATURATING_SUB: Final = 116
-SIGNED_SATURATING_SHL: Final = 117
-UNSIGNED_SATURATING_ADD: Final = 118
-UNSIGNED_SATURATING_SUB: Final = 119
-UNSIGNED_SATURATING_SHL: Final = 120
-FUNNEL_LEFT: Final = 121
-FUNNEL_RIGHT: Final = 122
-SIGNED_ORDER: Final = 123  # -1, 0 or 1
-UNSIGNED_ORDER: Final = 124
+SIGNED_MINIMUM: Final = 111
+SIGNED_MAXIMUM: Final = 112
+UNSIGNED_MINIMUM: Final = 113
+UNSIGNED_MAXIMUM: Final = 114
+ABSOLUTE: Final = 115
+SIGNED_SATURATING_ADD: Final = 116
+SIGNED_SATURATING_SUB: Final = 117
+SIGNED_SATURATING_SHL: Final = 118
+UNSIGNED_SATURATING_ADD: Final = 119
+UNSIGNED_SATURATING_SUB: Final = 120
+UNSIGNED_SATURATING_SHL: Final = 121
+FUNNEL_LEFT: Final = 122
+FUNNEL_RIGHT: Final = 123
+SIGNED_ORDER: Final = 124  # -1, 0 or 1
+UNSIGNED_ORDER: Final = 125
 
 # Lane-wise float operations from intrinsics.
-COPY_SIGN: Final = 125
-MULTIPLY_ADD: Final = 126  # fused or not, as the target prefers
-MIN_NUMBER: Final = 127  # ignores a NaN
-MAX_NUMBER: Final = 128
-MINIMUM: Final = 129  # spreads a NaN, and orders the zeros
-MAXIMUM: Final = 130
-MINIMUM_NUMBER: Final = 131  # ignores a NaN, and orders the zeros
-MAXIMUM_NUMBER: Final = 132
-CANONICALIZE: Final = 133
-IS_CLASS: Final = 134  # imm: the set of classes
-SATURATING_FPTOSI: Final = 135
-SATURATING_FPTOUI: Final = 136
-INTEGER_POWER: Final = 137
+COPY_SIGN: Final = 126
+MULTIPLY_ADD: Final = 127  # fused or not, as the target prefers
+MIN_NUMBER: Final = 128  # ignores a NaN
+MAX_NUMBER: Final = 129
+MINIMUM: Final = 130  # spreads a NaN, and orders the zeros
+MAXIMUM: Final = 131
+MINIMUM_NUMBER: Final = 132  # ignores a NaN, and orders the zeros
+MAXIMUM_NUMBER: Final = 133
+CANONICALIZE: Final = 134
+IS_CLASS: Final = 135  # imm: the set of classes
+SATURATING_FPTOSI: Final = 136
+SATURATING_FPTOUI: Final = 137
+INTEGER_POWER: Final = 138
 
 # Lane-wise operations that the C library has. Those that no target computes follow: see `properties`.
-FUSED_MULTIPLY_ADD: Final = 138
-FLOOR: Final = 139
-CEILING: Final = 140
-ROUND_TO_ZERO: Final = 141
-ROUND_AWAY: Final = 142
-ROUND_TO_EVEN: Final = 143
-ROUND_CURRENT: Final = 144
-ROUND_QUIETLY: Final = 145
-SCALE: Final = 146
+FUSED_MULTIPLY_ADD: Final = 139
+FLOOR: Final = 140
+CEILING: Final = 141
+ROUND_TO_ZERO: Final = 142
+ROUND_AWAY: Final = 143
+ROUND_TO_EVEN: Final = 144
+ROUND_CURRENT: Final = 145
+ROUND_QUIETLY: Final = 146
+SCALE: Final = 147
 
 ZERO_EXTENDED: Final = 1  # the `aux` of PARTS
 
@@ -220,6 +221,10 @@ IN_FS: Final = 1 << 18  # an access whose address counts from the base of a segm
 IN_GS: Final = 1 << 19
 CONTRACT: Final = 1 << 20  # of a float operation: it may be fused with another that has this flag
 ONLY_SUMMED: Final = 1 << 21  # of an ADD of vectors: nothing but the sum of its lanes is ever used
+# What selection notes of a value's uses, which it sees before the value.
+LOW_BYTE: Final = 1 << 24  # of an i1: no more of its register is read
+ZEROS_ABOVE: Final = 1 << 25  # of a LOAD: a use counts on its being zero-extended
+SIGN_ABOVE: Final = 1 << 26  # of a LOAD of an i32: it is to be sign-extended to 64 bits
 
 # Predicates, numbered as in bitcode. A float predicate is a set of the outcomes that make it true.
 FLOAT_EQUAL: Final = 1

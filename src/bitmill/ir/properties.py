@@ -53,7 +53,7 @@ _EXTREME: Final = FLOAT_EXTREME | FLOAT_IDIOM | ILLEGAL
 def _tabulate() -> vec[i64]:
     rows: list[tuple[int, list[int]]] = [
         (CONSTANT, [op.INTEGER, op.BITS, op.UNDEFINED, op.SYMBOL, op.BLOCK_ADDRESS]),
-        (CONSTANT, [op.INLINE_ASSEMBLY, op.RUNTIME_SYMBOL]),
+        (CONSTANT, [op.INLINE_ASSEMBLY, op.RUNTIME_SYMBOL, op.TABLE]),
         (CONSTANT | ILLEGAL, [op.ZERO, op.AGGREGATE, op.EXPRESSION, op.METADATA]),
         (_INTEGER | COMMUTATIVE, [op.ADD, op.MUL]),
         (_INTEGER, [op.SUB]),

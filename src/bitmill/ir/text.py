@@ -99,6 +99,8 @@ def constant_text(constant: Constant, module: Module, depth: int = _DEPTH) -> st
         return symbol_text(module, constant.aux) + (f"{constant.imm:+d}" if constant.imm != 0 else "")
     if constant.op == op.BLOCK_ADDRESS:
         return f"blockaddress({symbol_text(module, constant.aux)}, b{constant.imm})"
+    if constant.op == op.TABLE:
+        return f"table {constant.data.hex()}"
     if constant.op == op.RUNTIME_SYMBOL or constant.op == op.METADATA:
         return ("@" if constant.op == op.RUNTIME_SYMBOL else "!") + printable(constant.data)
     if constant.op == op.ZERO or constant.op == op.UNDEFINED:

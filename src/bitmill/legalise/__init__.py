@@ -18,7 +18,7 @@ Types
     of compares and OVERFLOWS, branches, arguments and results.
 Constants
     INTEGER, BITS (floats and vectors), UNDEFINED, SYMBOL (never thread-local), BLOCK_ADDRESS, RUNTIME_SYMBOL,
-    and INLINE_ASSEMBLY as a callee. Commutative integer operations and ICMP have theirs on the right.
+    TABLE, and INLINE_ASSEMBLY as a callee. Commutative integer operations and ICMP have theirs on the right.
 Gone
     FREEZE, PTRTOINT, INTTOPTR, ADDRSPACECAST, GEP (now ADDRESS), EXTRACT_VALUE, INSERT_VALUE, FREM, VA_ARG,
     RESUME and calls of intrinsics.

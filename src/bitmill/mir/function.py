@@ -249,6 +249,14 @@ class MachineFunction:
         self.note_duplicate(copy, original)
         return copy
 
+    def lift(self, move: Instruction, anchor: Instruction) -> None:
+        """Do an allocated instruction, which writes only `dst`, before an earlier one."""
+        move.unlink()
+        move.insert_before(anchor)
+        if self.is_described:
+            move.location = anchor.location
+            self.lifts.push_pair(anchor.location, move.dst)
+
     def note_duplicate(self, one: Instruction, other: Instruction) -> None:
         """Tell the checkers that one instruction stands for another."""
         self.duplicates.push(one.number)

@@ -29,6 +29,7 @@ from bitmill.pipeline.options import SHRINK_WRAP_MODES, Options
 from bitmill.pipeline.trace import Tracer
 from bitmill.support.bits import count
 from bitmill.targets.choice import choose_target
+from bitmill.transform.address_phis import unify_addresses
 from bitmill.transform.addresses import AddressSplitter
 from bitmill.transform.branches import simplify_branches
 from bitmill.transform.call_checks import check_calls
@@ -177,6 +178,8 @@ class FunctionCompiler:
             for warning in check_calls(target.module, function):
                 self._attachments.add(WARNING, warning)
             tracer.after("call-checks", function)
+        unify_addresses(function)
+        tracer.after("address-phis", function)
         self._frequencies.run(function)
         tracer.after("frequencies", function)
         if target.splits_addresses:

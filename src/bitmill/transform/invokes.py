@@ -11,6 +11,7 @@ from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.graph import Block, Edge
+from bitmill.ir.types import VOID
 from bitmill.ir.values import Value
 from bitmill.support.tables import filled
 
@@ -24,13 +25,22 @@ def isolate_outcomes(function: Function) -> None:
         if block.successor_count == 2 and function.terminator(block).op == op.INVOKE:
             function.location = function.terminator(block).location
             if _is_shared(function, block.first_edge.target):
-                function.split_edge(block.first_edge)
+                _isolate_return(function, block.first_edge)
             if block.last_edge.target.number < old_blocks:
                 _isolate_pad(function, block.last_edge.target)
 
 
 def _is_shared(function: Function, block: Block) -> bool:
     return block.predecessor_count > 1 or function.has_phis(block)
+
+
+def _isolate_return(function: Function, edge: Edge) -> None:
+    """A call that never returns needs no jump after it."""
+    never_returns = function.values[edge.target.first].op == op.UNREACHABLE
+    own = function.split_edge(edge)
+    if never_returns:
+        function.end_with(own, function.new(op.UNREACHABLE, VOID))
+        function.graph.unlink_successors(own)
 
 
 def _isolate_pad(function: Function, block: Block) -> None:

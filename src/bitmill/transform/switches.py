@@ -1,4 +1,7 @@
-"""Turn each switch into a search tree, balanced by weight, whose leaves are comparisons, bit tests and jump tables."""
+"""Turn each switch into a search tree, balanced by weight, whose leaves are comparisons, bit tests and tables.
+
+A table holds the distances of the targets, or if those are few, as for a class of characters, only their numbers.
+"""
 
 from typing import Final, final
 
@@ -7,13 +10,22 @@ from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import NO_JUMP_TABLES
+from bitmill.ir.constants import Constant
 from bitmill.ir.function import Function
 from bitmill.ir.graph import Block, Edge
-from bitmill.ir.types import I1, I32, I64, VOID, Type
+from bitmill.ir.types import I1, I8, I32, I64, PTR, VOID, Type
 from bitmill.ir.values import Value
 from bitmill.support.tables import NO_IDS, NONE
 from bitmill.transform.branches import jump_along
-from bitmill.transform.clusters import WORD_BITS, Cluster, form_clusters, suits_bit_tests, total_weight
+from bitmill.transform.clusters import (
+    BYTE_VALUES,
+    WORD_BITS,
+    Cluster,
+    form_clusters,
+    suits_bit_tests,
+    suits_look_up,
+    total_weight,
+)
 
 _LONGEST_CHAIN: Final = 3  # clusters that are tested one after another
 _LIGHTEST: Final = 1e-9  # a weight of zero would be taken for unknown
@@ -65,6 +77,14 @@ def _ranges(function: Function, switch: Value, edges: list[Edge], is_profiled: b
     return ranges
 
 
+def _by_weight(cluster: Cluster) -> dict[int, float]:
+    """Return the weight of each target, the heaviest first."""
+    weights: dict[int, float] = {}
+    for part in cluster.ranges:
+        weights[part.target] = weights.get(part.target, 0.0) + part.weight
+    return {target: weights[target] for target in sorted(weights, key=lambda target: -weights[target])}
+
+
 def _signed(value: int, type: Type) -> i64:
     half = 1 << (int(type.bits) - 1)
     return value if -half <= value < half else (value + half) % (2 * half) - half
@@ -88,6 +108,7 @@ class _Tree:
         is_impossible = function.values[edges[0].target.first].op == op.UNREACHABLE
         self.default: Final = i64(NONE) if is_impossible else edges[0].target.number
         self._type: Final = I64 if function.values[switch.a].type is I64 else I32
+        self._is_byte: Final = function.values[switch.a].type is I8
         self._tested = switch.a
         function.remove(switch)
         function.graph.unlink_successors(block)
@@ -143,7 +164,10 @@ class _Tree:
         self._fork(cluster.target, cluster.weight, otherwise, remaining)
 
     def _test_ranges(self, cluster: Cluster, otherwise: i64, remaining: float) -> None:
-        by_bits = suits_bit_tests(cluster.ranges)
+        by_bits, by_look_up = suits_bit_tests(cluster.ranges), suits_look_up(cluster.ranges)
+        if by_look_up and self._is_byte:  # a whole table needs no test of the range
+            self._look_up(cluster, self._tested, 0, otherwise, remaining)
+            return
         starts_at_zero = 0 < cluster.low and cluster.high < WORD_BITS and (by_bits or cluster.low < 3)
         low = 0 if starts_at_zero else cluster.low
         # What falls in a gap may belong to a cluster that is tested later, if the base was lowered.
@@ -158,27 +182,56 @@ class _Tree:
             self._block = inside
         if by_bits:
             self._test_bits(cluster, index, low, gap if has_gaps else i64(NONE), gap_weight)
+        elif by_look_up:
+            self._look_up(cluster, index, low, gap if has_gaps else i64(NONE), gap_weight)
         else:
             self._dispatch(cluster, index, low, cluster.ranges[0].target if gap == NONE else gap, gap_weight)
 
     def _test_bits(self, cluster: Cluster, index: i64, low: int, gap: i64, gap_weight: float) -> None:
         members: dict[int, int] = {}
-        weights: dict[int, float] = {}
         for part in cluster.ranges:
             members[part.target] = members.get(part.target, 0) | (2 << (part.high - low)) - (
                 1 << (part.low - low)
             )
-            weights[part.target] = weights.get(part.target, 0.0) + part.weight
+        self._test_targets(cluster, _by_weight(cluster), gap, gap_weight, index, members)
+
+    def _look_up(self, cluster: Cluster, index: i64, low: int, gap: i64, gap_weight: float) -> None:
+        weights = _by_weight(cluster)
+        entries = bytearray(BYTE_VALUES if self._is_byte else cluster.high - low + 1)
+        for part in cluster.ranges:
+            for case in range(part.low - low, part.high - low + 1):
+                entries[case] = list(weights).index(part.target) + 1
+        table = Constant(op.TABLE, PTR)
+        table.data = bytes(entries)
+        address = self._emit(op.ADDRESS, PTR, self._function.enter(table).id, self._widened(index, I64))
+        address.aux = 1
+        entry = self._emit(op.LOAD, I8, address.id)
+        entry.imm = 1
+        self._test_targets(cluster, weights, gap, gap_weight, entry.id, {})
+
+    def _test_targets(
+        self,
+        cluster: Cluster,
+        weights: dict[int, float],
+        gap: i64,
+        gap_weight: float,
+        id: i64,
+        members: dict[int, int],
+    ) -> None:
+        """Test for each target in turn: whether a value is among its members, or with none, is its number from 1."""
         remaining = cluster.weight + gap_weight
-        targets = sorted(weights, key=lambda target: -weights[target])
+        targets = list(weights)
         if gap == NONE:
             gap = targets.pop()
         if not targets:
             self._jump(gap)
-        for target in targets:
+        for number, target in enumerate(targets):
             remaining -= weights[target]
             otherwise = gap if target == targets[-1] else self._new_block().number
-            self._emit(op.BIT_TEST, VOID, index).imm = _signed(members[target], I64)
+            if members:
+                self._emit(op.BIT_TEST, VOID, id).imm = _signed(members[target], I64)
+            else:
+                self._compare(id, op.EQ, number + 1)
             self._fork(target, weights[target], otherwise, remaining)
             self._block = self._function.graph.blocks[otherwise]
 
@@ -224,9 +277,8 @@ class _Tree:
         return self._emit(op.ADD, self._type, self._tested, negated).id
 
     def _compare(self, id: i64, predicate: i64, constant: int) -> None:
-        comparison = self._emit(
-            op.ICMP, I1, id, self._function.integer(self._type, _signed(constant, self._type))
-        )
+        type = self._function.values[id].type
+        comparison = self._emit(op.ICMP, I1, id, self._function.integer(type, _signed(constant, type)))
         comparison.imm = predicate
         self._emit(op.BRANCH, VOID, comparison.id)
 

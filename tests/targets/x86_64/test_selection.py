@@ -42,6 +42,8 @@ BASELINE = {
     "double @(int *p) { return *p; }": "xorps x, x; cvtsi2sd x, [r]",
     "double @(float *p) { return *p; }": "xorps x, x; cvtss2sd x, [r]",
     "i32x4 @(i32x4 a, i32x4 *p) { return *p + a; }": "paddd x, [r]",
+    "int @(int (**p)(void)) { return p[2]() + 1; }": "add r, 8; call [r+16]; add r, 1; sub r, 8",
+    "long @(int *p, int *q) { int a = *p; *q = a; return a; }": "movsxd r, [r]; mov [r], r",
     # But not past a store, with two uses, or where SSE would demand alignment
     "word @(word a, word *p, word *q) { word b = *p; *q = 0; return a ^ b; }": (
         "mov r, [r]; mov [r], 0; xor r, r"
@@ -52,6 +54,7 @@ BASELINE = {
     ),
     # Constants are stored directly, and memory is updated in place
     "void @(int *p) { *p = 7; }": "mov [r], 7",
+    "void @(word *p) { p[0] = p[2] = p[4] = 0; }": "mov r, 0; mov [r], r; mov [r+16], r; mov [r+32], r",
     "void @(float *p) { *p = 1; }": "mov [r], 1065353216",
     "void @(char *p) { p[0] = 1; p[3] = 0; p[1] = 2; p[2] = 0; }": "mov [r], 513",
     "void @(word *p, word a) { p[1] += a; }": "add [r+8], r",
@@ -101,11 +104,22 @@ BASELINE = {
     "void @(double a, double b) { if (a == b) g(); }": "ucomisd x, x; jcc; jcc",
     "void @(int a, int b) { if (a > 3 && b < 9) g(); }": "cmp r, 3; jcc; cmp r, 9; jcc",
     "int @(long a, long b) { return a < b; }": "cmp r, r; setl r; movzx r, r",
+    "void @(word a) { if (a < 128) g(); }": "cmp r, 127; jcc",
+    "void @(int *p) { if (--*p == 0) g(); }": "dec [r]; jcc",
+    "void @(word *p, word a) { if (*p &= a) g(); }": "and [r], r; jcc",
+    # A boolean of which only a byte is read is not widened
+    "_Bool @(long a, long b) { return a < b; }": "cmp r, r; setl r",
+    "void @(_Bool *p, long a, long b) { *p = (a < b) ^ (a == 7); }": (
+        "cmp r, r; setl r; cmp r, 7; sete r; xor r, r; mov [r], r"
+    ),
+    "void @(_Bool a) { if (a) g(); }": "test r, r; jcc",
+    "int @(_Bool a) { return a; }": "and r, 1",
     # Choices do not branch
     "word @(word a, word b) { return a < b ? a : b; }": "cmp r, r; cmov r, r",
     "word @(word a, word b, int c) { return c > 9 ? a : b; }": "cmp r, 9; cmov r, r",
     "word @(word a, word *p, int c) { word b = *p; return c ? a : b; }": "test r, r; cmov r, [r]",
     "word @(word a, word b, double x, double y) { return x < y ? a : b; }": "ucomisd x, x; cmov r, r",
+    "word @(word a, word b) { return a < b ? a : 0; }": "mov r, 0; cmp r, r; cmov r, r",
     "double @(double a, double b) { return a < b ? a : b; }": "minsd x, x",
     "float @(float a, float b) { return a > b ? a : b; }": "maxss x, x",
     # Flags that say enough already are not set again

@@ -14,7 +14,7 @@ from mypy_extensions import i64
 from bitmill.codegen.blocks.jump_threading import is_present
 from bitmill.ir.graph import Block
 from bitmill.mir.function import BRANCHES, MachineFunction
-from bitmill.mir.instruction import Instruction
+from bitmill.mir.instruction import REMATERIALISATION, Instruction
 from bitmill.mir.opcodes import BOUNDARY, COMPARES, READS_FLAGS, SHORTENS, WRITES_FLAGS
 from bitmill.support.bits import bit
 from bitmill.support.tables import NO_IDS, NONE, refilled
@@ -61,16 +61,32 @@ class FlagOptimiser:
     def _visit(self, block: Block, known: i64) -> i64:
         instruction = self._function.code(block).boundary.next
         while instruction.op != BOUNDARY:
-            if instruction.op & SHORTENS and not _are_flags_live(instruction):
-                self._rules.shorten(instruction)
+            following = instruction.next
+            if instruction.op & SHORTENS:
+                if not _are_flags_live(instruction):
+                    self._rules.shorten(instruction)
+                elif self._goes_before_comparison(instruction):
+                    self._rules.shorten(instruction)
+                    instruction = following
+                    continue
             if instruction.op & COMPARES:
                 known = self._compare(instruction, known)
             elif known != NONE and (
                 instruction.op & WRITES_FLAGS or self._changes_operand(instruction, known)
             ):
                 known = NONE
-            instruction = instruction.next
+            instruction = following
         return known
+
+    def _goes_before_comparison(self, instruction: Instruction) -> bool:
+        """Move a constant that has come between a comparison and its reader to before both, if it may."""
+        comparison = instruction.previous
+        if instruction.kind != REMATERIALISATION or not comparison.op & COMPARES:
+            return False
+        if comparison.op & READS_FLAGS or comparison.mentions(instruction.dst):
+            return False
+        self._function.lift(instruction, comparison)
+        return True
 
     def _compare(self, comparison: Instruction, known: i64) -> i64:
         """Return the comparison that the flags describe after this one."""

@@ -41,11 +41,7 @@ def _lift(function: MachineFunction, edge: Edge, other: Edge) -> bool:
     anchor = _place_for(function, source, move)
     if anchor is None:
         return False
-    move.unlink()
-    move.insert_before(anchor)
-    if function.is_described:
-        move.location = anchor.location
-        function.lifts.push_pair(anchor.location, move.dst)
+    function.lift(move, anchor)
     bypass_if_empty(function, edge.target)
     return True
 

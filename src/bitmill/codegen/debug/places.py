@@ -154,13 +154,13 @@ class Places:
             if phis[region] != NONE:
                 self._define_phis(2 * points.starts[region], phis[region])
             for point in range(points.starts[region], points.starts[region + 1] - 1):
-                if lifted and point + 3 >= points.starts[region + 1] and point in lifted:
+                if lifted and point in lifted:
                     self._add(2 * point, _CLOBBER, lifted[point], 0)
                 self._read(machine.instructions[points.instructions[point]], 2 * point + 1, frame_component)
         self._first_events.push(self._events.size)
 
     def _lifted_moves(self) -> dict[int, int]:
-        """Return the registers that moves from a later region write, by the point that those have come before."""
+        """Return the registers that lifted moves write, by the point that those have come before."""
         lifts = self._machine.lifts
         found: dict[int, int] = {}
         for index in range(0, lifts.size, 2):

@@ -7,6 +7,7 @@ from mypy_extensions import i64
 from bitmill.codegen.emit import compiled
 from bitmill.codegen.emit.compiled import FIRST_RUNTIME_NAME, Fragment
 from bitmill.codegen.emit.exception_table import Handlers
+from bitmill.mir.registers import WIDEST_VECTOR_SIZE
 
 
 @final
@@ -44,9 +45,11 @@ class Attachments:
         self.fragments.append(Fragment(kind, data))
 
     def literal(self, data: bytes) -> i64:
-        """Return the offset of some bytes among the constants, aligned to their size."""
+        """Return the offset of some bytes among the constants, aligned to their size if a register holds them."""
         if data not in self._literals:
-            self._literals[data] = self.reserve_constants(len(data), len(data))
+            self._literals[data] = self.reserve_constants(
+                len(data), len(data) if len(data) <= WIDEST_VECTOR_SIZE else 1
+            )
             self.constants[-len(data) :] = data
         return self._literals[data]
 

@@ -1,6 +1,7 @@
 """Hand out virtual registers for IR values, and add machine instructions to a block.
 
-An integer narrower than its register has unspecified upper bits, except that an i1 is exactly 0 or 1.
+An integer narrower than its register has unspecified upper bits, except that an i1 is exactly 0 or 1,
+unless its one user has said that it reads only the low byte.
 """
 
 from abc import abstractmethod
@@ -11,7 +12,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.binding import binds_locally
 from bitmill.codegen.emit.attachments import Attachments
-from bitmill.codegen.emit.compiled import BLOCK_NAME, address_label
+from bitmill.codegen.emit.compiled import BLOCK_NAME, OWN_CONSTANTS, address_label
 from bitmill.codegen.select.operand import Operand
 from bitmill.errors import unsupported
 from bitmill.ir import opcodes as op
@@ -19,20 +20,22 @@ from bitmill.ir import properties
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
 from bitmill.ir.properties import has
-from bitmill.ir.types import FLOAT_KIND, I1, Type
+from bitmill.ir.types import FLOAT_KIND, I1, I32, Type
 from bitmill.ir.values import Value
 from bitmill.mir.function import MachineFunction
 from bitmill.mir.instruction import CALL, Instruction
 from bitmill.mir.opcodes import COPY, NOTHING
 from bitmill.mir.operands import BASE, DEFINES, DST, HINTED, INDEX, REMATERIALISABLE, A
-from bitmill.mir.registers import VECTOR_CLASS, WIDTH
+from bitmill.mir.registers import VECTOR_CLASS, WIDTH, WORD
 from bitmill.mir.virtual import LARGEST_FRAME, OBJECT_SLOT, STACK_ALIGNMENT
 from bitmill.support.bits import fits_signed
-from bitmill.support.tables import NO_IDS, NONE, Stack, grown
+from bitmill.support.tables import NO_IDS, NONE, Stack, filled, grown
 
 SYMBOL_OFFSET_BITS: Final = 24  # the small code model leaves this much room round a symbol
 
 _MOST_INPUTS: Final = 4  # of a phi whose upper bits are looked into
+_RECENT_BITS: Final = 10
+_RECENT_COUNT: Final = 1 << _RECENT_BITS
 
 
 def class_of(type: Type) -> i64:
@@ -66,6 +69,7 @@ class Builder:
         self.machine: Final = machine
         self.attachments: Final = attachments
         self.clears_upper_half = False  # the target's 32-bit operations do
+        self.tests_bytes = False  # it can test and combine the low bytes of registers
         self.function = Function()
         self.values = self.function.values
         self.features: i64 = 0
@@ -82,6 +86,7 @@ class Builder:
         self._operand_count: i64 = 0
         self._objects: Final = Stack()  # the ALLOCAs that have slots
         self._slots = NO_IDS  # by id
+        self._recent: Final = filled(0, _RECENT_COUNT)  # rematerialisable virtual registers, by a hash
         self._table_entries: Final[dict[int, int]] = {}
 
     def start(self, function: Function) -> None:
@@ -178,7 +183,27 @@ class Builder:
             return value.type is not I1
         if value.op == op.ZEXT:
             return self.is_zero_extended(value.a)
+        if value.op == op.SEXT:
+            return self._extends_sign(self.values[value.a])
         return value.op == op.BITCAST and class_of(value.type) == class_of(self.values[value.a].type)
+
+    def _extends_sign(self, load: Value) -> bool:
+        """Have a load of an i32 fill its register with the sign, unless that is too late."""
+        if load.op != op.LOAD or load.type is not I32 or load.flags & (op.ZEROS_ABOVE | op.ATOMIC):
+            return False
+        load.flags |= op.SIGN_ABOVE
+        vreg = self.result(load)
+        self.machine.vregs[vreg].register_class = WORD
+        return True
+
+    def read_low_byte(self, id: i64) -> None:
+        """Note that the instruction being selected reads no more than the low byte of one of its own operands."""
+        value = self.values[id]
+        if value.uses == 1 and self.tests_bytes:
+            if value.type is I1:
+                value.flags |= op.LOW_BYTE
+            elif value.op == op.ZEXT and self.values[value.a].type is I1:
+                self.read_low_byte(value.a)
 
     def _through_aliases(self, alias: Value) -> i64:
         source = self.values[alias.a]
@@ -208,6 +233,8 @@ class Builder:
             if value.type is I1:
                 return self.integer(0, 4)
             return self.rematerialised(class_of(value.type), self.machine.new_instruction(NOTHING, 0))
+        if value.op == op.TABLE:
+            return self.symbol_address(OWN_CONSTANTS, self.attachments.literal(value.constant.data))
         if value.op != op.BLOCK_ADDRESS:
             raise unsupported("inline assembly or metadata used as a value")
         if value.aux != self.function.symbol.index:
@@ -250,6 +277,27 @@ class Builder:
         vreg.remat, vreg.remat_loads = remat, loads
         return vreg.number
 
+    def shared(self, opcode: i64, size: i64, imm: i64, symbol: i64 = NONE, offset: i64 = 0) -> i64:
+        """Return an integer register that an instruction rematerialises: the same one, if it was made lately.
+
+        An entry of the cache is trusted only if it leads to such an instruction, so the cache is never cleared.
+        """
+        key = imm ^ offset ^ symbol << 3 ^ size << 6
+        bucket = (key ^ key >> _RECENT_BITS ^ key >> 2 * _RECENT_BITS ^ key >> 32 ^ opcode << 5) & (
+            _RECENT_COUNT - 1
+        )
+        vreg = self._recent[bucket]
+        remat = self.machine.vregs[vreg].remat if vreg < self.machine.vreg_count else None
+        if remat is not None and (
+            (remat.imm == imm and remat.op == opcode and remat.size == size)
+            and (remat.symbol == symbol and remat.offset == offset)
+        ):
+            return vreg
+        remat = self.machine.new_instruction(opcode, size)
+        remat.imm, remat.symbol, remat.offset = imm, symbol, offset
+        vreg = self._recent[bucket] = self.rematerialised(size, remat)
+        return vreg
+
     def class_of(self, vreg: i64) -> i64:
         """Return a virtual register's class."""
         return self.machine.vregs[vreg].register_class
@@ -282,7 +330,10 @@ class Builder:
 
     def _writes_zeros(self, value: Value) -> bool:
         code = value.op
-        if value.type is I1 or code == op.LOAD or code == op.ZEXT:
+        if code == op.LOAD and not value.flags & op.SIGN_ABOVE:
+            value.flags |= op.ZEROS_ABOVE
+            return True
+        if value.type is I1 or code == op.ZEXT:
             return True
         if not self.clears_upper_half:
             return False

@@ -14,10 +14,10 @@ from bitmill.errors import unsupported
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
 from bitmill.ir.attributes import Attributes
-from bitmill.ir.types import INTEGER_KIND, PTR
+from bitmill.ir.types import I1, INTEGER_KIND, PTR
 from bitmill.ir.values import Value
 from bitmill.mir.instruction import RETURNS_TWICE, TRANSFER, UNMERGEABLE, Instruction
-from bitmill.mir.operands import MAY_STAY, B, fixed
+from bitmill.mir.operands import BASE, MAY_STAY, B, fixed
 from bitmill.mir.registers import WIDTH, WORD
 from bitmill.mir.virtual import STACK_ALIGNMENT
 from bitmill.support.bits import align_up, bit
@@ -80,9 +80,16 @@ class Calls:
         if call.flags & op.VARIADIC and convention.vector_count != NONE:
             self._add(builder.integer(self._placement.vectors, 4), fixed(convention.vector_count))
         symbol = self._direct_callee(builder.values[call.a])
-        if symbol == NONE:
-            self._add(builder.register(call.a), B | MAY_STAY | fixed(convention.callee))
-        instruction = self._lowering.emit_call(symbol, is_tail)
+        # What a tail call would read may lie in the frame that it has left.
+        memory = self._lowering.callee_in_memory(call.a) if symbol == NONE and not is_tail else None
+        if memory is not None:
+            if memory.base != NONE:
+                self._add(memory.base, BASE | MAY_STAY | fixed(convention.callee))
+            instruction = self._lowering.emit_call_through(memory)
+        else:
+            if symbol == NONE:
+                self._add(builder.register(call.a), B | MAY_STAY | fixed(convention.callee))
+            instruction = self._lowering.emit_call(symbol, is_tail)
         if symbol == NONE and call.attributes.function.flags & attribute.NO_CF_CHECK:
             self._lowering.exempt_from_tracking(instruction)
         self._attach_operands(instruction)
@@ -208,6 +215,7 @@ class Calls:
             returned = filled(self._receiver.returned_pointer, 1)
         self._placement.place_results(self._convention, builder.values, returned)
         self._operands.clear()
+        extends_sign = builder.function.attributes.result.flags & attribute.SIGN_EXTEND != 0
         position = len(returned)
         while position > 0:
             position -= 1
@@ -215,6 +223,8 @@ class Calls:
                 self._lowering.push_result(returned[position])
             else:
                 builder.machine.result_registers |= bit(places[position])
+                if builder.values[returned[position]].type is I1 and not extends_sign:
+                    builder.read_low_byte(returned[position])
                 self._pass_in(places[position], returned[position], builder.function.attributes.result)
         if self._receiver.convention.pops_arguments:
             instruction = self._lowering.emit_popping_return()

@@ -161,7 +161,7 @@ class Selector:
             code.exit = INVOKES
             self._select_invoke(block, code, value)
         elif value.op == op.UNREACHABLE:
-            self._halt(code, value)
+            self._halt(block, code, value)
             return
         elif value.op == op.BIT_TEST:
             lowering.branch_on_membership(value.a, value.imm)
@@ -185,10 +185,14 @@ class Selector:
                 return
         self._calls.leave(value.args)
 
-    def _halt(self, code: MachineBlock, value: Value) -> None:
+    def _halt(self, block: Block, code: MachineBlock, value: Value) -> None:
         """Code that is not known to have stopped already must not run on into whatever follows."""
         code.exit = HALTS
-        if value.previous == NONE or self._builder.values[value.previous].op not in (op.CALL, op.TRAP):
+        previous: i64 = value.previous
+        if previous == NONE and block.predecessor_count == 1:
+            source = block.only_entrance.source
+            previous = source.last if source.first_out is block.first_in else i64(NONE)
+        if previous == NONE or self._builder.values[previous].op not in (op.CALL, op.INVOKE, op.TRAP):
             self._lowering.trap()
 
     def _select_dispatch(self, code: MachineBlock, value: Value) -> None:

@@ -7,6 +7,7 @@ from mypy_extensions import i64
 
 from bitmill.codegen.select.builder import Builder
 from bitmill.codegen.select.convention import Convention, Placement
+from bitmill.codegen.select.operand import Operand
 from bitmill.ir.types import Type
 from bitmill.ir.values import Value
 from bitmill.mir.function import MachineBlock
@@ -76,6 +77,14 @@ class Lowering:
 
         A call's `imm` is how many bytes the callee pops. A jump's is how far it moves the stack arguments up.
         """
+
+    def callee_in_memory(self, id: i64) -> Operand | None:
+        """Return a base or a symbol, and an offset, from which a call can load its callee itself."""
+        return None
+
+    def emit_call_through(self, place: Operand) -> Instruction:
+        """Emit a call of the address that such a place holds."""
+        raise NotImplementedError
 
     def exempt_from_tracking(self, call: Instruction) -> None:
         """Let an indirect call reach a function that is not marked as a target."""

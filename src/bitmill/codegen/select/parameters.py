@@ -10,6 +10,7 @@ from bitmill.codegen.select.convention import Convention, Placement
 from bitmill.codegen.select.lowering import Lowering
 from bitmill.errors import unsupported
 from bitmill.ir import attributes as attribute
+from bitmill.ir import opcodes as op
 from bitmill.ir.types import I1, VOID
 from bitmill.ir.values import PRESERVE_MOST_CONVENTION, Value
 from bitmill.mir.function import MachineFunction
@@ -155,13 +156,21 @@ class Receiver:
             if places[position] == NONE:
                 self._lowering.pop_result(builder.result(builder.values[results[position]]))
 
+    def _is_extended(self, value: Value, position: i64) -> bool:
+        """Whether the other side of a call makes a byte of an i1."""
+        if value.op == op.PARAMETER:
+            return self._builder.function.attributes.param(position).flags & attribute.ZERO_EXTEND != 0
+        return value.op != op.RESULT and value.attributes.result.flags & attribute.ZERO_EXTEND != 0
+
     def _receive(self, instruction: Instruction, ids: vec[i64], registers: Stack) -> None:
         builder, bits = self._builder, self._bits
         for position in range(len(ids)):
             value = builder.values[ids[position]]
             if value.is_wanted and registers[position] >= 0:
                 vreg = value.vreg
-                if value.type is I1:
+                if value.type is I1 and not (
+                    value.flags & op.LOW_BYTE and self._is_extended(value, position)
+                ):
                     vreg = builder.temporary(4)
                     bits.push(vreg)
                     bits.push(value.vreg)

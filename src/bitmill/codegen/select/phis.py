@@ -32,6 +32,8 @@ def pass_arguments(builder: Builder, edge: Edge) -> None:
     phi = builder.values[target.first]
     while phi.op == op.PHI:
         if phi.is_wanted:
+            if phi.flags & op.LOW_BYTE:
+                builder.read_low_byte(phi.args[edge.port])
             vreg = builder.register(phi.args[edge.port])
             builder.machine.phis.items[position] = vreg
             position += 1

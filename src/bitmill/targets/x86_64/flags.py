@@ -40,6 +40,8 @@ def _reads_result(arithmetic: Instruction, comparison: Instruction) -> bool:
     if not reader.op & generic.READS_FLAGS:
         return False
     if reader.condition & ~1 == x86.EQUAL:
+        if arithmetic.op == with_immediate(x86.AND) and 0 <= arithmetic.imm <= 0xFF:
+            return comparison.size <= arithmetic.size or arithmetic.size == 4
         return arithmetic.size == comparison.size or (arithmetic.size == 4 and comparison.size == 8)
     return reader.condition & ~1 == x86.SIGN and arithmetic.size == comparison.size
 

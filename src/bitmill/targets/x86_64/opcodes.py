@@ -191,7 +191,7 @@ CLEAR: Final = SEQUENCE | 3 | WRITES_FLAGS  # its short form
 COMPARE_WITH_ZERO: Final = SEQUENCE | 4 | _COMPARISON  # by `test`, if it is of a register
 SUM: Final = SEQUENCE | 5 | WRITES_FLAGS  # dst = a + b, by `add` or `lea`
 SUM_IMMEDIATE: Final = SEQUENCE | 6 | WRITES_FLAGS
-BOOLEAN: Final = SEQUENCE | 7 | READS_FLAGS  # dst = the condition, as 0 or 1
+BOOLEAN: Final = SEQUENCE | 7 | READS_FLAGS  # dst = the condition, as 0 or 1, where SETCC writes only a byte
 DIVIDE: Final = SEQUENCE | 8 | WRITES_FLAGS  # these two extend rax into rdx first
 DIVIDE_SIGNED: Final = SEQUENCE | 9 | WRITES_FLAGS
 BSWAP: Final = SEQUENCE | 10
@@ -264,6 +264,7 @@ UNEQUAL_OR_UNORDERED: Final = 17
 # Variants of CALL and TAIL_CALL, beside RETURNS_TWICE.
 THROUGH_GOT: Final = 1 << 1
 UNTRACKED: Final = 1 << 2  # its target need not start with ENDBR64
+THROUGH_MEMORY: Final = 1 << 3  # its memory operand holds the address
 # The variant of GROW_STACK that touches each page.
 PROBES: Final = 1
 # Those of an instruction that is SEGMENTED.

@@ -18,7 +18,7 @@ from bitmill.mir.opcodes import NOTHING
 from bitmill.mir.operands import CONSTRAINTS, DEFINES, DST, HINTED, INDEX, ROLE, A, B, vreg_of
 from bitmill.mir.registers import VECTOR_SIZE, WIDTH, WORD
 from bitmill.support.bits import fits_signed
-from bitmill.support.tables import NO_IDS, NONE, Stack, filled, grown
+from bitmill.support.tables import NO_IDS, NONE, Stack, grown
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.immediates import (
     SUM_BITS,
@@ -34,9 +34,6 @@ from bitmill.targets.aarch64.select.fields import FieldCounter
 
 ZERO: Final = -2
 """Stands for the zero register where a virtual register is expected."""
-
-_RECENT_BITS: Final = 10
-_RECENT_COUNT: Final = 1 << _RECENT_BITS
 
 
 @final
@@ -56,7 +53,6 @@ class AArch64Builder(Builder):
         self.list_end: i64 = 0  # where the latest list of registers ended; see `register_lists`
         self._signed_loads: Final = Stack()  # the loads whose users want them sign-extended
         self._load_opcodes = NO_IDS  # by id: NONE, but for those
-        self._recent: Final = filled(0, _RECENT_COUNT)  # rematerialisable virtual registers, by a hash
         self.fields: Final = FieldCounter()
 
     def start(self, function: Function) -> None:
@@ -67,29 +63,8 @@ class AArch64Builder(Builder):
             self._load_opcodes[self._signed_loads.pop()] = NONE
         self.fields.reset()
 
-    def _shared(self, opcode: i64, size: i64, imm: i64, symbol: i64 = NONE, offset: i64 = 0) -> i64:
-        """Return an integer register that an instruction rematerialises: the same one, if it was made lately.
-
-        An entry of the cache is trusted only if it leads to such an instruction, so the cache is never cleared.
-        """
-        key = imm ^ offset ^ symbol << 3 ^ size << 6
-        bucket = (key ^ key >> _RECENT_BITS ^ key >> 2 * _RECENT_BITS ^ key >> 32 ^ opcode << 5) & (
-            _RECENT_COUNT - 1
-        )
-        vreg = self._recent[bucket]
-        remat = self.machine.vregs[vreg].remat if vreg < self.machine.vreg_count else None
-        if remat is not None and (
-            (remat.imm == imm and remat.op == opcode and remat.size == size)
-            and (remat.symbol == symbol and remat.offset == offset)
-        ):
-            return vreg
-        remat = self.machine.new_instruction(opcode, size)
-        remat.imm, remat.symbol, remat.offset = imm, symbol, offset
-        vreg = self._recent[bucket] = self.rematerialised(size, remat)
-        return vreg
-
     def integer(self, value: i64, size: i64) -> i64:
-        return self._shared(a64.CONSTANT, size, value)
+        return self.shared(a64.CONSTANT, size, value)
 
     def vector_constant(self, data: bytes, register_class: i64) -> i64:
         width = register_class & WIDTH
@@ -112,14 +87,14 @@ class AArch64Builder(Builder):
         return self.rematerialised(register_class, remat)
 
     def symbol_address(self, symbol: i64, offset: i64) -> i64:
-        return self._shared(a64.SYMBOL_ADDRESS, WORD, 0, symbol, offset)
+        return self.shared(a64.SYMBOL_ADDRESS, WORD, 0, symbol, offset)
 
     def table_entry(self, symbol: i64) -> i64:
-        return self._shared(a64.LOAD_GOT, WORD, 0, symbol)
+        return self.shared(a64.LOAD_GOT, WORD, 0, symbol)
 
     def page(self, symbol: i64, offset: i64) -> i64:
         """Return a rematerialisable virtual register for the page that an address lies in."""
-        return self._shared(a64.PAGE, WORD, 0, symbol, offset)
+        return self.shared(a64.PAGE, WORD, 0, symbol, offset)
 
     def slot_address(self, slot: i64, offset: i64) -> i64:
         remat = self.machine.new_instruction(a64.SLOT_ADDRESS, WORD)
@@ -225,6 +200,8 @@ class AArch64Builder(Builder):
 
     def integer_load_opcode(self, load: Value) -> i64:
         """Return the instruction that extends a load as its user wants."""
+        if load.flags & op.SIGN_ABOVE:
+            return a64.LOAD_SIGNED_64
         is_signed = load.id < len(self._load_opcodes) and self._load_opcodes[load.id] != NONE
         return self._load_opcodes[load.id] if is_signed else i64(a64.LOAD)
 

@@ -9,7 +9,7 @@ from bitmill.mir.function import MachineFunction
 from bitmill.mir.instruction import Instruction
 from bitmill.mir.registers import INTEGER_REGISTERS, VECTOR_BANK, VECTOR_SIZE, WORD
 from bitmill.mir.virtual import INCOMING_SLOT, STACK_ALIGNMENT
-from bitmill.support.bits import bit
+from bitmill.support.bits import bit, fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64.encode.branches import SHORT_BRANCH, SHORT_JUMP, SHORT_SIZE
@@ -73,7 +73,14 @@ class FrameCoder:
                 offset = self._function.outgoing_size
             else:
                 offset -= self._locals_depth
-        self._writer.at(base, offset + slot.offset + instruction.offset, instruction.index, instruction.shift)
+        offset += slot.offset + instruction.offset
+        if base == RBP and not fits_signed(offset, 8):
+            above_top = offset + self._depth - self._unwinder.offset
+            if fits_signed(above_top, 8) and not (
+                self._function.moves_stack or self._function.stack_alignment
+            ):
+                base, offset = RSP, above_top
+        self._writer.at(base, offset, instruction.index, instruction.shift)
 
     def encode(self, instruction: Instruction) -> None:
         """Write one step of a prologue or epilogue."""

@@ -20,13 +20,17 @@ _FORCES_LONG_DISPLACEMENT: Final = 1 << 30
 
 def encode_call(writer: Writer, call: Instruction) -> None:
     """Write a CALL or a TAIL_CALL."""
-    if call.symbol != NONE and not call.variant & x86.THROUGH_GOT:
+    if call.symbol != NONE and not call.variant & (x86.THROUGH_GOT | x86.THROUGH_MEMORY):
         writer.byte(i64(_NEAR_CALL) if call.op == x86.CALL else i64(NEAR_JUMP))
         writer.relocated_field(elf.R_X86_64_PLT32, call.symbol, -FIELD_SIZE)
         return
-    if call.symbol != NONE:
+    if call.variant & x86.THROUGH_GOT:
         writer.at_symbol(call.symbol, 0, elf.R_X86_64_GOTPCRELX)
-    elif call.variant & x86.UNTRACKED:
+    elif call.symbol != NONE:
+        writer.at_symbol(call.symbol, call.offset)
+    elif call.base != NONE:
+        writer.at(call.base, call.offset)
+    if call.variant & x86.UNTRACKED:
         writer.byte(NO_TRACK_PREFIX)
     writer.write(i64(x86.CALL_INDIRECT) if call.op == x86.CALL else i64(x86.JUMP_INDIRECT), 8, 0, call.b)
 

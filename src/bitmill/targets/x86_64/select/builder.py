@@ -37,7 +37,7 @@ class X86Builder(Builder):
         self, module: Module, output: i64, machine: MachineFunction, attachments: Attachments
     ) -> None:
         super().__init__(module, output, machine, attachments)
-        self.clears_upper_half = True
+        self.clears_upper_half = self.tests_bytes = True
         self.vex: i64 = x86.VEX  # an opcode with any of these bits has that prefix
         self._scratch: i64 = NONE
 
@@ -47,9 +47,7 @@ class X86Builder(Builder):
         self._scratch = NONE
 
     def symbol_address(self, symbol: i64, offset: i64) -> i64:
-        remat = self.machine.new_instruction(x86.LEA, WORD)
-        remat.symbol, remat.offset = symbol, offset
-        return self.rematerialised(WORD, remat)
+        return self.shared(x86.LEA, WORD, 0, symbol, offset)
 
     def table_entry(self, symbol: i64) -> i64:
         remat = self.machine.new_instruction(x86.LOAD_GOT, WORD)
@@ -57,9 +55,7 @@ class X86Builder(Builder):
         return self.rematerialised(WORD, remat)
 
     def integer(self, value: i64, size: i64) -> i64:
-        remat = self.machine.new_instruction(i64(x86.LOAD_IMMEDIATE) if value else i64(x86.LOAD_ZERO), size)
-        remat.imm = value
-        return self.rematerialised(size, remat)
+        return self.shared(x86.LOAD_IMMEDIATE, size, value) if value else self.shared(x86.LOAD_ZERO, WORD, 0)
 
     def vector_constant(self, data: bytes, register_class: i64) -> i64:
         width = register_class & WIDTH
@@ -106,6 +102,17 @@ class X86Builder(Builder):
     def address(self, id: i64) -> Operand:
         """Return the memory that a pointer points to."""
         return self.fold_address(self.operand(), id)
+
+    def unindexed_address(self, id: i64) -> Operand:
+        """Return the same as a base or a symbol, and an offset."""
+        place, pointer = self.operand(), self.values[id]
+        if pointer.op == op.ADDRESS and pointer.b == NONE and self._absorbs(place, pointer):
+            place.base, place.offset = self.register(pointer.a), pointer.imm
+        elif self.is_near_symbol(pointer):
+            place.symbol, place.offset = pointer.aux, pointer.imm
+        else:
+            place.base = self.register(id)
+        return place
 
     def fold_address(self, place: Operand, id: i64) -> Operand:
         """Add a pointer to an operand that has no base yet."""

@@ -25,6 +25,7 @@ from bitmill.targets.x86_64.registers import RAX, RDX
 from bitmill.targets.x86_64.select import vector, x87
 from bitmill.targets.x86_64.select.builder import X86Builder
 
+_SHORT_LIMIT: Final = 128  # the least immediate that takes more than a byte
 _INTEGER_CONDITIONS: Final = bytes(  # from op.EQ on
     [
         *(x86.EQUAL, x86.NOT_EQUAL),
@@ -99,6 +100,8 @@ def _compare_integers(builder: X86Builder, value: Value) -> i64:
     constant = right.imm
     if (predicate == op.SGT and constant == -1) or (predicate == op.SLT and constant == 1):
         predicate, constant = i64(op.SGE) if predicate == op.SGT else i64(op.SLE), 0
+    elif constant == _SHORT_LIMIT and size > 1 and (predicate == op.SLT or predicate == op.ULT):
+        predicate, constant = i64(op.SLE) if predicate == op.SLT else i64(op.ULE), _SHORT_LIMIT - 1
     _compare_with(builder, builder.source(value.a, size), size, constant)
     if constant == 0 and (predicate == op.SLT or predicate == op.SGE):
         return x86.SIGN if predicate == op.SLT else x86.NO_SIGN
@@ -201,7 +204,7 @@ def select_boolean(builder: X86Builder, value: Value) -> None:
     """Select an ICMP, FCMP, OVERFLOWS or test of vectors as a value."""
     condition, result = set_flags(builder, value.id), builder.result(value)
     if condition < x86.EQUAL_AND_ORDERED:
-        _boolean(builder, result, condition)
+        _boolean(builder, result, condition, x86.SETCC if value.flags & op.LOW_BYTE else x86.BOOLEAN)
         return
     negated = condition & 1
     equal = _boolean(builder, builder.temporary(4), x86.EQUAL ^ negated)
@@ -209,8 +212,8 @@ def select_boolean(builder: X86Builder, value: Value) -> None:
     builder.binary(x86.OR if negated else x86.AND, 4, result, equal, builder.operand(ordered), True)
 
 
-def _boolean(builder: X86Builder, result: i64, condition: i64) -> i64:
-    instruction = builder.emit(x86.BOOLEAN, 1)
+def _boolean(builder: X86Builder, result: i64, condition: i64, opcode: i64 = x86.BOOLEAN) -> i64:
+    instruction = builder.emit(opcode, 1)
     instruction.condition = condition
     builder.define(instruction, result, DST)
     return result
@@ -221,6 +224,9 @@ def select_choice(builder: X86Builder, value: Value) -> None:
     is_vector = value.type.kind >= FLOAT_KIND
     if is_vector and (_select_extreme(builder, value) or _select_by_mask(builder, value)):
         return
+    if value.flags & op.LOW_BYTE:
+        builder.read_low_byte(value.b)
+        builder.read_low_byte(value.c)
     if value.type is I1 and _select_connective(builder, value):
         return
     test, kept, moved = value.a, value.c, value.b
@@ -228,6 +234,8 @@ def select_choice(builder: X86Builder, value: Value) -> None:
     condition_value = builder.values[test]
     if condition_value.op == op.XOR and builder.values[condition_value.b].op == op.INTEGER:
         test, negated = condition_value.a, builder.values[condition_value.b].imm
+    else:
+        builder.read_low_byte(test)
     if _reusability(builder, moved) > _reusability(builder, kept):
         kept, moved, negated = moved, kept, negated ^ 1
     size = class_of(value.type) & WIDTH if is_vector else operation_size(value.type)
@@ -249,9 +257,11 @@ def _select_connective(builder: X86Builder, value: Value) -> bool:
     for connective, opcode in ((op.AND, x86.AND), (op.OR, x86.OR)):
         second = second_of(builder, value, connective)
         if second != NONE:
-            first = builder.register(value.a)
+            if value.flags & op.LOW_BYTE:
+                builder.read_low_byte(value.a)
+            first, size = builder.register(value.a), i64(1) if value.flags & op.LOW_BYTE else i64(4)
             builder.binary(
-                opcode, 4, builder.result(value), first, builder.operand(builder.register(second)), True
+                opcode, size, builder.result(value), first, builder.operand(builder.register(second)), True
             )
             return True
     return False

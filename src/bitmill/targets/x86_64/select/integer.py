@@ -159,6 +159,9 @@ def select_logic(builder: X86Builder, value: Value) -> None:
     """Select an AND, OR or XOR."""
     size, result = operation_size(value.type), builder.result(value)
     opcode, right = arithmetic_opcode(value.op), builder.values[value.b]
+    if value.flags & op.LOW_BYTE:
+        _select_on_bytes(builder, opcode, result, value)
+        return
     is_sum = value.op == op.OR and value.flags & op.DISJOINT and value.type.bits > 1
     if is_sum and (
         builder.is_immediate(value.b) or _scale_of(builder, value.a) or _scale_of(builder, value.b)
@@ -168,7 +171,10 @@ def select_logic(builder: X86Builder, value: Value) -> None:
         if not (builder.has_feature(features.BMI) and _select_with_extensions(builder, result, value)):
             select_commutative(builder, opcode, result, value)
     elif value.op == op.AND:
-        narrow = 1 < value.type.bits < 32
+        # The result has zeros above it, and a negative mask may be shorter.
+        narrow = 1 < value.type.bits < 32 and not (
+            -128 <= right.imm < -1 and builder.is_zero_extended(value.a)
+        )
         _mask(
             builder, size, result, value.a, right.imm & ((1 << value.type.bits) - 1) if narrow else right.imm
         )
@@ -176,6 +182,16 @@ def select_logic(builder: X86Builder, value: Value) -> None:
         builder.modify(x86.NOT, size, result, builder.register(value.a))
     else:
         builder.modify_by(opcode, size, result, builder.register(value.a), right.imm)
+
+
+def _select_on_bytes(builder: X86Builder, opcode: i64, result: i64, value: Value) -> None:
+    builder.read_low_byte(value.a)
+    builder.read_low_byte(value.b)
+    vreg = builder.register(value.a)
+    if builder.is_immediate(value.b):
+        builder.modify_by(opcode, 1, result, vreg, builder.values[value.b].imm)
+    else:
+        builder.binary(opcode, 1, result, vreg, builder.source(value.b, 1), True)
 
 
 def select_commutative(builder: X86Builder, opcode: i64, result: i64, value: Value) -> None:

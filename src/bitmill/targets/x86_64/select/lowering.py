@@ -8,6 +8,7 @@ from bitmill.codegen.binding import binds_locally
 from bitmill.codegen.emit.compiled import OWN_CONSTANTS
 from bitmill.codegen.select.builder import class_of
 from bitmill.codegen.select.lowering import Lowering
+from bitmill.codegen.select.operand import Operand
 from bitmill.errors import unsupported
 from bitmill.ir import attributes as attribute
 from bitmill.ir import opcodes as op
@@ -16,6 +17,7 @@ from bitmill.ir.values import Value
 from bitmill.mir.instruction import Instruction
 from bitmill.mir.operands import BASE, DST, EARLY, INDEX, ROLE, B, vreg_of
 from bitmill.mir.registers import VECTOR_CLASS, WIDTH
+from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import opcodes as x86
 from bitmill.targets.x86_64 import sse
 from bitmill.targets.x86_64.forms import load_opcode
@@ -177,7 +179,12 @@ class X86Lowering(Lowering):
         self._builder.emit(x86.BRANCH, 0).condition = condition
 
     def branch_on(self, id: i64) -> None:
-        self._branch(conditions.set_flags(self._builder, id))
+        builder = self._builder
+        condition = memory.update_and_test(builder, builder.values[id])
+        if condition == NONE:
+            builder.read_low_byte(id)
+            condition = conditions.set_flags(builder, id)
+        self._branch(condition)
 
     def branch_on_membership(self, id: i64, members: i64) -> None:
         builder = self._builder
@@ -221,6 +228,15 @@ class X86Lowering(Lowering):
                 callee, builder.output
             ):
                 call.variant = x86.THROUGH_GOT
+        return call
+
+    def callee_in_memory(self, id: i64) -> Operand | None:
+        builder = self._builder
+        return builder.unindexed_address(builder.values[id].a) if builder.is_foldable_load(id) else None
+
+    def emit_call_through(self, place: Operand) -> Instruction:
+        call = self._builder.emit(x86.CALL, 8)
+        call.variant, call.symbol, call.offset = x86.THROUGH_MEMORY, place.symbol, place.offset
         return call
 
     def exempt_from_tracking(self, call: Instruction) -> None:

@@ -7,8 +7,9 @@ from mypy_extensions import i64
 
 from bitmill.codegen.select.builder import class_of
 from bitmill.codegen.select.operand import Operand
+from bitmill.codegen.select.patterns import is_integer
 from bitmill.ir import opcodes as op
-from bitmill.ir.types import FLOAT_KIND, V2I64, VECTOR_KIND, X86_FP80, Type
+from bitmill.ir.types import FLOAT_KIND, I1, V2I64, VECTOR_KIND, X86_FP80, Type
 from bitmill.ir.values import Value
 from bitmill.mir.registers import VECTOR_CLASS, VECTOR_SIZE, WORD
 from bitmill.support.bits import fits_signed
@@ -22,12 +23,15 @@ from bitmill.targets.x86_64.select.integer import arithmetic_opcode
 from bitmill.targets.x86_64.select.vector import emit_vector
 
 _VECTOR: Final = VECTOR_CLASS | VECTOR_SIZE
+_NEIGHBOURHOOD: Final = 5  # instructions
 
 
 def select_load(builder: X86Builder, value: Value) -> None:
     """Select a LOAD. Any plain load is atomic and acquires."""
     place, result, type = builder.address(value.a), builder.result(value), value.type
-    if type.kind < FLOAT_KIND:
+    if value.flags & op.SIGN_ABOVE:
+        builder.unary(x86.SIGN_EXTEND_DWORD, type.size, result, place)
+    elif type.kind < FLOAT_KIND:
         builder.unary(x86.LOAD if type.size >= 4 else x86.ZERO_EXTEND, type.size, result, place)
     elif type.size == 2:
         bits = builder.unary(x86.ZERO_EXTEND, 2, builder.temporary(4), place)
@@ -55,16 +59,58 @@ def select_store(builder: X86Builder, value: Value) -> None:
         return
     elif value.flags & op.NON_TEMPORAL and (size == 4 or size == WORD or stored.type.kind == VECTOR_KIND):
         _store_non_temporal(builder, value, stored.type)
-    elif builder.is_immediate(value.b):
+    elif builder.is_immediate(value.b) and not _is_among_zeros(builder, value):
         builder.effect(x86.STORE_IMMEDIATE, size, NONE, builder.address(value.a), stored.imm)
     elif stored.type.kind >= FLOAT_KIND:
         _store_float(builder, value, stored)
     elif stored.op == op.BYTE_SWAP and builder.is_private(value.b) and builder.has_feature(features.MOVBE):
         vreg = builder.register(stored.a)
         builder.effect(x86.STORE_SWAPPED, size, vreg, builder.address(value.a))
-    elif value.flags or not _update_in_place(builder, value, stored):
+    elif value.flags or not builder.is_private(value.b) or not _update_in_place(builder, value, stored):
+        if size == 1:
+            builder.read_low_byte(value.b)
         vreg = builder.register(value.b)
         builder.effect(x86.STORE, size, vreg, builder.address(value.a))
+
+
+def _is_among_zeros(builder: X86Builder, store: Value) -> bool:
+    """Whether a store of zero has a like neighbour, with which to share a register that is shorter than the number."""
+    return _stores_zero(builder, store) and (
+        _finds_zero(builder, store, True) or _finds_zero(builder, store, False)
+    )
+
+
+def _stores_zero(builder: X86Builder, value: Value) -> bool:
+    return value.op == op.STORE and is_integer(builder, value.b, 0) and builder.values[value.b].type.size >= 4
+
+
+def _finds_zero(builder: X86Builder, value: Value, forwards: bool) -> bool:
+    for _step in range(_NEIGHBOURHOOD):
+        id = value.next if forwards else value.previous
+        if id == NONE or builder.values[id].op == op.CALL:
+            break
+        value = builder.values[id]
+        if _stores_zero(builder, value):
+            return True
+    return False
+
+
+def update_and_test(builder: X86Builder, test: Value) -> i64:
+    """Select `--*p == 0` at the end of a block as one instruction. Return the condition, or NONE if it is not that."""
+    if test.op != op.ICMP or test.previous == NONE or builder.values[test.previous].b != test.a:
+        return NONE
+    store, stored = builder.values[test.previous], builder.values[test.a]
+    if store.op != op.STORE or store.flags or test.imm > op.NE or not is_integer(builder, test.b, 0):
+        return NONE
+    if stored.uses != 2 or not builder.is_private(test.id) or builder.values[test.next].op != op.BRANCH:
+        return NONE
+    epoch, builder.epoch = builder.epoch, store.epoch
+    is_selected = stored.type is not I1 and _update_in_place(builder, store, stored)
+    builder.epoch = epoch
+    if not is_selected:
+        return NONE
+    builder.function.unlink(store)
+    return x86.EQUAL if test.imm == op.EQ else x86.NOT_EQUAL
 
 
 def select_byte_swap(builder: X86Builder, value: Value) -> None:
@@ -140,8 +186,6 @@ def _store_float(builder: X86Builder, store: Value, stored: Value) -> None:
 
 def _update_in_place(builder: X86Builder, store: Value, stored: Value) -> bool:
     """Select `*p = *p op x` as one instruction."""
-    if not builder.is_private(store.b):
-        return False
     size = stored.type.size
     if stored.op == op.ADDRESS:
         if stored.b != NONE or not fits_signed(stored.imm, 32) or not _loads_from(builder, stored.a, store.a):
