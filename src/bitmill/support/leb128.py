@@ -24,16 +24,3 @@ def write_signed(out: BytesWriter, value: i64) -> None:
         out.append(u8(value & _DIGIT | _MORE))
         value >>= 7
     out.append(u8(value & _DIGIT))
-
-
-def read_unsigned(data: bytes, position: i64) -> tuple[i64, i64]:
-    """Return a ULEB128 that bitmill wrote, and the position after it."""
-    value: i64 = 0
-    shift: i64 = 0
-    while True:
-        byte: i64 = data[position]
-        value |= (byte & _DIGIT) << shift
-        position += 1
-        shift += 7
-        if not byte & _MORE:
-            return value, position

@@ -7,7 +7,6 @@ R_X86_64_PC32: Final = 2
 R_X86_64_PLT32: Final = 4
 R_X86_64_GOTPCREL: Final = 9
 R_X86_64_32: Final = 10
-R_X86_64_32S: Final = 11
 R_X86_64_16: Final = 12
 R_X86_64_PC16: Final = 13
 R_X86_64_8: Final = 14
@@ -22,7 +21,6 @@ R_X86_64_REX_GOTPCRELX: Final = 42
 # For the dynamic loader.
 R_X86_64_COPY: Final = 5
 R_X86_64_GLOB_DAT: Final = 6
-R_X86_64_JUMP_SLOT: Final = 7
 R_X86_64_RELATIVE: Final = 8
 R_X86_64_DTPMOD64: Final = 16
 R_X86_64_DTPOFF64: Final = 17

@@ -13,7 +13,6 @@ from bitmill.targets.x86_64.intrinsics import instructions, placed
 # The two lowest bits of a mode are its direction, unless this one is set.
 CURRENT_MODE: Final = 4
 NO_EXCEPTIONS: Final = 8
-TOWARDS_ZERO: Final = 3
 DOWNWARDS: Final = 1
 
 # Fields of MXCSR.
