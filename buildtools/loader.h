@@ -40,6 +40,8 @@ static inline void borrow_result(PyObject *result) {
         Py_SET_REFCNT(result, Py_REFCNT(result) - 1);
 }
 
+#define untrack_table(table) ((table).items ? PyObject_GC_UnTrack(VEC_T_BUF(table)) : (void)0)
+
 /* An import within a function. */
 #define CPyImport_IsInitialized(state) false
 #define CPyImport_ImportNative(name, ...) import_compiled(name)

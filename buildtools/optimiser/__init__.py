@@ -6,6 +6,7 @@ from buildtools.optimiser.borrowing import borrow_references
 from buildtools.optimiser.calls import CallGraph
 from buildtools.optimiser.checks import drop_needless_checks
 from buildtools.optimiser.items import separate_items
+from buildtools.optimiser.tracking import untrack_tables
 
 
 def optimise(functions: list[FuncIR]) -> None:
@@ -15,3 +16,4 @@ def optimise(functions: list[FuncIR]) -> None:
     borrow_references(graph)
     for function in functions:
         separate_items(function)
+        untrack_tables(function)
