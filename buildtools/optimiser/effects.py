@@ -4,18 +4,33 @@ A *place* is every field of one name and type, or every item of the tables of on
 integer. A table in a field has a second place, for what it holds: `self.rows = append(self.rows, row)` may free the
 table, but keeps its items.
 
-Three things are taken to overwrite nothing that a caller is still using: code that can only go on to raise, a
-finaliser, and the hashing or comparing that a container does.
+Four things are taken to overwrite nothing that a caller is still using: code that can only go on to raise, a
+finaliser, the import of a compiled module, and the hashing or comparing that a container does.
 """
 
 import re
 from collections import defaultdict
 
 from mypyc.ir.func_ir import FuncIR
-from mypyc.ir.ops import BasicBlock, CallC, GetAttr, Op, Return, SetAttr, SetMem
-from mypyc.ir.rtypes import RType, RVec
+from mypyc.ir.ops import (
+    AssignMulti,
+    BasicBlock,
+    Box,
+    CallC,
+    GetAttr,
+    Integer,
+    LoadAddress,
+    LoadLiteral,
+    LoadStatic,
+    Op,
+    Return,
+    SetAttr,
+    SetMem,
+    Value,
+)
+from mypyc.ir.rtypes import RType, RUnion, RVec
 
-from buildtools.optimiser.calls import UNKNOWN, CallGraph, is_failure, is_generator
+from buildtools.optimiser.calls import UNKNOWN, CallGraph, is_failure, is_generator, operations
 
 EVERYWHERE = -1
 
@@ -23,8 +38,14 @@ EVERYWHERE = -1
 _CONTAINED = re.compile(
     r"CPy(Tagged|Int\d|UInt\d|Long|Float|Bytes(?!_Join)|Str_|SequenceTuple_|Tuple_|_NoErrOccurred|Sequence_(Multiply|CheckUnpack))"
     r"|C?Py(List_(?!Extend|Sort)|Dict_(?!Update|From|Merge)|Set_(Add|Contains))|PyErr_Occurred|PyTuple_New|PyLong_"
-    r"|Vec\w+Api\.(alloc|append|slice)|LibRTStrings_|fabs|sqrt"
+    r"|Vec\w+Api\.(alloc|append|slice)|LibRTStrings_|fabs|sqrt|CPy_Decode|CPyImport_(IsInitialized|ImportNative|GetNativeAttrs)|PyImport_GetModuleDict"
 )
+# Nor do these, if all that they are given is built-in data.
+_GENERIC = re.compile(r"C?Py(Object|Number|Sequence|Iter|Slice|List|Set|Dict|Bytes|Unicode)_")
+_DATA = {
+    f"builtins.{name}" for name in ("bytes", "bytearray", "str", "list", "dict", "set", "frozenset", "tuple")
+}
+_PURE_BUILT_INS = ("all", "any", "max", "min", "sorted", "sum")
 _CATCH = "CPy_CatchError"
 
 
@@ -38,6 +59,12 @@ class Effects:
             UNKNOWN: EVERYWHERE
         }
         self.succeeding = {function: _succeeding_blocks(function) for function in graph.functions}
+        self._arrays = {
+            op.dest: op.src
+            for function in graph.functions
+            for op in operations(function)
+            if type(op) is AssignMulti
+        }
         callees: dict[FuncIR, set[FuncIR | None]] = defaultdict(set)
         for function, blocks in self.succeeding.items():
             for op in (op for block in blocks for op in block.ops):
@@ -81,7 +108,32 @@ class Effects:
             return self.items(op.dest_type)
         if kind is CallC and op.function_name == "VecTApi.append" and type(op.args[0]) is not GetAttr:
             return self.items(op.type.item_type)  # a longer table may share the memory
-        return EVERYWHERE if kind is CallC and not _CONTAINED.match(op.function_name) else 0
+        if (
+            kind is not CallC
+            or _CONTAINED.match(op.function_name)
+            or (op.function_name == "CPyObject_GetAttr" and self._is_data(op))
+        ):
+            return 0
+        return 0 if _GENERIC.match(op.function_name) and all(map(self._is_data, op.args)) else EVERYWHERE
+
+    def _is_data(self, value: Value) -> bool:
+        """Whether a value is built-in data, or else a built-in class, a method of one, an iterator or a slice."""
+        if type(value) is LoadAddress:
+            arguments = self._arrays.get(value.src)
+            return isinstance(value.src, str) if arguments is None else all(map(self._is_data, arguments))
+        if type(value) is CallC and value.function_name in (
+            "CPyObject_GetAttr",
+            "PyObject_GetIter",
+            "PySlice_New",
+        ):
+            match value.args:
+                case [LoadStatic(identifier="builtins"), LoadLiteral() as name]:
+                    return name.value in _PURE_BUILT_INS
+            return all(map(self._is_data, value.args))
+        types = value.type.items if isinstance(value.type, RUnion) else [value.type]
+        return type(value) in (Box, LoadLiteral, Integer) or all(
+            one.is_unboxed or one.name in _DATA for one in types
+        )
 
 
 def _is_appended(store: SetAttr) -> bool:

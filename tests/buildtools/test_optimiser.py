@@ -35,6 +35,9 @@ class Owner:
         self.nodes = vec[Node]()
     def overwrite(self) -> None:
         self.nodes[0] = Node()
+    def key(self) -> i64:
+        self.replace()
+        return 0
     def at(self, index: i64) -> Node:
         return self.nodes[index]
 
@@ -59,6 +62,10 @@ CASES = [
     ("owner.node", "if owner.fixed.number: owner.replace()", False),
     ("owner.node", "while held.number: owner.replace()", False),
     ("owner.node", "if owner.fixed.number: raise ValueError(callback())", True),
+    ("owner.node", "b'%d' % len(b' a'.title())", True),
+    ("owner.node", "[other].sort(key=Owner.key)", False),
+    ("owner.node", "[callback].pop()()", False),
+    ("owner.node", "__import__('this')", False),
     ("owner.fixed", "callback()", True),
     ("owner.nodes[1]", "owner.grow()", True),
     ("owner.nodes[1]", "owner.empty()", False),

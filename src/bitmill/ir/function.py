@@ -159,7 +159,9 @@ class Function:
         while id != NONE and self.values[id].op == op.LIFETIME_END:
             id = self.values[id].previous
         is_tail = (
-            id != NONE and self.values[id].op == op.CALL and self.values[id].flags & (op.TAIL | op.MUST_TAIL)
+            id != NONE
+            and self.values[id].op == op.CALL
+            and self.values[id].flags & (op.TAIL | op.MUST_TAIL) != 0
         )
         return id if is_tail else i64(NONE)
 

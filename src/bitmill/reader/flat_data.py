@@ -104,7 +104,7 @@ def _start(run: Constant, number: i64) -> i64:
 
 
 def _expand(type: Type, data: bytes) -> Constant:
-    if not any(data):
+    if data.count(0) == len(data):
         return literals.null(type)
     if type.kind == types.POINTER_KIND or (type.kind == types.INTEGER_KIND and type.bits <= 64):
         return literals.integer(type, int.from_bytes(data, "little", signed=True))
