@@ -53,20 +53,25 @@ def run(options: Namespace) -> None:
         folder = (options.keep or Path(scratch)).resolve()
         folder.mkdir(exist_ok=True)
         for cpu in options.cpu or _CPUS:
-            rows = dict(row for subject in _subjects(cpu) for row in _measure(subject, folder, options))
+            rows = dict(row for subject in _subjects(cpu) for row in measure(subject, folder, options))
             if not rows:
                 raise SystemExit(f"no row matches the pattern {options.match!r}")
             print_table(f"Run time in ms ({cpu_flag(HOST, cpu)})", rows)
 
 
+def kernels(name: str, *flags: str) -> Subject:
+    """Return the functions of one file in `kernels/`, with their driver."""
+    source = _KERNELS / f"{name}.c"
+    found = re.findall(r"^KERNEL\((\w+), (\w+),", source.read_text(), re.MULTILINE)
+    module = bitcode(HOST, source, "-O3", "-fno-math-errno", *flags)
+    return Subject(
+        name, [module], [llc(bitcode(HOST, _KERNELS / "driver.c"))], {row[0]: row for row in found}
+    )
+
+
 def _subjects(cpu: str) -> Iterator[Subject]:
     flags = [] if cpu == _BASELINE else [cpu_flag(HOST, cpu)]
-    source = _KERNELS / "loops.c"
-    kernels = re.findall(r"^KERNEL\((\w+), (\w+),", source.read_text(), re.MULTILINE)
-    module = bitcode(HOST, source, "-O3", "-fno-math-errno", *flags)
-    yield Subject(
-        "loops", [module], [llc(bitcode(HOST, _KERNELS / "driver.c"))], {row[0]: row for row in kernels}
-    )
+    yield kernels("loops", *flags)
     for name, (build, functions) in _LIBRARIES.items():
         library = build(HOST, *flags)
         driver = llc(library.client(_KERNELS / f"{name}.c"))
@@ -74,7 +79,8 @@ def _subjects(cpu: str) -> Iterator[Subject]:
         yield Subject(name, library.modules, [driver, *library.objects], rows)
 
 
-def _measure(subject: Subject, folder: Path, options: Namespace) -> Iterator[tuple[str, dict[str, float]]]:
+def measure(subject: Subject, folder: Path, options: Namespace) -> Iterator[tuple[str, dict[str, float]]]:
+    """Time the rows that the options match."""
     rows = [row for row in subject.rows if fnmatch(row, options.match)]
     programs = {}
     for name, compiler in {"bitmill": DEFAULT_MODE, LLC_O2: LLC_O2}.items() if rows else ():

@@ -149,6 +149,13 @@ class Rules:
         """Build a scalar operation that would otherwise be expanded or call the library."""
         return NONE
 
+    def carry_chain(self, edit: Editor, code: i64, left: list[i64], right: list[i64]) -> list[i64]:
+        """Build the words of an ADD or a SUB of several, lowest first, or the one bit of ULT, UGE, SLT or SGE.
+
+        Return none if the target has nothing better than a comparison for each carry.
+        """
+        return []
+
     def intrinsic(self, edit: Editor, name: bytes, call: Value) -> i64:
         """Build a call of one of the target's own intrinsics."""
         return NONE

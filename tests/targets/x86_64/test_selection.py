@@ -29,6 +29,21 @@ BASELINE = {
     "word @(void) { return table[2]; }": "mov r, [rip]",
     "word @(long i) { return table[i]; }": "lea r, [rip]; mov r, [r+8*r]",
     "int *@(int *p, long i) { return p + i + 2; }": "lea r, [r+4*r+8]",
+    "int @(int (*p)[14], long i) { return p[i][1]; }": "imul r, r, 56; mov r, [r+r+4]",
+    "word @(word (*p)[2], unsigned i) { return p[i >> 7 & 255][0]; }": "shr r, 3; and r, 4080; mov r, [r+r]",
+    "char *@(char *p, word n) { return p - n; }": "sub r, r",
+    # Carries stay in the flags
+    "void @(__int128 *p, __int128 a) { p[1] = *p + a; }": "add r, [r]; adc r, [r+8]; mov [r+16], r; mov [r+24], r",
+    "word @(word a, word b, word c, word d) { return (((_BitInt(192))a << 64 | b) - ((_BitInt(192))c << 64 | d)) >> 128; }": (
+        "mov r, 0; sub r, r; sbb r, r; sbb r, 0"
+    ),
+    "_Bool @(__int128 a, __int128 b) { return a < b; }": "sub r, r; sbb r, r; setl r; movzx r, r",
+    "int @(unsigned a) { return 31 ^ __builtin_clz(a); }": "bsr r, r",
+    # Bytes are joined before they cross to a vector register
+    "u8x16 @(unsigned char *p) { u8x16 v; v.xyzw = (u8x16){p[0], p[3], p[6], p[9]}.xyzw; return v.xyzwxyzwxyzwxyzw; }": (
+        "movzx r, [r]; movzx r, [r+3]; movzx r, [r+6]; movzx r, [r+9]; shl r, 8; shl r, 16; shl r, 24;"
+        " or r, r; or r, r; or r, r; movd x, r; pshufd x, x, 0"
+    ),
     # A load with one use is an operand of that use
     "word @(word a, word *p) { return a + p[1]; }": "add r, [r+8]",
     "word @(word a, word *p) { return *p ^ a; }": "xor r, [r]",

@@ -36,6 +36,13 @@ def _add(edit: Editor, code: i64, left: list[i64], right: list[i64]) -> list[i64
     words: list[i64] = []
     carry = edit.constant(I64, 0)
     for index in range(len(left)):
+        may_carry = not edit.is_integer(right[index], 0) and not (
+            code == op.ADD and edit.is_integer(left[index], 0)
+        )
+        is_known = edit.value(left[index]).op == op.INTEGER and edit.value(right[index]).op == op.INTEGER
+        starts_chain = index + 1 < len(left) and may_carry and not is_known and edit.is_integer(carry, 0)
+        if starts_chain and (rest := edit.rules.carry_chain(edit, code, left[index:], right[index:])):
+            return words + rest
         partial = edit.binary(code, left[index], right[index])
         total = edit.binary(code, partial, carry)
         words.append(total)
@@ -118,6 +125,13 @@ def compare(edit: Editor, value: Value) -> i64:
             difference = edit.binary(op.OR, difference, edit.binary(op.XOR, left[index], right[index]))
         return edit.test(predicate, difference, 0)
     result: i64 = NONE
+    if edit.value(left[0]).op != op.INTEGER and edit.value(right[0]).op != op.INTEGER:
+        is_less = predicates.unsigned(predicate) == op.ULT or predicates.unsigned(predicate) == op.UGE
+        first, second = (left, right) if is_less else (right, left)
+        if bit := edit.rules.carry_chain(
+            edit, predicate if is_less else predicates.swapped(predicate), first, second
+        ):
+            return bit[0]
     for index in range(len(left)):
         order = predicate if index == len(left) - 1 else predicates.unsigned(predicate)
         here = edit.compare(order, left[index], right[index])

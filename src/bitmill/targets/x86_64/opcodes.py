@@ -220,6 +220,7 @@ RESET_STACK: Final = SEQUENCE | 31  # rsp = rbp + offset
 # `__builtin_setjmp` and `__builtin_longjmp`, with the buffer in `a`.
 SET_JUMP: Final = SEQUENCE | 32 | WRITES_FLAGS  # dst = 0, or 1 on arriving from a LONG_JUMP
 LONG_JUMP: Final = SEQUENCE | 33
+CARRY_CHAIN: Final = SEQUENCE | 47  # only names a TARGET_EFFECT
 POPPING_RETURN: Final = SEQUENCE | 48  # of imm bytes of arguments
 
 # Without operands.

@@ -87,6 +87,10 @@ class X86Rules(Rules):
             return lanes.in_first_lane(edit, value)
         return sse_floats.build(edit, value)
 
+    def carry_chain(self, edit: Editor, code: i64, left: list[i64], right: list[i64]) -> list[i64]:
+        results = [types.I64] * len(left) if code == op.ADD or code == op.SUB else [types.I1]
+        return edit.native_access(x86.CARRY_CHAIN, code, NONE, left + right, results)
+
     def intrinsic(self, edit: Editor, name: bytes, call: Value) -> i64:
         if name == b"thread.pointer":
             return edit.native_effect(x86.LOAD_THREAD_WORD, types.PTR)

@@ -17,7 +17,7 @@ from bitmill.mir.instruction import Instruction
 from bitmill.mir.operands import COMMUTES, DST, FOLDS, HINTED, TIED, A, B
 from bitmill.mir.registers import WIDE_VECTOR_SIZE, WIDEST_VECTOR_SIZE, WIDTH, WORD
 from bitmill.mir.virtual import SCRATCH_SLOT
-from bitmill.support.bits import exponent_of, fits_signed
+from bitmill.support.bits import bit, exponent_of, fits_signed, lowest
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features
 from bitmill.targets.x86_64 import opcodes as x86
@@ -156,12 +156,49 @@ class X86Builder(Builder):
             elif value.op != op.SHL and fits_signed(amount, SYMBOL_OFFSET_BITS):
                 id = value.a
                 place.offset += amount * scale
+        if scale > 8 and self._scales_whole(place, value, scale):
+            return
         place.index = self.register(id)
         while place.shift < 3 and scale & 1 == 0 and scale != 0:
             place.shift += 1
             scale >>= 1
         if scale != 1:
             place.index = self.multiply(self.temporary(8), place.index, 8, scale)
+
+    def _scales_whole(self, place: Operand, index: Value, scale: i64) -> bool:
+        """Leave no scale to the address, where it costs a cycle, if one instruction or none can do it all."""
+        exponent = exponent_of(scale)
+        if exponent != NONE:
+            place.index = self._scaled_field(index, exponent)
+            if place.index != NONE:
+                return True
+        if exponent != NONE:
+            pays = self.is_private(index.id)
+        else:
+            pays = scale < 128 and scale >> min(lowest(scale), 3) not in (3, 5, 9)
+        if pays:
+            place.index = self.multiply(self.temporary(8), self.register(index.id), 8, scale)
+        return pays
+
+    def _scaled_field(self, index: Value, exponent: i64) -> i64:
+        """Emit `(x >> n & mask) << k` as `x >> n - k & mask << k`, or return NONE."""
+        if index.op == op.ZEXT and self.is_private(index.id):
+            index = self.values[index.a]
+        if index.op != op.AND or not self.is_private(index.id) or index.type.bits < 32:
+            return NONE
+        shift, mask = self.values[index.a], self.values[index.b]
+        if shift.op != op.LSHR or not self.is_private(shift.id) or mask.op != op.INTEGER:
+            return NONE
+        count, size = self.values[shift.b], index.type.size
+        if count.op != op.INTEGER or not exponent < count.imm < 8 * size:
+            return NONE
+        if not 0 < mask.imm < bit(31) >> exponent:
+            return NONE
+        rest = count.imm - exponent
+        moved = self.modify(
+            by_immediate(x86.SHR, rest), size, self.temporary(size), self.register(shift.a), rest
+        )
+        return self.modify_by(x86.AND, 4, self.temporary(8), moved, mask.imm << exponent)
 
     def _may_absorb_index(self, value: Value) -> bool:
         """An unrolled loop's `i | 1` to `i | 7` are absorbed even from another block, as one register serves all."""

@@ -126,6 +126,12 @@ def select_address(builder: X86Builder, value: Value) -> None:
     result = builder.result(value)
     place = builder.operand()
     if value.b != NONE:
+        index = builder.values[value.b]
+        is_negated = index.op == op.SUB and is_integer(builder, index.a, 0) and builder.is_private(value.b)
+        if is_negated and value.aux == 1 and value.imm == 0:
+            base = builder.register(value.a)
+            builder.binary(x86.SUB, 8, result, base, builder.operand(builder.register(index.b)))
+            return
         builder.set_index(place, value.b, value.aux)
     if not fits_signed(value.imm, 30):
         place.base = builder.displaced(builder.register(value.a), value.imm)
@@ -178,6 +184,8 @@ def select_logic(builder: X86Builder, value: Value) -> None:
         _mask(
             builder, size, result, value.a, right.imm & ((1 << value.type.bits) - 1) if narrow else right.imm
         )
+    elif value.op == op.XOR and _is_highest_bit(builder, value):
+        builder.unary(x86.BSR, size, result, builder.source(builder.values[value.a].a, size))
     elif value.op == op.XOR and right.imm == -1:
         builder.modify(x86.NOT, size, result, builder.register(value.a))
     else:
@@ -192,6 +200,14 @@ def _select_on_bytes(builder: X86Builder, opcode: i64, result: i64, value: Value
         builder.modify_by(opcode, 1, result, vreg, builder.values[value.b].imm)
     else:
         builder.binary(opcode, 1, result, vreg, builder.source(value.b, 1), True)
+
+
+def _is_highest_bit(builder: X86Builder, value: Value) -> bool:
+    """Whether an XOR with a constant turns a count of leading zeros back into what `bsr` gives."""
+    count = builder.values[value.a]
+    if count.op != op.LEADING_ZEROS or not count.imm or builder.has_feature(features.LZCNT):
+        return False
+    return builder.is_private(value.a) and is_integer(builder, value.b, value.type.bits - 1)
 
 
 def select_commutative(builder: X86Builder, opcode: i64, result: i64, value: Value) -> None:

@@ -111,6 +111,8 @@ def _build(builder: X86Builder, result: i64, scalars: list[i64], start: i64, cou
     """Emit a vector that starts with `count` of the scalars, of which at least one is not NONE."""
     if count == 1:
         return _first_lane(builder, result, scalars[start])
+    if count == I32.size and len(scalars) == VECTOR_SIZE and max(scalars[start + 1 : start + count]) != NONE:
+        return _four_bytes(builder, result, scalars[start : start + count])
     half = count // 2
     if max(scalars[start + half : start + count]) == NONE:
         return _build(builder, result, scalars, start, half)
@@ -118,6 +120,26 @@ def _build(builder: X86Builder, result: i64, scalars: list[i64], start: i64, cou
     if max(scalars[start : start + half]) != NONE:
         lower = _build(builder, builder.temporary(_VECTOR), scalars, start, half)
     return _on_registers(builder, sse.unpack(len(scalars) // half, False), result, lower, upper)
+
+
+def _four_bytes(builder: X86Builder, result: i64, scalars: list[i64]) -> i64:
+    """Join them in an integer register first, since only one move to a vector register can start in a cycle."""
+    joined: i64 = NONE
+    for lane in range(len(scalars)):
+        if scalars[lane] == NONE:
+            continue
+        if builder.is_foldable_load(scalars[lane]):  # read here, it holds a register only for a moment
+            byte = builder.unary(x86.ZERO_EXTEND, 1, builder.temporary(4), builder.source(scalars[lane], 1))
+        else:
+            byte = builder.extended(scalars[lane], False)
+        if lane:
+            byte = builder.modify(
+                by_immediate(x86.SHL, I8.bits), 4, builder.temporary(4), byte, lane * I8.bits
+            )
+        if joined != NONE:
+            byte = builder.binary(x86.OR, 4, builder.temporary(4), joined, builder.operand(byte), True)
+        joined = byte
+    return builder.unary(x86.MOVD_TO_VECTOR, 4, result, builder.operand(joined))
 
 
 def _insert(builder: X86Builder, result: i64, value: Value, lane: i64) -> None:

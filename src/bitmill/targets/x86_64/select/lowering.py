@@ -24,6 +24,7 @@ from bitmill.targets.x86_64.forms import load_opcode
 from bitmill.targets.x86_64.registers import SYSTEM_V
 from bitmill.targets.x86_64.select import (
     atomic,
+    carries,
     conditions,
     floats,
     fusion,
@@ -156,6 +157,8 @@ class X86Lowering(Lowering):
             memory.select_prefetch(builder, value)
         elif code == op.TARGET_EFFECT and (value.aux == x86.SET_JUMP or value.aux == x86.LONG_JUMP):
             stack.select_nonlocal_jump(builder, value)
+        elif code == op.TARGET_EFFECT and value.aux == x86.CARRY_CHAIN:
+            carries.select_chain(builder, value)
         elif code == op.TARGET_EFFECT and value.aux & sse.MASKED:
             masked.select_store(builder, value)
         elif code == op.TARGET_EFFECT:
