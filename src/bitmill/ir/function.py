@@ -23,6 +23,11 @@ HIGHEST_GUARD_RANK: Final = 3
 _NO_SYMBOL: Final = Global(NONE, FUNCTION, VOID)
 
 
+def _count_use(value: Value, step: i64, user: i64) -> None:
+    value.uses += step
+    value.user = user
+
+
 @final
 class Function:
     """A decoded body. One that is given the next body recycles its records for that.
@@ -217,24 +222,25 @@ class Function:
 
     def count_uses(self, user: Value, step: i64) -> None:
         """Count the uses that an instruction makes, or with -1, take them back. A phi's are counted by edge."""
+        known = user.id if step > 0 else i64(NONE)
         if user.a != NONE:
-            self.values[user.a].uses += step
+            _count_use(self.values[user.a], step, known)
             if user.op == op.LOAD or user.op == op.STORE:
                 self.values[user.a].address_uses += step
         if user.b != NONE:
-            self.values[user.b].uses += step
+            _count_use(self.values[user.b], step, known)
         if user.c != NONE:
-            self.values[user.c].uses += step
+            _count_use(self.values[user.c], step, known)
         if len(user.args) and user.op != op.PHI:
             for argument in user.args:
-                self.values[argument].uses += step
+                _count_use(self.values[argument], step, known)
 
     def set_input(self, phi: Value, port: i64, id: i64) -> None:
         """Give a phi the input that comes by a port."""
         while len(phi.args) <= port:
             phi.args = append(phi.args, NONE)
         phi.args[port] = id
-        self.values[id].uses += 1
+        _count_use(self.values[id], 1, NONE)
         self.values[id].phi_uses += 1
 
     def insert(self, block: Block, value: Value, anchor: i64 = NONE) -> i64:

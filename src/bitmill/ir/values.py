@@ -38,6 +38,9 @@ class Value:
         self.aux: i64 = 0
         # Of a legal function.
         self.uses: Narrow = 0  # never fewer than there are
+        self.user: Narrow = (
+            NONE  # the last that was counted, unless it is a phi or any has been taken back since
+        )
         self.address_uses: Narrow = 0  # those as the address of a load or store
         self.phi_uses: Narrow = 0
         self.epoch: Narrow = NONE  # equal for instructions with no effect between them
@@ -64,7 +67,7 @@ class Value:
         self.type = type
         self.a, self.b, self.c = a, b, c
         self.imm = self.aux = self.flags = self.uses = self.address_uses = self.phi_uses = 0
-        self.epoch = self.block = self.next = self.previous = self.replacement = self.vreg = NONE
+        self.user = self.epoch = self.block = self.next = self.previous = self.replacement = self.vreg = NONE
         self.is_wanted = False
         if len(self.args):
             self.args = NO_IDS

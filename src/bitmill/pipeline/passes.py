@@ -42,7 +42,7 @@ from bitmill.transform.mem2reg import Promoter
 from bitmill.transform.redundancy import remove_redundancy
 from bitmill.transform.returns import duplicate_returns
 from bitmill.transform.schedule import schedule
-from bitmill.transform.sink import Sinker
+from bitmill.transform.sink import sink_values
 from bitmill.transform.sroa import ScalarReplacer
 from bitmill.transform.stack_checks import insert_stack_checks
 from bitmill.transform.switches import lower_switches
@@ -72,7 +72,6 @@ class FunctionCompiler:
         self._loops: Final = LoopFinder()
         self._frequencies: Final = FrequencyEstimator()
         self._addresses: Final = AddressSplitter()
-        self._sinker: Final = Sinker()
         self._selector: Final = Selector(lowering, target.make_statement_selector)
         self._allocator: Final = RegisterAllocator(machine)
         self._slots: Final = SlotPacker(machine)
@@ -188,7 +187,7 @@ class FunctionCompiler:
         hoist_addresses(function)
         tracer.after("hoist", function)
         if _is_optimised(function) and len(function.graph.order) > 1:
-            self._sinker.run(function)
+            sink_values(function)
             tracer.after("sink", function)
 
     def _generate(self, function: Function, subtarget: Subtarget, describer: "Describer | None") -> Frame:

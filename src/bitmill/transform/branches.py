@@ -60,9 +60,9 @@ def _split(function: Function, block: Block, depth: i64) -> None:
 
 
 def _branch_on_first(function: Function, branch: Value, condition: Value) -> None:
-    branch.a = condition.a
-    function.values[branch.a].uses += 1
     function.remove(condition)
+    branch.a = condition.a
+    function.count_uses(branch, 1)
 
 
 def _split_connective(function: Function, block: Block, connective: i64, depth: i64) -> None:

@@ -131,9 +131,9 @@ class Problem:
         return [needs & components != 0 for needs in self.needs]
 
     def unavoidable(self, components):
-        """Whether each block is on no path to an end that does without some components.
+        """Whether each block is on no path from the entry to an end that does without some components.
 
-        With one return at most, the path must come from the entry too. The pass takes such blocks to be active.
+        The pass takes such blocks to be active.
         """
         free = {block for block, needed in enumerate(self.needing(components)) if not needed}
         ends = {block for block in range(self.size) if not self.successors[block]}
@@ -141,8 +141,7 @@ class Problem:
         for source, to in self.edges * self.size:
             ending |= free & {source} if to in ending else set()
             entered |= free & {to} if source in entered else set()
-        bypassing = ending if sum(not self.halts[block] for block in ends) > 1 else ending & entered
-        return [block not in bypassing for block in range(self.size)]
+        return [block not in ending & entered for block in range(self.size)]
 
     def is_irreducible(self):
         """Whether a cycle is left once self-loops are dropped and blocks are merged into their only predecessors."""

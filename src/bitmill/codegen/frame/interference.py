@@ -1,7 +1,7 @@
 """Record which of a family of stack slots overlap in time.
 
 Two slots overlap only if one is live where the other's life starts, so each start is compared with the live set
-at that point. A slot that starts among too many others would make that quadratic: the oldest of those are then
+at that point. A slot that starts among too many others would make that quadratic: some of those are then
 left out of all sharing, as are any whose liveness was too costly to find.
 """
 
@@ -27,12 +27,13 @@ class Interference:
         self.sets: Final = Dataflow(is_backward, _VISITS_FOR_BLOCK)
         self.slots: Final = Stack()  # by fact
         self._unshared = NO_IDS  # by word
+        self._live_words: Final = Stack()  # those in which the current set may have shared members
         self._first_rows = NO_IDS  # by fact
         self._rows: Final = Stack()
 
-    def reset(self) -> None:
+    def reset(self, block_count: i64) -> None:
         """Start on another function."""
-        self.sets.reset()
+        self.sets.reset(block_count)
         self.slots.clear()
 
     def add_slot(self, slot: i64) -> i64:
@@ -54,6 +55,17 @@ class Interference:
             fact = self.sets.abandoned[index]
             self._unshared[fact // SET_SIZE] |= bit(fact % SET_SIZE)
 
+    def load(self, rank: i64, at_end: bool) -> None:
+        """Make the set at one end of a block the current one."""
+        sets, words = self.sets, self._live_words
+        sets.load(rank, at_end)
+        words.clear()
+        link = sets.first_words[rank]
+        while link != NONE:
+            if sets.current[sets.words[link].index]:
+                words.push(sets.words[link].index)
+            link = sets.words[link].next
+
     def is_live(self, fact: i64) -> bool:
         """Whether a slot is in the current set."""
         return self.sets.current[fact // SET_SIZE] & bit(fact % SET_SIZE) != 0
@@ -61,6 +73,8 @@ class Interference:
     def set_live(self, fact: i64, is_live: bool) -> None:
         """Put a slot in the current set, or take it out."""
         word, member = fact // SET_SIZE, bit(fact % SET_SIZE)
+        if is_live and not self.sets.current[word] & ~self._unshared[word]:
+            self._live_words.push(word)
         self.sets.current[word] = self.sets.current[word] & ~member | (member if is_live else i64(0))
 
     def any_live(self, rank: i64) -> bool:
@@ -76,20 +90,30 @@ class Interference:
         """Whether all of a slot's overlaps are known."""
         return not self._unshared[fact // SET_SIZE] & bit(fact % SET_SIZE)
 
-    def note_start(self, fact: i64, rank: i64) -> None:
+    def note_start(self, fact: i64) -> None:
         """Record that a slot overlaps those in the current set."""
-        sets = self.sets
+        words, kept = self._live_words, i64(0)
         room: i64 = _MOST_LIVE
-        link = sets.first_words[rank]  # the youngest come first
-        while link != NONE:
-            word = sets.words[link].index
-            link = sets.words[link].next
-            live = sets.current[word] & ~self._unshared[word]
+        for index in range(words.size):
+            word = words[index]
+            live = self.sets.current[word] & ~self._unshared[word]
+            if not live or self._is_listed(word, kept):
+                continue
             if count(live) > room:
                 self._unshared[word] |= live
-            elif live:
+            else:
                 room -= count(live)
                 self._add_row(fact, word, live)
+                words.items[kept] = word
+                kept += 1
+        words.size = kept
+
+    def _is_listed(self, word: i64, end: i64) -> bool:
+        """A word that has emptied and filled again since the last start is in `_live_words` twice."""
+        for index in range(end):
+            if self._live_words[index] == word:
+                return True
+        return False
 
     def _add_row(self, fact: i64, word: i64, members: i64) -> None:
         rows, row = self._rows, self._first_rows[fact]

@@ -37,8 +37,8 @@ class Lifetimes:
         """Analyse the function, and set each block's `needs_frame`."""
         function, order = self._function, self._function.graph.order
         self.facts = refilled(self.facts, UNUSED, function.slot_count)
-        self.spills.reset()
-        self.objects.reset()
+        self.spills.reset(len(order))
+        self.objects.reset(len(order))
         self._lasting = NONE
         self._find_mentions()
         for rank in range(len(order)):
@@ -116,7 +116,7 @@ class Lifetimes:
         code.needs_frame = True
         index = self._starts[rank + 1]
         if index > self._starts[rank]:
-            spills.sets.load(rank, True)
+            spills.load(rank, True)
         while index > self._starts[rank]:
             index -= 1
             instruction = function.instructions[self._mentions[index]]
@@ -126,7 +126,7 @@ class Lifetimes:
             is_read = spills.is_live(fact) or not spills.is_shared(fact)
             spills.set_live(fact, instruction.op != SPILL)
             if instruction.op == SPILL and is_read:
-                spills.note_start(fact, rank)
+                spills.note_start(fact)
             elif instruction.op == SPILL:
                 instruction.unlink()
 
@@ -139,7 +139,7 @@ class Lifetimes:
                 code.pins_frame or objects.sets.abandoned.size > 0 or objects.sets.any_at_start(rank)
             )
             return
-        objects.sets.load(rank, False)
+        objects.load(rank, False)
         instruction = code.boundary.next
         while instruction.op == LIFETIME_END:
             self._replay_object(instruction, code, rank)
@@ -157,8 +157,8 @@ class Lifetimes:
         if instruction.op == LIFETIME_END:
             objects.set_live(fact, False)
         elif instruction.op == LIFETIME_START:
-            objects.note_start(fact, rank)
+            objects.note_start(fact)
             objects.set_live(fact, True)
             code.needs_frame = True
         elif not objects.is_live(fact):  # outside its lifetime, it must at least disturb nothing
-            objects.note_start(fact, rank)
+            objects.note_start(fact)

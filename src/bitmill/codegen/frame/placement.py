@@ -2,8 +2,7 @@
 
 An edge whose ends differ costs its frequency, so the cheapest labelling is a minimum cut. Most blocks never enter
 that problem. What flows into a region also flows out of it, so leaving a block inactive can only gain if it lies on
-a *bypass*: a path from the entry to an exit on which nothing needs the component. With several exits, the blocks on
-the way out count as well, since one epilogue above a fork is smaller than one in each branch.
+a *bypass*: a path from the entry to an exit on which nothing needs the component.
 """
 
 from typing import Final, final
@@ -66,23 +65,22 @@ class Placer:
                 pending &= ~alike
 
     def _find_bypasses(self, components: i64) -> None:
-        function, order = self._function, self._function.graph.order
-        self._nodes = refilled(self._nodes, NONE, len(order))
+        order = self._function.graph.order
         self._candidates.clear()
-        exits: i64 = 0
+        components &= ~self.needs[0]
+        if not components:
+            return
+        self._nodes = refilled(self._nodes, NONE, len(order))
         for block in order:
             if block.successor_count == 0:
-                exits += i64(function.code(block).exit == LEAVES)
                 self._pending.push(block.rank)
-        if exits <= 1:
-            components &= ~self.needs[0]
         self._free = self._spread(self._free, components, True)
-        if exits <= 1:
-            self._pending.push(0)
-            self._from_entry = self._spread(self._from_entry, self._free[0], False)
+        if not self._free[0]:
+            return
+        self._pending.push(0)
+        self._from_entry = self._spread(self._from_entry, self._free[0], False)
         for rank in range(len(order)):
-            if exits <= 1:
-                self._free[rank] &= self._from_entry[rank]
+            self._free[rank] &= self._from_entry[rank]
             if self._free[rank]:
                 self._candidates.push(rank)
 

@@ -16,10 +16,10 @@ from mypy_extensions import i64
 from bitmill.codegen.regalloc.classes import CongruenceClass
 from bitmill.codegen.regalloc.uses import UseScan
 from bitmill.ir.graph import Block
-from bitmill.mir.registers import INTEGER_CLASS, VECTOR_CLASS, in_class
+from bitmill.mir.registers import INTEGER_CLASS, REGISTER_LIMIT, VECTOR_CLASS, in_class
 from bitmill.support.bits import bit, count, lowest
 from bitmill.support.ranking import Ranking
-from bitmill.support.tables import NO_IDS, NONE, refilled, zeroed
+from bitmill.support.tables import NO_IDS, NONE, filled, refilled, zeroed
 
 # A save is a store and a load, a move into the register, and usually another out of it to pass it on.
 _SAVE_COST: Final = 3.9
@@ -43,6 +43,7 @@ class CalleeSavedPlanner:
         self._saves_below = vec[float]()
         self._profits = vec[float]()
         self._width: i64 = 0
+        self._columns: Final = filled(0, REGISTER_LIMIT)  # by register: its place among the callee-saved ones
 
     def plan(self) -> None:
         """Plan the use of callee-saved registers."""
@@ -54,7 +55,10 @@ class CalleeSavedPlanner:
         if self._ranking.size == 0 and not is_crowded:
             return
         size = len(self._function.graph.order)
-        self._width = count(registers.callee_saved)
+        self._width, saved = 0, registers.callee_saved
+        while saved:
+            self._columns[lowest(saved)] = self._width
+            self._width, saved = self._width + 1, saved & (saved - 1)
         self._taken = refilled(self._taken, 0, uses.calls.size)
         self._needs = refilled(self._needs, 0, size)
         self._wanted_below = refilled(self._wanted_below, 0, size)
@@ -114,20 +118,14 @@ class CalleeSavedPlanner:
 
     def _need(self, rank: i64, register: i64, profit: float) -> None:
         """Note that a block needs the one register in a set, and what that gains each time that it runs."""
-        self._needs[rank] |= register
-        self._add(rank, register, 0.0, profit * self._function.graph.order[rank].frequency)
+        entry = self._entry(rank, register)
+        profit *= self._function.graph.order[rank].frequency
+        self._profits[entry] = profit + self._profits[entry] if self._needs[rank] & register else profit
+        self._saves_below[entry] = 0.0
+        self._needs[rank] = self._wanted_below[rank] = self._needs[rank] | register
 
     def _entry(self, rank: i64, register: i64) -> i64:
-        return rank * self._width + count(self._function.registers.callee_saved & (register - 1))
-
-    def _add(self, rank: i64, register: i64, saves: float, profit: float) -> None:
-        entry = self._entry(rank, register)
-        if self._wanted_below[rank] & register:
-            saves += self._saves_below[entry]
-            profit += self._profits[entry]
-        self._wanted_below[rank] |= register
-        self._saves_below[entry] = saves
-        self._profits[entry] = profit
+        return rank * self._width + self._columns[lowest(register)]
 
     def _find_tops(self) -> None:
         graph = self._function.graph
@@ -135,18 +133,29 @@ class CalleeSavedPlanner:
         while rank > 0:
             rank -= 1
             block, registers = graph.order[rank], self._wanted_below[rank]
-            parent = graph.blocks[block.dominator].rank if rank else i64(NONE)
-            tops, frequency = self._needs[rank], _save_frequency(block)
-            while registers:
-                register = registers & -registers
-                registers ^= register
-                entry = self._entry(rank, register)
-                saves = self._saves_below[entry]
-                if saves >= _WORTH_HOISTING * frequency:
-                    tops |= register
-                if parent != NONE:
-                    self._add(parent, register, frequency if tops & register else saves, self._profits[entry])
-            self._tops[rank] = tops
+            if registers:
+                parent = graph.blocks[block.dominator].rank if rank else i64(NONE)
+                self._tops[rank] = self._pass_up(rank, registers, parent, _save_frequency(block))
+
+    def _pass_up(self, rank: i64, registers: i64, parent: i64, frequency: float) -> i64:
+        """Add a block's figures to its dominator's, and return the registers of which it is a top."""
+        saves_below, profits, tops = self._saves_below, self._profits, self._needs[rank]
+        known, distance = i64(0), (parent - rank) * self._width
+        if parent != NONE:
+            known = self._wanted_below[parent]
+            self._wanted_below[parent] = known | registers
+        while registers:
+            register = registers & -registers
+            registers ^= register
+            entry = self._entry(rank, register)
+            saves, profit = saves_below[entry], profits[entry]
+            if tops & register or saves >= _WORTH_HOISTING * frequency:
+                tops, saves = tops | register, frequency
+            if known & register:
+                saves, profit = saves + saves_below[entry + distance], profit + profits[entry + distance]
+            if parent != NONE:
+                saves_below[entry + distance], profits[entry + distance] = saves, profit
+        return tops
 
     def _pay(self) -> None:
         """The highest top on each path decides for all that is below it. `_tops` becomes what is decided."""

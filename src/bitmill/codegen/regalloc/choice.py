@@ -15,6 +15,7 @@ from bitmill.support.bits import bit, lowest
 from bitmill.support.tables import NONE
 
 _LOOKAHEAD: Final = 48  # instructions
+_STORE_COST: Final = 6.0  # against `reads`, which counts uses that are past, or that could read memory
 
 
 @final
@@ -134,7 +135,7 @@ class Chooser:
         else:
             own = self._classes.items[vreg.congruence]
             reads, writes = own.reads, own.writes
-        return reads + min(state.frequency, writes) if state.dirty & bit(register) else reads
+        return reads + _STORE_COST * min(state.frequency, writes) if state.dirty & bit(register) else reads
 
     def _needed_last(self, registers: i64) -> i64:
         """Return those of some occupied registers that the coming instructions read last, or not at all."""

@@ -22,7 +22,8 @@ from bitmill.support.bits import count, lowest
 from bitmill.support.ranking import Ranking
 from bitmill.support.tables import NO_IDS, NONE, Stack, refilled
 
-_MOST_COMPARED: Final = 256  # live values at one definition, which keeps the work linear
+_MOST_COMPARED: Final = 128  # live values at one definition, which keeps the work linear
+_MOST_CONFLICTS: Final = 32  # among those
 
 
 @final
@@ -88,18 +89,18 @@ class Coalescer:
         """Record the overlaps of a value in a web with those that are live after its definition."""
         sets, classes = self._liveness.sets, self._classes
         defined = classes.items[vreg.congruence]
-        compared: i64 = 0
+        compared, earlier = i64(0), defined.conflict_count
         link = sets.first_words[rank]
         while link != NONE:
             word = sets.words[link].index
             link = sets.words[link].next
             live = sets.current[word] & self._in_webs[word]
             compared += count(live)
-            if compared > _MOST_COMPARED:
-                defined.is_alone = True
-                self._has_conflicts[defined.web] = 1
-                return
             while live:
+                if compared > _MOST_COMPARED or defined.conflict_count > earlier + _MOST_CONFLICTS:
+                    defined.is_alone = True
+                    self._has_conflicts[defined.web] = 1
+                    return
                 other = classes.items[self._liveness.owner(word, lowest(live)).congruence]
                 live &= live - 1
                 if other.web == defined.web:

@@ -17,7 +17,7 @@ from bitmill.mir.function import JUMPS, MachineBlock
 from bitmill.mir.registers import REGISTER_LIMIT
 from bitmill.mir.virtual import VirtualRegister
 from bitmill.support.bits import bit, lowest
-from bitmill.support.tables import NO_IDS, NONE, reserved
+from bitmill.support.tables import NO_IDS, NONE, filled, reserved
 
 
 @final
@@ -34,6 +34,7 @@ class EdgeResolver:
             uses.function.scratch.boundary
         )  # of the code that is being written for an edge
         self._positions = NO_IDS  # by phi of the target: its place among them
+        self._wanted: Final = filled(NONE, REGISTER_LIMIT)  # by register: the value that the target has in it
         self._stamp: i64 = NONE  # the `seen_on` of the values that the target has in dirty registers
         self._first_new_block: i64 = 0
 
@@ -105,39 +106,47 @@ class EdgeResolver:
         state.restore(exit, False)
         state.cursor, state.frequency, state.touched = self._boundary, edge.frequency, 0
         self._boundary.location = self._function.code(edge.source).boundary.previous.location
-        self._stamp_dirty(entry)
-        needed = self._store_values() | self._store_arguments(edge, code)
+        settled = self._survey(entry, edge.target.rank)
+        needed = settled | self._store_values(settled) | self._store_arguments(edge, code)
         self._memory_phis.store(edge, code, needed)
-        registers, index = entry.occupied, entry.first
+        registers = entry.occupied & ~settled
         while registers:
-            vreg = self._function.vregs[state.recorded[index]]
+            vreg = self._function.vregs[self._wanted[lowest(registers)]]
             if vreg.rank == edge.target.rank and vreg.definition == NONE:
                 vreg = self._function.argument(code, edge, self._positions[vreg.number])
             state.fetch(vreg, lowest(registers))
             registers &= registers - 1
-            index += 1
         state.shuffle()
         self._memory_phis.restore_arguments()
         if self._boundary.next is not self._boundary:
             self._place_code(edge, needed | exit.rematerialised & entry.occupied)
 
-    def _stamp_dirty(self, entry: Snapshot) -> None:
-        """The target expects nothing of the slots of these values."""
+    def _survey(self, entry: Snapshot, rank: i64) -> i64:
+        """Return the registers that are already as the target wants them, and note what it wants in the others.
+
+        It expects nothing of the slots of the values that get the stamp.
+        """
         self._stamp -= 1  # unlike the number of any edge
-        registers, index = entry.occupied, entry.first
+        unsaved = self.state.dirty & ~entry.dirty
+        registers, index, settled = entry.occupied, entry.first, i64(0)
         while registers:
             register = lowest(registers)
             registers &= registers - 1
-            if entry.dirty & bit(register):
-                vreg = self._function.vregs[self.state.recorded[index]]
-                vreg.seen_on, vreg.seen_in = self._stamp, register
+            vreg = self._function.vregs[self.state.recorded[index]]
             index += 1
+            if vreg.register == register and vreg.rank != rank and not unsaved & bit(register):
+                settled |= bit(register)
+                continue
+            self._wanted[register] = vreg.number
+            if entry.dirty & bit(register):
+                vreg.seen_on, vreg.seen_in = self._stamp, register
+        return settled
 
-    def _store_values(self) -> i64:
-        """Store the live values that the target expects in their slots. Return the registers of all of them."""
+    def _store_values(self, settled: i64) -> i64:
+        """Store the other live values that the target expects in their slots. Return the registers of all of them."""
         state = self.state
         live: i64 = 0
-        registers = state.occupied & ~state.rematerialised
+        registers = state.occupied & ~state.rematerialised & ~settled
         while registers:
             register = lowest(registers)
             registers &= registers - 1

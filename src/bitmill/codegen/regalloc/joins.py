@@ -29,6 +29,10 @@ _MOSTLY: Final = 0.75  # of the paths into a join
 _SAVES_STORES: Final = 0.4  # the same, for a value that those paths would otherwise store
 _WARM: Final = 0.2  # a block's frequency against its loop's header, from which its pressure counts
 _FEWEST_CARRIED: Final = 4
+_CARRIED_COST: Final = (
+    2.0  # of a use of what the loop changes: in memory, its store and load delay the next round
+)
+_UNSAVED_COST: Final = 1.5  # of evicting a value before a loop, if that takes a store
 _CALL_COST: Final = 1.5  # a reload after a call costs more than a use, which can often read memory itself
 _CONSTANT_CALL_COST: Final = (
     4.0  # a constant that a call destroys is often made twice: for a use, and for the header
@@ -81,12 +85,15 @@ class Joiner:
         self._count = 0
         self._kept.clear()
         self._loop_calls = False
-        self._gather(block, code)
-        loop = block.loop
+        self._state.release(self._state.occupied)
+        hottest, loop = self._count_edges(block), block.loop
         if loop is None or loop.header != block.number:
-            self._select_for_join(block, code)
-            self._seat(False, 0)
+            self._gather(block, code, hottest, self._seat_agreed(block, hottest))
+            if self._count:
+                self._select_for_join(block, code)
+                self._seat(False, 0)
             return
+        self._gather(block, code, hottest, 0)
         self._prepare_header(code)
         if loop.height < _TALLEST_NEST:
             self._select_for_loop(block, loop)
@@ -108,29 +115,57 @@ class Joiner:
         candidate.is_dirty = False
         return candidate
 
-    def _gather(self, block: Block, code: MachineBlock) -> None:
-        """Note what arrives on the edges that the walk has already passed."""
-        hottest: i64 = NONE
+    def _count_edges(self, block: Block) -> Edge:
+        """Count the edges that the walk has already passed, and return the hottest."""
+        hottest = edge = block.first_in
         highest = -1.0
         self._edges, self._inflow = 0, 0.0
-        edge = block.first_in
         while edge is not None:
             if edge.source.rank < block.rank:
                 self._edges += 1
                 self._inflow += edge.frequency
                 if edge.frequency >= highest:
-                    hottest, highest = edge.number, edge.frequency
+                    hottest, highest = edge, edge.frequency
             edge = edge.next_in
+        assert hottest is not None
+        return hottest
+
+    def _seat_agreed(self, block: Block, hottest: Edge) -> i64:
+        """Most values arrive in the same register on all edges, and need no choice. Return those registers."""
+        state, model = self._state, self._uses.blocks[hottest.source.rank].exit
+        agreed, dirty = model.occupied & self._chooser.cheap, model.dirty
+        edge = block.first_in
+        while edge is not None and agreed:
+            if edge.source.rank < block.rank and edge is not hottest:
+                snapshot = self._uses.blocks[edge.source.rank].exit
+                agreed &= state.alike(model, snapshot)
+                dirty |= snapshot.dirty
+            edge = edge.next_in
+        registers, entry = model.occupied if agreed else i64(0), model.first
+        while registers:
+            register = registers & -registers
+            registers ^= register
+            if agreed & register:
+                vreg = self._function.vregs[state.recorded[entry]]
+                if model.rematerialised & register or self._uses.liveness.is_live(vreg):
+                    state.bind(vreg, lowest(register), dirty & register != 0)
+                    self._note_seat(vreg, False)
+            entry += 1
+        return agreed
+
+    def _gather(self, block: Block, code: MachineBlock, hottest: Edge, agreed: i64) -> None:
+        """Note what else arrives on those edges."""
         edge = block.first_in
         while edge is not None:
             if edge.source.rank < block.rank:
                 snapshot = self._uses.blocks[edge.source.rank].exit
-                self._gather_values(edge, snapshot, edge.number == hottest)
+                if code.phi_count or snapshot.occupied & ~agreed:
+                    self._gather_values(edge, snapshot, edge is hottest, agreed)
                 for position in range(code.phi_count):
-                    self._gather_phi(edge, snapshot, code, position, edge.number == hottest)
+                    self._gather_phi(edge, snapshot, code, position, edge is hottest)
             edge = edge.next_in
 
-    def _gather_values(self, edge: Edge, snapshot: Snapshot, is_hottest: bool) -> None:
+    def _gather_values(self, edge: Edge, snapshot: Snapshot, is_hottest: bool, agreed: i64) -> None:
         vregs, recorded = self._function.vregs, self._state.recorded.items
         registers, entry = snapshot.occupied, snapshot.first
         while registers:
@@ -139,6 +174,8 @@ class Joiner:
             vreg = vregs[recorded[entry]]
             entry += 1
             vreg.seen_on, vreg.seen_in = edge.number, register
+            if agreed & bit(register):
+                continue
             if self._uses.liveness.is_live(vreg) or snapshot.rematerialised & bit(register):
                 self._note_arrival(vreg, edge, register, snapshot.dirty & bit(register) != 0, is_hottest)
 
@@ -260,7 +297,7 @@ class Joiner:
                 if vreg.rank >= header:
                     phi = self._classes.items[vreg.congruence].phi if vreg.congruence != NONE else i64(NONE)
                     if phi != NONE and vregs[phi].rank == header:
-                        self._candidate(vregs[phi]).weight += block.frequency
+                        self._candidate(vregs[phi]).weight += _CARRIED_COST * block.frequency
                 elif (
                     self._uses.liveness.is_live(vreg)
                     or operand & (REMATERIALISABLE | FIXED) == REMATERIALISABLE
@@ -277,7 +314,8 @@ class Joiner:
                 if remat.op == NOTHING
                 else 0.5 * (candidate.weight - _CONSTANT_CALL_COST * calls - self._inflow)
             )
-        worth = candidate.weight + (0.5 if candidate.presence > 0.0 else -0.5) * self._inflow
+        entering = -0.5 if candidate.presence == 0.0 else _UNSAVED_COST if candidate.is_dirty else 0.5
+        worth = candidate.weight + entering * self._inflow
         return worth if self._cheap_callee_saved(candidate.vreg) != NONE else worth - _CALL_COST * calls
 
     def _cheap_callee_saved(self, vreg: VirtualRegister) -> i64:
@@ -286,8 +324,7 @@ class Joiner:
 
     def _seat(self, heads_loop: bool, demanded: i64) -> None:
         """Give each kept value its callee-saved register, else the one that it arrives in, else any."""
-        state, chooser, kept = self._state, self._chooser, self._kept
-        state.release(state.occupied)
+        chooser, kept = self._chooser, self._kept
         for index in range(kept.size):
             candidate = self._candidates[kept[index]]
             register = self._cheap_callee_saved(candidate.vreg)
@@ -306,10 +343,14 @@ class Joiner:
             vreg = candidate.vreg
             if vreg.register == NONE:
                 self._seat_anywhere(candidate, demanded)
-            if vreg.congruence != NONE:
-                self._classes.items[vreg.congruence].assigned = vreg.register
-            elif heads_loop or vreg.remat is None:
-                vreg.hint = vreg.register
+            self._note_seat(vreg, heads_loop)
+
+    def _note_seat(self, vreg: VirtualRegister, heads_loop: bool) -> None:
+        """Have other paths put the value in the same register."""
+        if vreg.congruence != NONE:
+            self._classes.items[vreg.congruence].assigned = vreg.register
+        elif heads_loop or vreg.remat is None:
+            vreg.hint = vreg.register
 
     def _seat_anywhere(self, candidate: _Candidate, demanded: i64) -> None:
         chooser = self._chooser

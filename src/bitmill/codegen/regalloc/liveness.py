@@ -34,7 +34,7 @@ class Liveness:
     def find(self) -> list[VirtualRegister]:
         """Compute the sets. Return the values that were too costly to follow, if any."""
         function = self.function
-        self.sets.reset()
+        self.sets.reset(len(function.graph.order))
         self.vectors.clear()
         self._owners.clear()
         if len(function.graph.order) > 1:

@@ -185,6 +185,20 @@ class State:
             self.recorded.push(self.holders[lowest(registers)].number)
             registers &= registers - 1
 
+    def alike(self, one: Snapshot, other: Snapshot) -> i64:
+        """Return the registers that hold the same value in two recorded states."""
+        recorded, here, there = self.recorded.items, one.first, other.first
+        both = one.occupied & other.occupied
+        registers = one.occupied | other.occupied
+        while registers & both:
+            register = registers & -registers
+            registers ^= register
+            if both & register and recorded[here] != recorded[there]:
+                both ^= register
+            here += i64(one.occupied & register != 0)
+            there += i64(other.occupied & register != 0)
+        return both
+
     def restore(self, snapshot: Snapshot, only_live: bool) -> None:
         """Return to a recorded state, perhaps without the values that the loaded live set lacks."""
         self.release(self.occupied)
