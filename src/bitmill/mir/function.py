@@ -130,9 +130,7 @@ class MachineFunction:
         self.phi_places: Final = (
             Stack()
         )  # a block, one of its phis, and the register or else the slot that this is in
-        self.lifts: Final = (
-            Stack()
-        )  # the location that a move has been lifted to, and the register that it writes
+        self.lifts: Final = Stack()  # the location that a move has been lifted to, and that move
         # What the frame must provide.
         self.outgoing_size: i64 = 0  # of the stack arguments of its calls
         self.argument_reserve: i64 = (
@@ -250,12 +248,12 @@ class MachineFunction:
         return copy
 
     def lift(self, move: Instruction, anchor: Instruction) -> None:
-        """Do an allocated instruction, which writes only `dst`, before an earlier one."""
+        """Do an allocated instruction, which writes only `dst` or else its slot, before an earlier one."""
         move.unlink()
         move.insert_before(anchor)
         if self.is_described:
             move.location = anchor.location
-            self.lifts.push_pair(anchor.location, move.dst)
+            self.lifts.push_pair(anchor.location, move.number)
 
     def note_duplicate(self, one: Instruction, other: Instruction) -> None:
         """Tell the checkers that one instruction stands for another."""

@@ -3,7 +3,7 @@
 import random
 
 from bitmill.codegen.blocks.tail_merging import TailMerger
-from bitmill.mir.function import DISPATCHES, HALTS, JUMPS
+from bitmill.mir.function import BRANCHES, DISPATCHES, HALTS, JUMPS
 from tests.support.machine_code import add_block, empty_function, instruction
 
 
@@ -57,6 +57,31 @@ def test_frequent_paths_get_no_further_jump():
 
 def test_any_ending_of_a_block_that_falls_through_is_shared():
     assert merge(["az", "bz"], frequency=50.0, falls=True) == 3
+
+
+def test_blocks_that_branch_alike_share_the_branch():
+    for last_target, left in [(4, "ab" + "xy?"), (5, "axy?" + "bxy?")]:
+        function = empty_function()
+        add_block(function, [instruction(0)], DISPATCHES, [(target, 0.01) for target in range(1, 6)], 1.0)
+        for arm, target in [("axy?", 4), ("bxy?", last_target)]:
+            add_block(
+                function,
+                [instruction(ord(letter)) for letter in arm],
+                BRANCHES,
+                [(3, 0.0), (target, 0.0)],
+                0.01,
+            )
+        for _ in range(3):
+            add_block(function, [], HALTS)
+        TailMerger(function).run()
+        function.graph.update_order()
+        assert sum(len(function.code(block).instructions()) for block in function.graph.order) - 1 == len(
+            left
+        )
+        for start, target in [(1, 4), (2, last_target)]:
+            block = function.graph.blocks[start]
+            block = block if block.successor_count == 2 else block.first_edge.target
+            assert [edge.target.number for edge in block.outgoing()] == [3, target]
 
 
 def test_random_arms_run_what_they_did():

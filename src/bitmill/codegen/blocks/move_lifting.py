@@ -3,11 +3,14 @@
 It saves a jump:
 
     a: cmp; branch b, c      b: x = y; jump d       =>      a: x = y; cmp; branch d, c
+
+The moves that both edges have go there first: see `head_merging`.
 """
 
 from typing import Final
 
-from bitmill.codegen.blocks.jump_threading import bypass_if_empty, is_present
+from bitmill.codegen.blocks.head_merging import merge_heads
+from bitmill.codegen.blocks.jump_threading import bypass_if_empty
 from bitmill.ir.graph import Edge
 from bitmill.mir.function import BRANCHES, JUMPS, MachineBlock, MachineFunction
 from bitmill.mir.instruction import PLAIN, REMATERIALISATION, Instruction
@@ -21,8 +24,9 @@ _LIKELY: Final = 0.3
 def lift_moves(function: MachineFunction) -> None:
     """Run on a function that has no silent instructions."""
     for block in function.graph.order:
-        if not is_present(block) or function.code(block).exit != BRANCHES:
+        if block.successor_count != 2 or function.code(block).exit != BRANCHES:
             continue
+        merge_heads(function, block)
         if not _lift(function, block.first_edge, block.last_edge):
             _lift(function, block.last_edge, block.first_edge)
 

@@ -16,7 +16,7 @@ from bitmill.mir.instruction import CALL
 from bitmill.mir.opcodes import ASSEMBLY, BOUNDARY
 
 _LONGEST_RETURN: Final = 9  # instructions
-_INSTRUCTION_COST: Final = 0.08  # the executions of a jump that one more instruction must save
+_INSTRUCTION_COST: Final = 0.125  # the executions of a jump that one more instruction must save
 _SHORT_DISPATCH: Final = 20
 
 

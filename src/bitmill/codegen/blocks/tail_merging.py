@@ -1,4 +1,4 @@
-"""Let blocks that end with the same instructions, and go to the same place, share one copy of them.
+"""Let blocks that end with the same instructions, and go to the same places, share one copy of them.
 
     a: x; y; z; jump t          a: x; jump s
     b: w; y; z; jump t    =>    b: w; jump s          s: y; z; jump t
@@ -12,8 +12,9 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from bitmill.codegen.blocks.jump_threading import bypass_if_empty, is_present
-from bitmill.ir.graph import Block
-from bitmill.mir.function import JUMPS, MachineBlock, MachineFunction
+from bitmill.codegen.blocks.moves import end_alike, is_move
+from bitmill.ir.graph import Block, Edge
+from bitmill.mir.function import BRANCHES, JUMPS, MachineBlock, MachineFunction
 from bitmill.mir.instruction import CALL, EPILOGUE, PLAIN, UNMERGEABLE, Instruction
 from bitmill.mir.opcodes import BOUNDARY
 from bitmill.support.tables import NONE, Stack
@@ -25,7 +26,7 @@ _MOST_RIVALS: Final = 24  # that one block is compared with
 
 @final
 class TailMerger:
-    """Takes the blocks that jump to one place at a time, and those that go nowhere."""
+    """Takes the blocks whose first edge leads to one place at a time, and those that go nowhere."""
 
     def __init__(self, function: MachineFunction) -> None:
         self._function: Final = function
@@ -51,7 +52,8 @@ class TailMerger:
             self._is_queued.items[place.number] = 0
             edge = place.first_in
             while edge is not None:
-                if function.code(edge.source).exit == JUMPS:
+                exit = function.code(edge.source).exit
+                if exit == JUMPS or (exit == BRANCHES and _may_share_branch(edge)):
                     self._consider(edge.source)
                 edge = edge.next_in
             if self._group.size > 1 and not self._leads_to_computed_jump(place):  # which is better copied
@@ -81,15 +83,18 @@ class TailMerger:
         rivals.clear()
         for position in range(self._group.size):
             block = self._function.graph.blocks[self._group[position]]
-            last = self._function.code(block).boundary.previous
+            boundary = self._function.code(block).boundary
             best: i64 = NONE
             longest: i64 = 0
             for index in range(max(rivals.size - _MOST_RIVALS, 0), rivals.size):
-                if last.does_the_same_as(self._function.blocks[rivals[index]].boundary.previous):
-                    length = self._shareable(block, self._function.graph.blocks[rivals[index]])
+                rival = self._function.graph.blocks[rivals[index]]
+                if _go_alike(block, rival) and self._match(boundary, self._function.code(rival).boundary):
+                    length = self._shareable(block, rival)
                     if length > 0 and length >= longest:
                         best, longest = index, length
-            if best == NONE:
+            if best != NONE:  # later comparisons may have reordered the block
+                longest = self._shareable(block, self._function.graph.blocks[rivals[best]])
+            if longest == 0:
                 rivals.push(block.number)
             else:
                 rivals.items[best] = self._share(
@@ -100,17 +105,12 @@ class TailMerger:
     def _shareable(self, one: Block, other: Block) -> i64:
         """Return how many of two blocks' last instructions are worth sharing."""
         first, second = self._function.code(one), self._function.code(other)
-        left, right = first.boundary.previous, second.boundary.previous
+        left, right = first.boundary, second.boundary
         length: i64 = 0
-        while left.op != BOUNDARY and left.does_the_same_as(right):
-            if left.kind == CALL and left.variant & UNMERGEABLE:
-                break
-            if left.kind != PLAIN and self._function.registers_read(left) != self._function.registers_read(
-                right
-            ):
-                break
+        while self._match(left, right):
             left, right = left.previous, right.previous
             length += 1
+        left, right = left.previous, right.previous
         if length == 0 or first.exit != second.exit or first.active_on_exit != second.active_on_exit:
             return 0
         # Half a prologue or epilogue is no state that a block can start in.
@@ -119,10 +119,22 @@ class TailMerger:
             length -= 1
         if first.exit == JUMPS and max(one.frequency, other.frequency) >= self._falling:
             return length
-        # A block that was not all shared needs a jump of its own, and so does one that had none.
-        saved = length - i64(left.op != BOUNDARY and right.op != BOUNDARY) - i64(first.exit != JUMPS)
+        saved = length
+        if left.op != BOUNDARY and right.op != BOUNDARY:  # then both blocks stay, and one needs a jump
+            saved -= 1 if one.successor_count else 2
         cost = 0.0 if self._function.optimize_for_size else min(one.frequency, other.frequency)
         return length if _INSTRUCTION_WORTH * float(saved) > cost else i64(0)
+
+    def _match(self, after_left: Instruction, after_right: Instruction) -> bool:
+        """Whether the instructions just before two are alike, or can be made so."""
+        function, left, right = self._function, after_left.previous, after_right.previous
+        if not left.does_the_same_as(right):
+            return is_move(left) and is_move(right) and end_alike(function, left, right)
+        if left.kind == PLAIN:
+            return left.op != BOUNDARY
+        if left.kind == CALL and left.variant & UNMERGEABLE:
+            return False
+        return function.registers_read(left) == function.registers_read(right)
 
     def _share(self, one: Block, other: Block, length: i64) -> Block:
         """Return the block that has the shared ending."""
@@ -142,7 +154,9 @@ class TailMerger:
         dropped.previous.next, code.boundary.previous = code.boundary, dropped.previous
         shared.frequency += other.frequency
         if shared.successor_count:
-            shared.first_edge.frequency = shared.frequency
+            shared.first_edge.frequency += other.first_edge.frequency
+            if shared.successor_count == 2:
+                shared.last_edge.frequency += other.last_edge.frequency
         self._jump(other, shared)
         bypass_if_empty(function, other)
         self._enqueue(shared)
@@ -160,8 +174,9 @@ class TailMerger:
         new.active, new.active_on_exit = old.active, old.active_on_exit
         new.active_on_entry = _active_before(new)
         tail.is_cold, tail.frequency = block.is_cold, block.frequency
-        if block.successor_count:
-            function.graph.link(tail, block.first_edge.target, 0)
+        tail.loop = block.loop
+        for edge in block.outgoing():
+            function.graph.link(tail, edge.target, 0).frequency = edge.frequency
         self._jump(block, tail)
         return tail
 
@@ -171,6 +186,18 @@ class TailMerger:
         code.active_on_exit = self._function.code(target).active_on_entry
         graph.unlink_successors(block)
         graph.link(block, target, 0).frequency = block.frequency
+
+
+def _may_share_branch(edge: Edge) -> bool:
+    """A block that branches is compared at its first target."""
+    return edge is edge.source.first_out and edge.source.last_edge.target.predecessor_count > 1
+
+
+def _go_alike(one: Block, other: Block) -> bool:
+    """Whether two blocks of a group, whose first edges lead to one place, have the same successors."""
+    if one.successor_count != other.successor_count:
+        return False
+    return one.successor_count < 2 or one.last_edge.target is other.last_edge.target
 
 
 def _active_before(code: MachineBlock) -> i64:

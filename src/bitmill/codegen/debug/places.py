@@ -35,6 +35,7 @@ _DESTROY: Final = (
     4  # as _CLOBBER, but before it ends: a debugger may stop within a sequence, or within a call
 )
 _LEAVE_FRAME: Final = 5
+_FORGET: Final = 6  # a place
 
 
 @final
@@ -155,16 +156,19 @@ class Places:
                 self._define_phis(2 * points.starts[region], phis[region])
             for point in range(points.starts[region], points.starts[region + 1] - 1):
                 if lifted and point in lifted:
-                    self._add(2 * point, _CLOBBER, lifted[point], 0)
+                    for move in lifted[point]:
+                        self._add(
+                            2 * point, _FORGET, move.dst if move.dst != NONE else self._place(move.slot), 0
+                        )
                 self._read(machine.instructions[points.instructions[point]], 2 * point + 1, frame_component)
         self._first_events.push(self._events.size)
 
-    def _lifted_moves(self) -> dict[int, int]:
-        """Return the registers that lifted moves write, by the point that those have come before."""
+    def _lifted_moves(self) -> dict[int, list[Instruction]]:
+        """Return the lifted moves, by the point that they have come before."""
         lifts = self._machine.lifts
-        found: dict[int, int] = {}
+        found: dict[int, list[Instruction]] = {}
         for index in range(0, lifts.size, 2):
-            found[lifts[index]] = found.get(lifts[index], 0) | bit(lifts[index + 1])
+            found.setdefault(lifts[index], []).append(self._machine.instructions[lifts[index + 1]])
         return found
 
     def _define_phis(self, time: i64, first: i64) -> None:
@@ -236,6 +240,8 @@ class Places:
             self._clobber(first)
         elif kind == _DEFINE:
             self._set(first, second)
+        elif kind == _FORGET:
+            self._set(first, NONE)
         elif kind == _COPY:
             self._set(first, self._holders[second])
         elif kind == _SWAP:

@@ -16,6 +16,7 @@ from bitmill.mir import opcodes as generic
 from bitmill.mir.function import MachineBlock, MachineFunction
 from bitmill.mir.instruction import RETURNS_TWICE, TRANSFER, Instruction
 from bitmill.mir.registers import VECTOR_BANK, VECTOR_SIZE, WORD
+from bitmill.support.bits import bit
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import neon
 from bitmill.targets.aarch64 import opcodes as a64
@@ -78,6 +79,7 @@ class AArch64Encoder(Encoder):
             self._writer.add(WORD, SP, SP, -self.function.argument_reserve)
             self.unwinder.set_reserve(self.function.argument_reserve)
         is_described = self.function.is_described
+        self._writer.far_base = NONE
         while instruction is not end:
             if is_described:
                 self.note(instruction)
@@ -85,14 +87,38 @@ class AArch64Encoder(Encoder):
             if not op & (a64.ACCESS | a64.SEQUENCE | generic.GENERIC):
                 self._encode_plain(instruction)
             elif op & a64.SEQUENCE:
+                if op != a64.CONSTANT:
+                    self._writer.far_base = NONE
                 self._encode_sequence(instruction)
             elif (access := _access_of(instruction)) == NONE:
                 self._encode_generic(instruction)
             elif self._encode_as_pair(access, instruction, instruction.next):
+                self._follow_scratch(instruction)
                 instruction = instruction.next
             else:
                 self._encode_access(access, instruction)
+            self._follow_scratch(instruction)
             instruction = instruction.next
+
+    def _follow_scratch(self, written: Instruction) -> None:
+        if self._writer.far_base != NONE and self._spoils_scratch(written):
+            self._writer.far_base = NONE
+
+    def _spoils_scratch(self, instruction: Instruction) -> bool:
+        """Whether an instruction may change the scratch, or the base of the far access that has set that."""
+        op = instruction.op
+        if op & a64.SEQUENCE:
+            keeps = op == a64.CONSTANT
+        elif op & a64.ACCESS:
+            keeps = not instruction.variant & a64.STEPS
+        else:
+            keeps = not op & generic.GENERIC or op in (
+                generic.SPILL,
+                generic.RELOAD,
+                generic.MOVE,
+                generic.COPY,
+            )
+        return not keeps or self.function.registers_written(instruction) & bit(self._writer.far_base) != 0
 
     def _encode_plain(self, instruction: Instruction) -> None:
         word = word_of(

@@ -71,6 +71,9 @@ class Writer:
 
     def __init__(self, code: CodeBuffer) -> None:
         self.out: Final = code.out
+        # A far access leaves this register plus an offset in the scratch, for its neighbours. The caller resets it.
+        self.far_base: i64 = NONE
+        self._far_offset: i64 = 0
         self._code: Final = code
 
     def word(self, word: i64) -> None:
@@ -148,19 +151,30 @@ class Writer:
 
     def access(self, opcode: i64, size: i64, register: i64, base: i64, offset: i64) -> None:
         """Load or store at any 33-bit offset."""
-        is_aligned = offset & (size - 1) == 0
-        if is_aligned and 0 <= offset <= SUM_MASK * size:
-            fields = SCALED | offset >> lowest(size) << a64.IMMEDIATE_SHIFT
-        elif fits_signed(offset, UNSCALED_BITS):
-            fields = _unscaled(offset)
-        elif fits_signed(offset, SUM_BITS + 1) or (is_aligned and fits_signed(offset, 2 * SUM_BITS)):
-            rest = i64(0) if fits_signed(offset, SUM_BITS + 1) else offset & SUM_MASK
-            self.add(8, SCRATCH, base, offset - rest)
-            fields, base = SCALED | rest >> lowest(size) << a64.IMMEDIATE_SHIFT, SCRATCH
-        else:
-            self.constant(8, SCRATCH, offset)
-            fields = _INDEXED | a64.UXTX | SCRATCH << a64.M_SHIFT
+        fields = _offset_fields(offset, size)
+        if fields == NONE:
+            if self._reach(base, offset, size):
+                fields, base = _offset_fields(offset - self._far_offset, size), SCRATCH
+            else:
+                self.constant(8, SCRATCH, offset)
+                fields, self.far_base = _INDEXED | a64.UXTX | SCRATCH << a64.M_SHIFT, NONE
         self.write(sized_access(opcode, size) | fields, size, register, base)
+
+    def _reach(self, base: i64, offset: i64, size: i64) -> bool:
+        """Have the scratch point near enough for an access, if that takes one instruction at most."""
+        if base == self.far_base and _offset_fields(offset - self._far_offset, size) != NONE:
+            return True
+        if fits_signed(offset, SUM_BITS + 1):
+            self._point_scratch(base, offset)
+        elif offset & (size - 1) == 0 and fits_signed(offset, 2 * SUM_BITS):
+            self._point_scratch(base, offset & ~SUM_MASK)
+        else:
+            return False
+        return True
+
+    def _point_scratch(self, base: i64, offset: i64) -> None:
+        self.add(8, SCRATCH, base, offset)
+        self.far_base, self._far_offset = base, offset
 
     def access_indexed(
         self, opcode: i64, size: i64, register: i64, base: i64, index: i64, scaled: bool
@@ -193,8 +207,9 @@ class Writer:
     ) -> None:
         """Load or store two registers. One that steps its base must have an offset that `fits_pair`."""
         if not fits_pair(offset, size):
-            self.add(8, SCRATCH, base, offset)
-            base, offset = SCRATCH, 0
+            if base != self.far_base or not fits_pair(offset - self._far_offset, size):
+                self._point_scratch(base, offset)
+            base, offset = SCRATCH, offset - self._far_offset
         if opcode & a64.IN_VECTOR:
             width = lowest(size) - 2
         else:
@@ -211,6 +226,13 @@ class Writer:
             first,
             base,
         )
+
+
+def _offset_fields(offset: i64, size: i64) -> i64:
+    """Return those of an access at an offset, or NONE if that does not fit."""
+    if offset & (size - 1) == 0 and 0 <= offset <= SUM_MASK * size:
+        return SCALED | offset >> lowest(size) << a64.IMMEDIATE_SHIFT
+    return _unscaled(offset) if fits_signed(offset, UNSCALED_BITS) else i64(NONE)
 
 
 def _unscaled(offset: i64) -> i64:
