@@ -1,18 +1,31 @@
 """Size and speed of the packed format beside xz, and the cost of compiling from it."""
 
-from argparse import Namespace
+import random
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.builds import compile_command
 from benchmarks.measure import BITMILL, Command, best_times, peak_memory, print_table
+from benchmarks.modules import ManySqlites
 from tests.support.reference import llc
-from tests.support.tools import call
+from tests.support.tools import cached, call, llvm
 
 XZ = ("xz", "-9e", "-T1", "-c")
+_SQLITE_BYTES = 2_500_000
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--memory", type=int, metavar="MB", help="only pack's peak, on modules about this large"
+    )
 
 
 def run(options: Namespace) -> None:
+    if options.memory:
+        _memory(options)
+        return
     sizes, times = {}, {}
     with TemporaryDirectory() as scratch:
         for program in options.programs:
@@ -57,3 +70,35 @@ def _times(module: Path, folder: Path, options: Namespace) -> dict[str, float]:
         ".mill / .bc": times["compile .mill"] / times["compile .bc"],
         "pack's peak MB": peak_memory(commands["pack"]),
     }
+
+
+def _memory(options: Namespace) -> None:
+    size, chance = options.memory * 1_000_000, random.Random(0)
+
+    def variable(name: str, type: str, count: int, write: Callable[[], str]) -> Path:
+        def make(output: Path) -> None:
+            text = f'target triple = "{options.target.triple}"\n@data = global [{count} x {type}] {write()}'
+            call(llvm("llvm-as"), "-o", output, stdin=text.encode())
+
+        return cached(f"programs/{name}-{options.target}-{count}.bc", make)
+
+    def string() -> str:
+        return 'c"\\' + chance.randbytes(size).hex("\\") + '"'
+
+    def array() -> str:
+        return "[" + ", ".join([f"i64 {chance.getrandbits(20)}" for _ in range(size // 3)]) + "]"
+
+    code = ManySqlites(name="huge", copies=max(size // _SQLITE_BYTES, 1))
+    modules = {
+        "Copies of SQLite": code.bitcode(options.target, options.variant),
+        "One string of random bytes": variable("string", "i8", size, string),
+        "One array of small i64": variable("array", "i64", size // 3, array),
+    }
+    rows = {}
+    for name, module in modules.items():
+        row = rows[name] = {"MiB": module.stat().st_size / (1 << 20)}
+        for words in (["pack"], ["pack", "--strip"]):
+            row[f"{' '.join(words)} / input"] = (
+                peak_memory([*BITMILL, *words, module, "-o", "/dev/null"]) / row["MiB"]
+            )
+    print_table("Peak memory", rows, mean=False)

@@ -25,10 +25,12 @@ for text in sorted(MODULES.glob("*.ll.xz")):
         bitmill.compile(lzma.decompress(text.read_bytes()))
 for packed in sorted(MODULES.glob("*.mill")):
     bitcode = bitmill.unpack(packed)
-    for _ in range(WEIGHTS.get(packed.name.partition("-")[0], 1)):
-        bitmill.compile(bitcode)
+    current = bitmill.pack(bitcode)  # the file may be of a revision that does not stream
+    for turn in range(WEIGHTS.get(packed.name.partition("-")[0], 1)):
+        bitmill.compile(current if turn % 4 == 1 else bitcode)
+    (scratch / "module.mill").write_bytes(current)
     (scratch / "module.bc").write_bytes(bitcode)
-    for words in ([scratch / "module.bc", "-j", "1"], [packed, "-j", "2"]):
+    for words in ([scratch / "module.bc", "-j", "1"], [scratch / "module.mill", "-j", "2"]):
         subprocess.run(
             [sys.executable, "-Pc", COMMAND, "compile", *words, "-o", scratch / "module.o"], check=True
         )

@@ -2,6 +2,7 @@
 
 import hashlib
 import lzma
+import random
 import re
 import struct
 
@@ -218,3 +219,33 @@ def test_the_commands_pack_and_unpack(small, tmp_path):
     assert command("unpack", tmp_path / "a.mill", "-o", "-").stdout == small
     assert "cut short" in complaint(command("pack", "-", "-o", tmp_path / "a.mill", input=small[:-8]))
     assert bitmill.unpack(tmp_path / "a.mill") == small
+
+
+@pytest.mark.parametrize("count", [4095, 4096, 4097, 3 * 4096, 300_000])
+def test_long_strings_and_arrays_survive_in_pieces(count):
+    chance = random.Random(count)
+
+    def numbers(bits, widest):
+        """Stretches of bytes alternate with wider numbers."""
+        values = [chance.getrandbits(widest if index & 8192 else 8) for index in range(min(count, 20_000))]
+        return f"[{len(values)} x i{bits}] [{', '.join(f'i{bits} {value}' for value in values)}]"
+
+    letters = "".join(chance.choices("abc", k=count))
+    octets = "".join(f"\\{octet:02X}" for octet in chance.randbytes(count))
+    lines = [f'target triple = "{X86_64.triple}"', f'module asm "#{letters}"']
+    lines += [f'@a = global [{count + 1} x i8] c"{letters}\\00"', f'@b = global [{count} x i8] c"{octets}"']
+    lines += [f"@n{bits} = global {numbers(bits, bits)}" for bits in (16, 32, 64)]
+    lines += [
+        f"define void @f(ptr %0) {{ store {numbers(16, 16)}, ptr %0  ret void }}" if count < 4097 else ""
+    ]
+    data = call(llvm("llvm-as"), stdin="\n".join(lines).encode())
+    packed, text = bitmill.pack(data), disassemble(data)
+    assert bitmill.unpack(packed) == data and read_blocks(packed)[-1][0] == framing.EXTRAS
+    assert disassemble(bitmill.unpack(bitmill.pack(data, strip=True))) == text
+    assert bitmill.compile(packed) == bitmill.compile(data)
+
+
+def test_a_long_record_that_no_literal_can_carry_survives():
+    short = assemble('@a = global [2 x i8] c"ab"')
+    data = edited(short, codes.CONSTANTS_BLOCK, codes.CONSTANT_STRING, lambda _: [*[1] * 9000, 300])
+    assert len(data) > 6000 and bitmill.unpack(bitmill.pack(data)) == data

@@ -89,7 +89,8 @@ def test_long_content_continues_in_further_blocks(length, blocks):
 def test_floats_are_big_endian_bit_patterns(constant, pattern):
     data = assemble(f"@g = global {constant}")
     packed = bitmill.pack(data)
-    assert bytes.fromhex(pattern) in framing.Section(read_blocks(packed)[0][1]).literals()
+    header = framing.Section(read_blocks(packed)[0][1])
+    assert bytes.fromhex(pattern) in header.literals().raw(b"", header.literal_bytes)
     assert bitmill.unpack(packed) == data
 
 

@@ -1,6 +1,6 @@
 """What every container gives the reader: blocks of records, in units that arrive whole."""
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from librt.strings import BytesWriter, write_i64_le, write_u16_le, write_u32_le
 from librt.vecs import vec
@@ -9,6 +9,9 @@ from mypy_extensions import i64, mypyc_attr, u8, u16, u32
 from bitmill.errors import InvalidInputError, SeveralModulesError, UnsupportedError
 from bitmill.stream.buffer import Buffer
 from bitmill.support.tables import NONE, filled, grown
+
+if TYPE_CHECKING:
+    from bitmill.container.overflow import Overflow
 
 # What `Records.next` returns in place of a record code.
 END_BLOCK: Final = -1
@@ -54,6 +57,7 @@ class Records:
     def __init__(self) -> None:
         self.operands = filled(0, 64)  # of the current record, reused; only `count` are valid
         self.count: i64 = 0
+        self.overflow: Overflow | None = None  # further operands, which only rewriting sets apart
         self.blob = b""  # of the latest record that had one
         self.block: i64 = NONE  # the id of the latest sub-block
 

@@ -7,6 +7,7 @@ whose first member has their number, the number of those that are always linked,
 from __future__ import annotations
 
 import os
+from io import BytesIO
 
 from bitmill.container import archive
 from bitmill.container.bitcode.modules import split_modules
@@ -185,15 +186,16 @@ class Inputs:
 
 def read_rest(source: Source, start: bytes = b"") -> bytes:
     """Return all of a source, having refused at its first bytes what plainly holds no module."""
-    data = bytearray(start)
+    data, first = BytesIO(), start[:RECOGNISABLE_BYTES]  # its contents are taken with no copy
+    data.write(start)
     while chunk := source.read(_CHUNK_BYTES):
-        is_first_look = len(data) < RECOGNISABLE_BYTES <= len(data) + len(chunk)
-        data += chunk
-        report("receiving", len(data), source.size)
-        first = bytes(data[:RECOGNISABLE_BYTES])
+        is_first_look = len(first) < RECOGNISABLE_BYTES <= len(first) + len(chunk)
+        first += chunk[: RECOGNISABLE_BYTES - len(first)]
+        data.write(chunk)
+        report("receiving", data.tell(), source.size)
         if is_first_look and not (archive.is_archive(first) or _is_code(b".ll", first)):
             raise _diagnosed(first)
-    return bytes(data)
+    return data.getvalue()
 
 
 def is_collection(data: bytes) -> bool:

@@ -138,6 +138,30 @@ class Bitstream(Records):
             raise _overrun() from None
         self.check_position()
 
+    def read_piece(self, left: i64, most: i64) -> i64:
+        """Read some of the deferred operands, and return how many are then `left`. That is NONE at first.
+
+        Only an array that is all of the record is split.
+        """
+        try:
+            if self.abbreviation == form.UNABBREVIATED_ID:
+                left = self.count if left == NONE else left
+                self.count = min(left, most)
+                self.reserve(self.count)
+                self._read_vbr6s(self.data, 0, 0, 0, self.count)
+            elif (
+                abbreviation := self._latest_abbreviation()
+            ).tail == form.ARRAY and abbreviation.scalars == 1:
+                left = self._length(self.data, abbreviation.element_bits) if left == NONE else left
+                self._read_elements(self.data, abbreviation, 0, min(left, most))
+            else:
+                self._read_abbreviated(self.data, 0, 0, abbreviation)
+                left = self.count
+        except IndexError:
+            raise _overrun() from None
+        self.check_position()
+        return left - self.count
+
     def fixed(self, width: i64) -> i64:
         """Read a field of at most 32 bits."""
         self.check_position()
@@ -349,7 +373,11 @@ class Bitstream(Records):
     def _read_array(self, data: bytes, abbreviation: Abbreviation) -> None:
         width = abbreviation.element_bits
         start = self.count
-        end = self.count = start + self._length(data, width)
+        self._read_elements(data, abbreviation, start, start + self._length(data, width))
+
+    def _read_elements(self, data: bytes, abbreviation: Abbreviation, start: i64, end: i64) -> None:
+        width = abbreviation.element_bits
+        self.count = end
         self.reserve(end)
         if abbreviation.element == form.VBR and width == _CHUNK_BITS:
             self._read_vbr6s(data, 0, 0, start, end)

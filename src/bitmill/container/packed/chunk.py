@@ -11,8 +11,7 @@ from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.support.tables import Stack, filled
 
 _HAS_BLOB: Final = 1  # below an entry's count
-_ROOM_FOR_SYMBOL: Final = 2  # of the first chunk, in words. Later chunks are larger
-_MOST_ROOM: Final = 1 << 18
+_MOST_ROOM: Final = 1 << 19  # words that are set aside for what a chunk only declares
 
 
 @final
@@ -31,8 +30,9 @@ class DecodedChunk(Records):
         words = self._words
         words.size = self._starts.size = 0
         self._blobs.clear()
-        if len(words.items) == 0:  # growing by steps would touch three times as many pages
-            words.items = filled(0, min(_ROOM_FOR_SYMBOL * stream.capacity(), _MOST_ROOM))
+        room = min(stream.capacity() + stream.capacity() // 3, _MOST_ROOM)  # an entry has some five symbols
+        if len(words.items) < room:  # growing by steps would touch three times as many pages
+            words.items = filled(0, room)
         for _ in range(bodies):
             stream.next()
             if stream.current != codes.FUNCTION_BLOCK:

@@ -14,11 +14,12 @@ from bitmill.container import records as unit
 from bitmill.container.bitcode.container import BitcodeContainer
 from bitmill.container.packed import framing
 from bitmill.container.packed.chunk import DecodedChunk
+from bitmill.container.packed.compression import Decompressor
 from bitmill.container.packed.context_model import ContextModel
 from bitmill.container.packed.entries import EntryStream, open_chunk, open_stream
 from bitmill.container.packed.framing import BlockReader, Section
 from bitmill.container.packed.predictor import Tables, new_tables
-from bitmill.container.packed.primitives import Input, damaged
+from bitmill.container.packed.primitives import damaged
 from bitmill.container.records import (
     END_BLOCK,
     OMITTED_METADATA,
@@ -60,6 +61,7 @@ class PackedContainer(Container):
         self._body_size: i64 = 0
         self._first_chunk = b""
         self._primed: Tables | None = None  # what the first chunk taught the model
+        self._spare: Tables | None = None  # that the latest chunk has finished with
         self._open = b""  # the chunk that `_decoded` holds
         self._decoded = DecodedChunk()
         self._kept: Final[dict[bytes, DecodedChunk]] = {}  # by the start of their data, the latest last
@@ -99,7 +101,8 @@ class PackedContainer(Container):
         assert self._header is not None
         first, section = int.from_bytes(data[:_NUMBER_BYTES], "big"), Section(data[_NUMBER_BYTES:])
         learnt = self._header.coder.tables if first == 0 or self._primed is None else self._primed
-        stream = open_chunk(section, learnt.copy(), self._header, self._model, first)
+        tables = self._spare = learnt.copy(self._spare)
+        stream = open_chunk(section, tables, self._header, self._model, first)
         self._open = b""
         if self._kept:
             is_full = len(self._kept) == _MOST_KEPT_CHUNKS
@@ -108,7 +111,7 @@ class PackedContainer(Container):
         if not self.is_read_in_order:
             self._kept[data[:_NUMBER_BYTES]] = self._decoded
         if first == 0:
-            self._primed = stream.coder.tables
+            self._primed, self._spare = tables, None
 
     def _header_entry(self, header: EntryStream) -> i64:
         while len(header.blocks) > self._depth:  # what the reader left of the latest block
@@ -190,8 +193,8 @@ class PackedContainer(Container):
 
 def _omits_debug_information(section: Section, header: EntryStream) -> bool:
     """A stripped module keeps the flag that announces it, but its core lacks no metadata."""
-    assert isinstance(header.channel, Input)
-    if _DEBUG_FLAG not in header.channel.data:
+    assert isinstance(header.channel, Decompressor)
+    if not header.channel.holds(_DEBUG_FLAG):
         return False
     stream = open_stream(section, new_tables(section.parameter), ContextModel(Numbering()))
     while stream.capacity() > 0:

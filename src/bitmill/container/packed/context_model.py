@@ -85,6 +85,7 @@ class ContextModel:
         self._descriptors = filled(0, 64)
         self._used = filled(0, 64)
         self._constants: i64 = 0  # the value number of the first
+        self._first_unused: i64 = 0  # all the constants before it have been used
         self._results: i64 = 0
         self._constant: i64 = 0  # the latest one used
         self._values: Final = Recents()
@@ -113,7 +114,7 @@ class ContextModel:
         signature = self.numbering.signature(body)
         for position in range(1, min(self.numbering.member_count(signature), _SCAN)):
             self._add_value(mix(mix(0, position), self.numbering.member(signature, position)))
-        self._constant = self._constants = self._results = self.next
+        self._constant = self._constants = self._first_unused = self._results = self.next
 
     def add_constant(self, descriptor: i64) -> None:
         """Number a constant of the function."""
@@ -339,7 +340,10 @@ class ContextModel:
         return rank
 
     def _unused_constant(self, rank: i64) -> i64:
-        for number in range(self._constants, min(self._results, self._constants + _SCAN)):
+        end = min(self._results, self._constants + _SCAN)
+        while self._first_unused < end and self._used[self._first_unused - self.base] != 0:
+            self._first_unused += 1
+        for number in range(self._first_unused, end):
             if self._used[number - self.base] == 0:
                 if rank == 0:
                     return number

@@ -6,16 +6,17 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from bitmill.container import codes, limits
+from bitmill.container.overflow import PIECE
 from bitmill.container.packed import literals, schemas
 from bitmill.container.packed.context_model import ContextModel
 from bitmill.container.packed.fields import Fields
 from bitmill.container.packed.framing import Section
 from bitmill.container.packed.predictor import Predictor, Tables, mix
-from bitmill.container.packed.primitives import Channel, Input, damaged
+from bitmill.container.packed.primitives import Channel, damaged
 from bitmill.container.packed.schemas import Schema
 from bitmill.container.records import END_BLOCK, OMITTED_METADATA, SUB_BLOCK, Records
 from bitmill.container.rewrite.numbering import Numbering
-from bitmill.support.tables import NONE
+from bitmill.support.tables import NONE, filled
 
 # The entries that only the packed format has, besides OMITTED_METADATA.
 BODY: Final = -4  # among the extras: the next body goes here
@@ -54,6 +55,7 @@ class EntryStream(Records):
         self.model = model
         self.fields: Final = Fields(self.coder, model)
         self.has_blob = False
+        self.splits = False  # a long record that it decodes gets an overflow, which its reader must take away
         self.symbols: i64 = 0  # coded so far
         self.allowance: i64 = limits.SECTION_SYMBOLS
         self.body: i64 = 0  # the index of the next function
@@ -101,13 +103,7 @@ class EntryStream(Records):
         self.fields.descriptor = seed
         self._operands(schema, code, seed)
         if schema.is_literal:
-            start, self.count = self.count, total if self.coder.encoding else i64(0)
-            literals.carry(
-                self.channel, self, code, schema.even, start, self.model.numbering.width(self._type)
-            )
-            self.fields.descriptor = mix(
-                mix(self.fields.descriptor, self.count), self.optional(0) ^ self.optional(0) >> 32
-            )
+            self._literals(schema, code, total)
         self.has_blob = shape & _BLOB != 0
         if self.has_blob:
             self.blob = self.channel.string(self.blob)
@@ -115,6 +111,16 @@ class EntryStream(Records):
             self._update_model(code)
         self.follow(code, self, self.fields.descriptor)
         return code
+
+    def _literals(self, schema: Schema, code: i64, held: i64) -> None:
+        start, width = self.count, self.model.numbering.width(self._type)
+        if self.coder.encoding:
+            self.count = held
+            total = literals.write(self.channel, self, code, schema.even, start, width)
+        else:
+            total = literals.read(self.channel, self, code, schema.even, start, width, self.splits)
+        first = self.optional(0)
+        self.fields.descriptor = mix(mix(self.fields.descriptor, total), first ^ first >> 32)
 
     def abbreviation(self, abbreviation: i64, code: i64, count: i64) -> i64:
         """Code the abbreviation id of the record that has just been coded or followed."""
@@ -201,7 +207,18 @@ class EntryStream(Records):
         schema = self._schema(code, shape)
         if not self._fits(schema, code):
             shape, schema = shape & ~_VARIANT | _PLAIN, schemas.PLAIN
+            self._take_in_overflow()
         return shape | _BLOB * i64(self.has_blob) | (i64(0) if schema.is_literal else min(self.count, _MANY))
+
+    def _take_in_overflow(self) -> None:
+        overflow, self.overflow = self.overflow, None
+        if overflow is not None:
+            piece = filled(0, PIECE)
+            self.reserve(self.count + overflow.count)
+            while count := overflow.take(piece):
+                for index in range(count):
+                    self.operands[self.count + index] = piece[index]
+                self.count += count
 
     def _fits(self, schema: Schema, code: i64) -> bool:
         modelled = len(schema.steps) if schema.is_literal else self.count
@@ -360,7 +377,7 @@ class EntryStream(Records):
 
 def open_stream(section: Section, tables: Tables, model: ContextModel) -> EntryStream:
     """Return a cursor at the start of a section."""
-    stream = EntryStream(tables, section.coded, Input(section.literals()), model)
+    stream = EntryStream(tables, section.coded, section.literals(), model)
     stream.allowance = section.symbols
     return stream
 

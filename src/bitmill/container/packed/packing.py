@@ -11,6 +11,7 @@ from mypy_extensions import i64
 from bitmill.container import codes
 from bitmill.container.magic import MAGIC
 from bitmill.container.packed import framing
+from bitmill.container.packed.compression import Compressor, dictionary_for
 from bitmill.container.packed.context_model import ContextModel
 from bitmill.container.packed.entries import BODY, NEEDED_STRING, PASS, EntryStream
 from bitmill.container.packed.framing import BlockWriter, write_section
@@ -20,7 +21,6 @@ from bitmill.container.packed.predictor import (
     bit_length,
     new_tables,
 )
-from bitmill.container.packed.primitives import Output
 from bitmill.container.packed.unpacking import unpack
 from bitmill.container.records import END_BLOCK, OMITTED_METADATA, SUB_BLOCK
 from bitmill.container.rewrite.needed import HINT, NEEDED, NeededRecords
@@ -40,33 +40,31 @@ _ENTRIES_FOR_REPORT: Final = 1 << 14
 
 def pack(data: bytes) -> bytes:
     """Return the packed form of a bitcode file, having checked that it unpacks."""
-    packed = _Packer(read_entries(data)).run(b"")
-    unpacked = unpack(packed)
+    dictionary = dictionary_for(len(data))
+    packed = _Packer(read_entries(data), dictionary).run(b"")
+    unpacked = unpack(packed, dictionary)
     if unpacked == data:
         return packed
     entries = read_entries(data)
     if unpacked != write_entries(entries):
         raise VerificationError("the packed file does not unpack to its input")
-    return _Packer(entries).run(data)  # the input has bits that no entry holds
+    return _Packer(entries, dictionary).run(data)  # the input has bits that no entry holds
 
 
-def _encoder(tables: Tables, model: ContextModel) -> EntryStream:
-    return EntryStream(tables, None, Output(), model)
-
-
-def _section(stream: EntryStream, parameter: i64) -> bytes:
-    assert isinstance(stream.channel, Output)
-    return write_section(parameter, stream.symbols, stream.channel.data.getvalue(), stream.coder.finish())
+def _section(stream: EntryStream, parameter: i64) -> list[bytes]:
+    assert isinstance(stream.channel, Compressor)
+    return write_section(parameter, stream.symbols, stream.channel, stream.coder.finish())
 
 
 @final
 class _Packer:
-    def __init__(self, entries: RecordList) -> None:
+    def __init__(self, entries: RecordList, dictionary: int) -> None:
+        self._dictionary = dictionary
         self._entries = entries
         self._needed = NeededRecords(entries)
         self._model = ContextModel(Numbering())
         self._bits = max(SMALLEST_TABLE_BITS, min(bit_length(entries.operand_count), _TABLE_BITS))
-        self._extras = _encoder(new_tables(self._bits), self._model)
+        self._extras = self._encoder(new_tables(self._bits))
         self._extras.fields.is_core = False
         self._blocks = BlockWriter()
         self._coded: i64 = 0
@@ -76,17 +74,22 @@ class _Packer:
         entries = self._entries
         self._extras.channel.string(entries.prefix)
         self._extras.channel.string(entries.suffix)
-        header = _encoder(new_tables(self._bits), self._model)
+        header = self._encoder(new_tables(self._bits))
         header.operands[0], header.operands[1], header.count = 0, framing.CORE_REVISION, 2
         header.code(OMITTED_METADATA)
         bodies = self._code_header(header)
-        self._blocks.add(framing.HEADER, _section(header, self._bits))
+        self._blocks.add(framing.HEADER, *_section(header, self._bits))
         self._code_chunks(header, bodies)
         if original:
-            self._blocks.add(framing.ORIGINAL, write_section(0, 0, original, b""))
+            literals = Compressor(self._dictionary)
+            literals.raw(original, len(original))
+            self._blocks.add(framing.ORIGINAL, *write_section(0, 0, literals, b""))
         else:
-            self._blocks.add(framing.EXTRAS, _section(self._extras, self._bits))
+            self._blocks.add(framing.EXTRAS, *_section(self._extras, self._bits))
         return self._blocks.finish()
+
+    def _encoder(self, tables: Tables) -> EntryStream:
+        return EntryStream(tables, None, Compressor(self._dictionary), self._model)
 
     def _code_header(self, header: EntryStream) -> list[int]:
         """Code all but the first module's bodies, and return the entries that start those."""
@@ -123,14 +126,14 @@ class _Packer:
             first = index
             room = _FIRST_CHUNK if first == 0 else _LARGEST_CHUNK
             goal = left - max(_SMALLEST_CHUNK, min(room, left // 3))
-            chunk = _encoder(tables.copy(), self._model)
+            chunk = self._encoder(tables.copy(None))
             chunk.begin_chunk(first, header.module_metadata)
             while index < len(bodies) and (index == first or left - sizes[index] // 2 > goal):
                 for entry in range(bodies[index], entries.after(bodies[index])):
                     self._code(chunk, entry)
                 left -= sizes[index]
                 index += 1
-            self._blocks.add(framing.CHUNK, _section(chunk, index - first))
+            self._blocks.add(framing.CHUNK, *_section(chunk, index - first))
             if first == 0:
                 tables = chunk.coder.tables
 
@@ -152,6 +155,7 @@ class _Packer:
         code = entries.load(entry, stream)
         stream.has_blob = entries.has_blob(entry)
         stream.code(code)
+        stream.overflow = None
         if is_core:
             extras.follow_core(code, core)
         if code >= 0:

@@ -65,9 +65,21 @@ class Tables:
         self.slots: Final = slots
         self.memory: Final = memory
 
-    def copy(self) -> "Tables":
-        """Return tables that can go on learning without changing these."""
-        return Tables(self.probabilities[:], self.slots[:], self.memory[:])
+    def copy(self, spare: "Tables | None") -> "Tables":
+        """Return tables that can go on learning without changing these. Reusing spare ones touches no new page."""
+        if spare is None:
+            return Tables(self.probabilities[:], self.slots[:], self.memory[:])
+        source, destination = self.probabilities, spare.probabilities
+        for index in range(min(len(source), len(destination))):
+            destination[index] = source[index]
+        _copy(self.slots, spare.slots)
+        _copy(self.memory, spare.memory)
+        return spare
+
+
+def _copy(source: vec[i64], destination: vec[i64]) -> None:
+    for index in range(min(len(source), len(destination))):
+        destination[index] = source[index]
 
 
 def new_tables(bits: i64) -> Tables:
@@ -109,6 +121,7 @@ class Predictor(Channel):
         self._half_mask: Final[i64] = (len(tables.slots) >> 1) - 1
         self._memory: Final = tables.memory
         self._long: i64 = 0
+        self._long_slot: i64 = 0
         self._short: i64 = 0
         self._range: i64 = _POINT_MASK
         self._point: i64 = 0  # the range's start when encoding, and the code's distance from it when decoding
@@ -151,35 +164,34 @@ class Predictor(Channel):
         return bit
 
     def tree(self, value: i64, bits: i64, context: i64) -> i64:
-        """Code a few bits, highest first, each in the context of those before.
-
-        Decoded bits are unpredictable by design, so they steer arithmetic here, and no branch. Both of the next
-        probabilities are loaded before a bit is known.
-        """
-        if self.encoding:
-            return self._encode_tree(value, bits, context)
-        probabilities, width, point = self._probabilities, self._range, self._point
+        """Code a few bits, highest first, each in the context of those before."""
         node: i64 = 1
-        limit = node << (bits & 63)
-        mask: i64 = len(probabilities) - 1
-        state = i64(probabilities[(context + node) & mask])
+        limit, base = node << (bits & 63), context & (len(self._probabilities) - 1)
+        if self.encoding or base + 2 * limit > len(self._probabilities):
+            return self._tree_by_bits(value, bits, context)
+        return self._decode_tree(self._probabilities, base, limit)
+
+    def _decode_tree(self, probabilities: vec[i32], base: i64, limit: i64) -> i64:
+        """Decoded bits are unpredictable by design, so they steer arithmetic here, and no branch: a C compiler would
+        make one of a conditional expression. Both of the next probabilities are loaded before a bit is known.
+        """
+        width, point = self._range, self._point
+        node: i64 = 1
+        state = i64(probabilities[base + node])
         while node < limit:
-            child = context + 2 * node
-            if_zero, if_one = i64(probabilities[child & mask]), i64(probabilities[(child + 1) & mask])
+            if_zero, if_one = i64(probabilities[base + 2 * node]), i64(probabilities[base + 2 * node + 1])
             split = width * (state >> _COUNT_BITS) >> 16
             ones = (point - split) >> 63
             point -= split & ~ones
-            width = split if ones else width - split
-            probabilities[(context + node) & mask] = _adapted(
-                state, _IMPOSSIBLE ^ ones & (_CERTAIN ^ _IMPOSSIBLE)
-            )
+            width = split + (width - 2 * split & ~ones)
+            probabilities[base + node] = _adapted(state, _IMPOSSIBLE ^ ones & (_CERTAIN ^ _IMPOSSIBLE))
             node, state = 2 * node - ones, if_zero ^ ones & (if_zero ^ if_one)
             if width < _NARROW:
                 width, point = width << _STEP_BITS, self._stepped(point)
         self._range, self._point = width, point
         return node - limit
 
-    def _encode_tree(self, value: i64, bits: i64, context: i64) -> i64:
+    def _tree_by_bits(self, value: i64, bits: i64, context: i64) -> i64:
         node: i64 = 1
         for position in range(bits - 1, -1, -1):
             node = 2 * node + i64(self.bit(value >> position & 1 != 0, context + node - 1))
@@ -217,6 +229,7 @@ class Predictor(Channel):
         After a miss, the caller spells the token out and passes it to `learn`.
         """
         slot = self._slots[self._short_index(short)]
+        self._long_slot = self._slots[long & self._half_mask]  # now, so that the two cache misses overlap
         second, confidence = slot >> _TOKEN_SHIFT, self._confidence(slot, short)
         if confidence == _SUREST and self.bit(token == second, field):
             return second
@@ -224,7 +237,7 @@ class Predictor(Channel):
         return self._guess_further(token, second, confidence, field)
 
     def _guess_further(self, token: i64, second: i64, confidence: i64, field: i64) -> i64:
-        slot = self._slots[self._long & self._half_mask]
+        slot = self._long_slot
         first, first_confidence = slot >> _TOKEN_SHIFT, self._confidence(slot, self._long)
         state = field + 1 + (first_confidence << 3 | confidence)
         if first_confidence != 0 and (first != second or confidence == 0):

@@ -36,9 +36,13 @@ class Channel:
         """Carry one byte."""
         raise NotImplementedError
 
+    def raw(self, value: bytes, length: i64) -> bytes:
+        """Carry so many bytes."""
+        raise NotImplementedError
+
     def string(self, value: bytes) -> bytes:
         """Carry a `uint64_vbr` length and that many bytes."""
-        raise NotImplementedError
+        return self.raw(value, self.vbr(len(value), 64))
 
     def vbr(self, value: i64, bits: i64) -> i64:
         """Carry a number of at most so many bits, seven to a byte, lowest first."""
@@ -80,8 +84,7 @@ class Output(Channel):
         self.data.append(u8(value))
         return value
 
-    def string(self, value: bytes) -> bytes:
-        self.vbr(len(value), 64)
+    def raw(self, value: bytes, length: i64) -> bytes:
         self.data.write(value)
         return value
 
@@ -100,8 +103,7 @@ class Input(Channel):
         self.position += 1
         return self.data[self.position - 1]
 
-    def string(self, value: bytes) -> bytes:
-        length = self.vbr(0, 64)
+    def raw(self, value: bytes, length: i64) -> bytes:
         if length < 0 or length > len(self.data) - self.position:
             raise damaged("a string runs past the end of its block")
         self.position += length

@@ -7,6 +7,7 @@ from mypy_extensions import i64
 from bitmill.container import codes
 from bitmill.container.magic import MAGIC
 from bitmill.container.packed import framing
+from bitmill.container.packed.compression import LARGEST_DICTIONARY
 from bitmill.container.packed.context_model import ContextModel
 from bitmill.container.packed.entries import BODY, NEEDED_STRING, PASS, EntryStream, open_chunk, open_stream
 from bitmill.container.packed.framing import BlockReader, Section
@@ -31,31 +32,33 @@ def read_blocks(data: bytes) -> list[tuple[int, bytes]]:
     return blocks
 
 
-def unpack(data: bytes) -> bytes:
-    """Return the bitcode in a packed file."""
-    return unpack_blocks(read_blocks(data))
+def unpack(data: bytes, dictionary: int = LARGEST_DICTIONARY) -> bytes:
+    """Return the bitcode in a packed file. Its packer knows how small a `dictionary` does for the literals."""
+    return unpack_blocks(read_blocks(data), dictionary)
 
 
-def unpack_blocks(blocks: list[tuple[int, bytes]]) -> bytes:
-    """Return the bitcode in the blocks of a packed file."""
+def unpack_blocks(blocks: list[tuple[int, bytes]], dictionary: int = LARGEST_DICTIONARY) -> bytes:
+    """Return the bitcode in the blocks of a packed file, which are taken out of their list to be freed."""
     types = [block[0] for block in blocks]
     is_ordered = types[:1] == [framing.HEADER] and all(type == framing.CHUNK for type in types[1:-1])
     if not is_ordered or types[-1] < framing.EXTRAS:
         raise damaged("its blocks are out of order")
-    sections = [Section(block[1]) for block in blocks]
-    if blocks[-1][0] == framing.ORIGINAL:
-        return sections[-1].literals()
-    return _Unpacker(sections[0], sections[1:-1], sections[-1]).run()
+    sections = [Section(blocks.pop()[1], dictionary) for _ in types]  # the last first
+    if types[-1] == framing.ORIGINAL:
+        return sections[0].literals().raw(b"", sections[0].literal_bytes)
+    unpacker = _Unpacker(sections.pop(), sections.pop(0), sections)
+    return unpacker.run()
 
 
 @final
 class _Unpacker:
-    def __init__(self, header: Section, chunks: list[Section], extras: Section) -> None:
+    def __init__(self, header: Section, extras: Section, chunks: list[Section]) -> None:
         self._model = ContextModel(Numbering())
         self._header = open_stream(header, new_tables(header.parameter), self._model)
+        self._header.splits = True
         self._extras = open_stream(extras, new_tables(extras.parameter), self._model)
         self._extras.fields.is_core = False
-        self._chunks = chunks[::-1]
+        self._chunks = chunks  # the last first
         self._chunk = self._header
         self._tables = self._header.coder.tables
         self._bodies: i64 = 0
@@ -86,7 +89,9 @@ class _Unpacker:
             if self._bodies > 0 and self._tables is self._header.coder.tables:
                 self._tables = self._chunk.coder.tables
             section = self._chunks.pop()
-            self._chunk = open_chunk(section, self._tables.copy(), self._header, self._model, self._bodies)
+            self._chunk = open_chunk(
+                section, self._tables.copy(None), self._header, self._model, self._bodies
+            )
             self._left = section.parameter
         self._left -= 1
         self._bodies += 1
@@ -109,4 +114,5 @@ class _Unpacker:
             extras.follow_core(code, core)
         abbreviation = extras.abbreviation(0, code, stream.count) if code >= 0 else i64(0)
         entries.add(code, abbreviation & codes.VALUE_NUMBER_MASK, stream, stream.has_blob)
+        stream.overflow = None
         return code

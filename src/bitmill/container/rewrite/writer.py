@@ -1,5 +1,6 @@
 """Write entries as LLVM's bitstream, in the shortest encoding that their abbreviations allow."""
 
+from io import BytesIO
 from typing import Final, final
 
 from librt.strings import BytesWriter
@@ -10,9 +11,13 @@ from bitmill.container.bitcode import abbreviations as form
 from bitmill.container.bitcode.abbreviations import Abbreviation
 from bitmill.container.bitcode.bitstream import DEFINITION
 from bitmill.container.bitcode.scopes import BlockInfo, top_scope
+from bitmill.container.overflow import PIECE
 from bitmill.container.records import END_BLOCK, SUB_BLOCK, Records
 from bitmill.container.rewrite.record_list import RecordList
 from bitmill.errors import InvalidInputError
+from bitmill.support.tables import filled
+
+_HELD_BYTES: Final = 1 << 16
 
 
 def write_entries(entries: RecordList) -> bytes:
@@ -31,8 +36,9 @@ class Writer:
     """Builds the blocks of a bitcode file."""
 
     def __init__(self, prefix: bytes) -> None:
-        self.output: Final = BytesWriter()
-        self.output.write(prefix)
+        self._file: Final = BytesIO()  # whose contents are taken with no copy
+        self._output: Final = BytesWriter()  # what is still to be added to that
+        self._flushed: i64 = self._file.write(prefix)
         self._origin: Final[i64] = len(prefix)
         self._records = Records()
         self._pending: i64 = 0
@@ -47,8 +53,15 @@ class Writer:
 
     def finish(self, suffix: bytes = b"") -> bytes:
         """Return the file, which ends in some bytes after its blocks."""
-        self.output.write(suffix)
-        return self.output.getvalue()
+        self._write(suffix)
+        return self._file.getvalue()
+
+    def _size(self) -> i64:
+        return self._flushed + len(self._output)
+
+    def _write(self, data: bytes) -> None:
+        self._flushed += self._file.write(self._output.getvalue()) + self._file.write(data)
+        self._output.truncate(0)
 
     def suits(self, chosen: i64, records: Records) -> bool:
         """Whether operands that have changed still fit the abbreviation that they had."""
@@ -66,6 +79,8 @@ class Writer:
 
     def entry(self, code: i64, abbreviation: i64, records: Records) -> None:
         """Append one entry, whose operands a cursor holds."""
+        if len(self._output) > _HELD_BYTES:
+            self._write(b"")
         if code == SUB_BLOCK:
             self.enter(records.at(0), records.at(1))
         elif self._scope.depth == 0:
@@ -86,7 +101,7 @@ class Writer:
         self._pending |= (value & ((1 << width) - 1)) << self._pending_bits
         self._pending_bits += width
         while self._pending_bits >= 8:
-            self.output.append(u8(self._pending & 0xFF))
+            self._output.append(u8(self._pending & 0xFF))
             self._pending >>= 8
             self._pending_bits -= 8
 
@@ -98,7 +113,7 @@ class Writer:
         self._fixed(value, width)
 
     def _align(self) -> None:
-        self._fixed(0, -(8 * (len(self.output) - self._origin) + self._pending_bits) & (form.WORD_BITS - 1))
+        self._fixed(0, -(8 * (self._size() - self._origin) + self._pending_bits) & (form.WORD_BITS - 1))
 
     def enter(self, block: i64, width: i64) -> None:
         """Start a block whose abbreviation ids have a width."""
@@ -107,15 +122,20 @@ class Writer:
         self._vbr(width, form.ID_WIDTH_VBR)
         self._align()
         self._fixed(0, form.WORD_BITS)
-        self._scope = self._scope.enter(self._block_info, block, width, len(self.output))
+        self._scope = self._scope.enter(self._block_info, block, width, self._size())
 
     def leave(self) -> None:
         """End the innermost block."""
         self._fixed(form.END_ID, self._scope.width)
         self._align()
-        words = (len(self.output) - self._scope.end) >> 2
-        for index in range(4):
-            self.output[self._scope.end - 4 + index] = u8((words >> (8 * index)) & 0xFF)
+        words, place = (self._size() - self._scope.end) >> 2, self._scope.end - 4
+        if place >= self._flushed:
+            for index in range(4):
+                self._output[place - self._flushed + index] = u8((words >> (8 * index)) & 0xFF)
+        else:
+            self._file.seek(place)
+            self._file.write(int(words).to_bytes(4, "little"))
+            self._file.seek(self._flushed)
         assert self._scope.outer is not None
         self._scope = self._scope.outer
 
@@ -137,9 +157,7 @@ class Writer:
     def _unabbreviated(self, code: i64, records: Records) -> None:
         self._fixed(form.UNABBREVIATED_ID, self._scope.width)
         self._vbr(code, form.OPERAND_VBR)
-        self._vbr(records.count, form.OPERAND_VBR)
-        for index in range(records.count):
-            self._vbr(records.operands[index], form.OPERAND_VBR)
+        self._array(records, 0, form.VBR, form.OPERAND_VBR)
         if self._scope.block == codes.BLOCK_INFO_BLOCK and code == codes.BLOCK_INFO_SELECT:
             self._scope.described = records.at(0)
 
@@ -151,14 +169,24 @@ class Writer:
         for index in range(1, abbreviation.scalars):
             self._field(fields[2 * index], fields[2 * index + 1], records.at(index - 1))
         if abbreviation.tail == form.ARRAY:
-            self._vbr(records.count - abbreviation.scalars + 1, form.OPERAND_VBR)
-            for index in range(abbreviation.scalars - 1, records.count):
-                self._field(fields[len(fields) - 2], fields[len(fields) - 1], records.operands[index])
+            self._array(records, abbreviation.scalars - 1, fields[len(fields) - 2], fields[len(fields) - 1])
         elif abbreviation.tail == form.BLOB:
             self._vbr(len(records.blob), form.OPERAND_VBR)
             self._align()
-            self.output.write(records.blob)
+            self._write(records.blob)
             self._align()
+
+    def _array(self, records: Records, start: i64, encoding: i64, width: i64) -> None:
+        overflow = records.overflow
+        self._vbr(records.count - start + (i64(0) if overflow is None else overflow.count), form.OPERAND_VBR)
+        for index in range(start, records.count):
+            self._field(encoding, width, records.operands[index])
+        if overflow is not None:
+            piece = filled(0, PIECE)
+            while count := overflow.take(piece):
+                for index in range(count):
+                    self._field(encoding, width, piece[index])
+                self._write(b"")
 
     def _field(self, encoding: i64, width: i64, value: i64) -> None:
         if encoding == form.FIXED:
