@@ -13,11 +13,8 @@ import sys
 import bitmill
 
 TOKEN = re.compile(r"\d+\.?\d*|\w+|\S")
-OPERATORS = [
-    {"<": "olt", ">": "ogt"},
-    {"+": "fadd", "-": "fsub"},
-    {"*": "fmul", "/": "fdiv"},
-]  # loosest first
+# The loosest come first.
+OPERATORS = [{"<": "olt", ">": "ogt"}, {"+": "fadd", "-": "fsub"}, {"*": "fmul", "/": "fdiv"}]
 
 
 class Translator:
@@ -25,7 +22,7 @@ class Translator:
 
     def __init__(self, name, parameters, text):
         self.tokens, self.parameters = ["end of line", *reversed(TOKEN.findall(text))], parameters
-        self.lines, self.block, self.callees = ["entry:"], "entry", {}
+        self.lines, self.block, self.callees = [".entry:"], ".entry", {}
         result = self.choice()
         self.expect("end of line")
         self.callees.pop(name, None)
@@ -44,20 +41,23 @@ class Translator:
         self.lines.append(f"%.{len(self.lines)} = {instruction}")
         return f"%.{len(self.lines) - 1}"
 
+    def begin(self, label):
+        self.block = label
+        self.lines.append(f"{label}:")
+
     def choice(self):
         value = self.binary(0)
         if not self.take("?"):
             return value
         test, at, inputs = self.emit(f"fcmp one double {value}, 0.0"), len(self.lines), []
         self.lines.append(f"br i1 {test}, label %yes.{at}, label %no.{at}")
-        for self.block in (f"yes.{at}", f"no.{at}"):
+        for label in (f"yes.{at}", f"no.{at}"):
             if inputs:
                 self.expect(":")
-            self.lines.append(f"{self.block}:")
+            self.begin(label)
             inputs.append(f"[{self.choice()}, %{self.block}]")
             self.lines.append(f"br label %join.{at}")
-        self.block = f"join.{at}"
-        self.lines.append(f"{self.block}:")
+        self.begin(f"join.{at}")
         return self.emit(f"phi double {', '.join(inputs)}")
 
     def binary(self, level):
@@ -104,7 +104,7 @@ def main(lines):
             elif line.strip():
                 with bitmill.load(text=Translator(".line", [], line).text, symbols=known) as library:
                     print(library[".line"]())
-        except (SyntaxError, bitmill.Error) as error:
+        except (SyntaxError, TypeError, bitmill.Error) as error:
             print(f"error: {error}")
 
 

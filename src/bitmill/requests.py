@@ -29,6 +29,7 @@ class Requests:
     def __init__(self, kind: str, text: bytes) -> None:
         self._kind = kind
         self.text = text
+        self._names: dict[bytes, list[bytes]] = {}  # by verdict
         self._refused: dict[bytes, tuple[bytes, list[bytes]]] | None = None
 
     def rows(self, verdict: bytes) -> list[tuple[bytes, bytes]]:
@@ -44,7 +45,9 @@ class Requests:
 
     def names(self, verdict: bytes) -> list[bytes]:
         """Return the names that have this verdict."""
-        return [name.partition(b"!=")[0] for name, _ in self.rows(verdict)]
+        if verdict not in self._names:
+            self._names[verdict] = [name.partition(b"!=")[0] for name, _ in self.rows(verdict)]
+        return list(self._names[verdict])
 
     def acted_on(self) -> list[bytes]:
         """Return the names that a reader must not skip."""

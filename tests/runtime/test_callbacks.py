@@ -116,3 +116,11 @@ def test_a_callable_that_would_miss_arguments_is_refused(load_c):
             "struct s { long a[4]; } take(void); long run(void) { return take().a[0]; }",
             symbols={"take": print},
         )
+
+
+def test_running_out_of_depth_is_not_lost():
+    text = "declare i64 @back()  define i64 @there() { %r = call i64 @back()  ret i64 %r }"
+    lib, limit = bitmill.load(text=text, symbols={"back": lambda: lib.there()}), sys.getrecursionlimit()
+    with pytest.raises(RecursionError):
+        lib.there()
+    assert sys.getrecursionlimit() == limit

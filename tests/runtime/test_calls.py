@@ -1,14 +1,18 @@
 """What ctypes' users expect of a function holds, and what would corrupt memory raises."""
 
 import array
+import copy
 import ctypes
 import errno
+import io
 import sys
 import threading
 
 import cffi
 import numpy
 import pytest
+
+import bitmill
 
 SOURCE = r"""
 #include <errno.h>
@@ -188,3 +192,36 @@ def test_arrays_that_end_in_zeros_keep_their_elements(load_c, flag):
     arrays = [numpy.ctypeslib.as_array(lib[name]) for name in ("part", "many", "grid", "rows", "mixed")]
     assert [each.shape for each in arrays] == [(100,), (90,), (2, 20), (30, 20), (2, 20)]
     assert (lib.part[1], lib.many[10], lib.grid[1][0], lib.rows[1][1], lib.mixed[0][0]) == (20, 11, 2, 3, 1)
+
+
+def test_an_assignment_to_a_variable_works_or_raises():
+    lib = bitmill.load(text="@n = global i32 1  @row = global [2 x i32] zeroinitializer")
+    with pytest.raises(AttributeError, match="valeu"):
+        lib.n.valeu = 2
+    with pytest.raises(AttributeError, match="assign to its elements"):
+        lib.row.value = [1, 2]
+    lib.n.value, lib.row[:] = 3, [4, 5]
+    assert (lib.n.value, list(lib.row)) == (3, [4, 5]) and isinstance(lib.n, ctypes.c_int32)
+
+
+def test_a_constant_is_a_read_only_buffer(load_c):
+    lib = load_c(
+        "const int grid[2][2] = {{1, 2}, {3, 4}}; const struct { int a : 3; char *p; } bits = {2};", "-g"
+    )
+    for part in (lib.grid, lib.grid[1]):
+        with pytest.raises(ValueError, match="read-only"):
+            numpy.asarray(part)[0] = 0
+        with pytest.raises(TypeError, match="read-write|not writable"):
+            io.BytesIO(b"x").readinto(part)
+    assert numpy.asarray(lib.grid).tolist() == [[1, 2], [3, 4]] and "a=2, p=0x0" in repr(lib.bits)
+    assert not memoryview((ctypes.c_int * 2)()).readonly
+
+
+def test_a_prototype_that_would_keep_the_gil_is_refused():
+    with pytest.raises(TypeError, match="release the GIL"):
+        bitmill.load(text="define void @f() { ret void }", signatures={"f": ctypes.PYFUNCTYPE(None)})
+
+
+def test_a_copy_of_a_function_is_the_function():
+    function = bitmill.load(text="define i8 @f() { ret i8 7 }").f
+    assert copy.copy(function) is copy.deepcopy([function])[0] is function

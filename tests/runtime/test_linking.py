@@ -204,3 +204,11 @@ def test_running_out_of_mappings_is_a_clean_error():
         [sys.executable, "-c", RUNS_OUT, module], capture_output=True, text=True, check=True
     )
     assert "memory mappings; close" in done.stdout and "a thread" in done.stdout and "1\n" in done.stdout
+
+
+def test_a_function_that_has_been_used_cannot_be_looked_up_after_closing():
+    with bitmill.load(text="define i8 @f() { ret i8 7 }") as lib:
+        assert [lib.f(), lib.f(), lib["f"]()] == [7] * 3
+    assert not hasattr(lib, "f")
+    with pytest.raises(ValueError, match="closed"):
+        lib["f"]

@@ -14,7 +14,7 @@ from bitmill.ir.module import Module
 from bitmill.reader.attachments import Attachments
 from bitmill.reader.attribute_table import AttributeTable
 from bitmill.reader.constant_table import ConstantTable
-from bitmill.reader.layout import DataLayout
+from bitmill.reader.layout import layout_of
 from bitmill.reader.metadata_table import MetadataTable
 from bitmill.reader.rules import require
 from bitmill.reader.symbols import SymbolReader
@@ -179,7 +179,7 @@ class Header:
         if not self._types_built:
             self._check_version()
             self._types_built = True
-            self.types.build(DataLayout(self.module.data_layout))
+            self.types.build(layout_of(self.module.data_layout))
             self.attributes.build(self.types)
 
     def _check_version(self) -> None:

@@ -12,6 +12,8 @@ from bitmill.errors import Fault, printable
 _ASSUMED: Final = b"e-p270:32:32-p271:32:32-i64:64-i128:128"
 _NATURAL_WIDTHS: Final = (8, 16, 32, 64)
 _LARGEST_ALIGNMENT: Final = 1 << 16
+_MOST_KNOWN: Final = 4
+_KNOWN: Final[dict[bytes, "DataLayout"]] = {}
 
 
 @final
@@ -21,9 +23,7 @@ class DataLayout:
     def __init__(self, text: bytes) -> None:
         self._integers = {1: 1, 8: 1, 16: 2, 32: 4, 64: 4}
         self._vectors: dict[int, int] = {}
-        self.odd_spaces: set[int] = (
-            set()
-        )  # the address spaces whose pointers are unlike those of the usual one
+        self.odd_spaces: set[int] = set()  # those whose pointers are unlike the usual address space's
         self.native = True  # it agrees with the types that `ir.types` fixes
         try:
             for entry in (text or _ASSUMED).split(b"-"):
@@ -61,6 +61,16 @@ class DataLayout:
     def vector_alignment(self, bits: i64) -> i64:
         """Return the alignment of a vector."""
         return self._vectors.get(bits, natural_alignment(bits))
+
+
+def layout_of(text: bytes) -> DataLayout:
+    """Return the layout that a string describes. A JIT's modules all have the same."""
+    layout = _KNOWN.get(text)
+    if layout is None:
+        if len(_KNOWN) >= _MOST_KNOWN:
+            _KNOWN.clear()
+        layout = _KNOWN[text] = DataLayout(text)
+    return layout
 
 
 def natural_alignment(bits: int) -> int:

@@ -14,7 +14,7 @@ from bitmill.container.records import END_BLOCK, IN_TYPE, Records
 from bitmill.errors import Fault, InvalidInputError, printable
 from bitmill.ir import types
 from bitmill.ir.types import Type
-from bitmill.reader.layout import DataLayout
+from bitmill.reader.layout import DataLayout, layout_of
 from bitmill.support.tables import Stack, filled
 
 _SIMPLE: Final = {
@@ -49,7 +49,7 @@ class TypeTable:
 
     def __init__(self) -> None:
         self.types = vec[Type]()
-        self.layout = DataLayout(b"")
+        self.layout = layout_of(b"")
         self._records = Stack()
         self._starts = Stack()  # of each type in `_records`
         self._names = [b""]

@@ -67,7 +67,7 @@ def lasting_file(pieces: Sequence[Piece], suffix: str) -> str:
     for is_spare in (False, True):
         cache = cache_in(spare) if is_spare else open_cache()
         if cache and not os.statvfs(cache.folder).f_flag & os.ST_NOEXEC and cache.put(key, pieces):
-            cache.trim([key], sparing=key)
+            cache.trim_by_chance(key, sum([len(piece) for piece in pieces]))
             return cache.path(key)
     return ""
 

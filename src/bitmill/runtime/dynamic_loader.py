@@ -20,6 +20,7 @@ _find = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p)(("dl
 _error = ctypes.CFUNCTYPE(ctypes.c_char_p)(("dlerror", _C))
 
 _NAME_ROOM = len("/proc/4194304/map_files/ffffffffffff-ffffffffffff")
+_Name = ctypes.c_char * _NAME_ROOM
 _MAPPINGS_EACH = 5  # at most: four segments, and zeros beyond the file
 _SPARED_SHARE = 16  # one mapping in so many is left for threads, imports and memory
 _PAGE_BYTES = os.sysconf("SC_PAGESIZE")
@@ -107,7 +108,7 @@ def rename_after_mapping(handle: int, size: int) -> None:
         entry.base,
         entry.base + size + -size % _PAGE_BYTES,
     )
-    ctypes.memmove(entry.name, name, min(len(name), _NAME_ROOM))
+    _Name.from_address(entry.name).raw = name[:_NAME_ROOM]
 
 
 def run_destructors(handle: int) -> None:

@@ -59,6 +59,8 @@ class Interface:
             try:
                 if not derives(prototype, c_types.FUNCTION):
                     raise TypeError("it must be a CFUNCTYPE")
+                if name in self.exports and prototype._flags_ & c_types.KEEPS_GIL:
+                    raise TypeError("calls release the GIL, so apply a PYFUNCTYPE to the function's address")
                 return Signature(self._function(name), prototype._restype_, prototype._argtypes_)
             except TypeError as error:
                 raise TypeError(f"the signature of {name}: {error}") from None

@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from bitmill.stream.source import Input
 
 
-class _Uncallable(UnsupportedError, AttributeError):
-    """So that `hasattr` says no."""
+class UncallableError(UnsupportedError, AttributeError):
+    """Python cannot call a function with this signature. `hasattr` takes that for a no."""
 
 
 class Library:
@@ -71,7 +71,7 @@ class Library:
         try:
             signature = interface.signature(name)
         except UnsupportedError as error:
-            raise _Uncallable(f"cannot call {printable(os.fsencode(name))}: {error}") from None
+            raise UncallableError(f"cannot call {printable(os.fsencode(name))}: {error}") from None
         function = Function(name, address, self.__unit, signature, lambda at: interface.writes(name, at))
         return self.__functions.setdefault(name, function)
 
@@ -85,7 +85,7 @@ class Library:
         return found
 
     def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"to change a variable, assign to .{name}.value")
+        raise AttributeError(f"{name} cannot be replaced: assign to a variable's value, elements or fields")
 
     def __contains__(self, name: str) -> bool:
         return name in self.__interface.exports
@@ -110,12 +110,12 @@ class Library:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.__unit.close()
+        self.__close()
 
     @property
     def close(self) -> Any:
         """`close()` runs the destructors and unloads, once no other library uses this one. An export of this name wins."""
-        return self["close"] if "close" in self.__interface.exports else self.__unit.close
+        return self["close"] if "close" in self.__interface.exports else self.__close
 
     def address_of(self, name: str) -> int:
         """Return the address of any export, whatever its type. A thread-local's is the calling thread's."""
@@ -123,6 +123,14 @@ class Library:
             raise KeyError(name)
         self.__unit.require_open(name)
         return self.__unit.address(os.fsencode(name))
+
+    def __close(self) -> None:
+        """Look-ups raise from now on, though they have been remembered."""
+        self.__functions.clear()
+        self.__attributes.clear()
+        for slot in ("_Library__last_name", "_Library__last_value"):
+            object.__setattr__(self, slot, None)
+        self.__unit.close()
 
     def __offer(self, imports: Imports) -> None:
         imports.offer_unit(self.__unit, self.__interface.exports)

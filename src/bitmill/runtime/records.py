@@ -56,7 +56,8 @@ class _BitField:
         if record is None:
             return self
         number = (
-            int.from_bytes(self.bytes.from_buffer(record, self.first), "little") >> self.shift & self.mask
+            int.from_bytes(self.bytes.from_buffer_copy(record, self.first), "little") >> self.shift
+            & self.mask
         )
         if letter(self.member.ctype) in c_types.SIGNED and number > self.mask >> 1:
             return number - self.mask - 1
@@ -139,4 +140,4 @@ def _shown(record: Any, name: str) -> str:
     ctype = dict(record._fields_).get(name)
     if letter(ctype) not in c_types.ADDRESSES:
         return repr(getattr(record, name))
-    return hex(ctypes.c_size_t.from_buffer(record, getattr(type(record), name).offset).value)
+    return hex(ctypes.c_size_t.from_buffer_copy(record, getattr(type(record), name).offset).value)

@@ -7,16 +7,30 @@ import ctypes
 from bitmill.errors import UnsupportedError
 from bitmill.ir import types
 from bitmill.runtime.calls.arguments import ReadOnly
-from bitmill.runtime.calls.c_types import DATA, counterpart, derives
+from bitmill.runtime.calls.c_types import DATA, RECORDS, counterpart, derives
+from bitmill.runtime.calls.generated import refuse_writable_buffers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from bitmill.ir.types import Type
+    from bitmill.runtime.cache.scope import Scope
     from bitmill.runtime.loader import Unit
 
 _DEEPEST_ARRAY = 64
+
+
+class _Variable:
+    """Refuses an assignment that would only add an attribute, such as to the `value` of an array of numbers."""
+
+    __slots__ = ()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not hasattr(type(self), name):
+            advice = ": assign to its elements" if isinstance(self, ctypes.Array) else ""
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}{advice}")
+        super().__setattr__(name, value)
 
 
 class _Constant(ReadOnly):
@@ -40,7 +54,9 @@ class _Constant(ReadOnly):
 
 def variable(ctype: Any, address: int, is_constant: bool, unit: Unit) -> Any:
     """Return the object at an address. While it or any part of it lives, so does the unit's memory."""
-    found = (_constant_type(ctype) if is_constant else ctype).from_address(address)
+    found = (_constant_type(ctype, unit.scope) if is_constant else _variable_type(ctype)).from_address(
+        address
+    )
     vars(found)["_view_"] = unit.view()
     return found
 
@@ -73,15 +89,28 @@ def _joined(type: Type, members: list[Any]) -> Any:
     return None
 
 
-def _constant_type(ctype: Any) -> Any:
+def _constant_type(ctype: Any, scope: Scope | None = None) -> Any:
     if "_constant_" not in vars(ctype):
-        kept = {
-            name: getattr(ctype, name)
-            for name in ("_flags_", "_restype_", "_argtypes_")
-            if hasattr(ctype, name)
-        }
-        ctype._constant_ = type(ctype)(ctype.__name__, (_Constant, ctype), kept)
+        constant = _subclass(ctype, _Constant)
+        refuse_writable_buffers(constant, scope)
+        ctype._constant_ = constant
     return ctype._constant_
+
+
+def _variable_type(ctype: Any) -> Any:
+    """A struct has its own class already, which must stay the same to be passed by value."""
+    if derives(ctype, RECORDS):
+        return ctype
+    if "_variable_" not in vars(ctype):
+        ctype._variable_ = _subclass(ctype, _Variable)
+    return ctype._variable_
+
+
+def _subclass(ctype: Any, mixin: type) -> Any:
+    """ctypes does not let a function pointer type inherit its signature."""
+    names = ("_flags_", "_restype_", "_argtypes_")
+    kept = {name: getattr(ctype, name) for name in names if hasattr(ctype, name)}
+    return type(ctype)(ctype.__name__, (mixin, ctype), kept)
 
 
 def _part(whole: Any, value: Any) -> Any:

@@ -65,9 +65,7 @@ class _Uses:
 
     def __init__(self, function: Function, position: int) -> None:
         self.writes = False
-        self.calls: list[
-            tuple[int, int, bool]
-        ] = []  # the callee, the position, and whether it is in the entry
+        self.calls: list[tuple[int, int, bool]] = []  # the callee, the position, and if it is always made
         if position >= len(function.parameters):
             return
         instructions = [value for value in function.values[: function.count] if value.block != NONE]

@@ -91,6 +91,11 @@ def test_no_triple_means_the_host(triple):
     assert bitmill.open(text=triple).triple == f"{platform.machine()}-unknown-linux-gnu"
 
 
+@pytest.mark.parametrize("rest", ["", "-unknown-unknown", "--"])
+def test_no_system_means_linux(target, rest):
+    assert bitmill.open(text=f'target triple = "{target.name}{rest}"').triple == target.triple
+
+
 def test_another_triple_is_not_taken_for_the_host():
     with pytest.raises(bitmill.UnsupportedError, match="riscv64"):
         bitmill.compile(text='target triple = "riscv64-unknown-linux-gnu"')

@@ -31,6 +31,7 @@ _TARGET_PROPERTIES: Final = vocabulary(
     b"triple=%d datalayout=%d" % (codes.MODULE_TRIPLE, codes.MODULE_DATA_LAYOUT)
 )
 _SELECTIONS: Final = vocabulary(b"any=1 exactmatch largest nodeduplicate samesize")
+_UNKNOWN: Final = (b"", b"unknown")
 _VERSION: Final = 2
 
 
@@ -135,10 +136,14 @@ class ParsedModule:
         self.header = [part for part in header + context.finish_lists() if part.size]
 
     def _property_records(self) -> Part:
-        """A triple that names no architecture, as llvmlite's default does not, means the host's."""
+        """A triple that names no architecture, as llvmlite's default does not, means the host's. No system means Linux."""
         properties, out = self._properties, Listing()
-        if properties.get(codes.MODULE_TRIPLE, (b"", 0))[0].partition(b"-")[0] in (b"", b"unknown"):
-            properties[codes.MODULE_TRIPLE] = (f"{os.uname().machine}-unknown-linux-gnu".encode(), 0)
+        triple, place = properties.get(codes.MODULE_TRIPLE, (b"", 0))
+        architecture, *others = triple.split(b"-")
+        if architecture in _UNKNOWN:
+            architecture, others = os.uname().machine.encode(), []
+        if all(word in _UNKNOWN for word in others):
+            properties[codes.MODULE_TRIPLE] = (architecture + b"-unknown-linux-gnu", place)
         properties[codes.MODULE_ASSEMBLY] = (b"".join(self._assembly), 0)
         out.add_single(codes.MODULE_VERSION, 0, tagged(PLAIN, _VERSION))
         for code, (text, offset) in properties.items():

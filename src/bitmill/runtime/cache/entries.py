@@ -64,13 +64,18 @@ class Cache:
         return True
 
     def offer(self, key: str, pieces: Sequence[Piece], notes: bytes) -> bool:
-        """As `put`, if it fits. Trimming lists a folder, so it is done with a chance in proportion to the size."""
-        room, share = _room(sum([len(piece) for piece in pieces]) + len(notes) + 1), self.limit // _SHARDS
-        if room > share or not self.put(key, pieces, notes):
-            return False
-        chance = int.from_bytes(os.urandom(_SIZE_BYTES), "little") % share
-        self.trim([key] if chance < room * _TRIMS_PER_SHARE else [], sparing=key)
-        return True
+        """As `put`, if it fits, and with the trimming."""
+        size = sum([len(piece) for piece in pieces]) + len(notes)
+        is_stored = _room(size + 1) <= self.limit // _SHARDS and self.put(key, pieces, notes)
+        if is_stored:
+            self.trim_by_chance(key, size)
+        return is_stored
+
+    def trim_by_chance(self, key: str, size: int) -> None:
+        """Make room for a new entry. Trimming lists a folder, so the chance of it is in proportion to the size."""
+        draw = int.from_bytes(os.urandom(_SIZE_BYTES), "little") % (self.limit // _SHARDS + 1)
+        if draw < _room(size + 1) * _TRIMS_PER_SHARE:
+            self.trim([key], sparing=key)
 
     def sizes(self) -> list[int]:
         """Return the room that each entry takes."""

@@ -19,6 +19,7 @@ SIMPLE: Any = ctypes._SimpleCData
 POINTER: Any = ctypes._Pointer
 FUNCTION: Any = ctypes._CFuncPtr  # type: ignore[attr-defined]
 RECORDS = (ctypes.Structure, ctypes.Union)
+KEEPS_GIL = 4  # among the flags of a `PYFUNCTYPE`
 PADDING = "_padding_"  # starts the name of a field that holds nothing
 
 # The letters of the `struct` module, which ctypes, NumPy and the buffer protocol share.

@@ -176,7 +176,7 @@ class Function(_Entry):
         if keywords:
             raise TypeError(f"{self.name} takes no keyword arguments")
         if len(values) < count or (len(values) > count and not signature.function.type.variadic):
-            raise TypeError(f"{self.name} takes {count} arguments, not {len(values)}")
+            raise TypeError(f"{self.name} takes {count} argument{'s' * (count != 1)}, not {len(values)}")
         direct = self._direct(tuple(map(_promoted, values[count:])))
         holders: list[object] = []
         result = direct(*[self._convert(direct, index, value, holders) for index, value in enumerate(values)])
@@ -186,6 +186,12 @@ class Function(_Entry):
             return result
         checked = self._errcheck(result, self, values)
         return result if checked is values else checked
+
+    def __copy__(self) -> Function:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Function:
+        return self
 
     def __int__(self) -> int:
         return self.address

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ctypes
 
 from bitmill.runtime import failures
-from bitmill.runtime.calls.layout import TYPE_GETATTR, word
+from bitmill.runtime.calls.layout import TYPE_BUFFER_SLOTS, TYPE_GETATTR, word
 from bitmill.runtime.dynamic_loader import PROCESS, find
 from bitmill.runtime.loader import Unit
 
@@ -75,6 +75,13 @@ def hasten_attributes(kind: type, scope: Scope | None) -> None:
     if (present := slot.value) != own:
         usual.value, slot.value = present, own
     _hastened.add(kind)
+
+
+def refuse_writable_buffers(ctype: type, scope: Scope | None) -> None:
+    """Make NumPy and `memoryview` see the instances of a new subclass of a ctypes type as read-only."""
+    slot, unit = word(word(id(ctype) + TYPE_BUFFER_SLOTS).value), primitives(scope)
+    if (present := slot.value) != (own := unit.address(b"get_constant_buffer")):
+        word(unit.address(b"usual_get_buffer")).value, slot.value = present, own
 
 
 def recognise(kind: type) -> None:

@@ -1,14 +1,14 @@
 """The routines that all wrappers share, as IR: entering and leaving native code, and turning to Python."""
 
 from bitmill.runtime.calls.conversions import NUMBERS, POINTERS
-from bitmill.runtime.calls.layout import HEADER, STATE
+from bitmill.runtime.calls.layout import HEADER, STATE, VIEW_READ_ONLY, WRITABLE
 
 DECLARATIONS = """
 declare i1 @to_integer(ptr, i64, i64, ptr)
 declare i1 @to_real(ptr, ptr)
 declare i1 @to_pointer(ptr, ptr, ptr, ptr)
 declare i1 @enter(ptr, ptr)
-declare void @leave(ptr)
+declare i1 @leave(ptr)
 declare ptr @finish(ptr, ptr)
 declare ptr @decline(ptr, ptr, i64, ptr)
 declare i1 @convert(ptr, ptr, ptr)
@@ -30,6 +30,7 @@ _CALLS = f"""
 %Thread = type {{i64, i64, ptr, ptr}}    ; calls under way, Python's id for it, ctypes' errno, errno
 %Call = type {CALL}
 @thread = thread_local global %Thread zeroinitializer
+!0 = !{{!"branch_weights", i32 1000, i32 1}}
 @failures = external global i64
 @get_errno = global ptr null
 @spare_errno = internal global i32 0
@@ -38,7 +39,6 @@ _CALLS = f"""
 @returned_name = private constant [10 x i8] c"_returned\\00"
 
 declare ptr @__errno_location()
-declare ptr @PyThreadState_Get()
 declare i64 @PyThreadState_GetID(ptr)
 declare ptr @PyThreadState_GetDict()
 declare ptr @PyEval_SaveThread()
@@ -74,38 +74,32 @@ none:
 
 ; Count the call, release the GIL and set errno, unless the unit is closed.
 define i1 @enter(ptr %self, ptr %call) {{
-  %thread = call ptr @llvm.threadlocal.address.p0(ptr @thread)
-  %id.at = getelementptr %Thread, ptr %thread, i32 0, i32 1
-  %cell.at = getelementptr %Thread, ptr %thread, i32 0, i32 2
-  %errno.at = getelementptr %Thread, ptr %thread, i32 0, i32 3
-  %python = call ptr @PyThreadState_Get()
-  %id = call i64 @PyThreadState_GetID(ptr %python)
-  %known = load i64, ptr %id.at
-  %same = icmp eq i64 %id, %known
-  br i1 %same, label %check, label %learn
-learn:
-  %found = call ptr @find_errno()
-  %location = call ptr @__errno_location()
-  store i64 %id, ptr %id.at
-  store ptr %found, ptr %cell.at
-  store ptr %location, ptr %errno.at
-  br label %check
-check:
   %state.at = getelementptr i8, ptr %self, i64 {STATE}
   %state = load ptr, ptr %state.at
   %closed.at = getelementptr %State, ptr %state, i32 0, i32 1
   %closed = load i64, ptr %closed.at
   %open = icmp eq i64 %closed, 0
-  br i1 %open, label %go, label %refuse
-go:
+  br i1 %open, label %count, label %refuse, !prof !0
+count:
+  %thread = call ptr @llvm.threadlocal.address.p0(ptr @thread)
   {_counted(1)}
-  %saved = call ptr @PyEval_SaveThread()
+  %python = call ptr @PyEval_SaveThread()
   %with.state = insertvalue %Call poison, ptr %state, 0
   %with.thread = insertvalue %Call %with.state, ptr %thread, 1
-  %whole = insertvalue %Call %with.thread, ptr %saved, 2
+  %whole = insertvalue %Call %with.thread, ptr %python, 2
   store %Call %whole, ptr %call
-  %cell = load ptr, ptr %cell.at
-  %errno = load ptr, ptr %errno.at
+  %id = call i64 @PyThreadState_GetID(ptr %python)
+  %id.at = getelementptr %Thread, ptr %thread, i32 0, i32 1
+  %known = load i64, ptr %id.at
+  %same = icmp eq i64 %id, %known
+  br i1 %same, label %go, label %learn, !prof !0
+learn:
+  call void @learn_thread(ptr %thread, ptr %python, i64 %id)
+  br label %go
+go:
+  %fields = load %Thread, ptr %thread
+  %cell = extractvalue %Thread %fields, 2
+  %errno = extractvalue %Thread %fields, 3
   %number = load i32, ptr %cell
   store i32 %number, ptr %errno
   ret i1 true
@@ -113,7 +107,21 @@ refuse:
   ret i1 false
 }}
 
-define void @leave(ptr %call) {{
+define internal void @learn_thread(ptr %thread, ptr %python, i64 %id) {{
+  call void @PyEval_RestoreThread(ptr %python)
+  %cell = call ptr @find_errno()
+  call ptr @PyEval_SaveThread()
+  %errno = call ptr @__errno_location()
+  %old = load %Thread, ptr %thread
+  %with.id = insertvalue %Thread %old, i64 %id, 1
+  %with.cell = insertvalue %Thread %with.id, ptr %cell, 2
+  %new = insertvalue %Thread %with.cell, ptr %errno, 3
+  store %Thread %new, ptr %thread
+  ret void
+}}
+
+; Undo that. Return whether Python must hear of it: a callback has failed, or the unit was closed meanwhile.
+define i1 @leave(ptr %call) {{
   %whole = load %Call, ptr %call
   %state = extractvalue %Call %whole, 0
   %thread = extractvalue %Call %whole, 1
@@ -125,21 +133,18 @@ define void @leave(ptr %call) {{
   store i32 %number, ptr %cell
   call void @PyEval_RestoreThread(ptr %saved)
   {_counted(-1)}
-  ret void
-}}
-
-; Return a call's result, unless Python has something to raise: a callback has failed, or the unit was closed meanwhile.
-define ptr @finish(ptr %self, ptr %result) {{
-  %state.at = getelementptr i8, ptr %self, i64 {STATE}
-  %state = load ptr, ptr %state.at
   %closed.at = getelementptr %State, ptr %state, i32 0, i32 1
   %closed = load i64, ptr %closed.at
   %failures = load i64, ptr @failures
-  %news = or i64 %closed, %failures
-  %quiet = icmp eq i64 %news, 0
+  %either = or i64 %closed, %failures
+  %news = icmp ne i64 %either, 0
+  ret i1 %news
+}}
+
+; Tell Python, and return the call's result unless it has something to raise.
+define ptr @finish(ptr %self, ptr %result) {{
   %raising = icmp eq ptr %result, null
-  %over = or i1 %quiet, %raising
-  br i1 %over, label %done, label %ask
+  br i1 %raising, label %done, label %ask
 ask:
   %answer = call ptr (ptr, ptr, ptr, ...) @PyObject_CallMethod(ptr %self, ptr @returned_name, ptr null)
   call void @Py_DecRef(ptr %answer)
@@ -175,6 +180,8 @@ declare void @PyErr_Fetch(ptr, ptr, ptr)
 declare void @PyErr_NormalizeException(ptr, ptr, ptr)
 declare i32 @PyException_SetTraceback(ptr, ptr)
 declare void @PyErr_WriteUnraisable(ptr)
+declare i32 @Py_GetRecursionLimit()
+declare void @Py_SetRecursionLimit(i32)
 
 ; Have a callback's handler store a result.
 define i1 @convert(ptr %handler, ptr %answer, ptr %out) {
@@ -185,7 +192,15 @@ define i1 @convert(ptr %handler, ptr %answer, ptr %out) {
   ret i1 %stored
 }
 
+define internal void @change_depth(i32 %change) {
+  %old = call i32 @Py_GetRecursionLimit()
+  %new = call i32 @llvm.sadd.sat.i32(i32 %old, i32 %change)
+  call void @Py_SetRecursionLimit(i32 %new)
+  ret void
+}
+
 ; Hand the present exception to a callback's handler, or if that will not keep it, to sys.unraisablehook.
+; It may be a RecursionError, so the handler is given some more depth.
 define void @report(ptr %handler) {
   %type.at = alloca ptr
   %error.at = alloca ptr
@@ -198,6 +213,7 @@ define void @report(ptr %handler) {
   %untraced = icmp eq ptr %trace, null
   %trace.or.none = select i1 %untraced, ptr @_Py_NoneStruct, ptr %trace
   call i32 @PyException_SetTraceback(ptr %error, ptr %trace.or.none)
+  call void @change_depth(i32 50)
   %none = call ptr (ptr, ptr, ptr, ...) @PyObject_CallMethod(ptr %handler, ptr @report_name, ptr @one_object, ptr %error)
   %refused = icmp eq ptr %none, null
   br i1 %refused, label %write, label %done
@@ -205,6 +221,7 @@ write:
   call void @PyErr_WriteUnraisable(ptr %handler)
   br label %done
 done:
+  call void @change_depth(i32 -50)
   call void @Py_DecRef(ptr %none)
   call void @Py_DecRef(ptr %type)
   call void @Py_DecRef(ptr %error)
@@ -247,7 +264,9 @@ remember:
   br label %give
 give:
   %value = phi ptr [%last.value, %entry], [%found, %remember]
-  call void @Py_IncRef(ptr %value)
+  %references = load i64, ptr %value    ; a function is never immortal
+  %more = add i64 %references, 1
+  store i64 %more, ptr %value
   ret ptr %value
 usual:
   %getattr = load ptr, ptr @usual_getattr
@@ -256,4 +275,28 @@ usual:
 }}
 """
 
-PRIMITIVES = _CALLS + _CALLBACKS + _ATTRIBUTES + NUMBERS + POINTERS
+# ctypes offers every object's memory for writing.
+_CONSTANTS = f"""
+@usual_get_buffer = global ptr null
+@PyExc_BufferError = external global ptr
+@complaint = private constant [29 x i8] c"a constant cannot be changed\\00"
+declare void @PyErr_SetString(ptr, ptr)
+
+define i32 @get_constant_buffer(ptr %self, ptr %view, i32 %flags) {{
+  %flag = and i32 %flags, {WRITABLE}
+  %reads = icmp eq i32 %flag, 0
+  br i1 %reads, label %give, label %refuse
+give:
+  %usual = load ptr, ptr @usual_get_buffer
+  %status = call i32 %usual(ptr %self, ptr %view, i32 %flags)
+  %read.only = getelementptr i8, ptr %view, i64 {VIEW_READ_ONLY}
+  store i32 1, ptr %read.only
+  ret i32 %status
+refuse:
+  %kind = load ptr, ptr @PyExc_BufferError
+  call void @PyErr_SetString(ptr %kind, ptr @complaint)
+  ret i32 -1
+}}
+"""
+
+PRIMITIVES = _CALLS + _CALLBACKS + _ATTRIBUTES + _CONSTANTS + NUMBERS + POINTERS

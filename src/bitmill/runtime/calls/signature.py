@@ -100,9 +100,7 @@ class Signature:
             raise TypeError(f"the IR has more parameters than {len(self.argtypes)} arguments fill")
         keys = [passing.key for passing in [self.result, *self.parameters]]
         self.key = f"{self.returned.text}{keys}{[self.parts.index(part) for part in hidden]}"
-        self.ready: tuple[int, Any] | None = (
-            None  # the wrapper and its first rules, once a call has needed them
-        )
+        self.ready: tuple[int, Any] | None = None  # the wrapper and its first rules, after a call
 
     def position(self, parameter: int) -> int:
         """Return the place among the IR's parameters of one that is a scalar."""

@@ -37,6 +37,7 @@ declare ptr @PyObject_CallFunction(ptr, ptr, ...)
 declare void @Py_DecRef(ptr)
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 """
+_LIKELY = '!0 = !{!"branch_weights", i32 1000, i32 1}\n'
 
 
 def wrapper_text(signature: Signature) -> str:
@@ -84,7 +85,7 @@ class _Writer:
 
     def require(self, condition: str, otherwise: str) -> None:
         label = f"b{len(self.lines)}"
-        self.do(f"br i1 {condition}, label %{label}, label %{otherwise}\n{label}:")
+        self.do(f"br i1 {condition}, label %{label}, label %{otherwise}, !prof !0\n{label}:")
 
     def resize(self, value: str, bits: int, wanted: int, is_signed: bool) -> str:
         cast = "trunc" if wanted < bits else "sext" if is_signed else "zext"
@@ -124,7 +125,7 @@ class _Writer:
         return ", ".join([f"{part.text}{part.marks} {values[part]}" for part in self.signature.parts])
 
     def definition(self, header: str) -> str:
-        return "\n".join([f"define {header} {{", *self.slots, *self.lines, "}\n"])
+        return "\n".join([f"define {header} {{", *self.slots, *self.lines, "}", _LIKELY])
 
 
 class _Wrapper(_Writer):
@@ -140,6 +141,7 @@ class _Wrapper(_Writer):
         self._check_arguments()
         result = self._make_result(self._call())
         self._release_views()
+        self.do(f"br i1 %news, label %finish, label %quiet\nquiet:\nret ptr {result}\nfinish:")
         self.do(f"ret ptr {self.let(f'tail call ptr @finish(ptr %self, ptr {result})')}\ndecline:")
         self._release_views()
         result = self.let("tail call ptr @decline(ptr %self, ptr %arguments, i64 %count, ptr %keywords)")
@@ -205,7 +207,7 @@ class _Wrapper(_Writer):
         if copy and result.parts and not result.in_memory:
             self.store(f"[{result.room} x i8]", "zeroinitializer", copy)
             self.store(returned.text, value, copy)
-        self.do(f"call void @leave(ptr {call})")
+        self.do(f"%news = call i1 @leave(ptr {call})")
         return copy or value
 
     def _make_result(self, value: str) -> str:
