@@ -38,7 +38,8 @@ int main(int count, char **arguments) {
         note_if_ignored(SIGPIPE, "_BITMILL_IGNORED_SIGPIPE");
         note_if_ignored(SIGXFSZ, "_BITMILL_IGNORED_SIGXFSZ");
     }
-    if (realpath((const char *)getauxval(AT_EXECFN), path)) {
+    const char *named = (const char *)getauxval(AT_EXECFN); /* valgrind gives the bare name that it searched for */
+    if (realpath(strchr(named, '/') ? named : "/proc/self/exe", path)) {
         strcpy(strrchr(path, '/') + 1, SCRIPT);
         try_interpreter(path, count, arguments);
         execv(path, arguments);

@@ -19,20 +19,22 @@ def run(options: Namespace) -> None:
     rows = {}
     for name in options.project or ["libpng", "cargo"]:
         for level in options.level or LEVELS:
-            with tempfile.TemporaryDirectory() as scratch:
-                ours, theirs = pair = [
-                    Workspace(PROJECTS[name], level, side, Path(scratch, str(side)), options.jobs)
-                    for side in (True, False)
-                ]
-                times = {
-                    "configure": [each.configure() for each in pair],
-                    "build": [each.build() for each in pair],
-                }
-                turns = [(ours.rebuild(), theirs.rebuild()) for _ in range(options.runs)]
-                times["rebuild"] = [min(samples) for samples in zip(*turns, strict=True)]
-                if options.test:
-                    ours.test()
-            for step, (mine, peer) in times.items():
+            turns = [_turn(name, level, options) for _ in range(options.runs)]
+            for step in turns[0]:
+                mine, peer = map(min, zip(*[turn[step] for turn in turns], strict=True))
                 row = {"bitmill": 1000 * mine, "LLVM": 1000 * peer, "bitmill / LLVM": mine / peer}
                 rows[f"{name}, {level}: {step}"] = row
     print_table("Builds, in ms of processor time", rows, mean=False)
+
+
+def _turn(name: str, level: str, options: Namespace) -> dict[str, list[float]]:
+    """Return both sides' times for each step, from fresh sources and an empty cache."""
+    with tempfile.TemporaryDirectory() as scratch:
+        pair = [
+            Workspace(PROJECTS[name], level, side, Path(scratch, str(side)), options.jobs)
+            for side in (True, False)
+        ]
+        times = {step: [getattr(each, step)() for each in pair] for step in ("configure", "build", "rebuild")}
+        if options.test:
+            pair[0].test()
+    return times

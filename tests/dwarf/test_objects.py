@@ -58,6 +58,21 @@ def test_workers_packed_files_and_chunks_give_the_same_bytes(build):
     assert bitmill.compile(bitmill.pack(data, strip=True)) == bitmill.compile(data, debug=False)
 
 
+NESTED = """
+int step(int);
+static inline int inner(int x) { return __builtin_expect(step(x), 0) ? step(x + 1) * step(x) : x; }
+static inline int outer(int x) { return inner(x); }
+int all(int x) { return step(outer(step(x))) + 1; }
+"""
+
+
+def test_entries_that_cover_the_same_code_share_a_list(build):
+    text = dump(build.bitmill(build.bitcode(NESTED, "-gdwarf-4")), "--debug-info")
+    for attribute in ("ranges", "location"):
+        lists = re.findall(rf"DW_AT_{attribute}\s+\((0x\w+)", text)
+        assert len(set(lists)) < len(lists), attribute
+
+
 def test_the_command_leaves_it_out_on_request(host_build, tmp_path):
     module = host_build.bitcode(PROGRAMS / "tour.c", "-g")
     call("bitmill", "compile", module, "--no-debug", "-o", tmp_path / "plain.o")

@@ -1,6 +1,7 @@
 """Debuggers, profilers and sanitisers see the names in code that is run or loaded."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -91,6 +92,14 @@ def test_perf_sees_names(way, tmp_path):
 def test_valgrind_follows_run_and_sees_names():
     report = output("valgrind", "-q", "--tool=none", "--trace-children=yes", *commands("", "crash")["run"])
     assert ": crash (" in report and ": main (" in report
+
+
+def test_valgrind_finds_the_command_on_the_path():
+    run = commands("", "overrun", "-g", debug=True)["run"][len(COMMAND) :]
+    assert re.search(
+        r"Invalid read.*\n.* overrun \(\w+\.c:7\)",
+        output("valgrind", "--trace-children=yes", "bitmill", *run),
+    )
 
 
 def test_a_sanitiser_sees_names():

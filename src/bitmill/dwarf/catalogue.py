@@ -21,9 +21,8 @@ from bitmill.support.tables import NONE, Stack
 # What is noted of each node.
 _FIELDS: Final = 2
 _PLACED: Final = 0  # its entry; a string's reference; a file's number
-_ABSTRACT: Final = (
-    1  # its entry in an abstract instance, or one of the next two; the root that a file's number is for
-)
+# Its entry in an abstract instance, or one of the next two; the root that a file's number is for.
+_ABSTRACT: Final = 1
 _UNCLAIMED: Final = -2  # it was placed as a scope, before it was known whether it has code or is inlined
 
 
@@ -36,9 +35,8 @@ class Unit:
         self.root: Final = root
         self.lines: Final = lines
         self.base: Base | None = None  # in DWARF 4, where a base for each list would cost too much
-        self.code: Final = (
-            Stack()
-        )  # the stretches that its functions fill: a section's symbol and two offsets
+        # The stretches that its functions fill: a section's symbol and two offsets.
+        self.code: Final = Stack()
 
 
 @final

@@ -29,12 +29,10 @@ _UNIT: Final = 5  # its unit's root. Once the tree is laid out, its offset in th
 _SIZE_BITS: Final = 31
 _SIZE_MASK: Final = (1 << _SIZE_BITS) - 1
 _FORM_BITS: Final = 8
-_RELOCATION_FIELDS: Final = (
-    6  # an entry, an offset in its attributes, a kind, a symbol, an addend and its root
-)
-_FAR_FIELDS: Final = (
-    5  # an entry, an offset in its attributes, another entry, and the roots of that and the first
-)
+# An entry, an offset in its attributes, a kind, a symbol, an addend and its root.
+_RELOCATION_FIELDS: Final = 6
+# An entry, an offset in its attributes, another entry, and the roots of that and the first.
+_FAR_FIELDS: Final = 5
 _SHORT_INDEXES: Final = 1 << 16
 
 
@@ -47,9 +45,8 @@ class Entries:
         self._sections: Final = sections
         self._table: Final = Stack()
         self._trie: Final = PairTable()
-        self._shapes: Final = (
-            Stack()
-        )  # pairs of a parent in the trie and an attribute with its form, or a tag
+        # Pairs of a parent in the trie and an attribute with its form, or a tag.
+        self._shapes: Final = Stack()
         self._references: Final = Stack()  # pairs of a place in `out` and an entry of the same unit
         self._far_references: Final = Stack()
         self._relocations: Final = Stack()

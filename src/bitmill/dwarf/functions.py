@@ -14,7 +14,7 @@ from bitmill.dwarf.sections import Base, Lists
 from bitmill.elf.linkage import Linkage
 from bitmill.ir import debug_nodes as di
 from bitmill.ir import dwarf as tags
-from bitmill.support.tables import NONE, Stack, filled
+from bitmill.support.tables import NO_IDS, NONE, Stack, filled, refilled
 
 _FRAME_BASE: Final = b"\x9c"  # OP_CALL_FRAME_CFA
 _CALL_FIELDS: Final = 5  # an entry, the callee, whether it is a tail call, and the symbol and offset after it
@@ -35,6 +35,7 @@ class FunctionWriter:
         self._definitions: Final = filled(NONE, len(linkage.module.globals))  # by global: its entry
         self._calls: Final = Stack()  # they wait for their callees' entries
         self._written: Final = Stack()  # by item: its entry, and whether it has an abstract origin
+        self._lists = NO_IDS  # by range: the list that starts with it, once that is written
         self._base = Base(NONE, 0, NONE)
 
     def write(self, function: Description, unit: Unit, base: Base) -> None:
@@ -52,6 +53,7 @@ class FunctionWriter:
         )
         self._definitions[function.symbol] = entry
         self._written.clear()
+        self._lists = refilled(self._lists, NONE, len(function.ranges) // RANGE_FIELDS)
         self._written.push_pair(entry, i64(origin != NONE))
         for index in range(i64(ITEM_FIELDS), len(function.items), ITEM_FIELDS):
             self._write_item(function, index)
@@ -95,12 +97,8 @@ class FunctionWriter:
         return self._catalogue.abstract_if_any(function.subprogram)
 
     def _describe_function(self, function: Description, entry: i64, origin: i64) -> None:
-        catalogue, entries, nodes, node = (
-            self._catalogue,
-            self._entries,
-            self._catalogue.nodes,
-            function.subprogram,
-        )
+        catalogue, entries = self._catalogue, self._entries
+        nodes, node = catalogue.nodes, function.subprogram
         entries.open(entry, tags.TAG_SUBPROGRAM)
         entries.address(dw.AT_LOW_PC, self._base.symbol, self._base.offset, self._base.index)
         entries.unsigned(dw.AT_HIGH_PC, function.size)
@@ -210,7 +208,7 @@ class FunctionWriter:
             entries.address(dw.AT_LOW_PC, base.symbol, base.offset + ranges[first])
             entries.unsigned(dw.AT_HIGH_PC, ranges[first + 1] - ranges[first])
         else:
-            entries.in_list(dw.AT_RANGES, self._ranges, self._ranges.add(base, function, first, end))
+            self._add_list(dw.AT_RANGES, self._ranges, function, first, end)
 
     def _add_location(self, function: Description, kind: i64, is_fixed: bool, first: i64, end: i64) -> None:
         entries, ranges, base = self._entries, function.ranges, self._base
@@ -221,4 +219,10 @@ class FunctionWriter:
         elif is_fixed:
             self._add_expression(dw.AT_LOCATION, function, first)
         else:
-            entries.in_list(dw.AT_LOCATION, self._locations, self._locations.add(base, function, first, end))
+            self._add_list(dw.AT_LOCATION, self._locations, function, first, end)
+
+    def _add_list(self, name: i64, lists: Lists, function: Description, first: i64, end: i64) -> None:
+        row = first // RANGE_FIELDS
+        if self._lists[row] == NONE:
+            self._lists[row] = lists.add(self._base, function, first, end)
+        self._entries.in_list(name, lists, self._lists[row])

@@ -30,11 +30,8 @@ class DwarfWriter(DebugWriter):
     def __init__(self, linkage: Linkage, stays_object: bool) -> None:
         module = linkage.module
         sections = Sections(linkage.image, module.dwarf_version, linkage.is_object, stays_object)
-        catalogue, ranges, locations = (
-            Catalogue(module.metadata, sections),
-            Lists(sections, False),
-            Lists(sections, True),
-        )
+        catalogue = Catalogue(module.metadata, sections)
+        ranges, locations = Lists(sections, has_locations=False), Lists(sections, has_locations=True)
         self._module: Final = module
         self._sections: Final = sections
         self._catalogue: Final = catalogue
@@ -42,9 +39,8 @@ class DwarfWriter(DebugWriter):
         self._locations: Final = locations
         self._functions: Final = FunctionWriter(catalogue, linkage, ranges, locations)
         self._variables: Final = GlobalVariables(catalogue, linkage, stays_object)
-        self._stretches: Final[
-            dict[int, tuple[Unit, int]]
-        ] = {}  # by a section's symbol: the one that ends it
+        # By a section's symbol: the unit whose code ends it, and that stretch of `Unit.code`.
+        self._stretches: Final[dict[int, tuple[Unit, int]]] = {}
 
     def add(self, function: CompiledFunction, code: Section, start: i64) -> None:
         if function.find(DEBUG_TABLE) is None:

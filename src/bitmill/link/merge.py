@@ -100,10 +100,8 @@ class Merger:
                 continue
             flags, *members = section.words()
             symbol = file.symbols[section.info]
-            signature, is_comdat = (
-                symbol.name or file.sections[symbol.section].name,
-                bool(flags & elf.GRP_COMDAT),
-            )
+            signature = symbol.name or file.sections[symbol.section].name
+            is_comdat = bool(flags & elf.GRP_COMDAT)
             group: int | None = None if is_comdat and signature in self._signatures else NONE
             if (
                 group is not None

@@ -36,10 +36,8 @@ _TICKETS = 2048  # of two bytes each, which the smallest pipe holds
 
 def compile_object(data: bytes, options: Options, jobs: int) -> tuple[bytes, list[str]]:
     """Return a module's relocatable object, whatever output its code is for, and its warnings."""
-    store, sink = (
-        BodyStore(None, options.debug),
-        ImageSink(options.output, options.sections, is_part=True, debug=options.debug),
-    )
+    store = BodyStore(None, options.debug)
+    sink = ImageSink(options.output, options.sections, is_part=True, debug=options.debug)
     compilation = Compilation(store, sink, options, jobs)
     try:
         store.feed(data)

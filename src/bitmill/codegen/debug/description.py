@@ -20,18 +20,17 @@ ENDS_PROLOGUE: Final = 2
 RANGE_FIELDS: Final = 4
 
 # An item is a kind, the item that it is inside, a node, a detail, and a stretch of the ranges. Parents come first.
+# Items may have the same stretch.
 ITEM_FIELDS: Final = 6
 FUNCTION: Final = 0  # the first, and no other
 BLOCK: Final = 1
 INLINED_CALL: Final = 2  # the node is the callee, and the detail the call's LOCATION
 VARIABLE: Final = 3  # the detail is 1 if its one range stands for all of its scope
 LABEL: Final = 4  # where its range starts, if it has one
-CALL: Final = (
-    5  # its range is the instruction. In place of a node, the global. The detail is 1 for a tail call
-)
-ARGUMENT: Final = (
-    6  # of a CALL, in the register that the detail names. Its range's expression gives the value
-)
+# Its range is the instruction. In place of a node, the global. The detail is 1 for a tail call.
+CALL: Final = 5
+# Of a CALL, in the register that the detail names. Its range's expression gives the value.
+ARGUMENT: Final = 6
 
 
 @final
@@ -46,9 +45,8 @@ class Description:
         self.items: Final = tables[1].marks
         self.ranges: Final = tables[2].marks
         self.expressions: Final = tables[2].data
-        self.addresses: Final = (
-            tables[5].marks if len(tables) > 5 else NO_IDS
-        )  # pairs of a place there and a global
+        # Pairs of a place in the expressions, and the global whose address goes there.
+        self.addresses: Final = tables[5].marks if len(tables) > 5 else NO_IDS
         self._starts: Final = tables[3].marks
         self._pool: Final = tables[4].marks
         self._blobs: Final = function.texts(DEBUG_TEXT)

@@ -8,9 +8,10 @@ from bitmill.codegen.debug import description as item
 from bitmill.codegen.debug import unoptimised
 from bitmill.codegen.debug.bindings import Bindings
 from bitmill.codegen.debug.calls import CALL_FIELDS, CallSites
-from bitmill.codegen.debug.description import ITEM_FIELDS, attach
+from bitmill.codegen.debug.description import ITEM_FIELDS, RANGE_FIELDS, attach
 from bitmill.codegen.debug.expressions import ExpressionWriter
 from bitmill.codegen.debug.lines import list_rows
+from bitmill.codegen.debug.lists import ListSharer
 from bitmill.codegen.debug.locations import Locator
 from bitmill.codegen.debug.places import Places
 from bitmill.codegen.debug.points import Points
@@ -56,6 +57,7 @@ class Describer:
         self._variables: Final = Variables(bindings, scopes)
         self._calls: Final = CallSites(builder, points, terms)
         self._locator: Final = Locator(bindings, points, scopes, terms, writer, ranges)
+        self._lists: Final = ListSharer(ranges, writer)
         self._rows: Final = Stack()
         self._items: Final = Stack()
         self._ranges: Final = ranges
@@ -123,6 +125,7 @@ class Describer:
         self._find_values(function, frame, describes_calls)
         self._items.size = self._ranges.size = 0
         self._has_first_steps = False
+        self._lists.reset()
         for number in range(self._scopes.count):
             self._list_scope(function, self._scopes.items[number])
         for call in range(0, self._calls.calls.size, CALL_FIELDS):
@@ -163,19 +166,17 @@ class Describer:
         if not scope.is_needed:
             scope.item = parent
             return
-        spans, span, offsets, first = (
-            self._scopes.spans,
-            scope.first_span,
-            self._points.step_offsets,
-            self._ranges.size,
-        )
+        spans, offsets = self._scopes.spans, self._points.step_offsets
+        span, first = scope.first_span, self._ranges.size
         while span != NONE:
             self._add_range(
                 offsets[spans[span]] if parent != NONE else i64(0), offsets[spans[span + 1]], 0, 0
             )
             span = spans[span + 2]
         kind: i64 = item.BLOCK if scope.is_block else item.FUNCTION if parent == NONE else item.INLINED_CALL
-        scope.item = self._add_item(kind, parent, scope.node, scope.inlined_at, first)
+        scope.item = self._add_item(
+            kind, parent, scope.node, scope.inlined_at, first, self._ranges.size > first + RANGE_FIELDS
+        )
         number = scope.first_variable
         while number != NONE:
             self._list_variable(function, self._variables.items[number], scope)
@@ -193,7 +194,7 @@ class Describer:
         else:
             is_fixed = is_bound and self._locator.locate(function.metadata, variable.first_binding, scope)
             if self._ranges.size > first or scope.inlined_at == NONE:  # else its abstract entry says all
-                self._add_item(item.VARIABLE, scope.item, variable.node, i64(is_fixed), first)
+                self._add_item(item.VARIABLE, scope.item, variable.node, i64(is_fixed), first, not is_fixed)
 
     def _offset_of(self, point: i64) -> i64:
         """Return the offset of the first code from a point on, within its region."""
@@ -210,12 +211,8 @@ class Describer:
         return NONE
 
     def _list_call(self, call: i64) -> None:
-        calls, arguments, writer, offsets = (
-            self._calls.calls,
-            self._calls.arguments,
-            self._writer,
-            self._points.step_offsets,
-        )
+        calls, arguments = self._calls.calls, self._calls.arguments
+        writer, offsets = self._writer, self._points.step_offsets
         step, first = calls[call], self._ranges.size
         start, end = offsets[step], offsets[step + 1]
         self._add_range(start, end, 0, 0)
@@ -225,15 +222,25 @@ class Describer:
             if writer.locate(term, end - 1, end) and writer.write_value(term):
                 self._add_range(start, end, expression, len(writer.out))
                 self._add_item(
-                    item.ARGUMENT, parent, NONE, writer.columns[arguments[index]], self._ranges.size - 4
+                    item.ARGUMENT,
+                    parent,
+                    NONE,
+                    writer.columns[arguments[index]],
+                    self._ranges.size - RANGE_FIELDS,
                 )
 
     def _add_range(self, start: i64, end: i64, first_byte: i64, end_byte: i64) -> None:
         self._ranges.push_pair(start, end)
         self._ranges.push_pair(first_byte, end_byte)
 
-    def _add_item(self, kind: i64, parent: i64, node: i64, detail: i64, first_range: i64) -> i64:
+    def _add_item(
+        self, kind: i64, parent: i64, node: i64, detail: i64, first: i64, is_list: bool = False
+    ) -> i64:
+        """Add an item that has the ranges from one on."""
+        length = self._ranges.size - first
+        if is_list and length:
+            first = self._lists.share(first)
         self._items.push_pair(kind, parent)
         self._items.push_pair(node, detail)
-        self._items.push_pair(first_range, self._ranges.size)
+        self._items.push_pair(first, first + length)
         return self._items.size // ITEM_FIELDS - 1

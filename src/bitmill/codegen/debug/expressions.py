@@ -37,9 +37,8 @@ class ExpressionWriter:
         self._places: Final = places
         self._entry_value: Final[i64] = dw.OP_ENTRY_VALUE if version >= 5 else dw.OP_GNU_ENTRY_VALUE
         self._found: Final = Stack()  # the place for each hole
-        self._arrivals = (
-            NO_IDS  # by value: the register that it arrives in, if a caller can tell what that held
-        )
+        # By value: the register that it arrives in, if a caller can tell what that held.
+        self._arrivals = NO_IDS
         self._locals_depth: i64 = 0
         self._stack_pointer: i64 = 0
 
@@ -61,6 +60,15 @@ class ExpressionWriter:
         while self.addresses.size and self.addresses[self.addresses.size - 2] >= size:
             self.addresses.size -= 2
 
+    def repeats(self, earlier: i64, earlier_end: i64, start: i64, end: i64) -> bool:
+        """Whether two stretches of what has been written are the same."""
+        out, size = self.out, end - start
+        is_same = earlier_end - earlier == size
+        while is_same and size > 0:
+            size -= 1
+            is_same = out[earlier + size] == out[start + size]
+        return is_same
+
     def finish(self) -> bytes:
         """Return the expressions. Until now each address was its global's index, to tell expressions apart."""
         for index in range(0, self.addresses.size, 2):
@@ -77,7 +85,10 @@ class ExpressionWriter:
             if tokens[index] != token.HOLE:
                 continue
             stay = places.stay_at(tokens[index + 1], offset)
-            if stay != NONE and places.stays[stay] <= offset:
+            if stay != NONE and self._is_fleeting(stay, tokens[index + 1]):
+                place = _ON_ENTRY - self._arrivals[tokens[index + 1]]
+                self.until = min(self.until, places.stays[stay + 1])
+            elif stay != NONE and places.stays[stay] <= offset:
                 place, self.until = places.stays[stay + 2], min(self.until, places.stays[stay + 1])
                 is_complete &= term.form == token.DIRECT or not VECTOR_BANK <= place < FIRST_SLOT
             else:
@@ -86,6 +97,11 @@ class ExpressionWriter:
                 is_complete &= place <= _ON_ENTRY
             self._found.push(place)
         return is_complete
+
+    def _is_fleeting(self, stay: i64, value: i64) -> bool:
+        """A parameter that is passed on is in its register for the first byte of the call: not worth two more ranges."""
+        stays = self._places.stays
+        return self._arrivals[value] != NONE and 0 < stays[stay] == stays[stay + 1] - 1
 
     def write_location(self, term: Term) -> None:
         """Write where a term that has just been located says that its variable is."""

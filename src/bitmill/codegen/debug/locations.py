@@ -203,16 +203,11 @@ class Locator:
     def _add_range(self, start: i64, end: i64, expression: i64) -> None:
         """Add a range for the expression that has just been written, or lengthen the last."""
         ranges, out, last = self._ranges, self._writer.out, self._ranges.size - RANGE_FIELDS
-        if last >= self._first_range and self._adjoins(ranges[last + 1], start):
-            earlier, size = ranges[last + 2], len(out) - expression
-            is_same = ranges[last + 3] - earlier == size
-            while is_same and size > 0:
-                size -= 1
-                is_same = out[earlier + size] == out[expression + size]
-            if is_same:
-                ranges.items[last + 1] = end
-                self._writer.retract(expression)
-                return
+        follows = last >= self._first_range and self._adjoins(ranges[last + 1], start)
+        if follows and self._writer.repeats(ranges[last + 2], ranges[last + 3], expression, len(out)):
+            ranges.items[last + 1] = end
+            self._writer.retract(expression)
+            return
         ranges.push_pair(start, end)
         ranges.push_pair(expression, len(out))
 

@@ -31,9 +31,8 @@ _DEFINE: Final = 0  # a place and a value
 _CLOBBER: Final = 1  # a set of registers
 _COPY: Final = 2  # to a place from another
 _SWAP: Final = 3
-_DESTROY: Final = (
-    4  # as _CLOBBER, but before it ends: a debugger may stop within a sequence, or within a call
-)
+# As _CLOBBER, but before it ends: a debugger may stop within a sequence, or within a call.
+_DESTROY: Final = 4
 _LEAVE_FRAME: Final = 5
 _FORGET: Final = 6  # a place
 

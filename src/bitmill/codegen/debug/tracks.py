@@ -157,12 +157,8 @@ class Tracker:
 
     def _follow_span(self, first: i64, end: i64) -> None:
         points = self._points
-        runs, steps, offsets, regions = (
-            points.runs.items,
-            points.step_points.items,
-            points.step_offsets.items,
-            points.regions,
-        )
+        runs, regions = points.runs.items, points.regions
+        steps, offsets = points.step_points.items, points.step_offsets.items
         run = points.step_runs[first]
         self.budget -= points.step_runs[end - 1] - run + 1
         while first < end:
@@ -202,11 +198,8 @@ class Tracker:
         return term
 
     def _follow_changes(self, region: i64, step: i64, end: i64) -> None:
-        steps, offsets, changes = (
-            self._points.step_points.items,
-            self._points.step_offsets.items,
-            self._changes.items,
-        )
+        steps, offsets = self._points.step_points.items, self._points.step_offsets.items
+        changes = self._changes.items
         term, change = self._entries[region], self._first_changes[region]
         while step < end:
             while change != NONE and changes[change] <= steps[step]:
