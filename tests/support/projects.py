@@ -144,9 +144,9 @@ class Workspace:
 
     def _run(self, command: str) -> float:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        done = subprocess.run(
-            command, shell=True, cwd=self.folder, env=self._environment, capture_output=True, check=False
-        )
+        # A background job ignores SIGINT, and some of CPython's tests need it.
+        words = ["env", "--default-signal=INT", "sh", "-c", command]
+        done = subprocess.run(words, cwd=self.folder, env=self._environment, capture_output=True, check=False)
         output = (done.stdout + done.stderr).decode(errors="replace")
         refusals = [line for line in output.splitlines() if line.startswith("ld.bitmill: ")]
         if done.returncode or refusals:  # CPython goes on without an extension that does not link
