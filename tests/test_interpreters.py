@@ -22,6 +22,7 @@ SAMPLE = {
     "tests/execution/test_programs.py": "ir_program or (c_program and O2 and x86_64)",
     "tests/golden/test_dumps.py": "",
     "tests/pipeline/test_streaming.py": "single_bytes or chunking",
+    "tests/runtime/test_cache.py": "revalidated or bound_anew",
     "tests/runtime/test_run.py": "arguments or current_versions",
 }
 needs_micromamba = pytest.mark.skipif(not shutil.which("micromamba"), reason="micromamba is not installed")

@@ -23,7 +23,7 @@ class Download:
         self._scope: Final = download_scope()
         self._source: HttpSource | None = None
 
-    def unchanged(self) -> Piece | None:
+    def unchanged(self) -> "Piece | None":
         """Return the copy, if there is one and the server confirms it. Otherwise `source` goes on with that request."""
         entry = self._scope and self._scope.get(without_password(self._url))
         if not entry or not has_digest(entry[0], self._sha256):
