@@ -87,3 +87,24 @@ def test_likely_functions_come_first_and_large_ones_early_among_their_equals():
     assert defined(stripped) == ["main", "large", "constructor", "small", "failure", "unused"]
     assert bitmill.pack(stripped, strip=True) == stripped
     assert defined(bitmill.pack(text=text)) == [*sizes, "main"]
+
+
+def test_optional_features_come_after_what_is_called_back():
+    guards = {
+        "option": "%s = call i32 @strcmp(ptr %p, ptr %p) %on = icmp eq i32 %s, 0",
+        "part": "%field = load ptr, ptr %p %on = icmp ne ptr %field, null",
+        "mode": "%word = load i32, ptr %p %bit = and i32 %word, 8 %on = icmp ne i32 %bit, 0",
+    }
+    listed = [f"listed{number}" for number in range(8)]
+    text = "".join(function(name, 3000) for name in [*listed, *guards, "callback"])
+    for name, guard in guards.items():
+        text += f"""define void @to_{name}(ptr %p) {{ {guard} br i1 %on, label %yes, label %no
+            yes: call void @{name}(i1 true) br label %no no: ret void }}"""
+    text += f"""declare i32 @strcmp(ptr, ptr)
+        @table = global [8 x ptr] [{", ".join(f"ptr @{name}" for name in listed)}]
+        define void @apply(ptr %f) {{ call void %f(i1 true) ret void }}
+        define void @main() {{
+          {" ".join(f"call void @to_{name}(ptr @table)" for name in guards)} call void @apply(ptr @callback) ret void
+        }}"""
+    order = [name for name in defined(bitmill.pack(text=text, strip=True)) if not name.startswith("to_")]
+    assert order == ["main", "callback", "apply", "mode", "part", *listed, "option"]
