@@ -7,6 +7,10 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 from bitmill.codegen.binding import EXECUTABLE
 from bitmill.pipeline.options import Options
@@ -17,7 +21,12 @@ from tests.support.targets import TARGETS, Outcome
 
 NOT_STARTED = 99
 ON_DEMAND, AHEAD = 1, 0  # for `jobs`
-ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+ROOT = str(Path(__file__).resolve().parents[2])
+FILLER = "".join(
+    f"\nint filler{number}(int x) {{ {f'x = x * {number} ^ x >> 3;' * 12} return x; }}"
+    for number in range(600)
+)
+"""Enough C for several chunks of a packed file."""
 
 
 def start_lazily(source, *arguments, jobs=ON_DEMAND, **settings) -> subprocess.Popen:
@@ -41,6 +50,24 @@ def outcome_of(process: subprocess.Popen, timeout: float = 120) -> Outcome:
 
 def run_lazily(source, *arguments, **settings) -> Outcome:
     return outcome_of(start_lazily(source, *arguments, **settings))
+
+
+def helpers_of(word: str | Path) -> list[int]:
+    """Return the live forks of the bitmill whose command line had this word. A program's own has been replaced."""
+    found = []
+    for entry in sorted(Path("/proc").glob("[0-9]*"), key=lambda path: int(path.name)):
+        with suppress(OSError):
+            words = (entry / "cmdline").read_bytes().split(b"\0")
+            if os.fsencode(word) in words[1:]:
+                found.append(int(entry.name))
+    return found
+
+
+def wait_until(condition: Callable[[], object], seconds: float = 60) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def main() -> None:

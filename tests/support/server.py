@@ -31,6 +31,7 @@ class Reply:
     gzipped: bool = False
     length_error: int = 0
     reset_at: int | None = None
+    piece: int = PIECE  # how much is sent at a time
     hold_at: int | None = None  # until the server's `release` is set
     interim: tuple[int, ...] = ()  # the statuses of replies that come first
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -52,6 +53,7 @@ class Server(ThreadingHTTPServer):
         self.statuses: list[int] = []
         self.release = threading.Event()
         self.last_byte_time = 0.0  # by `time.perf_counter`
+        self.pieces: list[tuple[float, int]] = []  # when each was sent, and its size
         self.lock = threading.Lock()
         self._megabits = megabits
         self._link_free_time = 0.0
@@ -132,7 +134,7 @@ class _Handler(BaseHTTPRequestHandler):
         stops = {
             offset for offset in (reply.reset_at, reply.hold_at) if offset is not None and offset < len(body)
         }
-        starts = sorted({*range(0, len(body), PIECE), *stops})
+        starts = sorted({*range(0, len(body), reply.piece), *stops})
         for start, end in zip(starts, [*starts[1:], len(body)]):
             if start == reply.hold_at:
                 self.server.release.wait()
@@ -144,6 +146,7 @@ class _Handler(BaseHTTPRequestHandler):
                 b"%x\r\n%s\r\n" % (end - start, body[start:end]) if reply.chunked else body[start:end]
             )
             self.server.last_byte_time = time.perf_counter()
+            self.server.pieces.append((self.server.last_byte_time, end - start))
         if reply.chunked:
             self.wfile.write(b"0\r\n\r\n")
 

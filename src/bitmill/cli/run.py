@@ -21,6 +21,9 @@ from bitmill.runtime.process import become
 from bitmill.stream.source import Input
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from bitmill.elf.image import Image
     from bitmill.link.linker import Linker
     from bitmill.link.room import Room
     from bitmill.runtime.cache.scope import Scope
@@ -39,20 +42,26 @@ def execute(arguments: Arguments) -> None:
     def find(scope: "Scope") -> Linked | None:
         return scope.get_linked(facts)
 
-    def make(sources: list[Input]) -> Linked:
-        if arguments.lazy:
-            started, sources = _start_lazily(sources, options, arguments)
-            if started is not None:
-                return started
-        from bitmill.cli.progress import compile_source
+    def link(image: "Image") -> Linked:
         from bitmill.runtime.program import link_program, require_host
 
-        with compile_source(arguments, options, sources) as image:
-            require_host(image)
-            program = link_program(image, arguments.libraries)
+        require_host(image)
+        program = link_program(image, arguments.libraries)
         if lookup.scope is not None and not image.warnings:  # a warning must come each time
             lookup.scope.put_linked(facts, program)
         return program
+
+    def make(sources: list[Input]) -> Linked:
+        if arguments.lazy:
+            started, sources = _start_lazily(
+                sources, options, arguments, None if lookup.scope is None else link
+            )
+            if started is not None:
+                return started
+        from bitmill.cli.progress import compile_source
+
+        with compile_source(arguments, options, sources) as image:
+            return link(image)
 
     program: Linked = lookup.result(find, make, is_eager=not arguments.lazy)
     words = [_program_name(arguments.sources[0]), *arguments.passed_on]
@@ -60,7 +69,7 @@ def execute(arguments: Arguments) -> None:
 
 
 def _start_lazily(
-    sources: list[Input], options: Options, arguments: Arguments
+    sources: list[Input], options: Options, arguments: Arguments, keep: "Callable[[Image], object] | None"
 ) -> tuple[Linked | None, list[Input]]:
     """Return a program that compiles on demand, or else the sources to compile in the usual way."""
     from bitmill.pipeline.store import BodyStore
@@ -74,7 +83,7 @@ def _start_lazily(
     if not may_be_lazy(sources, options):
         return None, sources
     attempt = LazyStart(sources[0], BodyStore(arguments.sha256), options, arguments.sha256, arguments.jobs)
-    started = attempt.start(link)
+    started = attempt.start(link, keep)
     return started, [attempt.source()] if started is None else []
 
 

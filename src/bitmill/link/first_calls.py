@@ -10,6 +10,7 @@ until the function has an answer. It makes its own system calls, takes no lock, 
 register that a call may pass, so it serves any thread, forked process or signal handler.
 
 `connect` maps the mailbox. The loader runs it as the first resolver of an ifunc, before any of the program's own code.
+It knows the mailbox's descriptor by its position, since in a program that has executed itself that number is another file's.
 """
 
 from typing import Final
@@ -22,7 +23,8 @@ STUB_SIZE: Final = 16
 STUB_NUMBER: Final = 12  # the offset of the function's number in its stub
 
 # The routines follow eight 32-bit words: the distances to the mailbox and to the offset table, the mailbox's size, how
-# many of the table's entries to copy, the mailbox's descriptor, and a descriptor to close.
+# many of the table's entries to copy, the mailbox's descriptor, a descriptor to close, the former's position, and the
+# offset of the message for when it has another.
 PARAMETER_BYTES: Final = 32
 
 # The mailbox. The routines' machine code has these offsets in it.

@@ -41,13 +41,15 @@ _WORD: Final = 4
 # The offsets of the routines' parameters.
 _MAILBOX_SIZE: Final = 8
 _COPIED_ENTRIES: Final = 12
+_MESSAGE: Final = 28
+_SECOND_START: Final = b"bitmill: a program that is compiled on demand cannot execute itself\n"
 
 
 @final
 class Room:
     """Made once the other functions are in the builder, and before it finishes. The link then calls `reserve`.
 
-    The program maps its mailbox from a `descriptor`, which it closes if it `owns` it.
+    The program maps its mailbox from a `descriptor`, which must be at a `position`, and which it closes if it `owns` it.
     """
 
     def __init__(
@@ -57,6 +59,7 @@ class Room:
         output: i64,
         late: list[Global],
         descriptor: i64,
+        position: i64,
         owns: bool,
     ) -> None:
         image = self.image = builder.image
@@ -78,7 +81,7 @@ class Room:
         self.early_calls: Final[list[tuple[Section, int, Symbol]]] = []  # the fields that lead to stubs
         self._target: Final = target
         self._output: Final = output
-        self._connect: Final = self._write_routines(descriptor, owns)
+        self._connect: Final = self._write_routines(descriptor, position, owns)
         self._write_stubs()
         self._declared: Final[i64] = len(image.symbols)  # those that follow are imported only if they exist
         for name in runtime_names():
@@ -115,16 +118,19 @@ class Room:
                             (section, fields[index], self.image.symbols[fields[index + 2]])
                         )
 
-    def _write_routines(self, descriptor: i64, owns: bool) -> i64:
+    def _write_routines(self, descriptor: i64, position: i64, owns: bool) -> i64:
         """Return the symbol of `connect`, as an ifunc."""
         image, code, calls = self.image, self.stubs, self.calls
         code.align(STUB_SIZE)
         code.relocate(0, image.machine.distance, self.mailbox.symbol, 0)
         code.relocate(_WORD, image.machine.distance, image.section(OFFSET_TABLE).symbol, 0)
-        for word in [0, 0, 0, 0, descriptor, descriptor if owns else i64(NONE), 0, 0]:
+        for word in [0, 0, 0, 0, descriptor, descriptor if owns else i64(NONE), position, 0]:
             elf.put32(code.data, word)
         self._write_routine(b"bitmill.wait_for_function", calls.wait, calls.wait_frame)
         start = self._write_routine(b"bitmill.signal_compiler", calls.leaves, b"")
+        code.patch(_MESSAGE, _WORD, code.align(_WORD, image.machine.trap))
+        elf.put32(code.data, len(_SECOND_START))
+        code.data.write(_SECOND_START)
         connect = image.add_place()
         image.symbols[connect].define(code.id, start + calls.connect, 0, elf.STT_GNU_IFUNC)
         return connect

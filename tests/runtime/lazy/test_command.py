@@ -11,8 +11,17 @@ from pathlib import Path
 import pytest
 
 import bitmill
-from tests.runtime.lazy.helpers import FILLER, helpers_of, wait_until
-from tests.support.lazily import AHEAD, ON_DEMAND, outcome_of, run_lazily, start_lazily
+from tests.support.lazily import (
+    AHEAD,
+    FILLER,
+    NOT_STARTED,
+    ON_DEMAND,
+    helpers_of,
+    outcome_of,
+    run_lazily,
+    start_lazily,
+    wait_until,
+)
 from tests.support.samples import COMMAND, command, complaint
 
 SHOW_MAPS = r"""
@@ -169,6 +178,51 @@ def test_the_cache_wins(host_build, monkeypatch):
     assert not is_lazy(command("run", module))
     assert not is_lazy(command("run", "--lazy", module))
     assert is_lazy(command("run", "--lazy", "--no-cache", module))
+
+
+def test_a_run_that_lasts_fills_the_cache(host_build, monkeypatch):
+    monkeypatch.setenv("BITMILL_CACHE", str(host_build.folder / "cache"))
+    source = SHOW_MAPS.replace(
+        "{ show_maps();", '{ show_maps(); fflush(stdout); getchar(); __asm__ volatile("nop");'
+    )
+    module = shutil.copy(host_build.bitcode(source + FILLER, "-O0"), host_build.folder / "lasting.bc")
+    with subprocess.Popen(
+        [*COMMAND, "run", "--lazy", module], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        start = os.read(process.stdout.fileno(), 1)
+        wait_until(lambda: not helpers_of(module), seconds=600)
+        assert b"mailbox" in start + process.communicate()[0]
+    assert not is_lazy(command("run", "--lazy", module, input=b""))
+
+
+@pytest.mark.parametrize("is_plain", [True, False])
+def test_a_program_that_executes_itself(build, is_plain):
+    words = [f'"{word}"' for word in build.target.emulator]
+    again = (
+        f"execlp({words[0]}, {', '.join(words)}, (char *)getauxval(AT_EXECFN)"
+        if words
+        else "execl(path, path"
+    )
+    source = rf"""
+        #include <sys/auxv.h>
+        #include <fcntl.h>
+        #include <stdio.h>
+        #include <unistd.h>
+        int main(int count, char **words) {{
+            char path[] = "{"/" if is_plain else "-"}proc/self/exe";
+            if (count == 1) return puts("again") < 0;
+            path[0] = '/';
+            for (int n = 0; n < 32; n++) open(words[1], O_RDWR);
+            {again}, NULL);
+        }}"""
+    (own := build.folder / "own").write_bytes(contents := bytes(1 << 20))
+    module = build.bitcode(source, "-O0")
+    outcome = run_lazily(module, own)
+    if is_plain:
+        assert outcome.status == NOT_STARTED
+    else:
+        assert outcome.status == 1 and outcome.stderr.endswith("cannot execute itself\n")
+    assert own.read_bytes() == contents
 
 
 def mailboxes():

@@ -9,9 +9,17 @@ from contextlib import contextmanager
 import pytest
 
 import bitmill
-from tests.runtime.lazy.helpers import FILLER, helpers_of, wait_until
 from tests.suites.lazy import is_failed_download, run_from_server
-from tests.support.lazily import AHEAD, ON_DEMAND, outcome_of, run_lazily, start_lazily
+from tests.support.lazily import (
+    AHEAD,
+    FILLER,
+    ON_DEMAND,
+    helpers_of,
+    outcome_of,
+    run_lazily,
+    start_lazily,
+    wait_until,
+)
 from tests.support.samples import COMMAND, command, complaint
 from tests.support.server import Reply, serving
 

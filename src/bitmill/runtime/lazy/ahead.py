@@ -4,12 +4,10 @@ Workers run at the lowest priority, so the server never waits for one: it compil
 """
 
 import os
-from heapq import heappop, heappush
 from typing import Final, final
 
 from mypy_extensions import i64
 
-from bitmill.codegen.emit import compiled
 from bitmill.codegen.emit.compiled import CompiledFunction
 from bitmill.container.records import NO_BODY
 from bitmill.errors import WorkerError
@@ -21,25 +19,31 @@ from bitmill.pipeline.worker import Worker
 
 _SUPPLY_BYTES: Final = 1 << 15  # that a worker holds: enough to outlast a sleep of the server
 _MOST_WORKERS: Final = 4  # one server can place about as much as they compile
-_CALL_CHANCE: Final = 0.4  # that a function which runs reaches one of its calls
-_LEAST_CHANCE: Final = 0.02
+_LARGE_BYTES: Final = 1 << 11
 
 
 @final
 class Ahead:
-    """Hands out first what the functions that run are likely to call, and then the rest in the module's order."""
+    """Hands out large functions first, since they would hold a call up longest, and then the rest in order.
+
+    A packed file goes wholly in order: it is decoded by chunks, and if it was stripped its order is that of likely use.
+    """
 
     def __init__(self, store: BodyStore, compiler: BodyCompiler, jobs: int) -> None:
         self.ready: Final[dict[int, CompiledFunction]] = {}
-        self.refused: Final[list[int]] = []  # the functions of batches that failed, which the server must try
+        self.left: Final[
+            list[int]
+        ] = []  # to the server, for when all else is done: such as a batch that failed
         self._store: Final = store
         self._compiler: Final = compiler
         spare_cores = min(max(len(os.sched_getaffinity(0)) - 1, 1), _MOST_WORKERS)
         self._most_workers = jobs - 1 if jobs else spare_cores
         self._workers: Final[list[Worker]] = []
         self._is_taken: Final = bytearray(len(store.module.globals))
-        self._chances: Final = [0.0] * len(store.module.globals)
-        self._likely: Final[list[tuple[float, int]]] = []
+        bodies = store.bodies(0, store.arrived) if self._most_workers else []
+        self._large: Final = sorted(
+            [(body.size, body.symbol) for body in bodies if body.width and body.size >= _LARGE_BYTES]
+        )
         self._next: i64 = 0  # in the module's order
 
     def is_busy(self) -> bool:
@@ -49,24 +53,6 @@ class Ahead:
     def take(self, function: i64) -> None:
         """Take note that the server compiles a function that has been called."""
         self._is_taken[function] = True
-        self._chances[function] = 1.0
-
-    def expect(self, function: i64, chance: float) -> None:
-        """Take note of one more chance that a function will be called."""
-        if not self._is_taken[function] and chance >= _LEAST_CHANCE:
-            known = self._chances[function]
-            known = self._chances[function] = known + (1 - known) * chance
-            heappush(self._likely, (-known, function))
-
-    def follow(self, function: CompiledFunction) -> None:
-        """Expect the functions that some code refers to."""
-        chance, marks = self._chances[function.symbol] * _CALL_CHANCE, function.code.marks
-        if chance >= _LEAST_CHANCE and self._most_workers:
-            for index in range(i64(0), len(marks), compiled.MARK_FIELDS):
-                target = marks[index + compiled.TARGET_FIELD]
-                is_global = compiled.is_relocation(marks[index + compiled.KIND_FIELD]) and target >= 0
-                if is_global and self._store.body(target) is not NO_BODY:
-                    self.expect(target, chance)
 
     def tend(self, busy_for: i64 = 0) -> None:
         """Collect the workers' code, and supply them beyond the time that the server takes for so many bytes."""
@@ -94,9 +80,8 @@ class Ahead:
             for function in decode_functions(reply):
                 if self._store.body(function.symbol) is not NO_BODY:
                     self.ready[function.symbol] = function
-                    self.follow(function)
         for batch in failed:
-            self.refused.extend(range(int(batch.first), int(batch.end)))
+            self.left.extend(range(int(batch.first), int(batch.end)))
 
     def _supply(self, enough: i64) -> None:
         while self._store.backlog and len(self._workers) < self._most_workers:
@@ -108,8 +93,8 @@ class Ahead:
             worker.flush()
 
     def _next_batch(self) -> Batch | None:
-        while self._likely:
-            function = heappop(self._likely)[1]
+        while self._large:
+            function = self._large.pop()[1]
             if self._is_open(function):
                 return self._batch(function, function + 1)
         store, size = self._store, i64(0)

@@ -16,6 +16,8 @@ from bitmill.runtime.linked import SANITISER_CALLS
 # Names that stand for what only all the code together settles: the contents of a section that any function's assembly
 # may add to, the data that a sanitiser reads before a function's entry, and whether the stack is executable.
 _WHOLE_PROGRAM: Final = (b"__start_", b"__stop_", b"llvm.ubsantrap", b"llvm.init.trampoline")
+_OWN_FILE: Final = b"/proc/self/exe"
+_EXECUTES: Final = (b"exec", b"fexec", b"posix_spawn")
 _OWN_ENTRY: Final = attributes.NAKED | attributes.INSTRUMENTED | attributes.PROFILED
 
 
@@ -42,6 +44,13 @@ def can_start_early(module: Module, machine: Machine) -> bool:
         ):
             return False
     return True
+
+
+def may_execute_itself(builder: ImageBuilder) -> bool:
+    """Whether a program seems to start its own file anew, which has no server and holds addresses of the first run."""
+    if not any(not value.defined and value.name.startswith(_EXECUTES) for value in builder.module.globals):
+        return False
+    return any(_OWN_FILE in section.data.getvalue() for section in builder.image.sections)
 
 
 def early_functions(builder: ImageBuilder) -> list[int]:

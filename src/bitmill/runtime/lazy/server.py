@@ -18,6 +18,7 @@ from bitmill.runtime.lazy.early import block_owners
 from bitmill.runtime.lazy.feed import Feed
 from bitmill.runtime.lazy.mailbox import Mailbox
 from bitmill.runtime.lazy.placing import Placer
+from bitmill.runtime.lazy.transcript import Transcript
 from bitmill.stream.pipe import is_readable
 
 # A futex cannot be waited for together with descriptors, so each sleep is short while the other may have news.
@@ -47,16 +48,12 @@ class Server:
         self._ahead: Final = Ahead(store, compiler, jobs)
         self._unsettled: Final = late
         self._failures: Final[dict[int, Error]] = {}
+        self._transcript: Transcript | None = None
         self._awaited: list[int] = []  # the functions for which some thread sleeps
-        self._slow: Final[
-            list[CompiledFunction]
-        ] = []  # those compiled ahead that are not placed in an instant
 
-    def run(self, early: list[CompiledFunction]) -> None:
-        """Serve until every function is settled."""
-        for function in early:
-            self._ahead.take(function.symbol)
-            self._ahead.follow(function)
+    def run(self, transcript: Transcript | None) -> bool:
+        """Serve until every function is settled. Return whether the whole input has been read and compiled."""
+        self._transcript = transcript
         mailbox, seen = self._mailbox, 0
         while self._unsettled:
             rings = mailbox.rings()
@@ -70,6 +67,7 @@ class Server:
         self._awaited += mailbox.take_requests()
         self._answer()
         self._ahead.close()
+        return not self._failures and self._store.damage is None and not self._feed.is_open()
 
     def _answer(self) -> None:
         awaited, self._awaited = self._awaited, []
@@ -107,13 +105,13 @@ class Server:
         if ahead.ready:
             code = ahead.ready[next(iter(ahead.ready))]
             if code.find(compiled.ASSEMBLY) is not None or block_owners(code):
-                self._slow.append(ahead.ready.pop(code.symbol))
+                ahead.left.append(ahead.ready.pop(code.symbol).symbol)  # it takes a while to place
             else:
                 self._settle(code.symbol)
         elif self._feed.is_open() or ahead.is_busy():
             return False
-        elif self._slow or ahead.refused:
-            self._settle(self._slow.pop().symbol if self._slow else ahead.refused.pop())
+        elif ahead.left:
+            self._settle(ahead.left.pop())
         else:
             return False
         return True
@@ -144,13 +142,12 @@ class Server:
         if function not in ahead.ready:
             ahead.take(function)
             ahead.tend(body.size)
-        if function in ahead.ready:
-            return ahead.ready.pop(function)
-        code = self._compiler.compile(body)
-        ahead.follow(code)
-        return code
+        return ahead.ready.pop(function) if function in ahead.ready else self._compiler.compile(body)
 
     def _place(self, functions: list[CompiledFunction]) -> None:
+        if self._transcript is not None:
+            for function in functions:
+                self._transcript.add(function)
         try:
             self._placer.place(functions)
         except Error as error:

@@ -14,6 +14,7 @@ from bitmill.codegen.binding import EXECUTABLE
 from bitmill.codegen.emit.compiled import CompiledFunction
 from bitmill.container.records import NO_BODY
 from bitmill.elf.builder import ImageBuilder
+from bitmill.elf.image import Image
 from bitmill.errors import Error, printable
 from bitmill.link.linker import Linker
 from bitmill.link.room import Room
@@ -28,11 +29,14 @@ from bitmill.runtime.lazy.mailbox import Mailbox
 from bitmill.runtime.lazy.placing import Placer
 from bitmill.runtime.lazy.processes import adopts_orphans, start_apart
 from bitmill.runtime.lazy.server import Server
+from bitmill.runtime.lazy.transcript import Transcript
 from bitmill.runtime.linked import Linked, written
 from bitmill.stream.source import Input
 from bitmill.support.memory_files import create_memory_file
 from bitmill.support.tables import NONE
 from bitmill.targets.choice import choose_descriptor, host_descriptor
+
+_FAR: Final = 1 << 30  # for a position that no other descriptor is likely to have
 
 
 def may_be_lazy(sources: list[Input], options: Options) -> bool:
@@ -57,6 +61,7 @@ class LazyStart:
         self._feed: Final = Feed(source, store, sha256 is not None, self._is_program)
         self._compiler: Final = BodyCompiler(store.parser, options)
         self._early: Final[dict[int, CompiledFunction]] = {}
+        self._transcript: Transcript | None = None
         self._own_mailbox = NONE  # the server's descriptor
         self._mailbox = NONE  # the program's, whose lock lasts for as long as any process has it mapped
 
@@ -64,8 +69,14 @@ class LazyStart:
         """Return the source again, after an attempt that gave nothing."""
         return self._feed.rewound()
 
-    def start(self, link: Callable[[Room], Linker]) -> Linked | None:
-        """Return code whose server is running, or None. `link` links the room's image, or raises."""
+    def start(
+        self, link: Callable[[Room], Linker], keep: Callable[[Image], object] | None = None
+    ) -> Linked | None:
+        """Return code whose server is running, or None. `link` links the room's image, or raises.
+
+        If the server comes to compile every function, it gives `keep` the image that the usual compilation makes.
+        """
+        self._transcript = None if keep is None else Transcript(keep)
         code = NONE
         try:
             builder = self._build()
@@ -98,6 +109,8 @@ class LazyStart:
         store.parser.expect_any_order()
         self._compiler.start()
         builder = ImageBuilder(store.module, self._options.output, descriptor.machine, descriptor.assemble)
+        if early.may_execute_itself(builder):
+            return None
         builder.image.libraries += feed.libraries
         pending = early.early_functions(builder)
         while pending:
@@ -107,6 +120,8 @@ class LazyStart:
                     return None
                 code = self._early[function] = self._compiler.compile(store.body(function))
                 store.drop(function)
+                if self._transcript is not None:
+                    self._transcript.add(code)
                 pending += early.block_owners(code)
         for function in sorted(self._early):
             builder.add(self._early[function])
@@ -117,9 +132,10 @@ class LazyStart:
         self._mailbox = os.open(f"/proc/self/fd/{self._own_mailbox}", os.O_RDWR)
         os.set_inheritable(self._mailbox, self._is_program)
         fcntl.flock(self._mailbox, fcntl.LOCK_SH)
+        position = os.lseek(self._mailbox, int.from_bytes(os.urandom(3), "little") | _FAR, os.SEEK_SET)
         late = [each for each in early.defined_functions(builder.module) if each.index not in self._early]
         target = choose_descriptor(builder.module).make_link_target()
-        room = Room(builder, target, self._options.output, late, self._mailbox, self._is_program)
+        room = Room(builder, target, self._options.output, late, self._mailbox, position, self._is_program)
         builder.finish()
         return room
 
@@ -145,7 +161,8 @@ class LazyStart:
         try:
             placer, late = Placer(room, linker, file, mailbox), {int(each.index) for each in room.late}
             server = Server(self._store, self._feed, self._compiler, mailbox, placer, late, self._jobs)
-            server.run(list(self._early.values()))
+            if server.run(self._transcript) and self._transcript is not None:
+                self._transcript.finish(self._store.module, self._options.output, self._feed.libraries)
         except Exception as error:  # noqa: BLE001 - the program prints it
             mailbox.leave_last_words(f"compiling on demand has failed: {printable(repr(error).encode())}")
 

@@ -25,7 +25,7 @@ _WAIT: Final = [
     0x91404220,  # add x0, x17, #WANTED
     0x52800021,  # mov w1, #1
     0x38306801,  # strb w1, [x0, x16]
-    0x9400004A,  # bl ring
+    0x94000054,  # bl ring
     # again:
     0x91010220,  # add x0, x17, #LIFE
     0x88DFFC00,  # ldar w0, [x0]: read first, since the compiler answers and then ends
@@ -87,10 +87,21 @@ _WAIT_FRAME: Final = (
 _SLEEP: Final = [
     0x52800001,  # mov w1, #FUTEX_WAIT: while [x0] is w2
     0x91006223,  # add x3, x17, #PATIENCE
-    0x14000021,  # b futex
+    0x1400002B,  # b futex
 ]
 _CONNECT: Final = [
     0x10FFF709,  # adr x9, parameters
+    0xB9401120,  # ldr w0, [x9, #16]
+    0x52800001,  # mov w1, #0
+    0x52800022,  # mov w2, #SEEK_CUR
+    0x528007C8,  # mov w8, #lseek
+    0xD4000001,  # svc #0
+    0x29430921,  # ldp w1, w2, [x9, #24]
+    0x6B01001F,  # cmp w0, w1
+    0x54000060,  # b.eq map
+    0x8B020129,  # add x9, x9, x2: the message
+    0x17FFFFEB,  # b tell
+    # map:
     0xB9800131,  # ldrsw x17, [x9]
     0x8B090231,  # add x17, x17, x9: the mailbox
     0xAA1103E0,  # mov x0, x17

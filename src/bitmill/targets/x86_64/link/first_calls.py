@@ -21,7 +21,7 @@ _WAIT: Final = (
     b"\x41\x83\x38\x00"  # cmp dword [r8], 0
     b"\x75\x0e"  # jne again
     b"\x41\xc6\x84\x01\x00\x00\x01\x00\x01"  # mov byte [r9 + rax + WANTED], 1
-    b"\xe8\xf9\x00\x00\x00"  # call ring
+    b"\xe8\x20\x01\x00\x00"  # call ring
     # again:
     b"\x41\x8b\x49\x40"  # mov ecx, [r9 + LIFE]: read first, since the compiler answers and then ends
     b"\x49\x63\x30"  # movsxd rsi, dword [r8]
@@ -79,10 +79,22 @@ _WAIT_FRAME: Final = (
 _SLEEP: Final = (
     b"\x31\xf6"  # xor esi, esi: FUTEX_WAIT, while [rdi] is edx
     b"\x4d\x8d\x51\x18"  # lea r10, [r9 + PATIENCE]
-    b"\xeb\x6e"  # jmp futex
+    b"\xe9\x92\x00\x00\x00"  # jmp futex
 )
 _CONNECT: Final = (
-    b"\x48\x8d\x05\xff\xfe\xff\xff"  # lea rax, [parameters]
+    b"\x4c\x8d\x05\xfc\xfe\xff\xff"  # lea r8, [parameters]
+    b"\x41\x8b\x78\x10"  # mov edi, [r8 + 16]
+    b"\x31\xf6"  # xor esi, esi
+    b"\xba\x01\x00\x00\x00"  # mov edx, SEEK_CUR
+    b"\xb8\x08\x00\x00\x00"  # mov eax, lseek
+    b"\x0f\x05"  # syscall
+    b"\x41\x3b\x40\x18"  # cmp eax, [r8 + 24]
+    b"\x74\x09"  # je map
+    b"\x41\x8b\x40\x1c"  # mov eax, [r8 + 28]
+    b"\x49\x01\xc0"  # add r8, rax: the message
+    b"\xeb\xae"  # jmp tell
+    # map:
+    b"\x4c\x89\xc0"  # mov rax, r8
     b"\x48\x63\x38"  # movsxd rdi, dword [rax]
     b"\x48\x01\xc7"  # add rdi, rax: the mailbox
     b"\x8b\x70\x08"  # mov esi, dword [rax + 8]
@@ -93,10 +105,10 @@ _CONNECT: Final = (
     b"\xb8\x09\x00\x00\x00"  # mov eax, mmap
     b"\x0f\x05"  # syscall
     b"\x49\x89\xf9"  # mov r9, rdi
-    b"\x8b\x3d\xe8\xfe\xff\xff"  # mov edi, [parameters + 20]
+    b"\x8b\x3d\xc1\xfe\xff\xff"  # mov edi, [parameters + 20]
     b"\xb8\x03\x00\x00\x00"  # mov eax, close
     b"\x0f\x05"  # syscall
-    b"\x48\x8d\x05\xca\xfe\xff\xff"  # lea rax, [parameters + 4]
+    b"\x48\x8d\x05\xa3\xfe\xff\xff"  # lea rax, [parameters + 4]
     b"\x48\x63\x30"  # movsxd rsi, dword [rax]
     b"\x48\x01\xc6"  # add rsi, rax: the offset table
     b"\x41\x8b\x79\x0c"  # mov edi, [r9 + TABLE_AT]
