@@ -1,7 +1,9 @@
-"""First output from a cached program, by `run` and by `load`, beside Python's own start. Times are whole processes."""
+"""First output from a cached program, by `run` and by `load`, beside Python's own start."""
 
 import os
+import subprocess
 import sys
+import time
 from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +11,6 @@ from tempfile import TemporaryDirectory
 from benchmarks.measure import BITMILL, Command, best_times, print_table
 from tests.support.programs import LUA, SQLITE
 from tests.support.targets import HOST
-from tests.support.tools import call
 
 QUERY = """
 import ctypes, sys, bitmill
@@ -38,13 +39,25 @@ def run(options: Namespace) -> None:
         "Lua, `load`": [sys.executable, "-c", SCRIPT, lua],
     }
     once, often = (Namespace(runs=runs, cpu_time=options.cpu_time) for runs in (1, 4 * options.runs))
+    python = [sys.executable, "-c", "pass"]
     rows = {}
     for name, command in work.items():
         with TemporaryDirectory(dir=os.environ["BITMILL_CACHE"]) as folder:
             os.environ["BITMILL_CACHE"] = folder
             times = best_times({"first time": command}, once)
-            assert call(*command) == b"42\n"
-            times |= best_times({"cached": command, "Python": [sys.executable, "-c", "pass"]}, often)
+            output = min(_first_output(command) for _ in range(often.runs))
+            times |= best_times({"cached": command, "Python": python}, often)
             os.environ["BITMILL_CACHE"] = str(Path(folder).parent)
         rows[name] = times | {"cached / Python": times["cached"] / times["Python"]}
-    print_table("From the cache, in ms", rows, mean=False)
+        if not options.cpu_time:
+            rows[name] |= {"first output": output, "first output / Python": output / times["Python"]}
+    print_table("From the cache, in ms. All but the first output are whole processes", rows, mean=False)
+
+
+def _first_output(command: Command) -> float:
+    start = time.perf_counter()
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, env=os.environ | {"PYTHONUNBUFFERED": "1"}
+    ) as process:
+        assert process.stdout is not None and process.stdout.readline() == b"42\n"
+        return 1000 * (time.perf_counter() - start)
