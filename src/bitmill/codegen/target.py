@@ -17,7 +17,7 @@ from bitmill.errors import printable, unsupported
 from bitmill.ir.attributes import Attributes
 from bitmill.ir.function import Function
 from bitmill.ir.module import Module
-from bitmill.ir.triple import Triple
+from bitmill.ir.triple import triple_of
 from bitmill.legalise.editor import Rules
 from bitmill.mir.dump import Names
 from bitmill.mir.function import MachineFunction
@@ -67,7 +67,7 @@ class Target(Names):
         if self._default_processor not in (b"", _NATIVE) and not self.features.has_processor(
             self._default_processor
         ):
-            architecture = printable(Triple(self.module.triple).architecture)
+            architecture = printable(triple_of(self.module.triple).architecture)
             advice = f"use native, or a name from `clang --target={architecture} --print-supported-cpus`"
             raise unsupported(
                 f"the processor '{printable(self._default_processor)}' for {architecture}", advice
@@ -76,7 +76,7 @@ class Target(Names):
     def _resolve_host(self, changes: bytes) -> tuple[i64, RegisterFile]:
         """This takes as long as compiling a small module, so a process does it once."""
         if (self.features, changes) not in _HOSTS:
-            architecture, host = printable(Triple(self.module.triple).architecture), os.uname().machine
+            architecture, host = printable(triple_of(self.module.triple).architecture), os.uname().machine
             if architecture != host:
                 raise unsupported(f"running or tuning a module for {architecture} on this {host} machine")
             listed = [*[b"+" + name for name in self.host_features()], changes]

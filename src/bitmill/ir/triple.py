@@ -12,6 +12,7 @@ class Triple:
     """The vendor may be missing. Zig adds versions to the system and to the C library."""
 
     def __init__(self, text: bytes) -> None:
+        self.text: Final = text
         words = text.removesuffix(b"-elf").split(b"-")
         systems = [word.rstrip(_VERSION_CHARACTERS) for word in words]
         self.architecture = _OTHER_NAMES.get(words[0], words[0])
@@ -22,3 +23,14 @@ class Triple:
         self.has_glibc = self.environment in (b"gnu", b"unknown")
         major = rest[len(self.environment) :].partition(b".")[0]
         self.version = int(major[:9] or b"0")  # of the environment
+
+
+_latest: Final = [Triple(b"")]
+
+
+def triple_of(text: bytes) -> Triple:
+    """Return the parts of a triple. Each module is asked several times, and a JIT's modules all have the same."""
+    triple = _latest[0]
+    if triple.text != text:
+        triple = _latest[0] = Triple(text)
+    return triple

@@ -47,7 +47,7 @@ ARRAYS: Final = {
     elf.SHT_FINI_ARRAY: b"fini_array",
 }
 _NO_PRIORITY: Final = 1 << 16
-_OBSOLETE: Final = (b".ctors", b".dtors", b".init.", b".fini.")
+_OBSOLETE: Final = [b".ctors", b".dtors", b".init.", b".fini."]
 
 
 @final
@@ -73,7 +73,8 @@ class Layout:
         loaded = [section for section in self.image.sections if is_loaded(section)]
         for section in loaded:
             name = section.kind.name
-            if (name + b".").startswith(_OBSOLETE):
+            dotted = name + b"."
+            if any(dotted.startswith(start) for start in _OBSOLETE):
                 raise unsupported(f"linking section {printable(name)}", "it needs the system's linker")
             rank = _rank(section.kind)
             ranks[name] = rank if ranks.get(name, rank) == rank else _common_rank(name, rank, ranks[name])
@@ -183,8 +184,11 @@ class Layout:
         out = BytesWriter()
         elf.put32(out, type)
         elf.put32(out, flags)
-        for field in (address, address, address, stored, size, alignment):  # offset, virtual and physical
-            elf.put64(out, field)
+        for _ in range(3):  # offset, virtual and physical
+            elf.put64(out, address)
+        elf.put64(out, stored)
+        elf.put64(out, size)
+        elf.put64(out, alignment)
         self._headers.append(out.getvalue())
 
 

@@ -8,6 +8,7 @@ from bitmill.pipeline.driver import compiling
 from bitmill.pipeline.options import Options
 from bitmill.pipeline.store import BodyStore
 from bitmill.runtime.linked import written
+from bitmill.runtime.outline import outline_of
 from bitmill.runtime.program import require_host
 from bitmill.targets.choice import link_target_of
 
@@ -18,7 +19,34 @@ if TYPE_CHECKING:
     from bitmill.elf.image import Image
     from bitmill.link.exports import Library
     from bitmill.link.room import Room
+    from bitmill.runtime.cache.lookup import Lookup
+    from bitmill.runtime.imports import Imports
     from bitmill.runtime.linked import Linked
+    from bitmill.runtime.outline import Outline
+    from bitmill.stream.source import Input
+
+
+def compile_library(
+    sources: list[Input],
+    lookup: Lookup,
+    jobs: int,
+    resolve: Callable[[Outline, Callable[[], list[BodyStore]]], Imports],
+) -> Linked:
+    """Compile sources, link them with the imports that `resolve` finds, and offer the result to the cache."""
+    store = keeping_store(lookup.sha256)
+    compilation = compiling(sources, lookup.options, jobs, lookup.sha256, to_run=True, store=store)
+    with compilation as (_, image):
+        require_host(image)
+        parts = [part.data for part in compilation.parts if not part.is_native]
+        stores = list(map(read_again, parts)) or [store]
+        modules = [each.module for each in stores]
+        outline = outline_of(modules, image)
+        imports = resolve(outline, lambda: stores)
+        linked = written(library_linker(image, imports.bound, imports.needed))
+    if lookup.scope is not None and not image.warnings:  # a warning must come each time
+        lookup.scope.put("outline", [], (outline.notes(modules), parts))
+        lookup.scope.put_linked(imports.facts(), linked)
+    return linked
 
 
 def library_linker(

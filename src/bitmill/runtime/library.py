@@ -21,7 +21,7 @@ from bitmill.stream.opening import chosen_sources
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Callable, Iterator, Mapping, Sequence
     from typing import Any, Self
 
     from bitmill.link.linker import Linker
@@ -219,33 +219,16 @@ class _Loading:
 
             return [read_again(bytes(data)) for data in modules]
 
-        self._resolve(Interface(Outline(*outline), read, self._signatures, self.unit))
+        self._resolve(Outline(*outline), read)
         if linked := scope.get_linked(self.imports.facts()):
             linked.rebind(self.imports.bound)
         return linked
 
     def make(self, sources: list[Input], jobs: int) -> Linked:
         """Compile and link it."""
-        from bitmill.pipeline.driver import compiling
-        from bitmill.runtime.compiled import keeping_store, library_linker, read_again
-        from bitmill.runtime.linked import written
-        from bitmill.runtime.program import require_host
+        from bitmill.runtime.compiled import compile_library
 
-        lookup = self._lookup
-        store = keeping_store(lookup.sha256)
-        compilation = compiling(sources, lookup.options, jobs, lookup.sha256, to_run=True, store=store)
-        with compilation as (_, image):
-            require_host(image)
-            parts = [part.data for part in compilation.parts if not part.is_native]
-            stores = list(map(read_again, parts)) or [store]
-            modules = [each.module for each in stores]
-            outline = outline_of(modules, image)
-            self._resolve(Interface(outline, lambda: stores, self._signatures, self.unit))
-            linked = written(library_linker(image, self.imports.bound, self.imports.needed))
-        if lookup.scope is not None and not image.warnings:  # a warning must come each time
-            lookup.scope.put("outline", [], (outline.notes(modules), parts))
-            lookup.scope.put_linked(self.imports.facts(), linked)
-        return linked
+        return compile_library(sources, self._lookup, jobs, self._resolve)
 
     def make_lazily(self, sources: list[Input], jobs: int) -> Linked:
         """Link it with stubs for its functions, if it allows that."""
@@ -256,7 +239,7 @@ class _Loading:
         def link(room: Room) -> Linker:
             require_host(room.image)
             outline = outline_of([store.module], room.image)
-            self._resolve(Interface(outline, lambda: [store], self._signatures, self.unit))
+            self._resolve(outline, lambda: [store])
             linker = library_linker(room.image, self.imports.bound, self.imports.needed, room)
             require_imports(linker.missing, self.imports.elsewhere)
             return linker
@@ -268,9 +251,9 @@ class _Loading:
         attempt = LazyStart(sources[0], store, lookup.options, lookup.sha256, jobs)
         return attempt.start(link) or self.make([attempt.source()], jobs)
 
-    def _resolve(self, interface: Interface) -> None:
-        self.interface = interface
-        imports = self.imports = Imports(interface.outline.imports, self.unit)
+    def _resolve(self, outline: Outline, read: Callable[[], list[BodyStore]]) -> Imports:
+        interface = self.interface = Interface(outline, read, self._signatures, self.unit)
+        imports = self.imports = Imports(outline.imports, self.unit)
         for name in list(imports.open) if self._symbols else ():
             if (key := os.fsdecode(name)) in self._symbols:
                 imports.supply(name, _address(key, self._symbols[key], interface, self.unit))
@@ -279,6 +262,7 @@ class _Loading:
                 library._Library__offer(imports)
             else:
                 imports.offer_file(os.fspath(library))
+        return imports
 
 
 def _address(name: str, value: Any, interface: Interface, unit: Unit) -> int:

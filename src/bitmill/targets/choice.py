@@ -13,7 +13,7 @@ from bitmill.elf.image import Image
 from bitmill.elf.machine import Machine
 from bitmill.errors import printable, unsupported
 from bitmill.ir.module import Module
-from bitmill.ir.triple import Triple
+from bitmill.ir.triple import Triple, triple_of
 from bitmill.targets.descriptor import Descriptor
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def machine_numbered(number: i64) -> Machine | None:
 
 def choose_descriptor(module: Module) -> Descriptor:
     """Return the descriptor of a module's architecture, or refuse the module."""
-    triple = Triple(module.triple)
+    triple = triple_of(module.triple)
     descriptor = descriptor_named(triple.architecture.decode("latin-1")) if triple.is_linux else None
     if descriptor is None:
         raise unsupported(
@@ -62,7 +62,7 @@ def choose_descriptor(module: Module) -> Descriptor:
 
 def choose_target(module: Module, output: i64) -> Target:
     """Return the module's code generator, or refuse the module."""
-    descriptor, triple = choose_descriptor(module), Triple(module.triple)
+    descriptor, triple = choose_descriptor(module), triple_of(module.triple)
     _check_environment(module, triple, output)
     return descriptor.make_target(module, output, triple)
 
