@@ -135,6 +135,7 @@ BASELINE = {
     "word @(word a, word *p, int c) { word b = *p; return c ? a : b; }": "test r, r; cmov r, [r]",
     "word @(word a, word b, double x, double y) { return x < y ? a : b; }": "ucomisd x, x; cmov r, r",
     "word @(word a, word b) { return a < b ? a : 0; }": "mov r, 0; cmp r, r; cmov r, r",
+    "int @(word a, word b) { return a < b ? 8 : 7; }": "cmp r, r; setb r; movzx r, r; add r, 7",
     "double @(double a, double b) { return a < b ? a : b; }": "minsd x, x",
     "float @(float a, float b) { return a > b ? a : b; }": "maxss x, x",
     # Flags that say enough already are not set again

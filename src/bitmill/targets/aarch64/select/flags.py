@@ -181,6 +181,13 @@ def _compare_integers(builder: AArch64Builder, value: Value) -> i64:
         constant = _widened_constant(builder.values[right], signed)
         if constant == 0 and predicate <= op.NE and _test_bits(builder, left):
             return integer_condition(predicate)
+        if (
+            type.bits < 32
+            and (predicate == op.ULT or predicate == op.UGT)
+            and _is_narrow_offset(builder, left)
+        ):
+            count = constant if predicate == op.ULT else constant + 1
+            return _test_range(builder, builder.values[left], count) ^ i64(predicate == op.UGT)
         condition = _compare_with(builder, _widened(builder, left, signed), size, predicate, constant)
         if constant == 0 and predicate <= op.NE:
             builder.anchor.previous.variant |= a64.ONLY_FOR_ZERO
@@ -196,6 +203,26 @@ def _compare_integers(builder: AArch64Builder, value: Value) -> i64:
         is_clean = not signed and builder.is_zero_extended(right)
         builder.compare(a64.SUBS, size, vreg, builder.register(right), i64(0) if is_clean else fields)
     return integer_condition(predicate)
+
+
+def _is_narrow_offset(builder: AArch64Builder, id: i64) -> bool:
+    value = builder.values[id]
+    if value.op != op.ADD or value.type is I1 or builder.values[value.b].op != op.INTEGER:
+        return False
+    return builder.is_zero_extended(value.a)
+
+
+def _test_range(builder: AArch64Builder, offset: Value, count: i64) -> i64:
+    """Test whether a narrow `x + c` is below a count, in 32 bits, where the sum needs no extension.
+
+    If the range of x wraps round, the rest of its values are tested instead.
+    """
+    limit = low_bits(offset.type.bits) + 1
+    first, negated = -builder.values[offset.b].imm & (limit - 1), i64(0)
+    if first + count > limit:
+        first, count, negated = first + count - limit, limit - count, 1
+    vreg = builder.add_constant(4, builder.temporary(4), builder.register(offset.a), -first)
+    return _compare_with(builder, vreg, 4, op.ULT, count) ^ negated
 
 
 def _is_sum_with(builder: AArch64Builder, id: i64, term: i64) -> bool:

@@ -10,7 +10,7 @@ from bitmill.ir.types import FLOAT_KIND, I32, VECTOR_KIND, X86_FP80
 from bitmill.ir.values import Value
 from bitmill.mir.instruction import Instruction
 from bitmill.mir.operands import DST, A, B
-from bitmill.mir.registers import VECTOR_CLASS, WORD
+from bitmill.mir.registers import VECTOR_CLASS, VECTOR_SIZE, WORD
 from bitmill.support.tables import NONE
 from bitmill.targets.aarch64 import opcodes as a64
 from bitmill.targets.aarch64.immediates import fits_pair
@@ -61,6 +61,9 @@ def select_store(builder: AArch64Builder, value: Value) -> None:
         return
     if stored.op == op.UNDEFINED and not value.flags & op.VOLATILE:
         return
+    if stored.op == op.BITS and size == VECTOR_SIZE and _is_pair_of_zeros(builder, value, stored):
+        access(builder, a64.STORE | a64.PAIR, WORD, value.a, 0).variant |= a64.ORDERED
+        return
     if stored.op == op.BITS and size <= 8:
         bits: i64 = int.from_bytes(stored.constant.data, "little", signed=True)
         vreg = builder.integer(bits, max(size, 4)) if bits else i64(ZERO)
@@ -76,6 +79,16 @@ def select_store(builder: AArch64Builder, value: Value) -> None:
         instruction.variant |= a64.ORDERED
     else:
         merge_neighbours(builder, instruction, value.id + 1)  # the epoch that an effect starts
+
+
+def _is_pair_of_zeros(builder: AArch64Builder, store: Value, stored: Value) -> bool:
+    """Whether to store the zero register twice, rather than make a vector of zeros for one store."""
+    if store.flags or stored.uses > 1 or any(stored.constant.data):
+        return False
+    pointer = builder.values[store.a]
+    if pointer.op == op.ADDRESS and pointer.b == NONE and fits_pair(pointer.imm, WORD):
+        pointer = builder.values[pointer.a]
+    return pointer.op != op.ADDRESS and not pointer.is_constant()
 
 
 def _store_non_temporal(builder: AArch64Builder, value: Value, vreg: i64, size: i64) -> Instruction:

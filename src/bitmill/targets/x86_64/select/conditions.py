@@ -15,7 +15,7 @@ from bitmill.ir.types import DOUBLE, FLOAT, FLOAT_KIND, I1, X86_FP80
 from bitmill.ir.values import Value
 from bitmill.mir.instruction import CONSTRAINED, Instruction
 from bitmill.mir.operands import DST, TIED, A, B, fixed
-from bitmill.mir.registers import VECTOR_CLASS, VECTOR_SIZE, WIDTH
+from bitmill.mir.registers import VECTOR_CLASS, VECTOR_SIZE, WIDTH, WORD
 from bitmill.support.bits import bit, exponent_of, fits_signed
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse
@@ -236,6 +236,12 @@ def select_choice(builder: X86Builder, value: Value) -> None:
         test, negated = condition_value.a, builder.values[condition_value.b].imm
     else:
         builder.read_low_byte(test)
+    if (
+        builder.is_immediate(kept)
+        and builder.is_immediate(moved)
+        and _select_neighbour(builder, value, test, negated)
+    ):
+        return
     if _reusability(builder, moved) > _reusability(builder, kept):
         kept, moved, negated = moved, kept, negated ^ 1
     size = class_of(value.type) & WIDTH if is_vector else operation_size(value.type)
@@ -251,6 +257,17 @@ def select_choice(builder: X86Builder, value: Value) -> None:
         vreg = move_if(builder, x86.PARITY, size, builder.temporary(class_of(value.type)), vreg, second)
         condition = x86.NOT_EQUAL
     move_if(builder, condition, size, builder.result(value), vreg, second)
+
+
+def _select_neighbour(builder: X86Builder, choice: Value, test: i64, negated: i64) -> bool:
+    """Select a choice between two consecutive numbers as the lower plus a boolean."""
+    first, second = builder.values[choice.b].imm, builder.values[choice.c].imm
+    if abs(first - second) != 1 or builder.values[test].op != op.ICMP or choice.type is I1:
+        return False
+    condition = set_flags(builder, test) ^ negated ^ i64(first < second)
+    step, size = _boolean(builder, builder.temporary(WORD), condition), operation_size(choice.type)
+    builder.modify_by(x86.ADD, size, builder.result(choice), step, min(first, second))
+    return True
 
 
 def _select_connective(builder: X86Builder, value: Value) -> bool:

@@ -266,10 +266,16 @@ def _mask(builder: X86Builder, size: i64, result: i64, id: i64, mask: i64) -> No
         kept: i64 = 1 if mask == 0xFF else 2 if mask == 0xFFFF else 4
         operand = builder.source(id, builder.values[id].type.size)
         builder.unary(x86.LOAD if kept == 4 else x86.ZERO_EXTEND, kept, result, operand)
+    elif 0x80 <= mask < 0xFF and _is_widened_byte(builder, builder.values[id]):
+        builder.modify_by(x86.AND, 4, result, builder.register(id), mask - 0x100)
     elif 0 <= mask < _LOW_DWORD:  # the 32-bit form clears the upper half
         builder.modify_by(x86.AND, 4, result, builder.register(id), (mask ^ 0x80000000) - 0x80000000)
     else:
         builder.modify_by(x86.AND, size, result, builder.register(id), mask)
+
+
+def _is_widened_byte(builder: X86Builder, value: Value) -> bool:
+    return value.op == op.ZEXT and builder.values[value.a].type.size == 1
 
 
 def select_shift(builder: X86Builder, value: Value) -> None:
