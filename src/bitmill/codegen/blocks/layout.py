@@ -19,6 +19,7 @@ _JUMP_BONUS: Final = 1.25  # falling through removes a jump altogether, but only
 _JUMP_SIZE: Final = 0.03  # what a jump's bytes are worth, in executions
 _BACKWARD_PENALTY: Final = 0.95  # on a tie, keep the order of the flow graph
 _SKIP_PENALTY: Final = 0.45  # of an edge that goes straight to the join
+_LONG_LOOP: Final = 16  # blocks; in a shorter one, any edge may be the best at which to rotate it
 _EVEN: Final = 0.36  # the share of a fork's runs from which its second arm stays in line
 
 
@@ -70,7 +71,8 @@ class BlockLayout:
 
     def _offer(self, edge: Edge, worth: float) -> bool:
         """Enter a block's best edge. Return whether it falls through at once, as one does that has no rival."""
-        if edge.target.predecessor_count == 1 and edge.source.loop is None:
+        loop = edge.source.loop
+        if edge.target.predecessor_count == 1 and (loop is None or loop.end - loop.first > _LONG_LOOP):
             self._join(edge)
             return True
         self._ranking.add(edge.number, worth)

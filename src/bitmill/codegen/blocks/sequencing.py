@@ -42,7 +42,8 @@ class Sequencer:
 
     def __init__(self, function: MachineFunction, short_span: i64) -> None:
         self._function: Final = function
-        self._reach: Final = short_span
+        self._short_span: Final = short_span
+        self._reach: i64 = 0  # the same, unless the function is so small that the order cannot matter
         self._chains = vec[_Chain]()
         self._count: i64 = 0
         self._following = NO_IDS  # by block, as are the next three
@@ -58,6 +59,7 @@ class Sequencer:
         """Set the graph's order, given each block's neighbours in its chain."""
         graph = self._function.graph
         self._following = following
+        self._reach = self._short_span if self._function.instruction_count > self._short_span else i64(0)
         self._chain_of = chain_of = refilled(self._chain_of, NONE, len(graph.order))
         self._starts = reserved(self._starts, len(graph.order))
         self._ends = reserved(self._ends, len(graph.order))

@@ -92,7 +92,7 @@ class TailMerger:
                     length = self._shareable(block, rival)
                     if length > 0 and length >= longest:
                         best, longest = index, length
-            if best != NONE:  # later comparisons may have reordered the block
+            if best != NONE and best != rivals.size - 1:  # later comparisons may have reordered the block
                 longest = self._shareable(block, self._function.graph.blocks[rivals[best]])
             if longest == 0:
                 rivals.push(block.number)

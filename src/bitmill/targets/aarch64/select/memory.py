@@ -82,8 +82,8 @@ def select_store(builder: AArch64Builder, value: Value) -> None:
 
 
 def _is_pair_of_zeros(builder: AArch64Builder, store: Value, stored: Value) -> bool:
-    """Whether to store the zero register twice, rather than make a vector of zeros for one store."""
-    if store.flags or stored.uses > 1 or any(stored.constant.data):
+    """Whether to store the zero register twice, rather than make a vector of zeros for a store or two."""
+    if store.flags or stored.uses > 2 or any(stored.constant.data):
         return False
     pointer = builder.values[store.a]
     if pointer.op == op.ADDRESS and pointer.b == NONE and fits_pair(pointer.imm, WORD):
