@@ -16,6 +16,7 @@ from bitmill.pipeline.bodies import BodyCompiler
 from bitmill.pipeline.messages import decode_functions
 from bitmill.pipeline.store import BodyStore
 from bitmill.pipeline.worker import Worker
+from bitmill.support.tables import NONE
 
 _SUPPLY_BYTES: Final = 1 << 15  # that a worker holds: enough to outlast a sleep of the server
 _MOST_WORKERS: Final = 4  # one server can place about as much as they compile
@@ -53,6 +54,12 @@ class Ahead:
     def take(self, function: i64) -> None:
         """Take note that the server compiles a function that has been called."""
         self._is_taken[function] = True
+
+    def next_in_order(self) -> i64:
+        """Return the first function that has arrived and that nobody has taken, or NONE."""
+        while self._next < self._store.arrived and not self._is_open(self._next):
+            self._next += 1
+        return self._next if self._next < self._store.arrived else i64(NONE)
 
     def tend(self, busy_for: i64 = 0) -> None:
         """Collect the workers' code, and supply them beyond the time that the server takes for so many bytes."""
@@ -97,14 +104,11 @@ class Ahead:
             function = self._large.pop()[1]
             if self._is_open(function):
                 return self._batch(function, function + 1)
-        store, size = self._store, i64(0)
-        while self._next < store.arrived and not self._is_open(self._next):
-            self._next += 1
-        first = self._next
+        first, size = self.next_in_order(), i64(0)
         while size < BATCH_BYTES and self._is_open(self._next):
-            size += store.body(self._next).size
+            size += self._store.body(self._next).size
             self._next += 1
-        return self._batch(first, self._next) if self._next > first else None
+        return None if first == NONE else self._batch(first, self._next)
 
     def _is_open(self, function: i64) -> bool:
         return self._store.body(function) is not NO_BODY and not self._is_taken[function]

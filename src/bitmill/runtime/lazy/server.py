@@ -20,6 +20,7 @@ from bitmill.runtime.lazy.mailbox import Mailbox
 from bitmill.runtime.lazy.placing import Placer
 from bitmill.runtime.lazy.transcript import Transcript
 from bitmill.stream.pipe import is_readable
+from bitmill.support.tables import NONE
 
 # A futex cannot be waited for together with descriptors, so each sleep is short while the other may have news.
 _BUSY_MILLISECONDS: Final = 2
@@ -108,6 +109,8 @@ class Server:
                 ahead.left.append(ahead.ready.pop(code.symbol).symbol)  # it takes a while to place
             else:
                 self._settle(code.symbol)
+        elif self._awaited and (function := ahead.next_in_order()) != NONE:
+            self._compile_ahead(function)  # a thread that waits for input leaves its core idle
         elif self._feed.is_open() or ahead.is_busy():
             return False
         elif ahead.left:
@@ -115,6 +118,13 @@ class Server:
         else:
             return False
         return True
+
+    def _compile_ahead(self, function: i64) -> None:
+        self._ahead.take(function)
+        try:
+            self._ahead.ready[function] = self._compiler.compile(self._store.body(function))
+        except Error as error:
+            self._refuse(function, error)
 
     def _settle(self, function: i64) -> bool:
         """Return False if that needs more input. The functions whose blocks it names are placed with it."""
