@@ -10,6 +10,7 @@ from tests.suites import lazy
 from tests.suites.case import Verdict, check
 from tests.support.lazily import AHEAD, ON_DEMAND, run_lazily
 from tests.support.programs import merge
+from tests.support.targets import X86_64
 from tests.support.tools import call, llvm
 
 TESTS = Path(__file__).parents[2]
@@ -222,3 +223,38 @@ def test_every_symbol_that_operations_need_is_imported_beforehand(build):
     (code := build.folder / "all.o").write_bytes(bitmill.compile(build.bitcode(source, language="ll")))
     needed = set(call(llvm("llvm-nm"), "--undefined-only", "--format=just-symbols", code).split())
     assert len(needed) > 80 and needed <= set(runtime_names())
+
+
+@pytest.mark.skipif(not X86_64.is_host, reason="the trap flag is x86's, and needs the real processor")
+def test_a_first_call_unwinds_at_every_instruction(host_build):
+    source = r"""
+        #include <execinfo.h>
+        #include <signal.h>
+        #include <stdio.h>
+        static void *volatile from_main;
+        static volatile int steps, lost;
+        static void on_step(int number) {
+            void *frames[32];
+            int n = backtrace(frames, 32);
+            while (n && frames[n - 1] != from_main) n--;
+            steps++, lost += !n;
+        }
+        static void trace(int number, siginfo_t *cause, void *context) {
+            ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] ^= 0x100;
+        }
+        static int first(int x) { return x + 1; }
+        static void stepped(void) {
+            from_main = __builtin_return_address(0);
+            raise(SIGTRAP);
+            raise(SIGUSR1);
+            first(1);
+            raise(SIGUSR1);
+        }
+        int main(void) {
+            signal(SIGTRAP, on_step);
+            sigaction(SIGUSR1, &(struct sigaction){.sa_sigaction = trace, .sa_flags = SA_SIGINFO}, 0);
+            stepped();
+            printf("%d %d", steps, lost);
+        }"""
+    steps, lost = map(int, run_lazily(host_build.bitcode(source, "-O0", "-D_GNU_SOURCE")).output.split())
+    assert steps > 50 and lost == 0
