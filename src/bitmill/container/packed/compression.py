@@ -11,9 +11,9 @@ from bitmill.container.packed.primitives import Channel, damaged
 
 LARGEST_DICTIONARY: Final = 1 << 26
 _SMALLEST_DICTIONARY: Final = 1 << 12
-_WINDOW_BYTES: Final = 1 << 19  # that are held at once, and the least that the compressor searches
+_WINDOW_BYTES: Final = 3 << 17  # that are held at once, and the least that the compressor searches
 _FEW_BYTES: Final = 1 << 13  # too few to learn a context for each literal
-_INPUT_PER_SEARCHED_BYTE: Final = 32  # compressing takes eleven times the dictionary's memory
+_INPUT_PER_SEARCHED_BYTE: Final = 64  # compressing takes eleven times the dictionary's memory
 
 
 def dictionary_for(input_size: int) -> int:
