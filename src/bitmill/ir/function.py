@@ -243,6 +243,15 @@ class Function:
         _count_use(self.values[id], 1, NONE)
         self.values[id].phi_uses += 1
 
+    def drop_inputs(self, phi: Value) -> None:
+        """Take all its inputs from a phi."""
+        edge = self.graph.blocks[phi.block].first_in
+        while edge is not None:
+            _count_use(self.values[phi.args[edge.port]], -1, NONE)
+            self.values[phi.args[edge.port]].phi_uses -= 1
+            edge = edge.next_in
+        phi.args = NO_IDS
+
     def insert(self, block: Block, value: Value, anchor: i64 = NONE) -> i64:
         """Link an instruction and count its uses. Nothing folds into it, unless it is given an epoch."""
         self.link(block, value, anchor)

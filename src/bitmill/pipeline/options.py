@@ -18,7 +18,7 @@ LEGAL_PASSES: Final = (
         "invokes",
         "stack-checks",
     ),
-    *("loops", "call-checks", "frequencies", "addresses", "hoist", "sink", "pairing", "schedule"),
+    *("loops", "call-checks", "frequencies", "counters", "addresses", "hoist", "sink", "pairing", "schedule"),
 )
 SSA_PASSES: Final = (
     "select",

@@ -34,6 +34,7 @@ from bitmill.transform.addresses import AddressSplitter
 from bitmill.transform.branches import simplify_branches
 from bitmill.transform.call_checks import check_calls
 from bitmill.transform.computed_jumps import merge_computed_jumps
+from bitmill.transform.counters import simplify_counters
 from bitmill.transform.frequencies import FrequencyEstimator
 from bitmill.transform.hoist import hoist_addresses
 from bitmill.transform.invokes import isolate_outcomes
@@ -181,6 +182,9 @@ class FunctionCompiler:
         tracer.after("address-phis", function)
         self._frequencies.run(function)
         tracer.after("frequencies", function)
+        if function.graph.loop_count and _is_optimised(function):
+            simplify_counters(function)
+            tracer.after("counters", function)
         if target.splits_addresses:
             self._addresses.run(function)
             tracer.after("addresses", function)
