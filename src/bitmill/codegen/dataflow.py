@@ -19,7 +19,7 @@ from bitmill.support.bits import SET_SIZE, bit, count, lowest
 from bitmill.support.tables import NO_IDS, NONE, Narrow, Stack, refilled, reserved
 
 # The budget, in pairs of a word and a block that it reaches.
-_FREE_BLOCKS: Final = 4096  # every function has the budget of so many more
+_FREE_BLOCKS: Final = 2048  # every function has the budget of so many more
 _VISITS_FOR_EVENT: Final = 8  # of one word, once the rest is spent
 
 _ROW_SHIFT: Final = 5  # the worklist has a bit for each block, in rows of 32

@@ -90,7 +90,17 @@ def test_an_object_that_only_markers_mention_takes_no_room():
     ],
 )
 def test_the_frame_is_needed_wherever_a_slot_is_live(blocks, needs):
-    assert [block.needs_frame for block in pack(blocks, DIAMOND, [8]).blocks] == needs
+    after_entry = [(1,), *(tuple(to + 1 for to in targets) for targets in DIAMOND)]
+    assert [block.needs_frame for block in pack(["", *blocks], after_entry, [8]).blocks] == [False, *needs]
+
+
+def test_a_frame_that_the_entry_needs_is_kept_throughout():
+    assert all(block.needs_frame for block in pack(["spill 0, reload 0", "", "", ""], DIAMOND, [8]).blocks)
+
+
+def test_the_busiest_slots_of_a_large_frame_come_first():
+    function = pack(["touch 0, touch 1, touch 2, touch 2"], sizes=(4096, 4, 8))
+    assert [slot.offset for slot in function.slots] == [16, 8, 0]
 
 
 def test_small_slots_come_first_and_each_is_aligned():

@@ -28,6 +28,7 @@ class Lifetimes:
         self.spills: Final = Interference(True)
         self.objects: Final = Interference(False)
         self.facts = NO_IDS  # by slot, in the problem of its kind
+        self.uses = NO_IDS  # by slot: how many instructions name it
         self._function: Final = function
         self._mentions: Final = Stack()  # the instructions that name a slot, in order
         self._starts: Final = Stack()  # where each block's are among those
@@ -37,24 +38,33 @@ class Lifetimes:
         """Analyse the function, and set each block's `needs_frame`."""
         function, order = self._function, self._function.graph.order
         self.facts = refilled(self.facts, UNUSED, function.slot_count)
+        self.uses = refilled(self.uses, 0, function.slot_count)
         self.spills.reset(len(order))
         self.objects.reset(len(order))
         self._lasting = NONE
         self._find_mentions()
+        # If the entry needs the frame, no path can do without, and lifetimes matter only to sharing.
+        is_settled = function.code(order[0]).needs_frame
+        if is_settled and self.objects.slots.size == 1:
+            self.facts[self.objects.slots.pop()] = UNTRACKED
         for rank in range(len(order)):
-            if function.moves_stack and function.code(order[rank]).pins_frame:
+            if is_settled:
+                function.code(order[rank]).needs_frame = True
+            elif function.moves_stack and function.code(order[rank]).pins_frame:
                 self._add_lasting(rank)
             for index in range(self._starts[rank], self._starts[rank + 1]):
-                self._add_event(function.instructions[self._mentions[index]], rank)
+                self._add_event(function.instructions[self._mentions[index]], rank, is_settled)
         if self.spills.slots.size:
             self.spills.solve(function.graph)
-            for block in order:
-                if self.spills.sets.first_words[block.rank] != NONE or self.spills.sets.abandoned.size:
-                    self._replay_spills(function.code(block), block.rank)
+            for rank in range(len(order)):
+                is_live = self.spills.sets.first_words[rank] != NONE or self.spills.sets.abandoned.size > 0
+                if is_live and (not is_settled or self._starts[rank] < self._starts[rank + 1]):
+                    self._replay_spills(function.code(order[rank]), rank)
         if self.objects.slots.size:
             self.objects.solve(function.graph)
-            for block in order:
-                self._replay_objects(function.code(block), block.rank)
+            for rank in range(len(order)):
+                if not is_settled or self._starts[rank] < self._starts[rank + 1]:
+                    self._replay_objects(function.code(order[rank]), rank)
 
     def forget_unread_phis(self) -> None:
         """Take from `phi_places` the slots that are not live, whose stores may have been dropped."""
@@ -90,18 +100,19 @@ class Lifetimes:
             self._function.silent.push(instruction.number)
             return
         code.needs_frame = True
+        self.uses[number] += 1
         if self.facts[number] == UNUSED:
             if slot.kind == SPILL_SLOT:
                 self.facts[number] = self.spills.add_slot(number)
             else:
                 self.facts[number] = self.objects.add_slot(number) if slot.has_lifetime else i64(UNTRACKED)
 
-    def _add_event(self, instruction: Instruction, rank: i64) -> None:
+    def _add_event(self, instruction: Instruction, rank: i64, is_settled: bool) -> None:
         fact, kind = self.facts[instruction.slot], self._function.slots[instruction.slot].kind
         if kind == SPILL_SLOT:
             self.spills.add_event(fact, rank, instruction.op == SPILL)
         elif fact == UNTRACKED:
-            if kind == OBJECT_SLOT:
+            if kind == OBJECT_SLOT and not is_settled:
                 self._add_lasting(rank)
         elif fact != UNUSED and (instruction.op == LIFETIME_START or instruction.op == LIFETIME_END):
             self.objects.add_event(fact, rank, instruction.op == LIFETIME_END)

@@ -7,7 +7,7 @@ needs the frame. Slots are seated largest first, each in the smallest *cell* tha
     b [1000]       ────┐                  cell 1 [8]:    c
     c [8]     ───────┐
 
-Small cells come first in the frame, within reach of short offsets; then any guarded ones; then the canary.
+The busiest cells come first in the frame, within reach of short offsets; then any guarded ones; then the canary.
 """
 
 from typing import Final, final
@@ -19,10 +19,14 @@ from bitmill.codegen.frame.lifetimes import UNTRACKED, UNUSED, Lifetimes
 from bitmill.errors import unsupported
 from bitmill.ir.function import HIGHEST_GUARD_RANK
 from bitmill.mir.function import MachineFunction
+from bitmill.mir.registers import WORD
 from bitmill.mir.virtual import LARGEST_FRAME, SPILL_SLOT
 from bitmill.support.bits import align_up
 from bitmill.support.ranking import Ranking
 from bitmill.support.tables import NO_IDS, NONE, Links, Stack, refilled
+
+_NEAR: Final = 128  # bytes that the shortest offsets reach
+_HALF: Final = 4
 
 
 @final
@@ -33,6 +37,7 @@ class SlotPacker:
         self._function: Final = function
         self._lifetimes: Final = Lifetimes(function)
         self._ranking: Final = Ranking()
+        self._cell_order: Final = Ranking()
         self._spill_cells: Final = Stack()  # those that others may join, largest first
         self._object_cells: Final = Stack()
         self._overlaps: Final = Stack()
@@ -80,15 +85,46 @@ class SlotPacker:
         self._object_cells.clear()
         for place in range(ranking.size):
             self._seat(ranking.item(place))
-        for place in range(ranking.size):
-            number = ranking.item(ranking.size - 1 - place)
-            if cells[number] == number:
-                slot = function.slots[number]
-                slot.offset = align_up(top, slot.align)
-                top = min(slot.offset + slot.size, LARGEST_FRAME + 1)
+        top = self._place_cells(top)
         for place in range(ranking.size):
             number = ranking.item(place)
             function.slots[number].offset = function.slots[cells[number]].offset
+        return top
+
+    def _place_cells(self, top: i64) -> i64:
+        """Put first the cells that are named most often for their size, or if all are near anyway, the smallest."""
+        slots, ranking, order, uses = (
+            self._function.slots,
+            self._ranking,
+            self._cell_order,
+            self._lifetimes.uses,
+        )
+        total: i64 = 0
+        for place in range(ranking.size):
+            number = ranking.item(place)
+            if self._cells[number] == number:
+                total = min(total + slots[number].size, LARGEST_FRAME)
+            else:
+                uses[self._cells[number]] += uses[number]
+        order.clear()
+        for place in range(ranking.size):
+            number = ranking.item(ranking.size - 1 - place)
+            if self._cells[number] == number:
+                order.add(
+                    number,
+                    float(uses[number]) / float(max(slots[number].size, WORD)) if total > _NEAR else 0.0,
+                )
+        order.sort()
+        gap: i64 = NONE  # half a word that alignment has skipped
+        for place in range(order.size):
+            slot = slots[order.item(place)]
+            if gap != NONE and max(slot.size, slot.align) <= _HALF:
+                slot.offset, gap = gap, NONE
+                continue
+            slot.offset = align_up(top, slot.align)
+            if slot.offset - align_up(top, _HALF) >= _HALF and slot.guard_rank == 0:
+                gap = align_up(top, _HALF)
+            top = min(slot.offset + slot.size, LARGEST_FRAME + 1)
         return top
 
     def _seat(self, number: i64) -> None:

@@ -28,6 +28,7 @@ class CongruenceClass:
         self.founder: Narrow = NONE  # its first member
         self.register_class: Narrow = 0  # of its widest
         self.web: Narrow = NONE  # leads to the class that stands for all those that phis connect it with
+        self.web_bits: i64 = 0  # of that one: the bits that those have in any word of the live sets
         self.leader: Narrow = NONE  # leads to the class that it has joined, or to itself
         self.next_member: Narrow = NONE  # a list of the classes that have joined one, which starts at that
         self.conflicts: Narrow = NONE  # a list of the classes of its web that it overlaps
@@ -81,7 +82,7 @@ class Classes:
         new.web = new.leader = number
         new.next_member = new.conflicts = new.crossings = new.callee_saved = new.assigned = NONE
         new.hint = new.heir = new.phi = new.slot = new.evictions = new.copies = NONE
-        new.conflict_count = new.definition_count = 0
+        new.web_bits = new.conflict_count = new.definition_count = 0
         new.reads = new.writes = new.crossed = new.gain = new.eviction_cost = 0.0
         new.is_alone = False
         return new

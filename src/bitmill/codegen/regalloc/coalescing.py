@@ -16,9 +16,8 @@ from mypy_extensions import i64
 from bitmill.codegen.regalloc.classes import Classes, CongruenceClass
 from bitmill.codegen.regalloc.liveness import Liveness
 from bitmill.ir.graph import Block
-from bitmill.mir.function import first_argument
 from bitmill.mir.virtual import VirtualRegister
-from bitmill.support.bits import count, lowest
+from bitmill.support.bits import lowest
 from bitmill.support.ranking import Ranking
 from bitmill.support.tables import NO_IDS, NONE, Stack, refilled
 
@@ -50,28 +49,29 @@ class Coalescer:
                 if function.code(block).phi_count:
                     self._connect(block)
         for number in range(self._classes.count):
-            self._classes.items[number].web = self._web(number).number
+            member, web = self._classes.items[number], self._web(number)
+            member.web = web.number
+            web.web_bits |= function.vregs[member.founder].live_bit
         self._has_conflicts = refilled(self._has_conflicts, 0, self._classes.count)
 
     def _connect(self, block: Block) -> None:
         function = self._function
         code = function.code(block)
-        edge = block.first_in
-        while edge is not None:
-            first = first_argument(code, edge)
-            for position in range(code.phi_count):
-                phi, argument = function.phi(code, position), function.vregs[function.phis[first + position]]
+        for position in range(code.phi_count):
+            phi = function.phi(code, position)
+            web = self._web(self._classes.of(phi).number).number
+            edge = block.first_in
+            while edge is not None:
+                argument = function.argument(code, edge, position)
                 self._arguments.push(edge.number)
-                self._arguments.push(phi.number)
-                self._arguments.push(argument.number)
-                web = self._web(self._classes.of(phi).number)
+                self._arguments.push_pair(phi.number, argument.number)
                 # After `longjmp`, a slot must still hold the value that it held at `setjmp`.
                 if argument.remat is None and not function.returns_twice:
-                    self._web(self._classes.of(argument).number).web = web.number
+                    self._web(self._classes.of(argument).number).web = web
                     self._in_webs[phi.live_word] |= phi.live_bit
                     self._in_webs[argument.live_word] |= argument.live_bit
                     argument.heir = phi.number
-            edge = edge.next_in
+                edge = edge.next_in
 
     def _web(self, number: i64) -> CongruenceClass:
         items = self._classes.items
@@ -89,14 +89,15 @@ class Coalescer:
         """Record the overlaps of a value in a web with those that are live after its definition."""
         sets, classes = self._liveness.sets, self._classes
         defined = classes.items[vreg.congruence]
+        bits = classes.items[defined.web].web_bits
         compared, earlier = i64(0), defined.conflict_count
         link = sets.first_words[rank]
         while link != NONE:
             word = sets.words[link].index
             link = sets.words[link].next
-            live = sets.current[word] & self._in_webs[word]
-            compared += count(live)
+            live = sets.current[word] & self._in_webs[word] & bits
             while live:
+                compared += 1
                 if compared > _MOST_COMPARED or defined.conflict_count > earlier + _MOST_CONFLICTS:
                     defined.is_alone = True
                     self._has_conflicts[defined.web] = 1

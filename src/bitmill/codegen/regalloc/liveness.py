@@ -18,7 +18,7 @@ from bitmill.mir.virtual import VirtualRegister
 from bitmill.support.bits import SET_SIZE, bit
 from bitmill.support.tables import NONE, Stack
 
-_VISITS_FOR_BLOCK: Final = 12  # the budget, in words of a live set
+_VISITS_FOR_BLOCK: Final = 6  # the budget, in words of a live set
 
 
 @final

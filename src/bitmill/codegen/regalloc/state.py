@@ -17,7 +17,7 @@ from bitmill.mir.opcodes import MOVE, NOTHING, RELOAD, SPILL, SWAP
 from bitmill.mir.registers import REGISTER_LIMIT, WIDTH
 from bitmill.mir.virtual import VirtualRegister
 from bitmill.support.bits import bit, lowest
-from bitmill.support.tables import NONE, Stack, filled
+from bitmill.support.tables import NONE, Stack, filled, grown
 
 
 @final
@@ -179,11 +179,16 @@ class State:
             self.dirty,
             self.rematerialised,
         )
-        snapshot.first = self.recorded.size
-        registers = self.occupied
+        recorded, registers = self.recorded, self.occupied
+        entry = snapshot.first = recorded.size
+        if entry + REGISTER_LIMIT > len(recorded.items):
+            recorded.items = grown(recorded.items, entry + REGISTER_LIMIT)
+        items, holders = recorded.items, self.holders
         while registers:
-            self.recorded.push(self.holders[lowest(registers)].number)
+            items[entry] = holders[lowest(registers)].number
+            entry += 1
             registers &= registers - 1
+        recorded.size = entry
 
     def alike(self, one: Snapshot, other: Snapshot) -> i64:
         """Return the registers that hold the same value in two recorded states."""

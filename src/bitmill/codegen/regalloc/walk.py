@@ -142,7 +142,8 @@ class Walk:
             dying |= self._load_missing(instruction, operands, index, read | reserved)
             read = _registers_read(instruction, operands, index) | read & before
         state.release(dying)
-        self._define(instruction, operands, index, read, reserved)
+        if index < instruction.end:
+            self._define(instruction, operands, index, read, reserved)
 
     def _commute(self, instruction: Instruction, operands: vec[i64]) -> None:
         """Put first the operand whose register the result can take, and second one that is in memory."""
