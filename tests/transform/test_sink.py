@@ -119,3 +119,32 @@ def test_a_phi_takes_the_value_that_equals_its_constant(build, predicate, consta
 
     compile_watching(build.bitcode(text, language="ll"), "select", watch)
     assert inputs == {passed, op.CALL}
+
+
+def test_each_term_of_a_vector_reduction_is_made_just_before_it_is_added(build):
+    text = """
+        define <4 x i32> @f(<4 x i32> %a, <4 x i32> %b, ptr %p) {
+        entry:
+            br label %loop
+        loop:
+            %one = phi <4 x i32> [%a, %entry], [%one.next, %loop]
+            %two = phi <4 x i32> [%b, %entry], [%two.next, %loop]
+            %x = xor <4 x i32> %a, %one
+            %y = xor <4 x i32> %b, %two
+            %one.next = add <4 x i32> %one, %x
+            %two.next = add <4 x i32> %two, %y
+            %more = load volatile i1, ptr %p
+            br i1 %more, label %loop, label %done
+        done:
+            %sum = add <4 x i32> %one.next, %two.next
+            ret <4 x i32> %sum
+        }
+    """
+    kinds = []
+
+    def watch(function, _):
+        values = function.instructions(function.graph.blocks[1])
+        kinds.extend(value.aux for value in values if value.op == op.TARGET_OPERATION)
+
+    compile_watching(build.bitcode(text, language="ll"), "select", watch)
+    assert kinds[0] == kinds[2] != kinds[1] == kinds[3]

@@ -52,6 +52,8 @@ def sink_values(function: Function) -> None:
                 user = values[value.user]
                 if (user.block != block.number or value.phi_uses) and has(value.op, properties.MOVABLE):
                     _sink(function, value, user)
+                elif value.op == op.TARGET_OPERATION and user.phi_uses:
+                    _join_reduction(function, value, user)
 
 
 def _visit_inputs(function: Function, edge: Edge) -> None:
@@ -96,6 +98,15 @@ def _sink(function: Function, value: Value, user: Value) -> None:
         function.unlink(value)
         function.link(blocks[following.block], value, anchor)
         value.epoch, value.location = following.epoch, following.location
+
+
+def _join_reduction(function: Function, term: Value, total: Value) -> None:
+    """Make a vector term just before it is added. With the additions side by side, Zen 5 takes half as long again."""
+    is_near = total.block == term.block and total.epoch == term.epoch and term.epoch != NONE
+    if is_near and total.op == op.TARGET_OPERATION:
+        function.unlink(term)
+        function.link(function.graph.blocks[total.block], term, total.id)
+        term.location = total.location
 
 
 def _is_step(function: Function, value: Value) -> bool:
