@@ -1,6 +1,9 @@
 """The address of an array's row is computed outside the loop that walks along the row."""
 
+import pytest
+
 from bitmill.ir import opcodes as op
+from tests.support.targets import X86_64
 from tests.support.watching import compile_watching
 
 WALK = """
@@ -45,3 +48,30 @@ def test_a_row_that_changes_stays(build):
 
 def test_a_row_that_is_needed_less_often_than_the_loop_is_entered_stays(build):
     assert addresses_before_the_loop(build, taken=1) == 0
+
+
+def test_the_base_of_a_vector_of_addresses_is_spread_before_the_loop(build):
+    if build.target is not X86_64:
+        pytest.skip("one instruction spreads it")
+    text = """
+        define void @f(ptr %base, ptr %p) {
+        entry:
+            br label %loop
+        loop:
+            %offsets = load volatile <2 x i64>, ptr %p
+            %addresses = getelementptr i8, ptr %base, <2 x i64> %offsets
+            store volatile <2 x ptr> %addresses, ptr %p
+            %more = load volatile i1, ptr %p
+            br i1 %more, label %loop, label %done
+        done:
+            ret void
+        }
+    """
+    inside = []
+
+    def watch(function, _):
+        inside.extend(value.op for value in function.instructions(function.graph.blocks[1]))
+
+    compile_watching(build.bitcode(text, language="ll"), "select", watch)
+    assert op.INSERT_ELEMENT not in inside
+    assert inside.count(op.TARGET_OPERATION) == 1  # the sum

@@ -1,7 +1,7 @@
 """Move the address of an array's row out of the loop that walks along it.
 
 The optimiser has hoisted whatever is invariant as a whole, but `a[i][j]` is one instruction in the IR. Its
-invariant half appears only when legalisation splits it.
+invariant half appears only when legalisation splits it. The same goes for the copies of one base for a vector of addresses.
 """
 
 from mypy_extensions import i64
@@ -9,6 +9,8 @@ from mypy_extensions import i64
 from bitmill.ir import opcodes as op
 from bitmill.ir.function import Function
 from bitmill.ir.graph import Block, Loop
+from bitmill.ir.types import I64, INTEGER_KIND, VECTOR_KIND
+from bitmill.ir.values import Value
 from bitmill.support.tables import NONE
 
 
@@ -49,12 +51,29 @@ def _hoist_from(function: Function, block: Block, loop: Loop, entrance: Block) -
     while id != NONE:
         value = values[id]
         id = value.next
-        if value.op != op.ADDRESS or value.b == NONE or value.address_uses == value.uses:
+        if value.op == op.ADDRESS:
+            if value.b == NONE or value.address_uses == value.uses:
+                continue
+        elif value.type.kind != VECTOR_KIND or not _spreads_word(function, value):
             continue
-        if _is_invariant(function, value.b, loop) and _is_invariant(function, value.a, loop):
+        if (value.b == NONE or _is_invariant(function, value.b, loop)) and _is_invariant(
+            function, value.a, loop
+        ):
             function.unlink(value)
             function.link(entrance, value, entrance.last)
             value.epoch = NONE
+
+
+def _spreads_word(function: Function, value: Value) -> bool:
+    """Whether a vector operation is one of the two that copy a word to every lane."""
+    if value.op == op.TARGET_OPERATION and value.b == NONE and value.a != NONE:
+        source = function.values[value.a]
+        if value.type.element.kind != INTEGER_KIND or source.type.scalar.kind != INTEGER_KIND:
+            return False
+        value = function.values[source.a] if source.op == op.BITCAST else source
+    if value.op != op.INSERT_ELEMENT or value.type.element is not I64:
+        return False
+    return function.values[value.a].op == op.UNDEFINED
 
 
 def _is_invariant(function: Function, id: i64, loop: Loop) -> bool:
