@@ -18,7 +18,8 @@ LEGAL_PASSES: Final = (
         "invokes",
         "stack-checks",
     ),
-    *("loops", "call-checks", "frequencies", "counters", "addresses", "hoist", "sink", "pairing", "schedule"),
+    *("loops", "call-checks", "address-phis", "frequencies", "counters", "addresses", "hoist", "sink"),
+    *("pairing", "schedule"),
 )
 SSA_PASSES: Final = (
     "select",

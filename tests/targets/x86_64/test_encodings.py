@@ -192,7 +192,7 @@ RUN_ELSEWHERE = {
         "LINK_FRAME",
         "ALIGN_STACK",
         "RESET_STACK",
-        *("SET_JUMP", "LONG_JUMP"),
+        *("SET_JUMP", "LONG_JUMP", "CARRY_CHAIN"),
     ],
 }
 
