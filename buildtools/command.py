@@ -23,6 +23,7 @@ if sys.flags.no_site:
     if os.path.samefile(prefix, os.path.dirname(sys.path.pop(0))):
         sys.path.append(packages)
 try:
+    import librt
     from bitmill.cli.main import main
 except ModuleNotFoundError:
     if sys.flags.ignore_environment or "PYTHONPATH" not in os.environ:

@@ -1,7 +1,9 @@
 """The compiled build starts with few imports, and its loader acts as Python's own would."""
 
 import gc
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -67,6 +69,14 @@ def test_workers_and_running_add_little(tmp_path):
     _, others = imports(COMMAND, "compile", many_functions(4), "-j2", "-o", tmp_path / "o")
     assert "select" in others and others <= ALWAYS | FOR_WORKERS
     assert imports(COMMAND, "run", bitcode(HOST, PLAIN))[1] <= ALWAYS
+
+
+@pytest.mark.skipif(not bitmill.__file__.startswith(sys.prefix), reason="bitmill is not installed")
+def test_the_installed_command_skips_site(tmp_path):
+    words = [Path(sys.prefix, "bin", "bitmill"), "compile", bitcode(HOST, PLAIN), "-o", tmp_path / "o"]
+    done = subprocess.run(words, env={"PYTHONPROFILEIMPORTTIME": "1"}, capture_output=True, check=True)
+    names = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert b"librt" in names and b"site" not in names
 
 
 def test_librt_is_whole_for_other_users():
