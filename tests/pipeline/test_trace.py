@@ -12,7 +12,7 @@ SOURCE = """
     int g(int);
     int first(int x) { return x ? g(x) + x : 0; }
     int second(int x) __asm__("odd\\033name");
-    int second(int x) { return x * 3; }
+    int second(int x) { return x ? g(x) * 3 : 0; }
 """
 
 
@@ -37,6 +37,7 @@ def usual_passes(build):
         "invokes",
         "stack-checks",
         "call-checks",
+        "counters",
         "vzeroupper",
         "describe",
         "redundancy",

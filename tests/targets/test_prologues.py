@@ -121,15 +121,18 @@ def test_an_epilogue_between_a_comparison_and_its_branch_keeps_the_flags(tmp_pat
     def branch(condition):
         return instruction(x86.BRANCH, condition=condition)
 
-    first = [instruction(MOVE, dst=RBX, a=RDI), instruction(x86.CMP, a=RBX, b=RSI), branch(x86.LESS)]
-    add_block(function, first, BRANCHES, [(1, 0.5), (2, 0.5)], used_registers=bit(RBX), frequency=1.0)
-    for target in (3, 5):
-        code = [instruction(x86.TEST, a=RDI, b=RDI), branch(x86.EQUAL)]
-        add_block(function, code, BRANCHES, [(target, 0.25), (target + 1, 0.25)], frequency=0.5)
-    for number in range(4):
-        returning(subject, instruction(x86.LOAD_IMMEDIATE, dst=RAX, imm=number), 0.25)
-    assert finish(subject, tmp_path, ["0, 1", "1, 2", "0, 0", "2, 1"]) == "0 1 2 3 "
-    assert function.blocks[0].terminator.previous.kind == EPILOGUE
+    def test(register):
+        return [instruction(x86.TEST, a=register, b=register), branch(x86.EQUAL)]
+
+    # The second block alone needs anything, and shares both its successors with a block that needs nothing.
+    add_block(function, test(RDI), BRANCHES, [(2, 0.5), (1, 0.5)], frequency=1.0)
+    code = [instruction(MOVE, dst=RBX, a=RDI), instruction(x86.CMP, a=RBX, b=RSI), branch(x86.LESS)]
+    add_block(function, code, BRANCHES, [(3, 0.25), (4, 0.25)], used_registers=bit(RBX), frequency=0.5)
+    add_block(function, test(RSI), BRANCHES, [(3, 0.25), (4, 0.25)], frequency=0.5)
+    for number in range(2):
+        returning(subject, instruction(x86.LOAD_IMMEDIATE, dst=RAX, imm=number), 0.5)
+    assert finish(subject, tmp_path, ["1, 2", "2, 1", "0, 0", "0, 1"]) == "0 1 0 1 "
+    assert function.blocks[1].terminator.previous.kind == EPILOGUE
 
 
 @pytest.mark.parametrize("is_live", [True, False])

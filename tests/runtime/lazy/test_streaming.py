@@ -185,7 +185,10 @@ def test_a_download_that_fails_at_once_reads_as_it_does_otherwise():
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
 def test_no_process_outlives_a_program_that_was_waiting(host_build, ending):
     with held(*packed(host_build, GREETING)) as server:
-        process = start_command(server.url, "-j", "2")
+        # A shell's background job ignores SIGINT, and the program would inherit that.
+        process = start_command(
+            server.url, "-j", "2", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        )
         assert first_line(process) == b"early\n"
         wait_until(lambda: len(helpers_of(server.url)) == 3)  # the download, the server and a worker
         process.send_signal(ending)
