@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from bitmill.runtime.library import Library, load
     from bitmill.view.module import Module, open
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Compiler",
     "Error",
