@@ -15,7 +15,8 @@ from mypy.version import __version__ as mypy_version
 from buildtools.units import INCLUDES
 
 CORES = len(os.sched_getaffinity(0))
-_ALWAYS = ["-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-plt", "-DNDEBUG"]
+# Fused multiplications would round estimated frequencies otherwise than Python does, and so change the generated code.
+_ALWAYS = ["-fPIC", "-fvisibility=hidden", "-fwrapv", "-ffp-contract=off", "-fno-plt", "-DNDEBUG"]
 
 
 class Toolchain(ABC):
