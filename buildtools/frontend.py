@@ -43,9 +43,8 @@ OPTIONS = CompilerOptions(multi_file=True, group_name=GROUP)
 
 _DEFINE = "CPyDict_SetItem"
 
-Import = tuple[
-    str, tuple[str, ...], tuple[str, ...]
-]  # a module, names in it, and the names that they are given
+# A module, names in it, and the names that they are given.
+Import = tuple[str, tuple[str, ...], tuple[str, ...]]
 
 
 @dataclass

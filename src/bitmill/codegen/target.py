@@ -52,9 +52,8 @@ class Target(Names):
         self.features: Final = features
         self.stack_pointer: Final = stack_pointer
         self.frame_pointer: Final = frame_pointer
-        self.stops_at_all_jumps = (
-            False  # without optimisation, a debugger stops even at those to the next block
-        )
+        # Without optimisation, a debugger stops even at those to the next block.
+        self.stops_at_all_jumps = False
         self.has_segments = False  # two address spaces count from the bases of `fs` and `gs`
         self.splits_addresses = False  # no access takes both an index and an offset
         self._default_processor = b""

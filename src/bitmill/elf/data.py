@@ -136,9 +136,8 @@ class DataWriter:
             self._visit(part, start + (aggregate.type.offsets[index] if is_field else index * part.type.size))
 
     def _visit(self, constant: Constant, offset: i64) -> None:
-        while (
-            constant.op == op.EXPRESSION and constant.type.kind >= types.ARRAY_KIND
-        ):  # it can only be a select
+        while constant.op == op.EXPRESSION and constant.type.kind >= types.ARRAY_KIND:
+            # It can only be a select.
             holds = pack(self.evaluator.lanes(constant.parts[0]), types.I1)
             constant = constant.parts[1 if holds else 2]
         if _is_zero(constant):

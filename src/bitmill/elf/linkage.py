@@ -44,9 +44,8 @@ class Linkage:
         self.is_object = output == OBJECT or is_part
         self._apart: Final = apart if output == OBJECT else i64(0)
         self.symbols: Final = filled(NONE, len(module.globals))  # by global
-        self.code_symbols: Final = self.symbols[
-            :
-        ]  # by global: what code refers to, which may be a local twin
+        # By global: what code refers to, which may be a local twin.
+        self.code_symbols: Final = self.symbols[:]
         self.twins = vec[i64]()  # the globals that have one
         self.retained: set[int] = set()  # the globals that `llvm.used` names
         self._bodies: Final[dict[int, int]] = {}  # by function whose symbol is a stub: that of its code
@@ -96,9 +95,8 @@ class Linkage:
         if symbol.section != NONE:
             raise InvalidInputError(f"symbol {printable(symbol.name)} is defined twice")
         symbol.define(section, offset, size, type)
-        symbol.listed = (
-            value.linkage != ir.PRIVATE or value.kind == ir.FUNCTION
-        )  # which profilers should name
+        # Profilers should name even a private function.
+        symbol.listed = value.linkage != ir.PRIVATE or value.kind == ir.FUNCTION
         comdat = value.comdat
         if comdat is not None and self.is_object and comdat.name == value.name:
             self.image.groups[self.group(value)].signature = self.symbols[value.index]

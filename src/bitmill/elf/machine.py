@@ -29,9 +29,8 @@ class Machine:
         self.distance: i64 = relative[4]
         self.pointer: i64 = absolute[elf.WORD_SIZE]
         self.stub_distance: i64 = 0  # as `distance`, to a function or to a stub that calls it
-        self.large_section: i64 = (
-            0  # the flag of a section that a linker may put far from the code, if there is one
-        )
+        # The flag of a section that a linker may put far from the code, if there is one.
+        self.large_section: i64 = 0
         self.thread_offset: i64 = 0  # a thread-local's offset in its block, if linkers take that in DWARF
         self.entry_frame = b""  # the call frame instructions that hold at a function's entry
         self.protection_property: i64 = 0

@@ -61,9 +61,8 @@ def _directive(statement: bytes, dialect: Dialect, section: bytes) -> bytes:
     lowered = name.lower()
     if lowered in _REFUSED or (section and lowered in _REFUSED_INLINE):
         raise unsupported(f"the assembler directive {printable(lowered)}")
-    if (
-        lowered == b".symver"
-    ):  # it also concerns code that the assembler never sees, but its macros and conditions apply
+    if lowered == b".symver":
+        # It also concerns code that the assembler never sees, but its macros and conditions apply.
         return b'.pushsection %s; .asciz "%s"; .popsection' % (VERSIONS, arguments.replace(b'"', b""))
     if lowered in _IGNORED:
         return b""

@@ -42,9 +42,8 @@ class Block:
 
     def __init__(self, number: i64) -> None:
         self.number: Final[Narrow] = number
-        self.rank: Narrow = (
-            NONE  # its place in `Graph.order`, or that of the block it was split from; else NONE
-        )
+        # Its place in `Graph.order`, or that of the block it was split from; else NONE.
+        self.rank: Narrow = NONE
         self.first: Narrow = NONE  # its instructions: phis first, one terminator last
         self.last: Narrow = NONE
         self.first_out: Edge | None = None  # in the order of the terminator's successors
@@ -129,9 +128,8 @@ class Edge:
         self.port: Narrow = NONE  # which input of the target's phis it supplies
         self.source = block
         self.target = block
-        self.weight = (
-            UNKNOWN_WEIGHT  # relative to the source's other edges. From a profile, one more than its count
-        )
+        # Relative to the source's other edges. From a profile, one more than its count.
+        self.weight = UNKNOWN_WEIGHT
         self.frequency = 0.0
         self.next_out: Edge | None = None
         self.next_in: Edge | None = None

@@ -80,9 +80,8 @@ class Global:
         self.convention: i64 = 0
         self.attributes: AttributeList = EMPTY_LIST
         self.personality: Constant | None = None
-        self.unsupported = (
-            ""  # what about it bitmill cannot compile; only a tolerant reader lets that through
-        )
+        # What about it bitmill cannot compile; only a tolerant reader lets that through.
+        self.unsupported = ""
 
 
 @final
@@ -108,6 +107,5 @@ class Module:
         self.dwarf_version: i64 = 0
         self.descriptions: dict[int, list[int]] = {}  # by variable or declaration: its `!dbg` nodes
         self.checks_calls = False  # some attribute asks something of a caller
-        self.unsupported = (
-            ""  # what about it bitmill cannot compile; only a tolerant reader lets that through
-        )
+        # What about it bitmill cannot compile; only a tolerant reader lets that through.
+        self.unsupported = ""

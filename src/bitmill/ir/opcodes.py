@@ -133,9 +133,8 @@ UNREACHABLE: Final = 102
 JUMP_TABLE: Final = 103  # by the index a. numbers: each entry's position among the successors
 BIT_TEST: Final = 104  # a BRANCH on whether bit a of imm is set
 CHECK_GUARD: Final = 105  # a BRANCH on whether the canary has been overwritten
-UNSUPPORTED: Final = (
-    106  # as read: a `callbr`, which becomes a SWITCH, or a funclet instruction. aux: its record code
-)
+# As read: a `callbr`, which becomes a SWITCH, or a funclet instruction. aux: its record code.
+UNSUPPORTED: Final = 106
 
 # The rest exist only during legalisation.
 

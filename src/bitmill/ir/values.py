@@ -38,9 +38,8 @@ class Value:
         self.aux: i64 = 0
         # Of a legal function.
         self.uses: Narrow = 0  # never fewer than there are
-        self.user: Narrow = (
-            NONE  # the last that was counted, unless it is a phi or any has been taken back since
-        )
+        # The last that was counted, unless it is a phi or any has been taken back since.
+        self.user: Narrow = NONE
         self.address_uses: Narrow = 0  # those as the address of a load or store
         self.phi_uses: Narrow = 0
         self.epoch: Narrow = NONE  # equal for instructions with no effect between them

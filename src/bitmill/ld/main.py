@@ -29,9 +29,8 @@ def main() -> NoReturn:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(500_000)
-    bytes(
-        _HEAP_BYTES
-    )  # once glibc has freed so large a block, it keeps its pages from one module to the next
+    # Once glibc has freed so large a block, it keeps its pages from one module to the next.
+    bytes(_HEAP_BYTES)
     try:
         status = _link(CommandLine(sys.argv[1:]))
     except (Error, OSError, MemoryError) as error:

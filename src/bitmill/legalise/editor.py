@@ -113,9 +113,8 @@ class Rules:
     def __init__(self, va_list_bytes: i64, fp128_suffix: bytes) -> None:
         self._vectors: VectorUnit | None = None
         self.va_list_bytes = va_list_bytes
-        self.tells_profiler_of_caller = (
-            False  # `mcount` takes the return address, and does not find it by itself
-        )
+        # `mcount` takes the return address, and does not find it by itself.
+        self.tells_profiler_of_caller = False
         self.fp128_suffix = fp128_suffix  # of the C library's functions on that type; empty if it has none
 
     @property

@@ -5,9 +5,8 @@ from typing import Final
 _REGISTER_BITS: Final = 128
 # Numbers of more than 62 bits are objects, and slow to compute.
 _ONES: Final = {count: (1 << count) - 1 for count in (63, 64, _REGISTER_BITS)}
-_LOWEST_BITS: Final = {
-    bits: _ONES[_REGISTER_BITS] // ((1 << bits) - 1) for bits in (8, 16, 32, 64)
-}  # of lanes
+# By the width of a lane: the lowest bit of each.
+_LOWEST_BITS: Final = {bits: _ONES[_REGISTER_BITS] // ((1 << bits) - 1) for bits in (8, 16, 32, 64)}
 
 
 def bit(position: int) -> int:

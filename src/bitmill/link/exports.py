@@ -66,9 +66,8 @@ class Library:
     def __init__(self, name: bytes, tables: dict[int, bytes]) -> None:
         self.name = name  # as the loader will be asked for it
         self.path = ""
-        self.identity: tuple[
-            int, ...
-        ] = ()  # of its file: the device and inode, then what changes with a write
+        # Of its file: the device and inode, then what changes with a write.
+        self.identity: tuple[int, ...] = ()
         self.tables = tables
         self.imports: set[bytes] = set()
         self._sections = tables[elf.SHT_NULL]

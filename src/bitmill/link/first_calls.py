@@ -30,9 +30,8 @@ PARAMETER_BYTES: Final = 32
 # The mailbox. The routines' machine code has these offsets in it.
 BELL: Final = 0  # counts the requests
 FAILING: Final = 4  # the process that is printing a failure, so that its other threads do not
-ANSWERS_AT: Final = (
-    8  # the offset of a word for each function: 0, or the distance to its body or to a message
-)
+# The offset of a word for each function: 0, or the distance to its body or to a message.
+ANSWERS_AT: Final = 8
 TABLE_AT: Final = 12  # the offset of a copy of the global offset table
 ADDRESS: Final = 16  # of the mailbox in the program, once that has connected
 PATIENCE: Final = 24  # a `timespec`: how often a sleeper checks that the compiler is alive

@@ -229,9 +229,8 @@ def _order(section: Section) -> tuple[int, int, bytes]:
         return (0, 0, b"")
     if kind is LATE_CODE:  # last, so that the frame index stays sorted as it grows
         return (elf.SHT_NOBITS + 1, 0, b"")
-    if (
-        kind is COPIES or kind is MAILBOX
-    ):  # before the other zeros, since it grows after their end has been named
+    if kind is COPIES or kind is MAILBOX:
+        # Before the other zeros, since it grows after their end has been named.
         return (kind.type, -1, b"")
     if kind.type == elf.SHT_NOTE:
         return (kind.type, section.alignment, kind.name)

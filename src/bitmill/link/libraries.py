@@ -24,9 +24,8 @@ class Libraries:
         self.machine = machine
         self.folders = _usual_folders(machine.name) if requested or needs_c else []
         self.needed: list[Library] = []
-        self.consulted: dict[
-            str, tuple[int, ...]
-        ] = {}  # each path that the choice rests on, with its identity
+        # Each path that the choice rests on, with its identity.
+        self.consulted: dict[str, tuple[int, ...]] = {}
         self._spare: list[Library] = []  # each becomes needed if it defines a symbol that is required
         self._unopened = [loader.rpartition("/")[2], *_RUNTIME_LIBRARIES]
         self._scripts: set[tuple[str, bool]] = set()  # those that have been followed, and whether as spares

@@ -124,18 +124,15 @@ class MachineFunction:
         self.elisions: Final = Stack()
         # What the passes note of a function that has debug information.
         self.is_described = False
-        self.calls: Final = (
-            Stack()
-        )  # an instruction, its IR value, whether it is a tail call, and each argument's place
-        self.phi_places: Final = (
-            Stack()
-        )  # a block, one of its phis, and the register or else the slot that this is in
+        # An instruction, its IR value, whether it is a tail call, and each argument's place.
+        self.calls: Final = Stack()
+        # A block, one of its phis, and the register or else the slot that this is in.
+        self.phi_places: Final = Stack()
         self.lifts: Final = Stack()  # the location that a move has been lifted to, and that move
         # What the frame must provide.
         self.outgoing_size: i64 = 0  # of the stack arguments of its calls
-        self.argument_reserve: i64 = (
-            0  # between the return address and the frame, for the arguments of tail calls
-        )
+        # Between the return address and the frame, for the arguments of tail calls.
+        self.argument_reserve: i64 = 0
         self.locals_size: i64 = 0
         self.stack_alignment: i64 = 0  # if the frame must align the stack itself
         self.guard_slot: i64 = NONE  # holds the stack protector's canary

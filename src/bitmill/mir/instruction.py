@@ -24,9 +24,8 @@ PROLOGUE: Final = 5
 EPILOGUE: Final = 6
 
 RETURNS_TWICE: Final = 1  # the `variant` of a call to something like `setjmp`
-UNMERGEABLE: Final = (
-    1 << 8
-)  # and of one that must keep its own place in the source, as a sanitiser's report does
+# And of one that must keep its own place in the source, as a sanitiser's report does.
+UNMERGEABLE: Final = 1 << 8
 
 
 @final

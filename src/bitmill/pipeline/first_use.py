@@ -37,9 +37,8 @@ _REGISTRY: Final = 3  # so many functions make one. Whatever fills one runs at s
 _OUTPUT: Final = (b"stdout", b"printf", b"puts", b"putchar")
 _PRINTS: Final = 8.0  # every run prints, so a function that does is this much likelier than its rivals
 _CLASSES_PER_DOUBLING: Final = 8
-_OTHER_CHAINS: Final = (
-    0.3  # how much each mention counts as a chance of its own. They are far from independent
-)
+# How much each mention counts as a chance of its own. They are far from independent.
+_OTHER_CHAINS: Final = 0.3
 _NEVER: Final = 1e-30
 
 
@@ -75,9 +74,8 @@ def _references(
     """Return, for each global that is used, the chance that each other one then is."""
     symbols = module.globals
     references = {owner: body.chances.copy() for owner, body in bodies.items()}
-    registered: list[
-        tuple[int, int, float, object]
-    ] = []  # by whom, which function, how likely, and in what way
+    # By whom, which function, how likely, and in what way.
+    registered: list[tuple[int, int, float, object]] = []
     for owner, entries in tables.items():
         references[owner] = {}
         for index, slot in entries:

@@ -31,9 +31,8 @@ _IS_NOT_ZERO: Final = 0.7
 _EQUALS_CONSTANT: Final = 0.7
 _CASE_POWER: Final = 0.05  # of one case's share of a switch
 _PROFILE_POWER: Final = 0.1  # of an edge's share of known weights
-_MAIN_PART: Final = (
-    0.7  # an edge that guards this share of the blocks is no option: the other is an early return
-)
+# An edge that guards this share of the blocks is no option: the other is an early return.
+_MAIN_PART: Final = 0.7
 _COMPARE_TEXT: Final = (b"strcmp", b"strncmp", b"strcasecmp", b"strncasecmp", b"memcmp", b"bcmp")
 _DEEPEST_CONDITION: Final = 3
 
@@ -45,9 +44,8 @@ class Mentions:
     def __init__(self) -> None:
         self.size: i64 = 0  # in instructions
         self.chances: Final[dict[int, float]] = {}  # by global
-        self.handovers: Final[
-            dict[tuple[int, int, int], float]
-        ] = {}  # by direct callee or NONE, position and function
+        # By direct callee or NONE, position and function.
+        self.handovers: Final[dict[tuple[int, int, int], float]] = {}
         self.called_parameters: Final[set[int]] = set()
 
 

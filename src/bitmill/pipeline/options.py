@@ -21,14 +21,8 @@ LEGAL_PASSES: Final = (
     *("loops", "call-checks", "address-phis", "frequencies", "counters", "addresses", "hoist", "sink"),
     *("pairing", "schedule"),
 )
-SSA_PASSES: Final = (
-    "select",
-    "allocate",
-    "slots",
-    "vzeroupper",
-    "shrink-wrap",
-    "instrument",
-)  # their machine code still has its phis
+# Their machine code still has its phis.
+SSA_PASSES: Final = ("select", "allocate", "slots", "vzeroupper", "shrink-wrap", "instrument")
 MACHINE_PASSES: Final = (
     *SSA_PASSES,
     "simplify",
@@ -73,9 +67,8 @@ class Options:
         self.cpu = cpu  # of the functions that name none; if empty, the baseline
         self.debug = debug  # write DWARF, if the module has debug information
         self.verify = verify  # check each pass's work
-        self.trace = checked_trace(
-            trace
-        )  # comma-separated: "time", and passes to dump as PASS or PASS:FUNCTION
+        # Comma-separated: "time", and passes to dump as PASS or PASS:FUNCTION.
+        self.trace = checked_trace(trace)
 
     def key(self) -> str:
         """Return all of the settings that bear on the output."""

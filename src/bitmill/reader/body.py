@@ -35,9 +35,8 @@ class BodyDecoder:
         self._header: Final = header
         self._operands: Final = Operands(header, is_raw)
         self._validator: Final = Validator(self._operands)
-        self._instructions: Final = (
-            Stack()
-        )  # the ids of the function's, in order, if they have been asked for
+        # The ids of the function's, in order, if they have been asked for.
+        self._instructions: Final = Stack()
         self._count: i64 = 0  # of instructions
         self._latest: i64 = NONE  # the id of the last of them
         self._previous: i64 = NONE  # the same, unless that ended its block

@@ -41,12 +41,10 @@ class Operands:
         self.block: i64 = 0  # the current one
         self.block_count: i64 = 0
         self.successors: Final = Stack()  # pairs of a block and one that it may continue in
-        self.phi_inputs: Final = (
-            Stack()
-        )  # pairs of a value and a block. A phi has `aux` of them from `imm` on
-        self.far_uses: Final = (
-            Stack()
-        )  # pairs of a value and a block that uses it, but may not be dominated by it
+        # Pairs of a value and a block. A phi has `aux` of them from `imm` on.
+        self.phi_inputs: Final = Stack()
+        # Pairs of a value and a block that uses it, but may not be dominated by it.
+        self.far_uses: Final = Stack()
         self.scratch: Final = Stack()
         self.placeholders: i64 = 0
         self._next: i64 = 0  # the value number of the next result

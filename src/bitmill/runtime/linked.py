@@ -31,9 +31,8 @@ class Linked:
         self.is_sanitised = is_sanitised
         self.read_only_size = read_only_size  # of its first segment
         self.missing = missing  # the imports that no library defines
-        self.absolutes = (
-            absolutes  # the words that hold a fixed address: each one's offset, symbol and addend
-        )
+        # The words that hold a fixed address: each one's offset, symbol and addend.
+        self.absolutes = absolutes
         self.consulted = consulted  # the identity of each path at which a library was looked for
         # If it is compiled on demand, descriptors: of the file that its server fills, and of their mailbox.
         self.file: int | None = None

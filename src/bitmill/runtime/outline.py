@@ -14,9 +14,8 @@ from bitmill.support.tables import NONE
 if TYPE_CHECKING:
     from bitmill.elf.image import Image
 
-Entry: TypeAlias = (
-    "tuple[int, int, int]"  # of a name: its flags, its module, and its place among that one's globals
-)
+# Of a name: its flags, its module, and its place among that one's globals.
+Entry: TypeAlias = "tuple[int, int, int]"
 IS_FUNCTION: Final = 1
 IS_THREAD_LOCAL: Final = 2
 IS_CONSTANT: Final = 4
@@ -43,9 +42,8 @@ class Outline:
         self.exports: Final = exports
         self.declared: Final = declared
         self.imports: Final = imports  # whether each is thread-local
-        self.prototypes: Final = (
-            prototypes  # of the functions that take only scalars, if it comes from the cache
-        )
+        # Of the functions that take only scalars, if it comes from the cache.
+        self.prototypes: Final = prototypes
 
     def notes(self, modules: list[Module]) -> tuple[object, ...]:
         """Return the arguments that make it again."""

@@ -8,9 +8,8 @@ _MFD_CLOEXEC: Final = 1
 
 def create_memory_file(label: str) -> int:
     """Return the descriptor of an empty file in memory, or raise OSError."""
-    if hasattr(
-        os, "memfd_create"
-    ):  # not in a Python that was built against an old C library, as conda-forge's is
+    # A Python that was built against an old C library lacks it, as conda-forge's does.
+    if hasattr(os, "memfd_create"):
         return os.memfd_create(label, _MFD_CLOEXEC)
     import ctypes
 

@@ -16,9 +16,8 @@ from bitmill.ir.graph import Block, Graph, Loop
 from bitmill.ir.search import DepthFirstSearch
 from bitmill.support.tables import NO_IDS, NONE, Links, Stack, refilled, reserved
 
-_STEPS_FOR_EDGE: Final = (
-    8  # in following side entries outwards. Past these, a loop may lack some of its blocks
-)
+# The most steps in following side entries outwards. Past these, a loop may lack some of its blocks.
+_STEPS_FOR_EDGE: Final = 8
 
 
 @final
@@ -30,9 +29,8 @@ class LoopFinder:
         self._search: Final = DepthFirstSearch()
         self._pending: Final = Stack()
         self._outermost: Final = Stack()  # for each loop, the outermost one found so far that holds it
-        self._side_entries: Final = (
-            Stack()
-        )  # for each loop, a list of the blocks that enter it below its header
+        # For each loop, a list of the blocks that enter it below its header.
+        self._side_entries: Final = Stack()
         self._lists: Final = Links()
         self._budget: i64 = 0
         self._next_ranks = NO_IDS

@@ -30,9 +30,8 @@ class EdgeResolver:
         self._function: Final = uses.function
         self._classes: Final = uses.classes
         self._memory_phis: Final = MemoryPhis(state)
-        self._boundary: Final = (
-            uses.function.scratch.boundary
-        )  # of the code that is being written for an edge
+        # Of the code that is being written for an edge.
+        self._boundary: Final = uses.function.scratch.boundary
         self._positions = NO_IDS  # by phi of the target: its place among them
         self._wanted: Final = filled(NONE, REGISTER_LIMIT)  # by register: the value that the target has in it
         self._stamp: i64 = NONE  # the `seen_on` of the values that the target has in dirty registers

@@ -29,14 +29,12 @@ _MOSTLY: Final = 0.75  # of the paths into a join
 _SAVES_STORES: Final = 0.4  # the same, for a value that those paths would otherwise store
 _WARM: Final = 0.2  # a block's frequency against its loop's header, from which its pressure counts
 _FEWEST_CARRIED: Final = 4
-_CARRIED_COST: Final = (
-    2.0  # of a use of what the loop changes: in memory, its store and load delay the next round
-)
+# Of a use of what the loop changes: in memory, its store and load delay the next round.
+_CARRIED_COST: Final = 2.0
 _UNSAVED_COST: Final = 1.5  # of evicting a value before a loop, if that takes a store
 _CALL_COST: Final = 1.5  # a reload after a call costs more than a use, which can often read memory itself
-_CONSTANT_CALL_COST: Final = (
-    4.0  # a constant that a call destroys is often made twice: for a use, and for the header
-)
+# A constant that a call destroys is often made twice: for a use, and for the header.
+_CONSTANT_CALL_COST: Final = 4.0
 
 
 @final

@@ -30,9 +30,8 @@ class MemoryPhis:
         self._classes: Final = state.classes
         self._needed: i64 = 0  # the registers whose values the edge has yet to read
         self._borrowed: Final = Stack()  # pairs of a register and the slot that has its value
-        self._replaced: Final = (
-            Stack()
-        )  # pairs of a place in the function's phis and the argument that it had
+        # Pairs of a place in the function's phis and the argument that it had.
+        self._replaced: Final = Stack()
 
     def store(self, edge: Edge, code: MachineBlock, needed: i64) -> None:
         """Write the phis at `positions`, and leave the needed registers as they are."""

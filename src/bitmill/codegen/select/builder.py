@@ -79,9 +79,8 @@ class Builder:
         self.anchor = self.code.boundary  # its code goes before this
         self.epoch: i64 = NONE
         self.location: i64 = NONE
-        self.twins: Final[
-            dict[int, int]
-        ] = {}  # for an instruction, a later one whose result it is to compute too
+        # For an instruction, a later one whose result it is to compute too.
+        self.twins: Final[dict[int, int]] = {}
         self._operands = vec[Operand]()
         self._operand_count: i64 = 0
         self._objects: Final = Stack()  # the ALLOCAs that have slots

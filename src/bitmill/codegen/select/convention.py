@@ -95,9 +95,8 @@ class Placement:
         self.vectors: i64 = 0
         self.stack_size: i64 = 0
         self.stack_alignment: i64 = 0
-        self.is_variadic = (
-            False  # then no argument goes in a vector register that is wider than the narrowest
-        )
+        # Then no argument goes in a vector register that is wider than the narrowest.
+        self.is_variadic = False
 
     def place_arguments(
         self, convention: Convention, values: vec[Value], arguments: vec[i64], attributes: AttributeList

@@ -29,9 +29,8 @@ class Table:
     def put(self, id: i64, item: i64) -> None:
         """Set one."""
         if id >= len(self._items):
-            self._items = grown(
-                self._items, id * 5 // 8 + 32
-            )  # by a quarter: the keywords make every id large
+            # By a quarter: the keywords make every id large.
+            self._items = grown(self._items, id * 5 // 8 + 32)
         self._items[id] = item
 
 

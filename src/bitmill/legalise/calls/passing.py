@@ -234,9 +234,8 @@ def call(edit: Editor, value: Value) -> i64:
 def _place(edit: Editor, value: Value) -> i64:
     if value.aux == WINDOWS_CONVENTION:
         edit.rules.adapt_to_windows(edit, value)
-    elif (
-        value.aux == PRESERVE_NONE_CONVENTION
-    ):  # it passes the address of a `byval` argument, if a register is free
+    elif value.aux == PRESERVE_NONE_CONVENTION:
+        # It passes the address of a `byval` argument, if a register is free.
         for position in range(len(value.args)):
             if value.attributes.param(position).flags & attributes.BY_VALUE:
                 value.args[position] = private_copy(edit, value, position)

@@ -45,9 +45,8 @@ def plan(module: Module, function: Function) -> None:
     stated = given.strings.get(b"stack-protector-buffer-size", b"")
     large: i64 = int(stated) if stated.isdigit() and len(stated) <= 10 else _DEFAULT_BUFFER_SIZE
     ranks: dict[int, int] = {}
-    pointers: dict[
-        int, tuple[i64, i64]
-    ] = {}  # into unranked variables: the ALLOCA, and the bytes from there on
+    # Into unranked variables: the ALLOCA, and the bytes from there on.
+    pointers: dict[int, tuple[i64, i64]] = {}
     phis: list[Value] = []
     for block in function.graph.order:
         for value in function.instructions(block):

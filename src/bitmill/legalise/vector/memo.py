@@ -25,9 +25,8 @@ class VectorMemo:
     def __init__(self) -> None:
         self.facts: dict[int, LaneFacts] = {}
         self.origins: dict[int, Value] = {}  # the lane-wise operation that a vector came from
-        self.defining_blocks: dict[
-            int, int
-        ] = {}  # the block of a splat, or of what is computed from splats alone
+        # The block of a splat, or of what is computed from splats alone.
+        self.defining_blocks: dict[int, int] = {}
         self.mask_widths: dict[int, int] = {}  # of an integer that has a bit for each lane of a mask
         self.constants: dict[tuple[Type, int], int] = {}  # by type and bits
         self.patterns: dict[int, int] = {}  # the bits of those
@@ -35,14 +34,11 @@ class VectorMemo:
         self.structures: dict[tuple[int, int], tuple[i64, list[list[i64]]]] = {}
         self.computed: dict[int, Value] = {}  # by a hash of the block and the operation
         self.halves: dict[int, tuple[int, int]] = {}  # that a wide register was put together from
-        self.wholes: dict[
-            int, tuple[int, bool]
-        ] = {}  # the register that a half was taken from, and if the upper
-        self.reloads: dict[
-            tuple[int, int, int], int
-        ] = {}  # by the load, and the offset and size of the piece
-        self.indexed: dict[
-            int, tuple[int, int, int]
-        ] = {}  # addresses, as a base, signed indices and a stride
+        # The register that a half was taken from, and if the upper.
+        self.wholes: dict[int, tuple[int, bool]] = {}
+        # By the load, and the offset and size of the piece.
+        self.reloads: dict[tuple[int, int, int], int] = {}
+        # Addresses, as a base, signed indices and a stride.
+        self.indexed: dict[int, tuple[int, int, int]] = {}
         self.joined: dict[tuple[int, int], int] = {}  # a 512-bit register, by its halves
         self.splats: dict[tuple[int, int, Type, int], int] = {}  # by the scalar, the block and the shape

@@ -224,9 +224,8 @@ def _select_by_order(edit: Editor, value: Value) -> i64:
     test = edit.origin(value.a, op.ICMP)
     if test is None or test.imm == op.EQ or test.imm == op.NE:
         return NONE
-    low, high = (
-        (test.a, test.b) if predicates.unsigned(test.imm) >= op.ULT else (test.b, test.a)
-    )  # where it holds
+    # The lesser and the greater operand, where the test holds.
+    low, high = (test.a, test.b) if predicates.unsigned(test.imm) >= op.ULT else (test.b, test.a)
     signed, code = test.imm >= op.SGT, i64(NONE)
     if value.b == low and value.c == high:
         code = op.SIGNED_MINIMUM if signed else op.UNSIGNED_MINIMUM

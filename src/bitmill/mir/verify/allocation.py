@@ -130,9 +130,8 @@ class _Checker:
         for operand in operands:
             if operand & DEFINES:
                 defined = frozenset([int(vreg_of(operand))])
-                if function.vregs[
-                    vreg_of(operand)
-                ].live_bit:  # what an earlier run of this made is out of date
+                if function.vregs[vreg_of(operand)].live_bit:
+                    # What an earlier run of this made is out of date.
                     for place in [place for place, names in contents.items() if defined <= names]:
                         contents[place] -= defined
                 contents[register_of(operand)] = defined

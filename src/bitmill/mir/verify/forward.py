@@ -31,9 +31,8 @@ def solve(
     Neither changes the states that it is given.
     """
     states = {0: initial}
-    pending = [
-        (0, 0, 0)
-    ]  # a sweep, a rank and a block. What an edge backwards changes waits for the next sweep
+    # A sweep, a rank and a block. What an edge backwards changes waits for the next sweep.
+    pending = [(0, 0, 0)]
     waiting = {0}
     while pending:
         sweep, rank, number = heappop(pending)

@@ -106,9 +106,8 @@ def callback_address(function: Callable[..., Any], signature: Signature, owner: 
     """Return the address of native code that calls `function`, for as long as `owner` is loaded."""
     if signature.function.type.variadic:
         raise TypeError("a Python callable cannot stand for a variadic function")
-    identity = (
-        function if isinstance(function, _METHODS) else id(function)
-    )  # a method is a new object each time
+    # A method is a new object each time.
+    identity = function if isinstance(function, _METHODS) else id(function)
     key = (identity, signature.restype, signature.argtypes, signature.key)
     known: Any = owner.kept.get(key)
     if known is None:

@@ -32,9 +32,8 @@ class Ahead:
 
     def __init__(self, store: BodyStore, compiler: BodyCompiler, jobs: int) -> None:
         self.ready: Final[dict[int, CompiledFunction]] = {}
-        self.left: Final[
-            list[int]
-        ] = []  # to the server, for when all else is done: such as a batch that failed
+        # Left to the server, for when all else is done: such as a batch that failed.
+        self.left: Final[list[int]] = []
         self._store: Final = store
         self._compiler: Final = compiler
         spare_cores = min(max(len(os.sched_getaffinity(0)) - 1, 1), _MOST_WORKERS)

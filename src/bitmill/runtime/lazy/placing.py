@@ -65,9 +65,8 @@ class Placer:
         self._most_rows: Final = self._rows + room.frame_rows
         self._bodies: Final = filled(NONE, len(room.builder.module.globals))  # their addresses, by function
         self._callers: Final[dict[int, list[int]]] = {}  # by function without a body: the fields that call it
-        self._new_calls: Final[
-            list[tuple[int, int]]
-        ] = []  # such functions and fields, in what is being placed
+        # Such functions and fields, in what is being placed.
+        self._new_calls: Final[list[tuple[int, int]]] = []
         self._entries: Final[dict[int, int]] = {}  # by symbol: a word that holds its address
         for section, offset, symbol in room.early_calls:
             self._note_call(room.function_at(symbol), section.address + offset)
@@ -163,9 +162,8 @@ class Placer:
         if self._references.is_fixed(symbol):
             return self._mailbox.load_address() + self._image.address(symbol)
         offset = self._references.known_entry(id, entries.ADDRESS)
-        if (
-            offset == NONE or symbol.section != UNDEFINED
-        ):  # the table was copied before any ifunc was resolved
+        if offset == NONE or symbol.section != UNDEFINED:
+            # The table was copied before any ifunc was resolved.
             raise _unreachable(symbol)
         return self._mailbox.table_entry(offset)
 

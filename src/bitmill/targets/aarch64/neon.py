@@ -17,9 +17,8 @@ ADDEND: Final = 1
 LIST: Final = 2  # its `args` and its `results` are in consecutive registers
 RANDOM: Final = 3  # its second result is whether the Z flag is set
 NAMED: Final = 4  # it copies to or from a register that the program names, which must never be allocated
-NARROWS: Final = (
-    5  # as usual; and with FULL it would fill the upper half of its destination, and keep the lower
-)
+# As usual; and with FULL it would fill the upper half of its destination, and keep the lower.
+NARROWS: Final = 5
 
 FULL: Final = 1 << 30  # on 128 bits; for a widening or narrowing instruction, on the upper half
 UNSIGNED: Final = 1 << 29

@@ -47,9 +47,8 @@ VEX: Final = 1 << 26  # it always has that prefix
 CLEARS_FIRST: Final = 1 << 27  # it would wait for the old contents of `dst`, so that is zeroed first
 SSE: Final = 1 << 28  # it has a VEX prefix in functions that may use AVX
 VEX_L: Final = 1 << 29  # it is on 256 bits, as it also is if its size is 32
-EVEX: Final = (
-    1 << 30
-)  # beside VEX: it has this prefix instead, and is on 512 bits, as it also is if its size is 64
+# Beside VEX: it has this prefix instead, and is on 512 bits, as it also is if its size is 64.
+EVEX: Final = 1 << 30
 
 TESTS_RESULT: Final = 1 << FIRST_TARGET_PROPERTY  # it sets the zero and sign flags from `dst`
 SEQUENCE: Final = TESTS_RESULT << 1  # the encoder writes it by hand; the low byte is only a number

@@ -148,9 +148,8 @@ class AArch64Encoder(Encoder):
                 writer.access_pair(
                     opcode, size, register, i64(ZR) if access.b == NONE else access.b, base, offset
                 )
-            elif (
-                opcode == a64.STORE_VECTOR | a64.NON_TEMPORAL
-            ):  # it found no partner, so its halves are the pair
+            elif opcode == a64.STORE_VECTOR | a64.NON_TEMPORAL:
+                # It found no partner, so its halves are the pair.
                 writer.write(neon.lane(neon.DUP_SCALAR, WORD, 1), WORD, VECTOR_SCRATCH, register)
                 writer.access_pair(opcode, WORD, register, VECTOR_SCRATCH, base, offset)
             else:

@@ -16,13 +16,8 @@ from bitmill.targets.aarch64.registers import FP, LR, SCRATCH
 
 _WRITE: Final = 0xD5000000  # msr
 _READ: Final = _WRITE | 1 << 21  # mrs
-_FIELDS: Final = [
-    (2, 19),
-    (3, 16),
-    (4, 12),
-    (4, 8),
-    (3, 5),
-]  # the width and place of op0, op1, CRn, CRm and op2
+# The width and place of op0, op1, CRn, CRm and op2.
+_FIELDS: Final = [(2, 19), (3, 16), (4, 12), (4, 8), (3, 5)]
 _FIRST_REGISTER_SPACE: Final = 2  # an op0 below this is an instruction
 
 # Those that a program under Linux may read.

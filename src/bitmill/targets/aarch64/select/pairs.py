@@ -23,9 +23,8 @@ _FARTHEST_PARTNER: Final = 10  # accesses
 def merge_neighbours(builder: AArch64Builder, access: Instruction, epoch_after: i64) -> None:
     """Merge a plain access with a later one if there is a partner, and record it for earlier ones."""
     accesses = builder.later_accesses
-    if (
-        builder.later_epoch != epoch_after or builder.epoch == NONE or builder.function.is_unoptimised
-    ):  # something else with an effect comes between
+    if builder.later_epoch != epoch_after or builder.epoch == NONE or builder.function.is_unoptimised:
+        # Something else with an effect comes between.
         accesses.clear()
     builder.later_epoch = builder.epoch
     position = accesses.size

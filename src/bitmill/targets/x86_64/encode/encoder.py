@@ -188,9 +188,8 @@ class X86Encoder(Encoder):
         if one < VECTOR_BANK:
             self._writer.write(x86.XCHG, WORD, one, other)
         else:
-            xor = (
-                sse.PXOR & sse.ENCODING if size == WIDEST_VECTOR_SIZE else x86.XORPS
-            )  # which would need AVX512DQ
+            # On 512 bits, `xorps` would need AVX512DQ.
+            xor = sse.PXOR & sse.ENCODING if size == WIDEST_VECTOR_SIZE else x86.XORPS
             self._combine_vectors(xor, size, one, other)
             self._combine_vectors(xor, size, other, one)
             self._combine_vectors(xor, size, one, other)

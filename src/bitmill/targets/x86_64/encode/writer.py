@@ -174,10 +174,8 @@ class Writer:
         word = (word | (reg & 7) << 3) << _BYTE_BITS | opcode & 0xFF
         if opcode & _PREFIXED:
             if _has_evex(opcode, size) and word >> _BYTE_BITS & _DIRECT == _DISPLACEMENT_8:
-                word, length = (
-                    word ^ _DIRECT << _BYTE_BITS,
-                    length + FIELD_SIZE - 1,
-                )  # a single byte would be scaled
+                # A single byte would be scaled.
+                word, length = (word ^ _DIRECT << _BYTE_BITS, length + FIELD_SIZE - 1)
             self._write_prefixes(opcode, size, rex, extra)
         elif rex:
             word, length = word << _BYTE_BITS | REX | rex, length + 1

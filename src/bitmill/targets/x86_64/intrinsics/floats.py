@@ -18,9 +18,8 @@ from bitmill.targets.x86_64.intrinsics.rounding import CURRENT_MODE, FLUSHES_DEN
 # For each bit of the immediate, IS_CLASS's: quiet NaNs, +0, -0, +inf, -inf, denormals, finite negatives, signalling NaNs.
 _CLASSES: Final = [0x002, 0x040, 0x020, 0x200, 0x004, 0x090, 0x018, 0x001]
 _PREDICATES: Final = 32
-_PLACES_SHIFT: Final = (
-    4  # an immediate's upper half counts the binary places to keep, and its lower half is a mode
-)
+# An immediate's upper half counts the binary places to keep, and its lower half is a mode.
+_PLACES_SHIFT: Final = 4
 
 # The immediate of VRANGEPS.
 _MAXIMUM: Final = 1

@@ -76,9 +76,8 @@ MOVDIRI: Final = 0xF9 | MAP_0F38 | WIDE
 MOVDIR64B: Final = 0xF8 | _LATER
 CLDEMOTE: Final = 0x1C | MAP_0F | x86.D0
 RDSSP: Final = 0x1E | MAP_0F | PF3 | x86.D1 | WIDE
-XBEGIN: Final = (
-    0xC7 | x86.D7 | x86.IMM | WRITES_FLAGS
-)  # its ModRM byte reads as eax, and its target is what follows
+# Its ModRM byte reads as eax, and its target is what follows.
+XBEGIN: Final = 0xC7 | x86.D7 | x86.IMM | WRITES_FLAGS
 
 # The state of the processor.
 _GROUP_15: Final = 0xAE | MAP_0F

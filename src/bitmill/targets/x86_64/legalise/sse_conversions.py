@@ -151,9 +151,8 @@ def convert(edit: Editor, value: Value) -> i64:
     """Build a cast of a whole vector, or return NONE."""
     code, type, source = value.op, value.type, edit.type(value.a).element
     registers = edit.parts(value.a)
-    if edit.is_strict() and (
-        source is I64 or code == op.UITOFP
-    ):  # when rounding down, those give a negative zero
+    if edit.is_strict() and (source is I64 or code == op.UITOFP):
+        # When rounding down, those give a negative zero.
         return NONE
     if source is I64 and (code == op.SITOFP or code == op.UITOFP):
         return _from_words(edit, value)

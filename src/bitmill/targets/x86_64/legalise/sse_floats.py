@@ -56,9 +56,8 @@ def build(edit: Editor, value: Value) -> i64:
         scalar, packed = _ROUND[type.scalar]
         if shapes.is_vector(type):
             return edit.native(packed, type, value.a, NONE, _MODES[code])
-        return edit.native(
-            scalar, type, value.a, value.a, _MODES[code]
-        )  # so as to wait for no other register
+        # The operand is both sources, so as to wait for no other register.
+        return edit.native(scalar, type, value.a, value.a, _MODES[code])
     return _round_away(edit, value.a) if code == op.ROUND_AWAY and not edit.is_strict() else i64(NONE)
 
 

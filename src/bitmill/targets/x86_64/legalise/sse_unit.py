@@ -73,9 +73,8 @@ class SseUnit(VectorUnit):
             result = neighbours.multiply_shorts(edit, value)
         elif (code == op.ZEXT or code == op.SEXT) and lanes.in_registers(edit.type(value.a)):
             result = neighbours.extend_members(edit, value)
-            if result != NONE and edit.is_current(
-                edit.value(result)
-            ):  # the shuffle may have made the same shift
+            if result != NONE and edit.is_current(edit.value(result)):
+                # The shuffle may have made the same shift.
                 first_new = result
         return i64(NONE) if result == NONE else edit.with_origin(result, value, first_new)
 

@@ -48,9 +48,8 @@ def lower_with_x87(edit: Editor, call: Value) -> i64:
         [*before, draft.template, DIALECT.template_syntax(draft.source.intel_syntax), *after]
     )
     for entry in draft.entries:
-        if entry.text.startswith(b"=") and not entry.text.startswith(
-            b"=*m"
-        ):  # not over an address that is read later
+        if entry.text.startswith(b"=") and not entry.text.startswith(b"=*m"):
+            # Not over an address that is read later.
             entry.text = b"=&" + entry.text[1:]
     statement = draft.place(_lower)
     for position, entry in returned.items():
