@@ -41,8 +41,9 @@ def run(options: Namespace) -> None:
         warm_up, small, large = (
             bitcode(options.target, generate(count), language="ll") for count in (FACTOR, size, FACTOR * size)
         )
-        small_time, small_memory, small_output = _measure(warm_up, small, options.runs)
-        large_time, large_memory, large_output = _measure(warm_up, large, options.runs)
+        turns = [_measure(warm_up, small) + _measure(warm_up, large) for _ in range(options.runs)]
+        least = map(min, zip(*turns, strict=True))
+        small_time, small_memory, small_output, large_time, large_memory, large_output = least
         rows[name] = {
             "size": size,
             "ms": small_time,
@@ -56,6 +57,5 @@ def run(options: Namespace) -> None:
     print_table(f"Growth ({options.target.name})", rows, mean=False)
 
 
-def _measure(warm_up: Path, module: Path, runs: int) -> list[float]:
-    samples = [call(sys.executable, "-c", PROBE, warm_up, module).split() for _ in range(runs)]
-    return [min(map(float, figure)) for figure in zip(*samples, strict=True)]
+def _measure(warm_up: Path, module: Path) -> list[float]:
+    return [float(figure) for figure in call(sys.executable, "-c", PROBE, warm_up, module).split()]
