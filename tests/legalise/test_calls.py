@@ -29,13 +29,32 @@ SIGNATURES = [
     signature(WORD, [*FULL, struct([])], passing={len(FULL): "byval({})"}),
     signature(array(POINTER, 9), convention="preserve_mostcc"),
 ]
+WIDE = [integer(65), integer(128), integer(192), vector(WORD, 3), vector(integer(128), 2)]
 
 
 @pytest.mark.parametrize("ours", ["caller", "callee"])
 def test_signatures_agree_with_llvm(build, ours):
-    generator = Generator(build.target, 0)
     extended = [signature(struct([DOUBLE, floating("x86_fp80"), FLOAT, FLOAT]))] * (build.target == X86_64)
-    for one in SIGNATURES + extended:
+    agree(build, ours, SIGNATURES + extended)
+
+
+@pytest.mark.parametrize("ours", ["caller", "callee"])
+def test_an_argument_may_straddle_the_last_register_of_preserve_none(build, ours):
+    registers = 12 if build.target == X86_64 else 24
+    signatures = [
+        signature(WORD, [*[DOUBLE] * doubles, *[WORD] * (registers - free), kind], "preserve_nonecc")
+        for wide in WIDE
+        for kind in (wide, array(wide, 2), struct([wide, wide]))
+        for free in range(4)
+        for doubles in (8, 9)  # the ninth leaves the stack at an odd word
+        if (build.target, kind.name, free) != (X86_64, "i128", 1)  # LLVM crashes
+    ]
+    agree(build, ours, signatures)
+
+
+def agree(build, ours, signatures):
+    generator = Generator(build.target, 0)
+    for one in signatures:
         generator.add(one)
     caller, callee = (build.bitcode(text, language="ll") for text in (generator.caller(), generator.callee()))
     build.agree(*((caller, build.llc(callee)) if ours == "caller" else (callee, build.llc(caller))))

@@ -111,8 +111,12 @@ def _part_attributes(
     for position in range(grouped):
         ends = attributes.GROUP_END if position == grouped - 1 else 0
         member = Attributes(whole.flags | attributes.GROUPED | ends)
-        member.alignment = i64(shapes.WORD_BYTES) if shapes.is_aggregate(type) else shapes.I128.align
-        member.stack_alignment = whole.stack_alignment or max(type.align, member.alignment)
+        if shapes.is_aggregate(type):
+            member.alignment = shapes.WORD_BYTES
+            member.stack_alignment = whole.stack_alignment or type.align
+        elif position == 0:  # `preserve_none` may give it the last register, and the next is then a mere word
+            member.alignment = shapes.I128.align
+            member.stack_alignment = whole.stack_alignment or max(type.align, member.alignment)
         result[position] = member
     return result
 
