@@ -227,3 +227,18 @@ def test_valgrind_reports_the_line(host_build, version):
         ("either", "7"),
         ("main", "10"),
     ]
+
+
+def test_what_is_left_of_merged_cases_keeps_their_lines(build):
+    """Each case's own move passes the one that all share. If it counted as shared, work would be quadratic."""
+    cases = "".join(f"case {7 * n * n}: put({n}, out); break;\n" for n in range(40))
+    source = f"void put(int, void *); int get(void); void fold(void *out) {{ for (;;) switch (get()) {{\n{cases}}} }}"
+    binary = build.bitmill(build.bitcode(source, "-g", "-mllvm", "-simplifycfg-sink-common=false"))
+    listing = call(llvm("llvm-objdump"), "-dl", "--no-show-raw-insn", "--no-print-imm-hex", binary).decode()
+    line, found = 0, {}
+    for text in listing.splitlines():
+        if match := re.fullmatch(r"; .*:(\d+)", text):
+            line = int(match[1])
+        elif match := re.search(r"mov.*[$#]([1-9]\d?)\b", text):
+            found[int(match[1])] = line
+    assert [found[n] for n in range(1, 40)] == list(range(3, 42))

@@ -17,7 +17,7 @@ from bitmill.ir.debug_records import COLUMN, INLINED_AT, LINE, LOCATION_FIELDS, 
 from bitmill.ir.function import Function
 from bitmill.ir.graph import Block
 from bitmill.mir.function import BRANCHES, INVOKES, JUMPS, MachineFunction
-from bitmill.mir.instruction import PROLOGUE
+from bitmill.mir.instruction import PROLOGUE, Instruction
 from bitmill.mir.opcodes import BOUNDARY, LIFETIME_END, LIFETIME_START, NOTHING
 from bitmill.support.tables import NO_IDS, NONE, Stack, refilled, reserved
 
@@ -60,8 +60,11 @@ class Points:
         self.runs: Final = Stack()  # its first step
         self.first_origins: Final = Stack()
         self.origins: Final = Stack()  # of shared runs: pairs of a first and a last point in one region
+        # By instruction. A lifted move has the point of the one that it passed, and may be merged without it.
+        self._is_alone = NO_IDS  # it was numbered, and has been neither merged nor copied
         self._function = Function()
         self._block_count: i64 = 0
+        self._numbered: i64 = 0  # instructions
 
     @property
     def region_count(self) -> i64:
@@ -78,6 +81,8 @@ class Points:
         self._reached = reserved(self._reached, room)
         self.region_of = refilled(self.region_of, NONE, graph.block_count)
         self.is_slot_used = refilled(self.is_slot_used, 0, machine.slot_count)
+        self._is_alone = refilled(self._is_alone, 1, machine.instruction_count)
+        self._numbered = machine.instruction_count
         self.count = self.starts.size = self.first_predecessors.size = self.first_successors.size = 0
         self.predecessors.size = self.successors.size = 0
         for block in graph.order:
@@ -187,11 +192,13 @@ class Points:
         for block in machine.graph.order:
             code, shift, end = machine.code(block), emitter.shift_of(block), emitter.body_end(block)
             while written[index] != NONE:
-                self._add_step(machine.instructions[written[index]].location, written[index + 1] + shift)
+                self._add_step(
+                    self._point_of(machine.instructions[written[index]]), written[index + 1] + shift
+                )
                 index += 2
             index += 1
             if code.exit == BRANCHES:
-                self._add_step(code.terminator.location, end)
+                self._add_step(self._point_of(code.terminator), end)
             elif (code.exit == JUMPS or code.exit == INVOKES) and emitter.has_branches(block):
                 self._add_jump(block, end)
         self.runs.push(self.step_points.size)
@@ -201,16 +208,24 @@ class Points:
     def _add_jump(self, block: Block, offset: i64) -> None:
         code = self.machine.code(block)
         if not code.is_empty():
-            self._add_step(code.boundary.previous.location, offset, 1)
+            last = code.boundary.previous
+            is_ahead = last.location != NONE and self.instructions[last.location] != last.number
+            self._add_step(self._point_of(last), offset, i64(not is_ahead))
         else:
             region = self.region_of[block.number] if block.number < self._block_count else i64(0)
-            self._add_step(self.starts[region], offset)
+            self._add_step(self._stand_in(self.starts[region]), offset)
+
+    def _point_of(self, instruction: Instruction) -> i64:
+        point, number = instruction.location, instruction.number
+        if point == NONE or (number < self._numbered and self._is_alone[number]):
+            return point
+        return self._stand_in(point)
 
     def _add_step(self, point: i64, offset: i64, beyond: i64 = 0) -> None:
         """Add a step at a point, or just beyond it. Code that a later pass has put at a block's end has none."""
         steps = self.step_points
         previous = steps.items[steps.size - 1] if steps.size else i64(NONE)
-        point = self._stand_in(point) if point != NONE else max(previous, 0)
+        point = point if point != NONE else max(previous, 0)
         if self.regions[point] == NONE:
             self._add_shared_step(point, beyond)
         else:
@@ -253,6 +268,9 @@ class Points:
         instructions, duplicates, room = self.machine.instructions, self.machine.duplicates, len(self.regions)
         self._stand_ins = refilled(self._stand_ins, NONE, self.count + duplicates.size)
         self._origins, self._next_origins = reserved(self._origins, room), reserved(self._next_origins, room)
+        for index in range(duplicates.size):
+            if duplicates[index] < self._numbered:
+                self._is_alone[duplicates[index]] = 0
         for index in range(0, duplicates.size, 2):
             one, other = instructions[duplicates[index]], instructions[duplicates[index + 1]]
             if one.location != other.location:
