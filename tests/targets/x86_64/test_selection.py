@@ -32,6 +32,9 @@ BASELINE = {
     "int @(int (*p)[14], long i) { return p[i][1]; }": "imul r, r, 56; mov r, [r+r+4]",
     "word @(word (*p)[2], unsigned i) { return p[i >> 7 & 255][0]; }": "shr r, 3; and r, 4080; mov r, [r+r]",
     "char *@(char *p, word n) { return p - n; }": "sub r, r",
+    # Narrowing without SSE4.1
+    "i16x8 @(i32x4 a, i32x4 b) { return CONVERT(__builtin_shufflevector(a, b, 0, 1, 2, 3, 4, 5, 6, 7) >> 12, i16x8); }": "pslld x, 4; psrad x, 16; pslld x, 4; psrad x, 16; packssdw x, x",
+    "i32x4 @(i32x4 a, i32x4 b) { i32x4 c = __builtin_shufflevector(a, b, 0, 2, 4, 6); return c * c; }": "pmuludq x, x; pmuludq x, x; shufps x, x, 136",
     # Carries stay in the flags
     "void @(__int128 *p, __int128 a) { p[1] = *p + a; }": "add r, [r]; adc r, [r+8]; mov [r+16], r; mov [r+24], r",
     "word @(word a, word b, word c, word d) { return (((_BitInt(192))a << 64 | b) - ((_BitInt(192))c << 64 | d)) >> 128; }": (

@@ -7,7 +7,7 @@ from bitmill.ir.types import I8, I16, Type
 from bitmill.legalise import shapes
 from bitmill.legalise.editor import Editor
 from bitmill.legalise.numbers import ones
-from bitmill.legalise.vector import lane_facts
+from bitmill.legalise.vector import lane_facts, lanes
 from bitmill.targets.x86_64 import features, sse
 from bitmill.targets.x86_64.legalise.instructions import instruction
 
@@ -25,8 +25,17 @@ def _fit(edit: Editor, register: i64, bits: i64, signed: bool) -> i64:
     if lane_facts.fits(edit, register, bits, signed):
         return register
     if signed:
-        return edit.immediate(op.ASHR, edit.immediate(op.SHL, register, bits), bits)
+        return edit.immediate(op.ASHR, _raised(edit, register, bits), bits)
     return edit.immediate(op.AND, register, ones(bits))
+
+
+def _raised(edit: Editor, register: i64, bits: i64) -> i64:
+    """Move the lower half of each lane to the upper, with anything below it. That can undo a shift to the right."""
+    down = edit.origin(register, op.LSHR) or edit.origin(register, op.ASHR)
+    amount = None if down is None else lanes.uniform(edit, down.b)
+    if down is None or amount is None or amount > bits:
+        return edit.immediate(op.SHL, register, bits)
+    return down.a if amount == bits else edit.immediate(op.SHL, down.a, bits - amount)
 
 
 def within_halves(edit: Editor, a: i64, b: i64, signed: bool) -> i64:

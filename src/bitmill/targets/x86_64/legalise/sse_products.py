@@ -1,5 +1,7 @@
 """Multiply the lanes that have no instruction of their own, or that have a quicker one when they are short."""
 
+from typing import Final
+
 from mypy_extensions import i64
 
 from bitmill.ir import opcodes as op
@@ -11,6 +13,8 @@ from bitmill.legalise.vector import lane_facts, lanes
 from bitmill.support.tables import NONE
 from bitmill.targets.x86_64 import features, sse
 from bitmill.targets.x86_64.legalise.instructions import as_lanes, in_halves, instruction
+
+_EVEN_LANES: Final = 0b10_00_10_00  # of SHUFPS
 
 
 def multiply(edit: Editor, a: i64, b: i64) -> i64:
@@ -37,7 +41,16 @@ def multiply(edit: Editor, a: i64, b: i64) -> i64:
         return instruction(edit, sse.PMULLD, type, a, b)
     if _both_fit(edit, a, b, I16.bits, True):
         return edit.native(sse.PMADDWD, type, _lower_halves(edit, a, True), _lower_halves(edit, b, False))
+    if _takes_even_lanes(edit, a) and _takes_even_lanes(edit, b):  # which are those that PMULUDQ reads
+        left, right = edit.value(a), edit.value(b)
+        low = instruction(edit, sse.PMULUDQ, type, left.a, right.a)
+        high = instruction(edit, sse.PMULUDQ, type, left.b, right.b)
+        return edit.native(sse.SHUFPS, type, low, high, _EVEN_LANES)
     return _halves_of_products(edit, sse.PMULUDQ, a, b, 0)
+
+
+def _takes_even_lanes(edit: Editor, id: i64) -> bool:
+    return edit.is_native(id, sse.SHUFPS) and edit.value(id).imm == _EVEN_LANES
 
 
 def _both_fit(edit: Editor, a: i64, b: i64, bits: i64, signed: bool) -> bool:
