@@ -18,13 +18,14 @@ from tests.support.tools import ROOT, digest
 MANUAL = ROOT / "docs/x86-intrinsics.md"
 MANUAL_HEAD = "| Feature | Intrinsics |"
 ANSWERS = Path(__file__).with_name("avx512_answers.json")
+_UNRECORDED = ("reciprocal", "dot")  # processors may estimate as they like, and VNNI keeps its instructions
 
 
 def digests(compile: Callable[[Path], bytes]) -> dict[str, str]:
-    """Sum up what the rows of AVX-512 give for each way, but for the estimates, which processors may do as they like."""
+    """Sum up what the expanded rows of AVX-512 give, for each way."""
     found = {}
     for way, rows in by_way().items():
-        if way != "reciprocal" and (rows := [row for row in rows if row.name.startswith(b"avx512")]):
+        if way not in _UNRECORDED and (rows := [row for row in rows if row.name.startswith(b"avx512")]):
             one = batch(rows, QUICK)
             results = zip(one.probes, run(X86_64, compile(one.module)), strict=True)
             kept = [(probe, records) for probe, records in results if "+avx512" in probe.name]

@@ -70,8 +70,16 @@ def test_rows_give_what_llvms_code_gives(case):
     assert verdict == Verdict.PASSED, reason
 
 
+def without_zmm(module):
+    """Return a module whose functions may not use 512-bit registers, so that its code runs with AVX2 alone."""
+    text = re.sub(r'"min-legal-vector-width"="\d+"', "", call(llvm("llvm-dis"), module, "-o", "-").decode())
+    narrow = r'\1,+avx512vl" "min-legal-vector-width"="256" "prefer-vector-width"="256"'
+    return reference.bitcode(X86_64, re.sub(r'(\+avx512[^"]*)"', narrow, text), language="ll")
+
+
 def test_avx512_rows_give_the_answers_recorded_on_a_processor_that_has_it():
-    found, recorded = x86_records.digests(bitmill.compile), json.loads(x86_records.ANSWERS.read_text())
+    found = x86_records.digests(lambda module: bitmill.compile(without_zmm(module)))
+    recorded = json.loads(x86_records.ANSWERS.read_text())
     if not X86_64.is_host:  # qemu 7.2 gives other results where denormals are flushed
         del found["dot_bfloat"], recorded["dot_bfloat"]
     assert found == recorded
@@ -158,7 +166,7 @@ def test_a_rounding_mode_holds_for_one_operation_and_leaves_no_exception(x86):
 @pytest.mark.parametrize("flags", [(), ("-mbmi2",)])
 def test_masked_and_packing_accesses_stop_at_an_unmapped_page(x86, flags):
     module = x86.bitcode(Path(__file__).with_name("masked_accesses.c"), "-mavx512vbmi2", "-mavx512vl", *flags)
-    assert x86.run(x86.bitmill(module)).output == "12 shapes\n"
+    assert x86.run(x86.bitmill(without_zmm(module))).output == "12 shapes\n"
 
 
 def caller(result, name, parameters, features):
